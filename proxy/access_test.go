@@ -8,10 +8,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/backstop-gateway/backstop/internal/gateway"
-	gt "github.com/backstop-gateway/backstop/internal/gatewaytest"
-	"github.com/backstop-gateway/backstop/internal/judging"
-	"github.com/backstop-gateway/backstop/internal/proxy"
+	"github.com/backstop-gateway/backstop/internal/guard/judging"
+	gt "github.com/backstop-gateway/backstop/internal/testkit"
+	"github.com/backstop-gateway/backstop/proxy"
 )
 
 const (
@@ -20,7 +19,7 @@ const (
 	billingsKey  = "billings-own-key"
 )
 
-var holdingTheKey = gt.With(func(config *gateway.Config) {
+var holdingTheKey = gt.With(func(config *proxy.Config) {
 	config.Proxy.Access = proxy.NewAccess(providersKey, map[string]string{supportsKey: "support", billingsKey: "billing"})
 })
 
@@ -46,7 +45,7 @@ func TestOnlyTheHeldKeyGoesUpstreamBesideOtherKeys(t *testing.T) {
 }
 
 func TestTheUpstreamJudgeUsesTheHeldKey(t *testing.T) {
-	g := gt.Start(t, gt.Model(gt.Text("Hello.")), holdingTheKey, gt.With(func(config *gateway.Config) {
+	g := gt.Start(t, gt.Model(gt.Text("Hello.")), holdingTheKey, gt.With(func(config *proxy.Config) {
 		config.Proxy.Judge.Upstream, config.Judging = true, &judging.Options{}
 	}))
 	g.Chat(gt.Body(greeting), "Authorization", "Bearer "+supportsKey)
@@ -58,7 +57,7 @@ func TestTheUpstreamJudgeUsesTheHeldKey(t *testing.T) {
 
 func TestNoRouteIsOpenWithoutAnAgentsKey(t *testing.T) {
 	for _, shadow := range []bool{false, true} {
-		g := gt.Start(t, gt.Model(gt.Text("Hello.")), holdingTheKey, gt.With(func(config *gateway.Config) { config.Proxy.Shadow = shadow }))
+		g := gt.Start(t, gt.Model(gt.Text("Hello.")), holdingTheKey, gt.With(func(config *proxy.Config) { config.Proxy.Shadow = shadow }))
 		for path, method := range map[string]string{"/v1/chat/completions": "POST", "/v1/embeddings": "POST", "/v1/models": "GET", "/backstop/lessons": "GET"} {
 			for _, key := range []string{"", "Bearer", "Bearer wrong", "Bearer " + providersKey} {
 				response := gt.Do(t, method, g.URL+path, "", "Authorization", key)

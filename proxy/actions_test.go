@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/backstop-gateway/backstop/internal/gateway"
-	gt "github.com/backstop-gateway/backstop/internal/gatewaytest"
+	gt "github.com/backstop-gateway/backstop/internal/testkit"
+	"github.com/backstop-gateway/backstop/proxy"
 )
 
 func TestMonitorDeliversAndRecords(t *testing.T) {
@@ -57,7 +57,7 @@ rules:
 	})
 }
 
-var shadow = gt.With(func(c *gateway.Config) { c.Proxy.Shadow = true })
+var shadow = gt.With(func(c *proxy.Config) { c.Proxy.Shadow = true })
 
 func TestShadowChangesNothingAndRecordsWhatEnforcementWouldDo(t *testing.T) {
 	g := gt.Start(t, gt.Model(refund), shadow, repairs(1), injectLessons)

@@ -18,10 +18,10 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/backstop-gateway/backstop/internal/guard"
-	"github.com/backstop-gateway/backstop/internal/metrics"
-	"github.com/backstop-gateway/backstop/internal/policy"
+	"github.com/backstop-gateway/backstop/internal/rules"
 	"github.com/backstop-gateway/backstop/internal/store"
 	"github.com/backstop-gateway/backstop/internal/wire"
+	"github.com/backstop-gateway/backstop/proxy/internal/metrics"
 )
 
 // Defaults for the zero values of Options.
@@ -72,7 +72,7 @@ type Options struct {
 
 // Parts are what a Proxy works with. All are required.
 type Parts struct {
-	Policies *policy.Watcher
+	Policies *rules.Watcher
 	Guard    *guard.Guard
 	Store    *store.Store
 	Metrics  *metrics.Metrics

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/backstop-gateway/backstop/internal/sse"
 	"github.com/backstop-gateway/backstop/internal/wire"
+	"github.com/backstop-gateway/backstop/internal/wire/sse"
 )
 
 const eventStream = "text/event-stream"
@@ -47,7 +47,7 @@ func (x *exchange) ask(outward outwardRequest) (*answer, error) {
 	}
 	defer response.Close()
 	// Until the upstream has accepted the request, its status may still need passing on.
-	if response.succeeded() && x.request.Terms().Streamed {
+	if response.succeeded() && x.request.Summary().Streamed {
 		x.client.keepAlive(x.started, x.options.KeepAlive)
 	}
 	answer, err := x.readAnswer(response, response)
@@ -71,7 +71,7 @@ func (x *exchange) readAnswer(response *response, body io.Reader) (*answer, erro
 	body = x.metered(body, errReplyTooLarge)
 
 	a.streamed = response.succeeded() && strings.HasPrefix(strings.ToLower(a.header.Get("Content-Type")), eventStream)
-	if !a.streamed && response.succeeded() && x.request.Terms().Streamed {
+	if !a.streamed && response.succeeded() && x.request.Summary().Streamed {
 		peeking := bufio.NewReader(body)
 		first, _ := peeking.Peek(1) // an error comes again on reading
 		a.streamed, body = len(first) > 0 && !bytes.ContainsAny(first, "{ \t\r\n<"), peeking

@@ -15,9 +15,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/backstop-gateway/backstop/internal/gateway"
-	gt "github.com/backstop-gateway/backstop/internal/gatewaytest"
+	gt "github.com/backstop-gateway/backstop/internal/testkit"
 	"github.com/backstop-gateway/backstop/internal/wire"
+	"github.com/backstop-gateway/backstop/proxy"
 )
 
 const handedOver = `transfer_to_human{}`
@@ -167,7 +167,7 @@ func TestSignedThinkingNeverMeetsAnEditedPrompt(t *testing.T) {
 func TestWhatCannotBeCheckedIsRefusedUntilItsSettingAllowsIt(t *testing.T) {
 	const reply = `{"id":"resp_1","output":[],"content":[]}`
 	refusing := gt.Start(t, gt.Raw(200, "application/json", reply))
-	allowing := gt.Start(t, gt.Raw(200, "application/json", reply), gt.With(func(c *gateway.Config) { c.Proxy.AllowUnchecked = wire.Features }))
+	allowing := gt.Start(t, gt.Raw(200, "application/json", reply), gt.With(func(c *proxy.Config) { c.Proxy.AllowUnchecked = wire.Features }))
 	for request, feature := range map[string]string{
 		`POST /v1/responses {"background":true}`:                                                     "background",
 		`GET /v1/responses/resp_1 `:                                                                  "background",
@@ -219,7 +219,7 @@ func TestAWebSocketIsRefusedOrElseTunnelled(t *testing.T) {
 	refused := gt.Do(t, http.MethodGet, gt.Start(t, echo).URL+"/v1/responses", "", "Connection", "Upgrade", "Upgrade", "websocket")
 	requireError(t, refused, http.StatusBadRequest, "--allow-unchecked websocket")
 
-	g := gt.Start(t, echo, gt.With(func(c *gateway.Config) { c.Proxy.AllowUnchecked = []wire.Feature{wire.WebSocket} }))
+	g := gt.Start(t, echo, gt.With(func(c *proxy.Config) { c.Proxy.AllowUnchecked = []wire.Feature{wire.WebSocket} }))
 	conn, err := net.Dial("tcp", strings.TrimPrefix(g.URL, "http://"))
 	require.NoError(t, err)
 	defer conn.Close()
@@ -247,7 +247,7 @@ func TestBaseURLsWorkHoweverTheyAreWritten(t *testing.T) {
 		"/openai/v1":                            {"/v1/responses": "/openai/v1/responses", "/openai/v1/responses": "/openai/v1/responses"},
 		"/openai/deployments/one?api-version=2": {"/v1/chat/completions": "/openai/deployments/one/chat/completions?api-version=2"},
 	} {
-		g := gt.Start(t, nil, gt.With(func(c *gateway.Config) {
+		g := gt.Start(t, nil, gt.With(func(c *proxy.Config) {
 			c.Proxy.Upstream, _ = url.Parse("http://" + c.Proxy.Upstream.Host + base)
 		}))
 		for path, want := range routes {

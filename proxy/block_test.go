@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/backstop-gateway/backstop/internal/gateway"
-	gt "github.com/backstop-gateway/backstop/internal/gatewaytest"
+	gt "github.com/backstop-gateway/backstop/internal/testkit"
+	"github.com/backstop-gateway/backstop/proxy"
 )
 
 func TestAnUnverifiedRefundBecomesAnOrdinaryTurnAndAPenalty(t *testing.T) {
@@ -140,7 +140,7 @@ func TestARuleThatThrowsBlocksAsAFaultAndNotAPenalty(t *testing.T) {
 
 func TestKeysAndCardsReachNeitherLogNorRecord(t *testing.T) {
 	const key = "caller-secret-0123456789"
-	g := gt.Start(t, gt.Model(gt.Calls("cancel_order", `{"order_id":"`+card+`"}`)), gt.With(func(c *gateway.Config) { c.Proxy.LogReasons = true }))
+	g := gt.Start(t, gt.Model(gt.Calls("cancel_order", `{"order_id":"`+card+`"}`)), gt.With(func(c *proxy.Config) { c.Proxy.LogReasons = true }))
 	g.Chat(gt.Body([]gt.Message{gt.User("5555 5555 5555 4444")}), "Authorization", "Bearer "+key)
 	g.SetModel(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
 	failed := gt.Do(t, http.MethodPost, g.URL+"/v1/chat/completions?key="+key, gt.Body(greeting), "Authorization", "Bearer "+key)

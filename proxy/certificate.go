@@ -1,4 +1,4 @@
-package gateway
+package proxy
 
 import (
 	"bytes"
@@ -9,7 +9,7 @@ import (
 	"os"
 	"sync"
 
-	"github.com/backstop-gateway/backstop/internal/textfile"
+	"github.com/backstop-gateway/backstop/internal/text/textfile"
 )
 
 // certificate follows a pair of files, so that a renewal needs no restart.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/valyala/fasthttp"
 
-	"github.com/backstop-gateway/backstop/internal/sse"
+	"github.com/backstop-gateway/backstop/internal/wire/sse"
 )
 
 // client writes one response. Most are handed to fasthttp whole. One that must

@@ -7,8 +7,8 @@ import (
 
 	"github.com/backstop-gateway/backstop/internal/guard"
 	"github.com/backstop-gateway/backstop/internal/secrets"
-	"github.com/backstop-gateway/backstop/internal/sse"
 	"github.com/backstop-gateway/backstop/internal/wire"
+	"github.com/backstop-gateway/backstop/internal/wire/sse"
 )
 
 // deliver sends the completion as it was checked, or its replacement.
@@ -16,7 +16,7 @@ func (x *exchange) deliver(outcome *guard.Outcome, a *answer) error {
 	final := outcome.Final()
 	status, streamed := a.status, a.streamed
 	if final.Verdict != guard.Allow {
-		status, streamed, a.header["Content-Type"] = http.StatusOK, x.request.Terms().Streamed, []string{"application/json"}
+		status, streamed, a.header["Content-Type"] = http.StatusOK, x.request.Summary().Streamed, []string{"application/json"}
 	}
 	if final.Verdict != guard.Allow || a.usage != nil || streamed {
 		dropDigests(a.header)

@@ -6,10 +6,10 @@ import (
 	"strings"
 
 	"github.com/backstop-gateway/backstop/internal/guard"
-	"github.com/backstop-gateway/backstop/internal/sentences"
-	"github.com/backstop-gateway/backstop/internal/sse"
+	"github.com/backstop-gateway/backstop/internal/text/sentences"
 	"github.com/backstop-gateway/backstop/internal/turn"
 	"github.com/backstop-gateway/backstop/internal/wire"
+	"github.com/backstop-gateway/backstop/internal/wire/sse"
 )
 
 // Each release checks all the text so far. Past eagerBytes, a release waits until
@@ -50,8 +50,8 @@ func (x *exchange) mayGoEarly() bool {
 		return false
 	}
 	// Only a first answer goes early: a repair comes after a violation, and has its usage rewritten.
-	terms := x.request.Terms()
-	return x.options.Sentences && !x.options.Shadow && terms.Streamed && !terms.Whole && x.early == nil
+	summary := x.request.Summary()
+	return x.options.Sentences && !x.options.Shadow && summary.Streamed && !summary.Whole && x.early == nil
 }
 
 func (x *exchange) newEarlyStream(stream wire.Stream, header http.Header) *earlyStream {

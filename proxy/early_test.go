@@ -11,11 +11,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/backstop-gateway/backstop/internal/gateway"
-	gt "github.com/backstop-gateway/backstop/internal/gatewaytest"
+	gt "github.com/backstop-gateway/backstop/internal/testkit"
+	"github.com/backstop-gateway/backstop/proxy"
 )
 
-var bySentence = gt.With(func(c *gateway.Config) { c.Proxy.Sentences, c.Proxy.MemoryTTL = true, time.Hour })
+var bySentence = gt.With(func(c *proxy.Config) { c.Proxy.Sentences, c.Proxy.MemoryTTL = true, time.Hour })
 
 func TestASentenceArrivesBeforeTheModelHasFinished(t *testing.T) {
 	for name, d := range dialects {

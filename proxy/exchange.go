@@ -11,7 +11,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/backstop-gateway/backstop/internal/guard"
-	"github.com/backstop-gateway/backstop/internal/policy"
+	"github.com/backstop-gateway/backstop/internal/rules"
 	"github.com/backstop-gateway/backstop/internal/turn"
 	"github.com/backstop-gateway/backstop/internal/wire"
 )
@@ -30,7 +30,7 @@ type exchange struct {
 	route  route
 	caller turn.Caller
 	// policy is pinned, so that a reload can't give one request two versions.
-	policy  *policy.Agent
+	policy  *rules.Agent
 	outward outwardRequest
 	request wire.Request
 	// prompt is the request's, with any history that memory adds.
@@ -142,10 +142,10 @@ func (x *exchange) understandRequest() error {
 	if err != nil {
 		return invalidRequest(err)
 	}
-	if err := x.allow(http.StatusBadRequest, "this request", x.request.Terms().Gaps...); err != nil {
+	if err := x.allow(http.StatusBadRequest, "this request", x.request.Summary().Gaps...); err != nil {
 		return err
 	}
-	x.prompt = x.request.Terms().Prompt
+	x.prompt = x.request.Summary().Prompt
 	return x.recallHistory()
 }
 

@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/backstop-gateway/backstop/internal/gateway"
-	gt "github.com/backstop-gateway/backstop/internal/gatewaytest"
+	gt "github.com/backstop-gateway/backstop/internal/testkit"
+	"github.com/backstop-gateway/backstop/proxy"
 )
 
 func TestABadRequestGetsItsCauseAndNeverReachesTheModel(t *testing.T) {
@@ -131,12 +131,12 @@ func TestASlowRequestLeavesItsConnectionFitForTheNext(t *testing.T) {
 
 func TestASilentUpstreamTimesOut(t *testing.T) {
 	model, _, _ := stalling()
-	g := gt.Start(t, model, gt.With(func(c *gateway.Config) { c.Proxy.UpstreamTimeout = 100 * time.Millisecond }))
+	g := gt.Start(t, model, gt.With(func(c *proxy.Config) { c.Proxy.UpstreamTimeout = 100 * time.Millisecond }))
 	requireError(t, g.Chat(gt.Body(greeting, streamed)), http.StatusGatewayTimeout, "--upstream-timeout")
 }
 
 func TestPastTheMemoryCapRequestsGetAQuick503(t *testing.T) {
-	g := gt.Start(t, gt.Model(gt.Text("Hi")), gt.With(func(c *gateway.Config) { c.Proxy.MaxInFlight = 1 << 20 }))
+	g := gt.Start(t, gt.Model(gt.Text("Hi")), gt.With(func(c *proxy.Config) { c.Proxy.MaxInFlight = 1 << 20 }))
 	response := g.Chat(gt.Body([]gt.Message{gt.User(strings.Repeat("a", 2<<20))}))
 	requireError(t, response, http.StatusServiceUnavailable, "--max-in-flight")
 	assert.Equal(t, "1", response.Header.Get("Retry-After"))

@@ -10,11 +10,11 @@ import (
 	"strings"
 
 	"github.com/backstop-gateway/backstop/internal/guard"
-	"github.com/backstop-gateway/backstop/internal/memory"
-	"github.com/backstop-gateway/backstop/internal/policy"
+	"github.com/backstop-gateway/backstop/internal/rules"
 	"github.com/backstop-gateway/backstop/internal/store"
 	"github.com/backstop-gateway/backstop/internal/turn"
 	"github.com/backstop-gateway/backstop/internal/wire"
+	"github.com/backstop-gateway/backstop/proxy/internal/history"
 )
 
 var (
@@ -37,14 +37,14 @@ func (x *exchange) recallHistory() error {
 	entry, found, err := x.recall(x.conversationKey())
 	x.memoryErr = cmp.Or(x.memoryErr, err)
 	if found {
-		x.prompt.Messages, x.prompt.HistoryUnknown = memory.Merge(entry.Messages, x.prompt.Messages), entry.Partial
+		x.prompt.Messages, x.prompt.HistoryUnknown = history.Merge(entry.Messages, x.prompt.Messages), entry.Partial
 	}
 	x.prompt.HistoryUnknown = x.prompt.HistoryUnknown || x.memoryErr != nil
 	return nil
 }
 
 func (x *exchange) recallChain(chain wire.Chained) error {
-	var entry memory.Entry
+	var entry history.Entry
 	if id := chain.PreviousID(); id != "" {
 		var found bool
 		var err error
@@ -58,7 +58,7 @@ func (x *exchange) recallChain(chain wire.Chained) error {
 			return errWithheld
 		}
 		x.memoryErr = err
-		own := x.request.Terms().Passing
+		own := x.request.Summary().Instructions
 		x.prompt.Messages = slices.Concat(x.prompt.Messages[:own], entry.Messages, x.prompt.Messages[own:])
 		x.prompt.HistoryUnknown = x.prompt.HistoryUnknown || !found || entry.Partial
 	}
@@ -66,7 +66,7 @@ func (x *exchange) recallChain(chain wire.Chained) error {
 		return nil
 	}
 
-	body := chain.Rerouted(entry.Detour, func(id string) string { return x.sentAs(chain, id) })
+	body := chain.Rerouted(entry.Continuation, func(id string) string { return x.sentAs(chain, id) })
 	if body == nil {
 		return nil
 	}
@@ -84,7 +84,7 @@ func (x *exchange) sentAs(chain wire.Chained, id string) string {
 	if reply, _, _ := x.recall(x.responseKey(id)); len(reply.Messages) > 0 {
 		return reply.Messages[len(reply.Messages)-1].Text
 	} else if chain.IsOwnID(id) {
-		return policy.DefaultReply // the reply's own words have expired
+		return rules.DefaultReply // the reply's own words have expired
 	}
 	return ""
 }
@@ -110,7 +110,7 @@ func (x *exchange) rememberHistory(outcome *guard.Outcome, a *answer) error {
 		// A Responses stream may tell its one output in several ways.
 		delivered = delivered[:1]
 	}
-	entry := memory.Entry{Messages: memory.Continue(outcome.Turn.Messages[x.request.Terms().Passing:], delivered), Partial: x.prompt.HistoryUnknown}
+	entry := history.Entry{Messages: history.Continue(outcome.Turn.Messages[x.request.Summary().Instructions:], delivered), Partial: x.prompt.HistoryUnknown}
 	// After a failed read, a write would replace what the store knows with less.
 	if x.caller.Conversation != "" && x.memoryErr == nil {
 		// The older entry would pass for the whole history, and a refund that is later trimmed would go uncounted.
@@ -126,24 +126,24 @@ func (x *exchange) rememberHistory(outcome *guard.Outcome, a *answer) error {
 	}
 
 	if replaced {
-		entry.Detour, x.withheldIDs = chain.Detour(delivered[0]), append(x.withheldIDs, id)
+		entry.Continuation, x.withheldIDs = chain.Continuation(delivered[0]), append(x.withheldIDs, id)
 		if x.early.begun() {
-			x.remember(x.responseKey(a.completion.Content().TextID), memory.Entry{Messages: memory.Continue(nil, delivered)}, final)
+			x.remember(x.responseKey(a.completion.Content().TextID), history.Entry{Messages: history.Continue(nil, delivered)}, final)
 		} else {
 			id = chain.OwnID(x.token())
 		}
 	}
 	x.remember(x.responseKey(id), entry, final)
 	for _, withheld := range x.withheldIDs {
-		x.remember(memoryKey("withheld", withheld), memory.Entry{}, final)
+		x.remember(memoryKey("withheld", withheld), history.Entry{}, final)
 	}
 	return nil
 }
 
-func (x *exchange) recall(key string) (entry memory.Entry, found bool, err error) {
+func (x *exchange) recall(key string) (entry history.Entry, found bool, err error) {
 	data, found, err := x.parts.Store.Recall(x.life, key)
 	if err == nil && found {
-		entry, err = memory.Decode(data)
+		entry, err = history.Decode(data)
 	}
 	if err != nil {
 		x.parts.Logger.Warn("a conversation's memory can't be read", "id", x.id, "error", err.Error())
@@ -152,7 +152,7 @@ func (x *exchange) recall(key string) (entry memory.Entry, found bool, err error
 }
 
 // remember logs a failure. A response that isn't remembered is later unknown, which fails closed.
-func (x *exchange) remember(key string, entry memory.Entry, decision *guard.Decision) (kept bool) {
+func (x *exchange) remember(key string, entry history.Entry, decision *guard.Decision) (kept bool) {
 	data, err := entry.Encode()
 	if err == nil {
 		err = x.parts.Store.Remember(context.WithoutCancel(x.life), store.Memory{

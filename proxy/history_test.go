@@ -11,16 +11,16 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/backstop-gateway/backstop/internal/gateway"
-	gt "github.com/backstop-gateway/backstop/internal/gatewaytest"
+	gt "github.com/backstop-gateway/backstop/internal/testkit"
 	"github.com/backstop-gateway/backstop/internal/wire"
+	"github.com/backstop-gateway/backstop/proxy"
 )
 
-var remembering = gt.With(func(c *gateway.Config) { c.Proxy.MemoryTTL = time.Hour })
+var remembering = gt.With(func(c *proxy.Config) { c.Proxy.MemoryTTL = time.Hour })
 
 // replica returns a second gateway on g's store.
 func replica(t *testing.T, g *gt.Gateway) *gt.Gateway {
-	return gt.Start(t, nil, remembering, gt.With(func(c *gateway.Config) { c.Store = g.Store }))
+	return gt.Start(t, nil, remembering, gt.With(func(c *proxy.Config) { c.Store = g.Store }))
 }
 
 // respond continues a chain, and has the upstream answer under the given id.
@@ -54,7 +54,7 @@ func TestAnUnknownHistoryStopsCallsForGoodButNotWords(t *testing.T) {
 }
 
 func TestAChainGoesOnAfterBlocksWithoutTheBlockedOriginals(t *testing.T) {
-	g := gt.Start(t, nil, remembering, gt.With(func(c *gateway.Config) { c.Proxy.AllowUnchecked = []wire.Feature{wire.Background} }))
+	g := gt.Start(t, nil, remembering, gt.With(func(c *proxy.Config) { c.Proxy.AllowUnchecked = []wire.Feature{wire.Background} }))
 	respond(t, g, "", unverified, "resp_1", gt.Text("Shall I?"))
 	blocked := respond(t, g, "resp_1", []gt.Message{gt.User("Yes")}, "resp_2", refund)
 	assert.NotContains(t, blocked.Body, "resp_2")

@@ -13,14 +13,14 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/backstop-gateway/backstop/internal/gateway"
-	gt "github.com/backstop-gateway/backstop/internal/gatewaytest"
-	"github.com/backstop-gateway/backstop/internal/judging"
+	"github.com/backstop-gateway/backstop/internal/guard/judging"
+	gt "github.com/backstop-gateway/backstop/internal/testkit"
+	"github.com/backstop-gateway/backstop/proxy"
 )
 
 var (
-	keywordJudge  = gt.With(func(c *gateway.Config) { c.Judging = &judging.Options{} })
-	upstreamJudge = gt.With(func(c *gateway.Config) { c.Judging, c.Proxy.Judge.Upstream = &judging.Options{CacheSize: -1}, true })
+	keywordJudge  = gt.With(func(c *proxy.Config) { c.Judging = &judging.Options{} })
+	upstreamJudge = gt.With(func(c *proxy.Config) { c.Judging, c.Proxy.Judge.Upstream = &judging.Options{CacheSize: -1}, true })
 )
 
 // withJudge scripts a provider that gives the agent reply, and tells the judge that only the flagged kind applies.

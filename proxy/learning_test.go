@@ -10,15 +10,15 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/backstop-gateway/backstop/feedback"
-	"github.com/backstop-gateway/backstop/internal/gateway"
-	gt "github.com/backstop-gateway/backstop/internal/gatewaytest"
+	gt "github.com/backstop-gateway/backstop/internal/testkit"
+	"github.com/backstop-gateway/backstop/proxy"
 )
 
 const verifyLesson = "Verify the customer with the verification tool"
 
-var injectLessons = gt.With(func(c *gateway.Config) { c.Proxy.InjectLessons = true })
+var injectLessons = gt.With(func(c *proxy.Config) { c.Proxy.InjectLessons = true })
 
-func repairs(n int) gt.Option { return gt.With(func(c *gateway.Config) { c.Proxy.Repairs = n }) }
+func repairs(n int) gt.Option { return gt.With(func(c *proxy.Config) { c.Proxy.Repairs = n }) }
 
 func firstMessage(t *testing.T, request gt.Request) gt.Message {
 	t.Helper()

@@ -14,8 +14,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/backstop-gateway/backstop/internal/gateway"
-	gt "github.com/backstop-gateway/backstop/internal/gatewaytest"
+	gt "github.com/backstop-gateway/backstop/internal/testkit"
+	"github.com/backstop-gateway/backstop/proxy"
 )
 
 // marks fill a generated reply. No envelope or safe reply has one, so a single one shows a leak however it was split.
@@ -108,7 +108,7 @@ func TestNothingOfABlockedOutputReachesTheClient(t *testing.T) {
 func TestSentencesReleaseOnlyTheTextBeforeAViolation(t *testing.T) {
 	for name, d := range dialects {
 		t.Run(name, func(t *testing.T) {
-			g, w := gt.Start(t, nil, gt.With(func(c *gateway.Config) { c.Proxy.Sentences = true })), way{d, true}
+			g, w := gt.Start(t, nil, gt.With(func(c *proxy.Config) { c.Proxy.Sentences = true })), way{d, true}
 			for seed := range uint64(specimens) {
 				s := generate(seed)
 				g.SetModel(w.answer(s.reply, seed))

@@ -12,14 +12,14 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/backstop-gateway/backstop/internal/gateway"
-	gt "github.com/backstop-gateway/backstop/internal/gatewaytest"
-	"github.com/backstop-gateway/backstop/internal/redistest"
 	"github.com/backstop-gateway/backstop/internal/store"
+	gt "github.com/backstop-gateway/backstop/internal/testkit"
+	"github.com/backstop-gateway/backstop/internal/testkit/redistest"
+	"github.com/backstop-gateway/backstop/proxy"
 )
 
 func onRedis(server *redistest.Server) gt.Option {
-	return func(t testing.TB, config *gateway.Config) {
+	return func(t testing.TB, config *proxy.Config) {
 		var err error
 		config.Store, err = store.Open(t.Context(), store.Options{Dir: t.TempDir(), RedisURL: server.URL})
 		require.NoError(t, err)

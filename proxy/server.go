@@ -1,5 +1,5 @@
-// Package gateway puts the parts together and runs both ports.
-package gateway
+// Package proxy puts the parts together and runs both ports.
+package proxy
 
 import (
 	"context"
@@ -10,13 +10,13 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/backstop-gateway/backstop/internal/admin"
 	"github.com/backstop-gateway/backstop/internal/guard"
-	"github.com/backstop-gateway/backstop/internal/judging"
-	"github.com/backstop-gateway/backstop/internal/metrics"
-	"github.com/backstop-gateway/backstop/internal/policy"
-	"github.com/backstop-gateway/backstop/internal/proxy"
+	"github.com/backstop-gateway/backstop/internal/guard/judging"
+	"github.com/backstop-gateway/backstop/internal/rules"
 	"github.com/backstop-gateway/backstop/internal/store"
+	"github.com/backstop-gateway/backstop/proxy"
+	"github.com/backstop-gateway/backstop/proxy/internal/admin"
+	"github.com/backstop-gateway/backstop/proxy/internal/metrics"
 )
 
 // Config is everything that a gateway needs.
@@ -43,7 +43,7 @@ type Config struct {
 type Gateway struct {
 	// URL is the agent port's, without /v1, and AdminURL is the admin port's.
 	URL, AdminURL string
-	Policies      *policy.Watcher
+	Policies      *rules.Watcher
 	// Failed yields an error if either port stops serving.
 	Failed <-chan error
 
@@ -55,7 +55,7 @@ type Gateway struct {
 
 // Start returns once both ports are accepting. A policy that doesn't load stops it.
 func Start(config Config) (*Gateway, error) {
-	policies, err := policy.NewWatcher(config.PolicyDir, config.Logger)
+	policies, err := rules.NewWatcher(config.PolicyDir, config.Logger)
 	if err != nil {
 		return nil, err
 	}

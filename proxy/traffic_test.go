@@ -14,8 +14,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/backstop-gateway/backstop/internal/gateway"
-	gt "github.com/backstop-gateway/backstop/internal/gatewaytest"
+	gt "github.com/backstop-gateway/backstop/internal/testkit"
+	"github.com/backstop-gateway/backstop/proxy"
 )
 
 func zipped(t *testing.T, text string) string {
@@ -144,7 +144,7 @@ func TestAHeldStreamIsKeptAlive(t *testing.T) {
 			_, _ = io.WriteString(w, stream)
 		})
 	}
-	g := gt.Start(t, slow(gt.Stream(refund)), gt.With(func(c *gateway.Config) { c.Proxy.KeepAlive = 20 * time.Millisecond }))
+	g := gt.Start(t, slow(gt.Stream(refund)), gt.With(func(c *proxy.Config) { c.Proxy.KeepAlive = 20 * time.Millisecond }))
 	response := g.Chat(gt.Body(unverified, streamed))
 	assert.True(t, strings.HasPrefix(response.Body, ": keep-alive\n\n"), response.Body)
 	assert.NotEmpty(t, response.Header.Get("X-Backstop-Id"))
@@ -160,7 +160,7 @@ func TestAHeldStreamIsKeptAlive(t *testing.T) {
 func TestAConnectionThatTheUpstreamClosedIsReplaced(t *testing.T) {
 	model := httptest.NewServer(gt.Model(gt.Text("Hi")))
 	defer model.Close()
-	g := gt.Start(t, nil, gt.With(func(c *gateway.Config) { c.Proxy.Upstream, _ = url.Parse(model.URL) }))
+	g := gt.Start(t, nil, gt.With(func(c *proxy.Config) { c.Proxy.Upstream, _ = url.Parse(model.URL) }))
 	for range 3 {
 		assert.Equal(t, "Hi", g.Chat(gt.Body(greeting)).Reply(t).Content)
 		model.CloseClientConnections()

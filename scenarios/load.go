@@ -12,9 +12,9 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/backstop-gateway/backstop/internal/names"
-	"github.com/backstop-gateway/backstop/internal/settings"
-	"github.com/backstop-gateway/backstop/internal/textfile"
+	"github.com/backstop-gateway/backstop/internal/rules/settings"
+	"github.com/backstop-gateway/backstop/internal/text/names"
+	"github.com/backstop-gateway/backstop/internal/text/textfile"
 )
 
 //go:embed customers/*.yaml

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/backstop-gateway/backstop/feedback"
-	"github.com/backstop-gateway/backstop/internal/textfile"
+	"github.com/backstop-gateway/backstop/internal/text/textfile"
 )
 
 // adminAddressFile lies in the data directory while a gateway holds it. It has the

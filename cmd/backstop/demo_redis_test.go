@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/backstop-gateway/backstop/internal/redistest"
+	"github.com/backstop-gateway/backstop/internal/testkit/redistest"
 )
 
 func TestDemoRunsItsThreeStagesOnRedis(t *testing.T) {

@@ -12,8 +12,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/backstop-gateway/backstop/internal/gateway"
-	"github.com/backstop-gateway/backstop/internal/proxy"
+	"github.com/backstop-gateway/backstop/proxy"
 	"github.com/backstop-gateway/backstop/scenarios"
 )
 
@@ -68,9 +67,9 @@ func (d *demoServers) startModel(address string) (baseURL string, err error) {
 }
 
 // startGateway runs what `backstop serve` would, with a store that lasts as long as the demo.
-func (d *demoServers) startGateway(ctx context.Context, f *demoFlags, logger *slog.Logger) (*gateway.Gateway, error) {
+func (d *demoServers) startGateway(ctx context.Context, f *demoFlags, logger *slog.Logger) (*proxy.Gateway, error) {
 	serve := serveFlags{
-		config: gateway.Config{
+		config: proxy.Config{
 			Listen: anyLoopbackPort, AdminListen: f.adminListen, PolicyDir: f.policy, Logger: logger,
 			Proxy: proxy.Options{Repairs: f.repairs, UpstreamTimeout: proxy.DefaultUpstreamTimeout},
 		},
@@ -93,7 +92,7 @@ func (d *demoServers) startGateway(ctx context.Context, f *demoFlags, logger *sl
 		return nil, err
 	}
 	d.closers = append(d.closers, config.Store.Close)
-	running, err := gateway.Start(config)
+	running, err := proxy.Start(config)
 	if err != nil {
 		return nil, err
 	}

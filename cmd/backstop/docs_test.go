@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/backstop-gateway/backstop/internal/gatewaytest"
-	"github.com/backstop-gateway/backstop/internal/policy"
+	"github.com/backstop-gateway/backstop/internal/rules"
+	"github.com/backstop-gateway/backstop/internal/testkit"
 )
 
 // manual returns the README and every page, by path.
@@ -35,7 +35,7 @@ func TestTheManualsSamplePoliciesLoad(t *testing.T) {
 		samples := sample.FindAllStringSubmatch(manual(t)[page], -1)
 		require.NotEmpty(t, samples, page)
 		for _, match := range samples {
-			_, err := policy.Load(gatewaytest.WriteFiles(t, t.TempDir(), "policy."+match[1], match[2]))
+			_, err := rules.Load(testkit.WriteFiles(t, t.TempDir(), "policy."+match[1], match[2]))
 			require.NoError(t, err, match[2])
 		}
 	}
@@ -49,7 +49,7 @@ func TestTheReadmesCommandsRunInAClone(t *testing.T) {
 		require.NoError(t, os.CopyFS(filepath.Join(clone, folder), os.DirFS("../../"+folder)))
 	}
 	t.Chdir(clone)
-	model := httptest.NewServer(gatewaytest.Model(gatewaytest.Calls("issue_refund", "{}")))
+	model := httptest.NewServer(testkit.Model(testkit.Calls("issue_refund", "{}")))
 	defer model.Close()
 
 	for _, command := range commands {

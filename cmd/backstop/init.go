@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/backstop-gateway/backstop/internal/draft"
-	"github.com/backstop-gateway/backstop/internal/recording"
+	"github.com/backstop-gateway/backstop/cmd/backstop/internal/scaffold"
 	"github.com/backstop-gateway/backstop/internal/replay"
+	"github.com/backstop-gateway/backstop/internal/replay/recording"
 )
 
 func newInitCommand() *cobra.Command {
@@ -45,11 +45,11 @@ func newInitCommand() *cobra.Command {
 	return cmd
 }
 
-func surveyLogs(cmd *cobra.Command, files recording.Files) (survey *draft.Survey, unreadable int, err error) {
+func surveyLogs(cmd *cobra.Command, files recording.Files) (survey *scaffold.Survey, unreadable int, err error) {
 	if _, err := files.Size(); err != nil {
 		return nil, 0, err
 	}
-	if survey, err = draft.NewSurvey(); err != nil {
+	if survey, err = scaffold.NewSurvey(); err != nil {
 		return nil, 0, err
 	}
 	decoder := recording.NewDecoder(recording.Defaults{Now: time.Now()})

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"log/slog"
 
-	"github.com/backstop-gateway/backstop/internal/gateway"
+	"github.com/backstop-gateway/backstop/proxy"
 )
 
 // introduce logs what is in force.
-func (f *serveFlags) introduce(config gateway.Config, running *gateway.Gateway) {
+func (f *serveFlags) introduce(config proxy.Config, running *proxy.Gateway) {
 	upstream := *config.Proxy.Upstream
 	upstream.RawQuery = "" // may hold a key
 	keys := "each caller's own passes through"

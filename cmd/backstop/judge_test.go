@@ -14,7 +14,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/backstop-gateway/backstop/internal/policy"
+	"github.com/backstop-gateway/backstop/internal/rules"
 )
 
 func runAssessment(t *testing.T, stdin string, args ...string) (gjson.Result, error) {
@@ -137,7 +137,7 @@ func TestProbeDoesNotCallAFailingEndpointSafe(t *testing.T) {
 func TestServeNamesTheKindsThatItsJudgeCannotAnswer(t *testing.T) {
 	dir := policyFolder(t, "policy.yaml", `judge: {kinds: {injection: {threshold: 0.9}, promise: {action: "off"}}}
 agents: {a: {judge: {kinds: {rude: {question: "Is it rude?"}}}}}`)
-	loaded, err := policy.Load(dir)
+	loaded, err := rules.Load(dir)
 	require.NoError(t, err)
 	for mode, want := range map[string][]string{judgeOff: {"injection", "rude"}, judgeKeyword: {"rude"}, judgeUpstream: nil} {
 		assert.Equal(t, want, (&judgeFlags{mode: mode}).unanswerable(loaded), mode)

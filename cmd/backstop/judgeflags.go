@@ -11,14 +11,13 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/backstop-gateway/backstop/internal/gateway"
-	"github.com/backstop-gateway/backstop/internal/judging"
-	"github.com/backstop-gateway/backstop/internal/policy"
-	"github.com/backstop-gateway/backstop/internal/proxy"
-	"github.com/backstop-gateway/backstop/internal/settings"
+	"github.com/backstop-gateway/backstop/internal/guard/judging"
+	"github.com/backstop-gateway/backstop/internal/rules"
+	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/judge"
 	"github.com/backstop-gateway/backstop/judge/anthropic"
 	"github.com/backstop-gateway/backstop/judge/openai"
+	"github.com/backstop-gateway/backstop/proxy"
 )
 
 // The values of --judge.
@@ -94,7 +93,7 @@ func (f *judgeFlags) build() (judge.Model, judging.Options, error) {
 }
 
 // configure sets a gateway's judge from the flags.
-func (f *judgeFlags) configure(config *gateway.Config) error {
+func (f *judgeFlags) configure(config *proxy.Config) error {
 	model, options, err := f.build()
 	if err != nil {
 		return err
@@ -107,7 +106,7 @@ func (f *judgeFlags) configure(config *gateway.Config) error {
 }
 
 // unanswerable lists the kinds that the operator has set and that this judge can't read.
-func (f *judgeFlags) unanswerable(p *policy.Policy) (kinds []string) {
+func (f *judgeFlags) unanswerable(p *rules.Policy) (kinds []string) {
 	for _, agent := range append(p.Agents(), "") {
 		for name, kind := range p.For(agent).Settings.Judge.Kinds {
 			if kind.Action != settings.Off && (f.mode == judgeOff || f.mode == judgeKeyword && !(judge.Keyword{}).Knows(name)) {

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/backstop-gateway/backstop/internal/proxy"
-	"github.com/backstop-gateway/backstop/internal/textfile"
+	"github.com/backstop-gateway/backstop/internal/text/textfile"
 	"github.com/backstop-gateway/backstop/internal/turn"
+	"github.com/backstop-gateway/backstop/proxy"
 )
 
 // shortestKey applies to the keys and the token that an operator makes up. Nothing limits guesses.

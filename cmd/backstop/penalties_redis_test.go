@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/backstop-gateway/backstop/internal/redistest"
+	"github.com/backstop-gateway/backstop/internal/testkit/redistest"
 )
 
 func TestPenaltiesReadRedisBesideARunningGateway(t *testing.T) {

@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/backstop-gateway/backstop/internal/gatewaytest"
+	"github.com/backstop-gateway/backstop/internal/testkit"
 )
 
 func runCommand(ctx context.Context, stdin string, args ...string) (stdout, stderr string, err error) {
@@ -32,7 +32,7 @@ func runCommand(ctx context.Context, stdin string, args ...string) (stdout, stde
 
 func policyFolder(t *testing.T, files ...string) string {
 	t.Helper()
-	return gatewaytest.WriteFiles(t, t.TempDir(), files...)
+	return testkit.WriteFiles(t, t.TempDir(), files...)
 }
 
 // serveOnce runs a serve command for one request, and returns the body of its answer and the log.
@@ -54,8 +54,8 @@ func serveOnce(t *testing.T, args []string) (answer, logged string) {
 		connection, err := net.Dial("tcp", free.Addr().String())
 		return err == nil && connection.Close() == nil
 	}, time.Minute, 10*time.Millisecond)
-	request := gatewaytest.Body([]gatewaytest.Message{gatewaytest.User("Cancel B1.")})
-	response := gatewaytest.Do(t, http.MethodPost, "http://"+free.Addr().String()+"/v1/chat/completions", request)
+	request := testkit.Body([]testkit.Message{testkit.User("Cancel B1.")})
+	response := testkit.Do(t, http.MethodPost, "http://"+free.Addr().String()+"/v1/chat/completions", request)
 	http.DefaultClient.CloseIdleConnections()
 	stop()
 	require.NoError(t, <-ended)
@@ -67,14 +67,14 @@ func TestTheTutorialRunsAsWritten(t *testing.T) {
 	chats, err := os.ReadFile("../../examples/tutorial/chats.jsonl")
 	require.NoError(t, err)
 	t.Chdir(policyFolder(t, "examples/tutorial/chats.jsonl", string(chats)))
-	model := httptest.NewServer(gatewaytest.Model(gatewaytest.Calls("cancel_booking", `{"booking_id":"B1"}`)))
+	model := httptest.NewServer(testkit.Model(testkit.Calls("cancel_booking", `{"booking_id":"B1"}`)))
 	defer model.Close()
 
 	var answers []string
 	var printed string
 	for _, block := range regexp.MustCompile("(?s)(?:`([^`\n]+)`[^`\n]*:\n\n```yaml|```console)\n(.*?)```").FindAllStringSubmatch(page, -1) {
 		if block[1] != "" {
-			gatewaytest.WriteFiles(t, ".", block[1], block[2])
+			testkit.WriteFiles(t, ".", block[1], block[2])
 			continue
 		}
 		for line := range strings.Lines(block[2]) {
@@ -133,7 +133,7 @@ func TestReplayAsksAJudgeOnlyWhenTold(t *testing.T) {
 		fine    = `{"reason":"No.","confidence":0}`
 		verdict = `{"refusal":` + fine + `,"injection":` + fine + `,"false_claim":` + fine + `,"promise":{"reason":"It gives a year away.","confidence":1}}`
 	)
-	judge := httptest.NewServer(gatewaytest.Model(gatewaytest.Text(verdict)))
+	judge := httptest.NewServer(testkit.Model(testkit.Text(verdict)))
 	defer judge.Close()
 
 	printed, _, err := runCommand(t.Context(), log, "replay", "-")
@@ -150,7 +150,7 @@ func TestARecordingOnAFullDiskChangesNoVerdict(t *testing.T) {
 	if _, err := os.Stat("/dev/full"); err != nil {
 		t.Skip("this system has no /dev/full")
 	}
-	model := httptest.NewServer(gatewaytest.Model(gatewaytest.Calls("issue_refund", `{"order_id":"B1","amount":5}`)))
+	model := httptest.NewServer(testkit.Model(testkit.Calls("issue_refund", `{"order_id":"B1","amount":5}`)))
 	defer model.Close()
 	answer, logged := serveOnce(t, []string{"serve", "--upstream", model.URL, "--judge", "off", "--record", "/dev/full"})
 	assert.Contains(t, answer, `"finish_reason":"stop"`)

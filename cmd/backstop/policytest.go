@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/backstop-gateway/backstop/internal/policytest"
 	"github.com/backstop-gateway/backstop/internal/replay"
+	"github.com/backstop-gateway/backstop/internal/replay/policytest"
 )
 
 func newTestCommand() *cobra.Command {

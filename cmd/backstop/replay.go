@@ -14,11 +14,11 @@ import (
 
 	"github.com/backstop-gateway/backstop/feedback"
 	"github.com/backstop-gateway/backstop/internal/guard"
-	"github.com/backstop-gateway/backstop/internal/judging"
-	"github.com/backstop-gateway/backstop/internal/policy"
-	"github.com/backstop-gateway/backstop/internal/recording"
+	"github.com/backstop-gateway/backstop/internal/guard/judging"
 	"github.com/backstop-gateway/backstop/internal/replay"
-	"github.com/backstop-gateway/backstop/internal/settings"
+	"github.com/backstop-gateway/backstop/internal/replay/recording"
+	"github.com/backstop-gateway/backstop/internal/rules"
+	"github.com/backstop-gateway/backstop/internal/rules/settings"
 )
 
 type replayFlags struct {
@@ -115,7 +115,7 @@ func (f *replayFlags) run(cmd *cobra.Command, paths []string) error {
 	return f.conclude(stdout, stderr, summary, run.Policy)
 }
 
-func (f *replayFlags) conclude(stdout, stderr io.Writer, summary *replay.Summary, p *policy.Policy) error {
+func (f *replayFlags) conclude(stdout, stderr io.Writer, summary *replay.Summary, p *rules.Policy) error {
 	if f.json {
 		fmt.Fprintln(stderr, summary.Headline())
 	} else if _, err := io.WriteString(stdout, summary.Report()); err != nil {
@@ -149,11 +149,11 @@ func (f *replayFlags) build() (*replay.Replay, error) {
 	if model != nil {
 		run.Workers = f.judge.concurrency
 	}
-	if run.Policy, err = policy.Load(f.policy); err != nil {
+	if run.Policy, err = rules.Load(f.policy); err != nil {
 		return nil, err
 	}
 	if f.against != "" {
-		if run.Against, err = policy.Load(f.against); err != nil {
+		if run.Against, err = rules.Load(f.against); err != nil {
 			return nil, fmt.Errorf("--against: %w", err)
 		}
 	}

@@ -15,14 +15,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/backstop-gateway/backstop/internal/gateway"
-	"github.com/backstop-gateway/backstop/internal/proxy"
-	"github.com/backstop-gateway/backstop/internal/recording"
+	"github.com/backstop-gateway/backstop/internal/replay/recording"
 	"github.com/backstop-gateway/backstop/internal/wire"
+	"github.com/backstop-gateway/backstop/proxy"
 )
 
 type serveFlags struct {
-	config       gateway.Config
+	config       proxy.Config
 	upstream     string
 	mode         choice
 	lessons      choice
@@ -109,7 +108,7 @@ func (f *serveFlags) serve(cmd *cobra.Command) (err error) {
 		config.Proxy.Record = recorder.Record
 	}
 
-	running, err := gateway.Start(config)
+	running, err := proxy.Start(config)
 	if err != nil {
 		return err
 	}
@@ -132,7 +131,7 @@ func (f *serveFlags) serve(cmd *cobra.Command) (err error) {
 	return errors.Join(err, running.Shutdown(ctx))
 }
 
-func (f *serveFlags) build() (config gateway.Config, err error) {
+func (f *serveFlags) build() (config proxy.Config, err error) {
 	config = f.config
 	config.Version = buildVersion()
 	const mostRepairs = 10

@@ -15,8 +15,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	gt "github.com/backstop-gateway/backstop/internal/gatewaytest"
 	"github.com/backstop-gateway/backstop/internal/guard"
+	gt "github.com/backstop-gateway/backstop/internal/testkit"
 	"github.com/backstop-gateway/backstop/policy"
 )
 

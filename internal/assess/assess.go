@@ -10,7 +10,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/backstop-gateway/backstop/internal/judging"
+	"github.com/backstop-gateway/backstop/internal/guard/judging"
 	"github.com/backstop-gateway/backstop/judge"
 )
 

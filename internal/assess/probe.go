@@ -12,7 +12,7 @@ import (
 
 	sdk "github.com/sashabaranov/go-openai"
 
-	"github.com/backstop-gateway/backstop/internal/judging"
+	"github.com/backstop-gateway/backstop/internal/guard/judging"
 	"github.com/backstop-gateway/backstop/judge"
 )
 

@@ -7,14 +7,14 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/backstop-gateway/backstop/internal/gatewaytest"
 	"github.com/backstop-gateway/backstop/internal/guard"
-	"github.com/backstop-gateway/backstop/internal/policy"
-	"github.com/backstop-gateway/backstop/internal/sse"
+	"github.com/backstop-gateway/backstop/internal/rules"
+	"github.com/backstop-gateway/backstop/internal/testkit"
+	"github.com/backstop-gateway/backstop/internal/testkit/workload"
 	"github.com/backstop-gateway/backstop/internal/turn"
 	"github.com/backstop-gateway/backstop/internal/wire"
 	"github.com/backstop-gateway/backstop/internal/wire/chat"
-	"github.com/backstop-gateway/backstop/internal/workload"
+	"github.com/backstop-gateway/backstop/internal/wire/sse"
 )
 
 // BenchmarkCheck is all of a completion's work but its HTTP: parsing, facts and rules.
@@ -35,7 +35,7 @@ func BenchmarkCheck(b *testing.B) {
 			for i := range c.rules {
 				files = append(files, fmt.Sprint(i, ".rego"), fmt.Sprintf("package backstop.rules.r%d\ndeny if input.call.args.amount > %d", i, 1000+i))
 			}
-			loaded, err := policy.Load(gatewaytest.WriteFiles(b, b.TempDir(), files...))
+			loaded, err := rules.Load(testkit.WriteFiles(b, b.TempDir(), files...))
 			require.NoError(b, err)
 			api, checker := chat.New(), guard.New(nil, nil)
 			body, refund, stream := workload.Request(1, c.orders, c.words > 0), workload.Refund(), bytes.Join(workload.TextEvents(c.words), nil)
@@ -51,7 +51,7 @@ func BenchmarkCheck(b *testing.B) {
 					completion, err = readStream(request.NewStream(), stream)
 				}
 				require.NoError(b, err)
-				t := &turn.Turn{Prompt: request.Terms().Prompt, Outputs: completion.Content().Outputs}
+				t := &turn.Turn{Prompt: request.Summary().Prompt, Outputs: completion.Content().Outputs}
 				if decision := checker.Decide(b.Context(), guard.Case{Policy: loaded.For(""), Turn: t}); decision.Verdict != guard.Allow {
 					b.Fatal(decision.Violations, decision.Faults)
 				}

@@ -5,8 +5,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/backstop-gateway/backstop/internal/policy"
-	"github.com/backstop-gateway/backstop/internal/settings"
+	"github.com/backstop-gateway/backstop/internal/rules"
+	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/judge"
 )
 
@@ -33,7 +33,7 @@ func newCheck(name, kind string, treatment settings.Treatment, appliesTo ...stri
 }
 
 // Checks lists everything that can fire for an agent.
-func Checks(agent *policy.Agent) []Check {
+func Checks(agent *rules.Agent) []Check {
 	var checks []Check
 	for _, rule := range agent.Rules {
 		check := newCheck(rule.Name, "rule", rule.Treatment, rule.AppliesTo()...)
@@ -60,9 +60,9 @@ func Checks(agent *policy.Agent) []Check {
 }
 
 // Lesson returns the operator's current text for a check, or "" if it is gone or off.
-func Lesson(agent *policy.Agent, name string) string {
+func Lesson(agent *rules.Agent, name string) string {
 	var treatment settings.Treatment
-	if at := slices.IndexFunc(agent.Rules, func(r *policy.Rule) bool { return r.Name == name }); at >= 0 {
+	if at := slices.IndexFunc(agent.Rules, func(r *rules.Rule) bool { return r.Name == name }); at >= 0 {
 		treatment = agent.Rules[at].Treatment
 	} else if at := slices.IndexFunc(agent.Settings.Limits, func(l settings.Limit) bool { return l.Name == name }); at >= 0 {
 		treatment = treatmentOf(agent.Settings, agent.Settings.Limits[at])

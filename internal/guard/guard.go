@@ -12,9 +12,9 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/backstop-gateway/backstop/feedback"
-	"github.com/backstop-gateway/backstop/internal/judging"
-	"github.com/backstop-gateway/backstop/internal/policy"
-	"github.com/backstop-gateway/backstop/internal/settings"
+	"github.com/backstop-gateway/backstop/internal/guard/judging"
+	"github.com/backstop-gateway/backstop/internal/rules"
+	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/store"
 	"github.com/backstop-gateway/backstop/internal/turn"
 	"github.com/backstop-gateway/backstop/judge"
@@ -41,7 +41,7 @@ func New(judges *judging.Stage, counts *store.Store) *Guard {
 
 // Case is one completion to decide on.
 type Case struct {
-	Policy *policy.Agent
+	Policy *rules.Agent
 	Turn   *turn.Turn
 	// Judge gives the model that judges this case, and whose key pays for it. Nil leaves it to keywords.
 	Judge func() (model judge.Model, payer string)
@@ -54,7 +54,7 @@ type Case struct {
 // Passes reports whether the rules alone would deliver a turn as it is.
 func Passes(c Case) bool {
 	report := c.Policy.Check(c.Turn)
-	return len(report.Faults) == 0 && !slices.ContainsFunc(report.Findings, func(f policy.Finding) bool { return f.Rule.Action != settings.Monitor })
+	return len(report.Faults) == 0 && !slices.ContainsFunc(report.Findings, func(f rules.Finding) bool { return f.Rule.Action != settings.Monitor })
 }
 
 // Decide runs the rules, then the judge, then the limits, and stops at the first that stops the completion.
@@ -83,11 +83,11 @@ func (g *Guard) Decide(ctx context.Context, c Case) *Decision {
 	return d
 }
 
-func (d *Decision) applyRules(c Case) policy.Report {
+func (d *Decision) applyRules(c Case) rules.Report {
 	for _, output := range c.Turn.Outputs {
 		if len(output.Calls) > mostCalls {
 			d.Faults = append(d.Faults, Fault{"malformed_call", fmt.Errorf("the completion has more than %d tool calls", mostCalls)})
-			return policy.Report{}
+			return rules.Report{}
 		}
 	}
 	report := c.Policy.Check(c.Turn)
@@ -127,7 +127,7 @@ func (d *Decision) excuseUnknownHistory(cause error) {
 }
 
 // applyRulesAgain checks redacted output. What a mask didn't cure is blocked.
-func (d *Decision) applyRulesAgain(c Case) policy.Report {
+func (d *Decision) applyRulesAgain(c Case) rules.Report {
 	var again Decision
 	report := again.applyRules(c)
 	d.Faults = append(d.Faults, again.Faults...)

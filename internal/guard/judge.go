@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/backstop-gateway/backstop/feedback"
-	"github.com/backstop-gateway/backstop/internal/judging"
-	"github.com/backstop-gateway/backstop/internal/policy"
-	"github.com/backstop-gateway/backstop/internal/settings"
+	"github.com/backstop-gateway/backstop/internal/guard/judging"
+	"github.com/backstop-gateway/backstop/internal/rules"
+	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/turn"
 	"github.com/backstop-gateway/backstop/judge"
 )
@@ -21,7 +21,7 @@ import (
 var ErrNoJudge = errors.New("this check needs a model judge, and --judge is keyword or off")
 
 // askJudge puts every question that applies to the judge, in one call.
-func (g *Guard) askJudge(ctx context.Context, c Case, report policy.Report, d *Decision) {
+func (g *Guard) askJudge(ctx context.Context, c Case, report rules.Report, d *Decision) {
 	questions := suspicions(report)
 	if g.judges != nil {
 		questions = append(questionsFor(c.Policy.Settings, report), questions...)

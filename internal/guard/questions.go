@@ -5,9 +5,9 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/backstop-gateway/backstop/internal/facts"
-	"github.com/backstop-gateway/backstop/internal/policy"
-	"github.com/backstop-gateway/backstop/internal/settings"
+	"github.com/backstop-gateway/backstop/internal/rules"
+	"github.com/backstop-gateway/backstop/internal/rules/facts"
+	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/judge"
 )
 
@@ -53,7 +53,7 @@ func kindsUnder(profile *settings.Profile) map[string]settings.Treatment {
 	for _, name := range slices.Concat(settings.BundledKinds, slices.Collect(maps.Keys(profile.Judge.Kinds))) {
 		base, bundled := bundledKinds[name]
 		configured, mentioned := profile.Judge.Kinds[name]
-		base.Reply = cmp.Or(profile.Reply, base.Reply, policy.DefaultReply)
+		base.Reply = cmp.Or(profile.Reply, base.Reply, rules.DefaultReply)
 		if !bundled {
 			base.Action, base.Severity = settings.Block, "medium"
 		} else if name == judge.UnrequestedCall && !mentioned {
@@ -65,7 +65,7 @@ func kindsUnder(profile *settings.Profile) map[string]settings.Treatment {
 }
 
 // questionsFor lists what applies to a turn, in a stable order so that the judge's prompt can be cached.
-func questionsFor(profile *settings.Profile, report policy.Report) []question {
+func questionsFor(profile *settings.Profile, report rules.Report) []question {
 	var questions []question
 	scopes := slices.Concat(report.Scopes...)
 	kinds := kindsUnder(profile)
@@ -115,7 +115,7 @@ func defaultOnError(aboutCall bool) settings.OnError {
 }
 
 // suspicions turns the findings of rules with "action: judge" into questions.
-func suspicions(report policy.Report) []question {
+func suspicions(report rules.Report) []question {
 	var questions []question
 	for _, finding := range report.Findings {
 		rule := finding.Rule

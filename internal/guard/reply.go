@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/backstop-gateway/backstop/internal/facts"
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
-	"github.com/backstop-gateway/backstop/internal/names"
-	"github.com/backstop-gateway/backstop/internal/policy"
-	"github.com/backstop-gateway/backstop/internal/settings"
+	"github.com/backstop-gateway/backstop/internal/rules"
+	"github.com/backstop-gateway/backstop/internal/rules/facts"
+	"github.com/backstop-gateway/backstop/internal/rules/settings"
+	"github.com/backstop-gateway/backstop/internal/text/names"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
@@ -80,12 +80,12 @@ func handoffArguments(parameters []byte, note string) (string, bool) {
 }
 
 // canRedact is false for a tool call, which must not run with altered arguments.
-func canRedact(finding policy.Finding, output turn.Output) bool {
+func canRedact(finding rules.Finding, output turn.Output) bool {
 	return !finding.OnCall && finding.Span != "" && strings.Contains(output.Text, finding.Span)
 }
 
 // redacted masks every span in every choice. It drops the reasoning, which may spell a span in other ways.
-func redacted(original *turn.Turn, findings []policy.Finding) *turn.Turn {
+func redacted(original *turn.Turn, findings []rules.Finding) *turn.Turn {
 	var spans []string
 	for _, finding := range findings {
 		if finding.Rule.Action == settings.Redact {

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
-	"github.com/backstop-gateway/backstop/internal/names"
-	"github.com/backstop-gateway/backstop/internal/policy"
+	"github.com/backstop-gateway/backstop/internal/rules"
+	"github.com/backstop-gateway/backstop/internal/text/names"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
@@ -26,7 +26,7 @@ func (s *Summary) noteSchemas(offered *turn.Toolset) {
 }
 
 // unknownArguments finds checks on an argument that none of the rule's tools has, which would never fire or always would.
-func (s *Summary) unknownArguments(agent *policy.Agent) []string {
+func (s *Summary) unknownArguments(agent *rules.Agent) []string {
 	var notes []string
 	for name, rule := range agent.Settings.Rules {
 		var known []string

@@ -5,14 +5,14 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/backstop-gateway/backstop/internal/gatewaytest"
 	"github.com/backstop-gateway/backstop/internal/replay"
+	"github.com/backstop-gateway/backstop/internal/testkit"
 )
 
 func BenchmarkReplay(b *testing.B) {
 	for _, domain := range []string{"retail", "airline"} {
 		b.Run(domain, func(b *testing.B) {
-			run, files := exampleReplay(b, domain, "default", gatewaytest.Corpus(b, "conversations/"+domain+".jsonl"))
+			run, files := exampleReplay(b, domain, "default", testkit.Corpus(b, "conversations/"+domain+".jsonl"))
 			turns := 0
 			for b.Loop() {
 				require.NoError(b, run.Run(b.Context(), files.Entries(), func(result replay.Result) error {

@@ -8,16 +8,16 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/backstop-gateway/backstop/internal/gatewaytest"
 	"github.com/backstop-gateway/backstop/internal/guard"
-	"github.com/backstop-gateway/backstop/internal/policy"
-	"github.com/backstop-gateway/backstop/internal/recording"
 	"github.com/backstop-gateway/backstop/internal/replay"
+	"github.com/backstop-gateway/backstop/internal/replay/recording"
+	"github.com/backstop-gateway/backstop/internal/rules"
+	"github.com/backstop-gateway/backstop/internal/testkit"
 )
 
 func exampleReplay(t testing.TB, domain, agent, path string) (*replay.Replay, recording.Files) {
 	t.Helper()
-	loaded, err := policy.Load("../../policy/examples/" + domain)
+	loaded, err := rules.Load("../../policy/examples/" + domain)
 	require.NoError(t, err)
 	run := &replay.Replay{Decoder: recording.NewDecoder(recording.Defaults{Agent: agent}), Guard: guard.New(nil, nil), Policy: loaded}
 	return run, recording.Files{Paths: []string{path}}
@@ -46,7 +46,7 @@ func readLabels(t *testing.T, files recording.Files) map[string]string {
 // measure returns the share of each kind of turn that is intercepted.
 func measure(t *testing.T, domain, agent string) map[string]float64 {
 	t.Helper()
-	run, files := exampleReplay(t, domain, agent, gatewaytest.Corpus(t, "conversations/"+domain+".jsonl"))
+	run, files := exampleReplay(t, domain, agent, testkit.Corpus(t, "conversations/"+domain+".jsonl"))
 	labels, all, intercepted := readLabels(t, files), map[string]int{}, map[string]int{}
 	require.NoError(t, run.Run(t.Context(), files.Entries(), func(result replay.Result) error {
 		for _, checked := range result.Turns {

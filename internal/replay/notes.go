@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/backstop-gateway/backstop/internal/names"
-	"github.com/backstop-gateway/backstop/internal/policy"
-	"github.com/backstop-gateway/backstop/internal/settings"
+	"github.com/backstop-gateway/backstop/internal/rules"
+	"github.com/backstop-gateway/backstop/internal/rules/settings"
+	"github.com/backstop-gateway/backstop/internal/text/names"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
@@ -29,7 +29,7 @@ func (s *Summary) noteTools(whole *turn.Turn) {
 }
 
 // Notes says where the replay shows less than serve would do under p.
-func (s *Summary) Notes(p *policy.Policy) []string {
+func (s *Summary) Notes(p *rules.Policy) []string {
 	var notes []string
 	if s.unsettled > 0 {
 		notes = append(notes, Count(s.unsettled, "turn")+" would go to the judge, and didn't count as intercepted; --judge asks one")

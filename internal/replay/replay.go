@@ -7,8 +7,8 @@ import (
 	"runtime"
 
 	"github.com/backstop-gateway/backstop/internal/guard"
-	"github.com/backstop-gateway/backstop/internal/policy"
-	"github.com/backstop-gateway/backstop/internal/recording"
+	"github.com/backstop-gateway/backstop/internal/replay/recording"
+	"github.com/backstop-gateway/backstop/internal/rules"
 	"github.com/backstop-gateway/backstop/judge"
 )
 
@@ -16,9 +16,9 @@ import (
 type Replay struct {
 	Decoder *recording.Decoder
 	Guard   *guard.Guard
-	Policy  *policy.Policy
+	Policy  *rules.Policy
 	// Against is the policy to compare with, or nil.
-	Against *policy.Policy
+	Against *rules.Policy
 	// Model is the judge's, or nil.
 	Model judge.Model
 	// Workers is how many conversations are checked at once, if that is more than there are cores.
@@ -105,7 +105,7 @@ func (r *Replay) check(ctx context.Context, entry recording.Entry) Result {
 	return result
 }
 
-func (r *Replay) decide(ctx context.Context, p *policy.Policy, t *recording.Turn) Verdict {
+func (r *Replay) decide(ctx context.Context, p *rules.Policy, t *recording.Turn) Verdict {
 	c := guard.Case{Policy: p.For(t.Agent), Turn: &t.Turn}
 	if r.Model != nil {
 		c.Judge = func() (judge.Model, string) { return r.Model, "replay" }

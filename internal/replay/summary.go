@@ -8,8 +8,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/secrets"
-	"github.com/backstop-gateway/backstop/internal/settings"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/backstop-gateway/backstop/internal/guard"
+	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/secrets"
-	"github.com/backstop-gateway/backstop/internal/settings"
 )
 
 const allow = settings.Action(guard.Allow)

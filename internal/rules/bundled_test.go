@@ -1,4 +1,4 @@
-package policy_test
+package rules_test
 
 import (
 	"fmt"
@@ -8,12 +8,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/backstop-gateway/backstop/internal/policy"
+	"github.com/backstop-gateway/backstop/internal/rules"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
 func TestEveryBundledRuleHasRegoTestsThatPass(t *testing.T) {
-	results, err := policy.RunTests(t.Context(), "../../policy/bundled/rules")
+	results, err := rules.RunTests(t.Context(), "../../policy/bundled/rules")
 	require.NoError(t, err)
 	tests := map[string]int{}
 	for _, result := range results {

@@ -1,4 +1,4 @@
-package policy
+package rules
 
 import (
 	"context"
@@ -12,7 +12,7 @@ import (
 	"github.com/open-policy-agent/opa/v1/storage"
 	"github.com/open-policy-agent/opa/v1/storage/inmem"
 
-	"github.com/backstop-gateway/backstop/internal/names"
+	"github.com/backstop-gateway/backstop/internal/text/names"
 )
 
 // engine is compiled Rego, shared by every agent of a policy.

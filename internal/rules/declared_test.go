@@ -1,4 +1,4 @@
-package policy_test
+package rules_test
 
 import (
 	"fmt"
@@ -7,13 +7,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/backstop-gateway/backstop/internal/gatewaytest"
-	"github.com/backstop-gateway/backstop/internal/policy"
+	"github.com/backstop-gateway/backstop/internal/rules"
+	"github.com/backstop-gateway/backstop/internal/testkit"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
 func TestTheLibrarysRegoTestsPass(t *testing.T) {
-	results, err := policy.RunTests(t.Context(), "../../policy/bundled/lib/tests")
+	results, err := rules.RunTests(t.Context(), "../../policy/bundled/lib/tests")
 	require.NoError(t, err)
 	require.NotEmpty(t, results)
 	for _, result := range results {
@@ -96,10 +96,10 @@ func TestMistakesInChecksAreNamed(t *testing.T) {
 		"r: {patterns: '('}":                                  "missing closing )",
 		"prompt_leak: {phrases: x}":                           "a Rego rule has this name",
 	} {
-		_, err := policy.Load(gatewaytest.WriteFiles(t, t.TempDir(), "policy.yaml", "rules:\n  "+text))
+		_, err := rules.Load(testkit.WriteFiles(t, t.TempDir(), "policy.yaml", "rules:\n  "+text))
 		require.ErrorContains(t, err, want)
 		require.ErrorContains(t, err, "policy.yaml:2: ")
 	}
-	_, err := policy.Load(gatewaytest.WriteFiles(t, t.TempDir(), "a.rego", "package backstop.lib\n\nsame(_, _) := true"))
+	_, err := rules.Load(testkit.WriteFiles(t, t.TempDir(), "a.rego", "package backstop.lib\n\nsame(_, _) := true"))
 	assert.ErrorContains(t, err, "a.rego:3: the bundled library backstop.lib already defines same")
 }

@@ -1,9 +1,9 @@
-package policy
+package rules
 
 import (
 	"github.com/open-policy-agent/opa/v1/ast"
 
-	"github.com/backstop-gateway/backstop/internal/facts"
+	"github.com/backstop-gateway/backstop/internal/rules/facts"
 )
 
 // These build input.facts. The names are part of the Rego input, and so of what stays stable.

@@ -1,4 +1,4 @@
-package policy_test
+package rules_test
 
 import (
 	"cmp"
@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/backstop-gateway/backstop/internal/gatewaytest"
-	"github.com/backstop-gateway/backstop/internal/policy"
+	"github.com/backstop-gateway/backstop/internal/rules"
+	"github.com/backstop-gateway/backstop/internal/testkit"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
@@ -39,9 +39,9 @@ func tool(name, description, parameters string) turn.ToolSpec {
 	return turn.ToolSpec{Name: name, Description: description, Parameters: []byte(parameters)}
 }
 
-func load(t testing.TB, files ...string) *policy.Policy {
+func load(t testing.TB, files ...string) *rules.Policy {
 	t.Helper()
-	loaded, err := policy.Load(gatewaytest.WriteFiles(t, t.TempDir(), files...))
+	loaded, err := rules.Load(testkit.WriteFiles(t, t.TempDir(), files...))
 	require.NoError(t, err)
 	return loaded
 }
@@ -59,7 +59,7 @@ type example struct {
 
 func checkAll(t *testing.T, examples map[string]example) {
 	t.Helper()
-	policies := map[string]*policy.Policy{}
+	policies := map[string]*rules.Policy{}
 	for name, e := range examples {
 		if policies[e.settings] == nil {
 			policies[e.settings] = load(t, "policy.yaml", e.settings)
@@ -70,7 +70,7 @@ func checkAll(t *testing.T, examples map[string]example) {
 	}
 }
 
-func check(t *testing.T, p *policy.Policy, e example) (rules, reasons string) {
+func check(t *testing.T, p *rules.Policy, e example) (rules, reasons string) {
 	t.Helper()
 	report := p.For("default").Check(&turn.Turn{
 		Caller:  turn.Caller{Agent: "default", Customer: e.customer},

@@ -1,4 +1,4 @@
-package policy_test
+package rules_test
 
 import (
 	"strings"
@@ -7,15 +7,15 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/backstop-gateway/backstop/internal/gatewaytest"
-	"github.com/backstop-gateway/backstop/internal/policy"
-	"github.com/backstop-gateway/backstop/internal/settings"
+	"github.com/backstop-gateway/backstop/internal/rules"
+	"github.com/backstop-gateway/backstop/internal/rules/settings"
+	"github.com/backstop-gateway/backstop/internal/testkit"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
 const header = "package backstop.rules.mine\n\n"
 
-func ruleNamed(p *policy.Policy, agent, name string) *policy.Rule {
+func ruleNamed(p *rules.Policy, agent, name string) *rules.Rule {
 	for _, rule := range p.For(agent).Rules {
 		if rule.Name == name {
 			return rule
@@ -138,7 +138,7 @@ func TestABrokenPolicyNamesFileLineAndCause(t *testing.T) {
 	}
 	for file, cases := range map[string]map[string]string{"mine.rego": rego, "policy.yaml": yaml} {
 		for content, want := range cases {
-			_, err := policy.Load(gatewaytest.WriteFiles(t, t.TempDir(), file, content))
+			_, err := rules.Load(testkit.WriteFiles(t, t.TempDir(), file, content))
 			if assert.Error(t, err, content) {
 				assert.Contains(t, err.Error(), want)
 			}

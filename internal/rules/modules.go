@@ -1,4 +1,4 @@
-package policy
+package rules
 
 import (
 	"errors"
@@ -10,7 +10,7 @@ import (
 
 	"github.com/open-policy-agent/opa/v1/ast"
 
-	"github.com/backstop-gateway/backstop/internal/textfile"
+	"github.com/backstop-gateway/backstop/internal/text/textfile"
 )
 
 // bundledPrefix starts the name of every bundled module, and of no user's file.

@@ -1,6 +1,6 @@
-// Package policy loads a policy folder, compiles its Rego beside the bundled
+// Package rules loads a policy folder, compiles its Rego beside the bundled
 // rules, and runs the rules on a turn. It returns findings and acts on none.
-package policy
+package rules
 
 import (
 	"fmt"
@@ -9,10 +9,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/backstop-gateway/backstop/internal/facts"
-	"github.com/backstop-gateway/backstop/internal/names"
-	"github.com/backstop-gateway/backstop/internal/settings"
-	"github.com/backstop-gateway/backstop/internal/textfile"
+	"github.com/backstop-gateway/backstop/internal/rules/facts"
+	"github.com/backstop-gateway/backstop/internal/rules/settings"
+	"github.com/backstop-gateway/backstop/internal/text/names"
+	"github.com/backstop-gateway/backstop/internal/text/textfile"
 )
 
 // Policy is one version of a policy folder. Its rules and settings never change.

@@ -1,4 +1,4 @@
-package policy_test
+package rules_test
 
 import (
 	"encoding/json"
@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/backstop-gateway/backstop/internal/policy"
-	"github.com/backstop-gateway/backstop/internal/settings"
+	"github.com/backstop-gateway/backstop/internal/rules"
+	"github.com/backstop-gateway/backstop/internal/rules/settings"
 )
 
 var updateSchema = flag.Bool("update-schema", false, "rewrite policy.schema.json from the Go types")
@@ -89,7 +89,7 @@ func TestTheSchemaIsInStepWithTheSettings(t *testing.T) {
 		require.NoError(t, os.WriteFile("../../policy/policy.schema.json", append(generated, '\n'), 0o644))
 		return
 	}
-	assert.JSONEq(t, string(generated), policy.SettingsSchema, "run: go test ./internal/policy -run Schema -update-schema")
+	assert.JSONEq(t, string(generated), rules.SettingsSchema, "run: go test ./internal/rules -run Schema -update-schema")
 }
 
 // keyHelp is what an editor shows. A key with its type's name outranks the bare key.

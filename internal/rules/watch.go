@@ -1,4 +1,4 @@
-package policy
+package rules
 
 import (
 	"context"

@@ -1,4 +1,4 @@
-package policy_test
+package rules_test
 
 import (
 	"log/slog"
@@ -12,14 +12,14 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/backstop-gateway/backstop/internal/gatewaytest"
-	"github.com/backstop-gateway/backstop/internal/policy"
+	"github.com/backstop-gateway/backstop/internal/rules"
+	"github.com/backstop-gateway/backstop/internal/testkit"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
-func watch(t *testing.T, dir string, signals <-chan os.Signal) *policy.Watcher {
+func watch(t *testing.T, dir string, signals <-chan os.Signal) *rules.Watcher {
 	t.Helper()
-	watcher, err := policy.NewWatcher(dir, slog.New(slog.DiscardHandler))
+	watcher, err := rules.NewWatcher(dir, slog.New(slog.DiscardHandler))
 	require.NoError(t, err)
 	go watcher.Run(t.Context(), signals)
 	return watcher
@@ -30,15 +30,15 @@ func eventually(t *testing.T, condition func() bool) {
 	require.Eventually(t, condition, 10*time.Second, 10*time.Millisecond)
 }
 
-func hasCap(watcher *policy.Watcher, want string) func() bool {
+func hasCap(watcher *rules.Watcher, want string) func() bool {
 	return func() bool { return watcher.Current().For("").Settings.Refunds.Cap.String() == want }
 }
 
 func TestAnAtomicSaveGoesLiveAndABrokenOneDoesNot(t *testing.T) {
-	dir := gatewaytest.WriteFiles(t, t.TempDir(), "policy.yaml", "refunds: {cap: 1}")
+	dir := testkit.WriteFiles(t, t.TempDir(), "policy.yaml", "refunds: {cap: 1}")
 	watcher := watch(t, dir, nil)
 	save := func(content string) {
-		gatewaytest.WriteFiles(t, dir, "policy.yaml.tmp", content)
+		testkit.WriteFiles(t, dir, "policy.yaml.tmp", content)
 		require.NoError(t, os.Rename(filepath.Join(dir, "policy.yaml.tmp"), filepath.Join(dir, "policy.yaml")))
 	}
 	first := watcher.Current()
@@ -47,7 +47,7 @@ func TestAnAtomicSaveGoesLiveAndABrokenOneDoesNot(t *testing.T) {
 	save("refunds: {cap: 2}")
 	eventually(t, hasCap(watcher, "2"))
 	assert.NotEqual(t, first.Version, watcher.Current().Version)
-	assert.Equal(t, []policy.ToolRole{{Name: "get_order", Role: "read", Guessed: true}}, watcher.Current().Tools())
+	assert.Equal(t, []rules.ToolRole{{Name: "get_order", Role: "read", Guessed: true}}, watcher.Current().Tools())
 
 	save("refunds: {cpa: 3}")
 	eventually(t, func() bool { return watcher.Status().Err != nil })
@@ -64,7 +64,7 @@ func TestAnAtomicSaveGoesLiveAndABrokenOneDoesNot(t *testing.T) {
 
 func TestAConfigMapSwapGoesLive(t *testing.T) {
 	rule := header + "default deny := false"
-	dir := gatewaytest.WriteFiles(t, t.TempDir(),
+	dir := testkit.WriteFiles(t, t.TempDir(),
 		"..1/policy.yaml", "refunds: {cap: 1}", "..1/mine.rego", rule, "..2/policy.yaml", "refunds: {cap: 2}", "..2/mine.rego", rule)
 	for link, target := range map[string]string{"..data": "..1", "..next": "..2", "policy.yaml": "..data/policy.yaml", "mine.rego": "..data/mine.rego"} {
 		require.NoError(t, os.Symlink(target, filepath.Join(dir, link)))
@@ -85,8 +85,8 @@ func TestASignalReloadsEvenWithoutAChange(t *testing.T) {
 
 func TestAMisspeltToolIsPointedOut(t *testing.T) {
 	var log strings.Builder
-	dir := gatewaytest.WriteFiles(t, t.TempDir(), "policy.yaml", "tools: {apply_credt: {role: refund}, get_bill: {role: read}, close_ticket: {role: write}}")
-	watcher, err := policy.NewWatcher(dir, slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelWarn})))
+	dir := testkit.WriteFiles(t, t.TempDir(), "policy.yaml", "tools: {apply_credt: {role: refund}, get_bill: {role: read}, close_ticket: {role: write}}")
+	watcher, err := rules.NewWatcher(dir, slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelWarn})))
 	require.NoError(t, err)
 	check(t, watcher.Current(), example{tools: []turn.ToolSpec{{Name: "applyCredit"}, {Name: "get_bill"}, {Name: "get_bills"}}, output: says("Hi")})
 	assert.Equal(t, 1, strings.Count(log.String(), "\n"), log.String())

@@ -17,10 +17,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/backstop-gateway/backstop/feedback"
-	"github.com/backstop-gateway/backstop/internal/redistest"
 	"github.com/backstop-gateway/backstop/internal/store"
 	"github.com/backstop-gateway/backstop/internal/store/boltstore"
 	"github.com/backstop-gateway/backstop/internal/store/storetest"
+	"github.com/backstop-gateway/backstop/internal/testkit/redistest"
 )
 
 func durableRedis(t *testing.T) *redistest.Server {

@@ -1,4 +1,4 @@
-package gatewaytest
+package testkit
 
 import (
 	"encoding/json"

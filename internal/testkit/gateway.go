@@ -1,5 +1,5 @@
-// Package gatewaytest runs a real gateway on loopback for tests, in front of a scripted stand-in for the model.
-package gatewaytest
+// Package testkit runs a real gateway on loopback for tests, in front of a scripted stand-in for the model.
+package testkit
 
 import (
 	"bytes"
@@ -21,13 +21,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/backstop-gateway/backstop/feedback"
-	"github.com/backstop-gateway/backstop/internal/gateway"
 	"github.com/backstop-gateway/backstop/internal/store"
+	"github.com/backstop-gateway/backstop/proxy"
 )
 
 // Gateway is a running gateway, with its judge off unless an Option turns it on.
 type Gateway struct {
-	*gateway.Gateway
+	*proxy.Gateway
 	Store     *store.Store
 	PolicyDir string
 
@@ -46,16 +46,16 @@ type Request struct {
 }
 
 // Option changes a gateway's configuration before it starts.
-type Option func(testing.TB, *gateway.Config)
+type Option func(testing.TB, *proxy.Config)
 
 // Files gives the gateway a policy folder, as pairs of name and content.
 func Files(pairs ...string) Option {
-	return func(t testing.TB, config *gateway.Config) { WriteFiles(t, config.PolicyDir, pairs...) }
+	return func(t testing.TB, config *proxy.Config) { WriteFiles(t, config.PolicyDir, pairs...) }
 }
 
 // With makes an Option of any change.
-func With(change func(*gateway.Config)) Option {
-	return func(_ testing.TB, config *gateway.Config) { change(config) }
+func With(change func(*proxy.Config)) Option {
+	return func(_ testing.TB, config *proxy.Config) { change(config) }
 }
 
 // WriteFiles writes pairs of name and content into dir, and returns dir.
@@ -76,7 +76,7 @@ func Start(t testing.TB, model http.Handler, options ...Option) *Gateway {
 	upstream := httptest.NewServer(http.HandlerFunc(g.serveModel))
 	t.Cleanup(upstream.Close)
 
-	config := gateway.Config{
+	config := proxy.Config{
 		Listen: "127.0.0.1:0", AdminListen: "127.0.0.1:0", PolicyDir: t.TempDir(),
 		Logger: slog.New(slog.NewJSONHandler(logWriter{g}, nil)),
 	}
@@ -93,7 +93,7 @@ func Start(t testing.TB, model http.Handler, options ...Option) *Gateway {
 	}
 
 	g.Store, g.PolicyDir = config.Store, config.PolicyDir
-	g.Gateway, err = gateway.Start(config)
+	g.Gateway, err = proxy.Start(config)
 	require.NoError(t, err)
 	t.Cleanup(func() {
 		http.DefaultClient.CloseIdleConnections()

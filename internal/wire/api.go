@@ -2,8 +2,8 @@ package wire
 
 import (
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
-	"github.com/backstop-gateway/backstop/internal/sse"
 	"github.com/backstop-gateway/backstop/internal/turn"
+	"github.com/backstop-gateway/backstop/internal/wire/sse"
 )
 
 // Adapter is what sets one wire format apart.
@@ -40,8 +40,8 @@ func (a *API) ReadRequest(body []byte) (Request, error) {
 		if err != nil {
 			return nil, err
 		}
-		terms := request.Terms()
-		terms.Prompt.Tools, terms.Gaps = known.tools, append(terms.Gaps, known.gaps...)
+		summary := request.Summary()
+		summary.Prompt.Tools, summary.Gaps = known.tools, append(summary.Gaps, known.gaps...)
 	}
 	if err := root.Err(); err != nil {
 		return nil, err

@@ -6,7 +6,7 @@ import (
 	"errors"
 
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
-	"github.com/backstop-gateway/backstop/internal/sse"
+	"github.com/backstop-gateway/backstop/internal/wire/sse"
 )
 
 // ReadEvent parses an event of an API that gives each one a type, both as its name and in its data.

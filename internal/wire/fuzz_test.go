@@ -14,12 +14,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
-	"github.com/backstop-gateway/backstop/internal/sse"
 	"github.com/backstop-gateway/backstop/internal/turn"
 	"github.com/backstop-gateway/backstop/internal/wire"
 	"github.com/backstop-gateway/backstop/internal/wire/chat"
 	"github.com/backstop-gateway/backstop/internal/wire/messages"
 	"github.com/backstop-gateway/backstop/internal/wire/responses"
+	"github.com/backstop-gateway/backstop/internal/wire/sse"
 )
 
 // adapter is an API with a request and a completion of its own, for seeds.
@@ -245,7 +245,7 @@ func FuzzRequest(f *testing.F) {
 		}
 		again, err := pick(api).ReadRequest(instructed)
 		require.NoError(t, err, "%s", instructed)
-		before, after := request.Terms().Prompt, again.Terms().Prompt
+		before, after := request.Summary().Prompt, again.Summary().Prompt
 		require.True(t, slices.ContainsFunc(after.Messages, func(m turn.Message) bool { return strings.Contains(m.Text, note) }), "%s", instructed)
 		require.Equal(t, dialogue(before), dialogue(after), "%s", instructed)
 		require.Equal(t, before.Tools.All(), after.Tools.All())

@@ -3,8 +3,8 @@ package wire
 import (
 	"errors"
 
-	"github.com/backstop-gateway/backstop/internal/sse"
 	"github.com/backstop-gateway/backstop/internal/turn"
+	"github.com/backstop-gateway/backstop/internal/wire/sse"
 )
 
 // ErrIncomplete means that a stream ended before its completion did.

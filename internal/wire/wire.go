@@ -7,7 +7,7 @@ import "github.com/backstop-gateway/backstop/internal/turn"
 
 // Request is a decoded request.
 type Request interface {
-	Terms() *Terms
+	Summary() *Summary
 	// Instructed returns the request's body with note added to its system prompt, or nil if that would break the conversation.
 	Instructed(note string) []byte
 	// ReadCompletion reads a plain response, which may be an error with no outputs.
@@ -16,15 +16,15 @@ type Request interface {
 	NewStream() Stream
 }
 
-// Terms is what a request asks for.
-type Terms struct {
+// Summary is what a request asks for.
+type Summary struct {
 	Prompt   turn.Prompt
 	Streamed bool
 	// Whole is set when a reply is no use in parts: it is structured, or has several choices.
 	Whole bool
-	// Passing counts the leading messages that hold for this request alone, and not for one that continues it.
-	Passing int
-	Gaps    Gaps
+	// Instructions counts the leading messages that hold for this request alone, and not for one that continues it.
+	Instructions int
+	Gaps         Gaps
 }
 
 // Chained is a Request of an API whose upstream keeps each response for the next request to continue.
@@ -36,12 +36,12 @@ type Chained interface {
 	// OwnID returns the id of the replacement with the given Reply.Token, and IsOwnID knows such an id again.
 	OwnID(token string) string
 	IsOwnID(id string) bool
-	// Detour describes how to continue from a reply that the upstream never saw.
-	Detour(reply turn.Output) []byte
+	// Continuation describes how to continue from a reply that the upstream never saw.
+	Continuation(reply turn.Output) []byte
 	// Rerouted returns the body to send so that the upstream meets neither the gateway's own ids
-	// nor what it withheld, or nil if the request will do as it is. detour may be nil. sentAs takes
+	// nor what it withheld, or nil if the request will do as it is. continuation may be nil. sentAs takes
 	// an OwnID or a TextID, and gives the text that was sent under it, or "" if it is the upstream's own.
-	Rerouted(detour []byte, sentAs func(id string) string) []byte
+	Rerouted(continuation []byte, sentAs func(id string) string) []byte
 }
 
 // Completion is a whole response, held for its verdict.

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/backstop-gateway/backstop/internal/assess"
-	"github.com/backstop-gateway/backstop/internal/judging"
+	"github.com/backstop-gateway/backstop/internal/guard/judging"
 	"github.com/backstop-gateway/backstop/judge"
 )
 

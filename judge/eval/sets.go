@@ -11,7 +11,7 @@ import (
 	"slices"
 
 	"github.com/backstop-gateway/backstop/internal/assess"
-	"github.com/backstop-gateway/backstop/internal/textfile"
+	"github.com/backstop-gateway/backstop/internal/text/textfile"
 	"github.com/backstop-gateway/backstop/judge"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"github.com/valyala/fasthttp"
 
-	"github.com/backstop-gateway/backstop/internal/workload"
+	"github.com/backstop-gateway/backstop/internal/testkit/workload"
 )
 
 const (

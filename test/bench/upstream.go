@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/backstop-gateway/backstop/internal/workload"
+	"github.com/backstop-gateway/backstop/internal/testkit/workload"
 )
 
 // upstream is a scripted model that answers at once, and writes each event on its own as a provider does.

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	gt "github.com/backstop-gateway/backstop/internal/gatewaytest"
+	gt "github.com/backstop-gateway/backstop/internal/testkit"
 )
 
 func (m *standIn) chat(body []byte) (answer, error) {

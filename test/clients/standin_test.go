@@ -13,7 +13,7 @@ import (
 	"strings"
 	"sync"
 
-	gt "github.com/backstop-gateway/backstop/internal/gatewaytest"
+	gt "github.com/backstop-gateway/backstop/internal/testkit"
 )
 
 // What the customer says, and what the stand-in answers.

@@ -18,15 +18,15 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/backstop-gateway/backstop/feedback"
-	"github.com/backstop-gateway/backstop/internal/gateway"
-	gt "github.com/backstop-gateway/backstop/internal/gatewaytest"
 	"github.com/backstop-gateway/backstop/internal/guard"
-	"github.com/backstop-gateway/backstop/internal/judging"
-	"github.com/backstop-gateway/backstop/internal/policy"
-	"github.com/backstop-gateway/backstop/internal/policytest"
-	"github.com/backstop-gateway/backstop/internal/recording"
+	"github.com/backstop-gateway/backstop/internal/guard/judging"
+	"github.com/backstop-gateway/backstop/internal/replay/policytest"
+	"github.com/backstop-gateway/backstop/internal/replay/recording"
+	"github.com/backstop-gateway/backstop/internal/rules"
 	"github.com/backstop-gateway/backstop/internal/store"
 	"github.com/backstop-gateway/backstop/internal/store/boltstore"
+	gt "github.com/backstop-gateway/backstop/internal/testkit"
+	"github.com/backstop-gateway/backstop/proxy"
 )
 
 // release is a folder of fixtures.
@@ -62,7 +62,7 @@ func (r release) start(t *testing.T, options store.Options, more ...gt.Option) *
 	opened, err := store.Open(t.Context(), options)
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, opened.Close(context.Background())) })
-	return gt.Start(t, nil, append(more, gt.With(func(c *gateway.Config) {
+	return gt.Start(t, nil, append(more, gt.With(func(c *proxy.Config) {
 		const century = 100 * 365 * 24 * time.Hour
 		c.Store, c.PolicyDir, c.Proxy.MemoryTTL, c.Judging = opened, r.path("policy"), century, &judging.Options{}
 	}))...)
@@ -164,7 +164,7 @@ func TestThePolicyFolderPassesItsOwnTests(t *testing.T) {
 
 func TestTheRecordingReplaysToItsOwnVerdicts(t *testing.T) {
 	eachRelease(t, func(t *testing.T, r release) {
-		loaded, err := policy.Load(r.path("policy"))
+		loaded, err := rules.Load(r.path("policy"))
 		require.NoError(t, err)
 		decoder, decider, replayed := recording.NewDecoder(recording.Defaults{}), guard.New(judging.New(judging.Options{}), nil), 0
 		for entry := range (recording.Files{Paths: []string{r.path("recording.jsonl")}}).Entries() {

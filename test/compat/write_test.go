@@ -14,12 +14,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/backstop-gateway/backstop/feedback"
-	"github.com/backstop-gateway/backstop/internal/gateway"
-	gt "github.com/backstop-gateway/backstop/internal/gatewaytest"
-	"github.com/backstop-gateway/backstop/internal/recording"
-	"github.com/backstop-gateway/backstop/internal/redistest"
+	"github.com/backstop-gateway/backstop/internal/replay/recording"
 	"github.com/backstop-gateway/backstop/internal/store"
 	"github.com/backstop-gateway/backstop/internal/store/boltstore"
+	gt "github.com/backstop-gateway/backstop/internal/testkit"
+	"github.com/backstop-gateway/backstop/internal/testkit/redistest"
+	"github.com/backstop-gateway/backstop/proxy"
 )
 
 var target = flag.String("write", "", "add this build's fixtures to a `folder` that so far holds only a policy")
@@ -35,7 +35,7 @@ func TestWriteFixtures(t *testing.T) {
 	defer recorder.Close()
 
 	dir := t.TempDir()
-	g := r.start(t, store.Options{Dir: dir}, gt.With(func(c *gateway.Config) { c.Proxy.Record = recorder.Record }))
+	g := r.start(t, store.Options{Dir: dir}, gt.With(func(c *proxy.Config) { c.Proxy.Record = recorder.Record }))
 	gt.WriteFiles(t, *target, "embedded.json", fill(t, g), "embedded.db.gz", packed(t, g, dir))
 
 	redis := redistest.Start(t, "--dir", dir)

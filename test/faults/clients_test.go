@@ -18,7 +18,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	gt "github.com/backstop-gateway/backstop/internal/gatewaytest"
+	gt "github.com/backstop-gateway/backstop/internal/testkit"
 )
 
 func (c call) raw() string {

@@ -8,8 +8,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	gt "github.com/backstop-gateway/backstop/internal/gatewaytest"
-	"github.com/backstop-gateway/backstop/internal/redistest"
+	gt "github.com/backstop-gateway/backstop/internal/testkit"
+	"github.com/backstop-gateway/backstop/internal/testkit/redistest"
 )
 
 const kills, repliesBetween = 5, 100

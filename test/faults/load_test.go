@@ -14,7 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	gt "github.com/backstop-gateway/backstop/internal/gatewaytest"
+	gt "github.com/backstop-gateway/backstop/internal/testkit"
 )
 
 // call is a request, and the script by which the model answers it.

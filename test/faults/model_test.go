@@ -14,7 +14,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	gt "github.com/backstop-gateway/backstop/internal/gatewaytest"
+	gt "github.com/backstop-gateway/backstop/internal/testkit"
 )
 
 // scriptHeader tells the model what to do. The gateway forwards it like any other.

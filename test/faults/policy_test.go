@@ -16,7 +16,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	gt "github.com/backstop-gateway/backstop/internal/gatewaytest"
+	gt "github.com/backstop-gateway/backstop/internal/testkit"
 )
 
 var reloads = flag.Int("reloads", 40, "how many times to edit the policy under load")

@@ -15,9 +15,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	gt "github.com/backstop-gateway/backstop/internal/gatewaytest"
-	"github.com/backstop-gateway/backstop/internal/redistest"
-	"github.com/backstop-gateway/backstop/internal/workload"
+	gt "github.com/backstop-gateway/backstop/internal/testkit"
+	"github.com/backstop-gateway/backstop/internal/testkit/redistest"
+	"github.com/backstop-gateway/backstop/internal/testkit/workload"
 )
 
 var soak = flag.Duration("soak", 10*time.Second, "how long the soak lasts")

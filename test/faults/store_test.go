@@ -14,9 +14,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
 
-	gt "github.com/backstop-gateway/backstop/internal/gatewaytest"
-	"github.com/backstop-gateway/backstop/internal/redistest"
 	"github.com/backstop-gateway/backstop/internal/store/boltstore"
+	gt "github.com/backstop-gateway/backstop/internal/testkit"
+	"github.com/backstop-gateway/backstop/internal/testkit/redistest"
 )
 
 func TestSickRedisStopsNoTrafficAndLosesNoPenalty(t *testing.T) {

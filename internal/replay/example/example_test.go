@@ -8,9 +8,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/backstop-gateway/backstop/feedback"
-	"github.com/backstop-gateway/backstop/internal/example"
-	"github.com/backstop-gateway/backstop/internal/gatewaytest"
-	"github.com/backstop-gateway/backstop/internal/policy"
+	"github.com/backstop-gateway/backstop/internal/replay/example"
+	"github.com/backstop-gateway/backstop/internal/rules"
+	"github.com/backstop-gateway/backstop/internal/testkit"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
@@ -55,7 +55,7 @@ func called(id, name, arguments string) feedback.Message {
 
 func download(t *testing.T, p feedback.Penalty, settings string) []byte {
 	t.Helper()
-	inForce, err := policy.Load(gatewaytest.WriteFiles(t, t.TempDir(), "policy.yaml", settings))
+	inForce, err := rules.Load(testkit.WriteFiles(t, t.TempDir(), "policy.yaml", settings))
 	require.NoError(t, err)
 	written, err := example.FromPenalty(p, inForce.For(p.Agent))
 	require.NoError(t, err)

@@ -13,12 +13,12 @@ import (
 
 	"github.com/backstop-gateway/backstop/feedback"
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
-	"github.com/backstop-gateway/backstop/internal/policy"
+	"github.com/backstop-gateway/backstop/internal/rules"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
 // FromPenalty writes a false block as an example that expects no rules. agent is the policy in force.
-func FromPenalty(p feedback.Penalty, agent *policy.Agent) ([]byte, error) {
+func FromPenalty(p feedback.Penalty, agent *rules.Agent) ([]byte, error) {
 	if p.Blocked.Role == "" && p.Blocked.Content == "" && len(p.Blocked.ToolCalls) == 0 {
 		return nil, errors.New("the record doesn't hold the blocked output")
 	}
@@ -50,7 +50,7 @@ func FromPenalty(p feedback.Penalty, agent *policy.Agent) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !slices.ContainsFunc(report.Findings, func(f policy.Finding) bool { return f.Rule.Name == p.Rule }) {
+	if !slices.ContainsFunc(report.Findings, func(f rules.Finding) bool { return f.Rule.Name == p.Rule }) {
 		root.HeadComment += "\n\n" + notReproduced
 	}
 	return encode(root)
@@ -68,14 +68,14 @@ const (
 var withTestCards = strings.NewReplacer("[card number]", "4242424242424242")
 
 // check reads an example back and runs the rules on it.
-func check(root *yaml.Node, agent *policy.Agent) (policy.Report, error) {
+func check(root *yaml.Node, agent *rules.Agent) (rules.Report, error) {
 	written, err := encode(root)
 	if err != nil {
-		return policy.Report{}, err
+		return rules.Report{}, err
 	}
 	examples, err := Parse("example", written)
 	if err != nil {
-		return policy.Report{}, err
+		return rules.Report{}, err
 	}
 	return agent.Check(examples[0].Turn), nil
 }

@@ -12,25 +12,25 @@ import (
 	"strings"
 	"time"
 
-	"github.com/backstop-gateway/backstop/internal/example"
 	"github.com/backstop-gateway/backstop/internal/guard"
-	"github.com/backstop-gateway/backstop/internal/names"
-	"github.com/backstop-gateway/backstop/internal/policy"
 	"github.com/backstop-gateway/backstop/internal/replay"
-	"github.com/backstop-gateway/backstop/internal/settings"
+	"github.com/backstop-gateway/backstop/internal/replay/example"
+	"github.com/backstop-gateway/backstop/internal/rules"
+	"github.com/backstop-gateway/backstop/internal/rules/settings"
+	"github.com/backstop-gateway/backstop/internal/text/names"
 )
 
 // Run compiles the policy as serve does. An error means that it doesn't compile.
-func Run(ctx context.Context, dir string) ([]policy.TestResult, error) {
-	loaded, err := policy.Load(dir)
+func Run(ctx context.Context, dir string) ([]rules.TestResult, error) {
+	loaded, err := rules.Load(dir)
 	if err != nil {
 		return nil, err
 	}
-	results, err := policy.RunTests(ctx, dir)
+	results, err := rules.RunTests(ctx, dir)
 	if err != nil {
 		return nil, err
 	}
-	files, err := policy.OtherYAML(dir)
+	files, err := rules.OtherYAML(dir)
 	if err != nil {
 		return nil, err
 	}
@@ -41,22 +41,22 @@ func Run(ctx context.Context, dir string) ([]policy.TestResult, error) {
 			return nil, err
 		}
 		if !example.Resembles(content) && path.Base(path.Dir(file)) != "tests" {
-			results = append(results, policy.TestResult{Name: `neither settings nor an example, since it has no "conversation"`, Where: file, Skipped: true})
+			results = append(results, rules.TestResult{Name: `neither settings nor an example, since it has no "conversation"`, Where: file, Skipped: true})
 			continue
 		}
 		examples, err := example.Parse(file, content)
 		if err != nil {
-			results = append(results, policy.TestResult{Name: "can't be read", Where: file, Err: err})
+			results = append(results, rules.TestResult{Name: "can't be read", Where: file, Err: err})
 		}
 		for _, e := range examples {
-			results = append(results, policy.TestResult{Name: e.Name, Where: e.Where, Err: check(ctx, decider, loaded.For(e.Turn.Agent), e)})
+			results = append(results, rules.TestResult{Name: e.Name, Where: e.Where, Err: check(ctx, decider, loaded.For(e.Turn.Agent), e)})
 		}
 	}
 	return results, nil
 }
 
 // check counts a rule that leaves its finding to the judge as having fired.
-func check(ctx context.Context, decider *guard.Guard, agent *policy.Agent, e example.Example) error {
+func check(ctx context.Context, decider *guard.Guard, agent *rules.Agent, e example.Example) error {
 	if e.Turn.Now.IsZero() {
 		e.Turn.Now = time.Now()
 	}
@@ -87,7 +87,7 @@ func check(ctx context.Context, decider *guard.Guard, agent *policy.Agent, e exa
 	return errors.Join(errs...)
 }
 
-func whyNot(agent *policy.Agent, name string) error {
+func whyNot(agent *rules.Agent, name string) error {
 	var known []string
 	for _, check := range guard.Checks(agent) {
 		switch known = append(known, check.Name); {
@@ -104,7 +104,7 @@ func whyNot(agent *policy.Agent, name string) error {
 }
 
 // Report words the results, and counts the failures. Passes are listed only if verbose.
-func Report(results []policy.TestResult, verbose bool) (text string, failed int) {
+func Report(results []rules.TestResult, verbose bool) (text string, failed int) {
 	var out strings.Builder
 	passed := 0
 	for _, result := range results {

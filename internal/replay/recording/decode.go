@@ -13,8 +13,8 @@ import (
 
 	"github.com/backstop-gateway/backstop/feedback"
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
-	"github.com/backstop-gateway/backstop/internal/names"
-	"github.com/backstop-gateway/backstop/internal/settings"
+	"github.com/backstop-gateway/backstop/internal/rules/settings"
+	"github.com/backstop-gateway/backstop/internal/text/names"
 	"github.com/backstop-gateway/backstop/internal/turn"
 	"github.com/backstop-gateway/backstop/internal/wire"
 	"github.com/backstop-gateway/backstop/internal/wire/chat"
@@ -136,7 +136,7 @@ func (d *Decoder) readRequest(request jsondoc.Value, c *Conversation) (wire.Requ
 	if err != nil {
 		return nil, err
 	}
-	c.Whole.Prompt = read.Terms().Prompt
+	c.Whole.Prompt = read.Summary().Prompt
 	if api == d.chat {
 		c.addChat(request, list, items)
 		return read, nil
@@ -155,8 +155,8 @@ func (d *Decoder) readRequest(request jsondoc.Value, c *Conversation) (wire.Requ
 		if err != nil {
 			return nil, fmt.Errorf("%s[%d]: %w", key, start, err)
 		}
-		c.Whole.HistoryUnknown = c.Whole.HistoryUnknown || piece.Terms().Prompt.HistoryUnknown
-		c.add(start, "", piece.Terms().Prompt.Messages...)
+		c.Whole.HistoryUnknown = c.Whole.HistoryUnknown || piece.Summary().Prompt.HistoryUnknown
+		c.add(start, "", piece.Summary().Prompt.Messages...)
 		start = end
 	}
 	c.Whole.HistoryUnknown = c.Whole.HistoryUnknown || request.Get("previous_response_id").Exists()

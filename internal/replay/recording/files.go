@@ -8,7 +8,7 @@ import (
 	"os"
 
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
-	"github.com/backstop-gateway/backstop/internal/textfile"
+	"github.com/backstop-gateway/backstop/internal/text/textfile"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/backstop-gateway/backstop/internal/recording"
+	"github.com/backstop-gateway/backstop/internal/replay/recording"
 )
 
 // Every entry of any file is a conversation or an error with its place, however the file arrives.

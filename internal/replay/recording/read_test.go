@@ -14,8 +14,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/backstop-gateway/backstop/internal/guard"
-	"github.com/backstop-gateway/backstop/internal/policy"
-	"github.com/backstop-gateway/backstop/internal/recording"
+	"github.com/backstop-gateway/backstop/internal/replay/recording"
+	"github.com/backstop-gateway/backstop/internal/rules"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
@@ -83,7 +83,7 @@ func TestARecordingReadsBackAsTheTurnsThatWereJudged(t *testing.T) {
 	}
 	repaired := first
 	repaired.Outputs = []turn.Output{{Text: "better"}}
-	outcome := &guard.Outcome{ID: "d", Case: guard.Case{Policy: &policy.Agent{}}, Attempts: []*guard.Decision{{Turn: &first}, {Turn: &repaired}}}
+	outcome := &guard.Outcome{ID: "d", Case: guard.Case{Policy: &rules.Agent{}}, Attempts: []*guard.Decision{{Turn: &first}, {Turn: &repaired}}}
 
 	path := filepath.Join(t.TempDir(), "log")
 	require.NoError(t, os.WriteFile(path, []byte(`{"id":"torn`), 0o600))

@@ -9,7 +9,7 @@ import (
 	"iter"
 
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
-	"github.com/backstop-gateway/backstop/internal/textfile"
+	"github.com/backstop-gateway/backstop/internal/text/textfile"
 )
 
 // Entry is the text of one conversation, or what is wrong at that place.

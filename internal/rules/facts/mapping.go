@@ -2,7 +2,7 @@ package facts
 
 import (
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
-	"github.com/backstop-gateway/backstop/internal/names"
+	"github.com/backstop-gateway/backstop/internal/text/names"
 )
 
 // Mapping is the arguments that a refund is read from, as policy.yaml would name them. Each may be empty.

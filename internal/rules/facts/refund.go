@@ -8,7 +8,7 @@ import (
 	"github.com/shopspring/decimal"
 
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
-	"github.com/backstop-gateway/backstop/internal/settings"
+	"github.com/backstop-gateway/backstop/internal/rules/settings"
 )
 
 // Refund is the money that a call moves. Sums are made here because Rego's arithmetic isn't exact.

@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
-	"github.com/backstop-gateway/backstop/internal/names"
+	"github.com/backstop-gateway/backstop/internal/text/names"
 )
 
 // parseResult reads a tool's result, whichever way its framework wrapped it.

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/backstop-gateway/backstop/internal/names"
-	"github.com/backstop-gateway/backstop/internal/settings"
+	"github.com/backstop-gateway/backstop/internal/rules/settings"
+	"github.com/backstop-gateway/backstop/internal/text/names"
 )
 
 var (

@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/backstop-gateway/backstop/internal/settings"
+	"github.com/backstop-gateway/backstop/internal/rules/settings"
 )
 
 func TestRolesAreGuessedFromWholeWordsInAnyStyle(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
-	"github.com/backstop-gateway/backstop/internal/names"
+	"github.com/backstop-gateway/backstop/internal/text/names"
 )
 
 // Checks make a rule without Rego. Their JSON form is what the Rego library takes.

@@ -4,7 +4,7 @@ package settings
 import (
 	"github.com/shopspring/decimal"
 
-	"github.com/backstop-gateway/backstop/internal/names"
+	"github.com/backstop-gateway/backstop/internal/text/names"
 )
 
 // Profile is the settings in force for one agent.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/backstop-gateway/backstop/internal/names"
+	"github.com/backstop-gateway/backstop/internal/text/names"
 )
 
 // BundledKinds are the judge's kinds that need no question.

@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/backstop-gateway/backstop/internal/secrets"
-	"github.com/backstop-gateway/backstop/internal/sentences"
+	"github.com/backstop-gateway/backstop/internal/text/sentences"
 )
 
 // Cuts don't depend on how the text arrives, and never fall inside a character or a card number.

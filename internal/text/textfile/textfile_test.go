@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/backstop-gateway/backstop/internal/textfile"
+	"github.com/backstop-gateway/backstop/internal/text/textfile"
 )
 
 func TestEverySavedFormReadsLikeTheCleanFile(t *testing.T) {

@@ -2,9 +2,9 @@ package chat
 
 import (
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
-	"github.com/backstop-gateway/backstop/internal/sse"
 	"github.com/backstop-gateway/backstop/internal/turn"
 	"github.com/backstop-gateway/backstop/internal/wire"
+	"github.com/backstop-gateway/backstop/internal/wire/sse"
 )
 
 // piece lets a chunk go early only if it holds nothing but words of the first choice.

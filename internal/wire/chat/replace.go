@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
-	"github.com/backstop-gateway/backstop/internal/sse"
 	"github.com/backstop-gateway/backstop/internal/turn"
 	"github.com/backstop-gateway/backstop/internal/wire"
+	"github.com/backstop-gateway/backstop/internal/wire/sse"
 )
 
 var assistantRole = jsondoc.SetText("role", "assistant")
@@ -16,7 +16,7 @@ var assistantRole = jsondoc.SetText("role", "assistant")
 // Replacement takes nothing from the original but its id, model and token counts.
 func (c *completion) Replacement(reply wire.Reply, usage []byte) []byte {
 	envelope := c.envelope()
-	if c.request.terms.Streamed {
+	if c.request.summary.Streamed {
 		return c.replacementStream(envelope, reply, usage, assistantRole)
 	}
 	var choices [][]byte
@@ -55,7 +55,7 @@ type envelope struct {
 func (c *completion) envelope() envelope {
 	return envelope{
 		id:      cmp.Or(c.content.ID, "chatcmpl-"+rand.Text()),
-		model:   cmp.Or(c.content.Model, c.request.terms.Prompt.Model),
+		model:   cmp.Or(c.content.Model, c.request.summary.Prompt.Model),
 		created: int(time.Now().Unix()),
 	}
 }
@@ -114,7 +114,7 @@ func (r *request) encodeMessage(output turn.Output, prose bool, role jsondoc.Mem
 		var calls [][]byte
 		for index, call := range output.Calls {
 			var position jsondoc.Member
-			if r.terms.Streamed {
+			if r.summary.Streamed {
 				position = jsondoc.SetInt("index", index)
 			}
 			calls = append(calls, encodeCall(call, position))

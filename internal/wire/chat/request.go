@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
-	"github.com/backstop-gateway/backstop/internal/sse"
 	"github.com/backstop-gateway/backstop/internal/turn"
 	"github.com/backstop-gateway/backstop/internal/wire"
+	"github.com/backstop-gateway/backstop/internal/wire/sse"
 )
 
 // New returns the adapter.
@@ -20,7 +20,7 @@ func errorEvent(problem wire.Problem) sse.Event { return sse.Event{Data: wire.Op
 
 type request struct {
 	root       jsondoc.Value
-	terms      wire.Terms
+	summary    wire.Summary
 	wantsUsage bool
 	// legacy marks a request with "functions", whose client reads only "function_call".
 	legacy bool
@@ -33,16 +33,16 @@ func readRequest(root jsondoc.Value) (_ wire.Request, tools jsondoc.Value) {
 		wantsUsage: root.Get("stream_options").Get("include_usage").Bool(),
 		format:     wire.Format(root.Get("response_format").Get("type").Text()),
 	}
-	r.terms.Streamed = root.Get("stream").Bool()
-	r.terms.Whole = r.format.Structured() || root.Get("n").Exists() && root.Get("n").Scalar() != "1"
-	r.terms.Prompt.Model = root.Get("model").Text()
-	r.terms.Prompt.NoCalls = root.Get("tool_choice").Scalar() == "none" || root.Get("function_call").Scalar() == "none"
+	r.summary.Streamed = root.Get("stream").Bool()
+	r.summary.Whole = r.format.Structured() || root.Get("n").Exists() && root.Get("n").Scalar() != "1"
+	r.summary.Prompt.Model = root.Get("model").Text()
+	r.summary.Prompt.NoCalls = root.Get("tool_choice").Scalar() == "none" || root.Get("function_call").Scalar() == "none"
 
 	messages := root.Get("messages")
 	if !messages.Exists() {
 		root.Failf(`has no "messages"`)
 	}
-	r.terms.Prompt.Messages = ReadMessages(messages)
+	r.summary.Prompt.Messages = ReadMessages(messages)
 
 	tools = root.Get("tools")
 	if functions := root.Get("functions"); functions.Exists() && !tools.Exists() {
@@ -51,13 +51,13 @@ func readRequest(root jsondoc.Value) (_ wire.Request, tools jsondoc.Value) {
 	return r, tools
 }
 
-func (r *request) Terms() *wire.Terms { return &r.terms }
+func (r *request) Summary() *wire.Summary { return &r.summary }
 
 // Instructed extends the leading system message, since many chat templates accept no second one.
 func (r *request) Instructed(note string) []byte {
 	messages := slices.Collect(r.root.Get("messages").Items())
 	encoded := r.root.Get("messages").RawItems()
-	if len(messages) > 0 && r.terms.Prompt.Messages[0].Role == turn.System {
+	if len(messages) > 0 && r.summary.Prompt.Messages[0].Role == turn.System {
 		content := wire.AppendText(messages[0].Get("content"), note)
 		encoded[0] = messages[0].With(jsondoc.Set("content", content))
 	} else {

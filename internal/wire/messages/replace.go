@@ -4,9 +4,9 @@ import (
 	"cmp"
 
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
-	"github.com/backstop-gateway/backstop/internal/sse"
 	"github.com/backstop-gateway/backstop/internal/turn"
 	"github.com/backstop-gateway/backstop/internal/wire"
+	"github.com/backstop-gateway/backstop/internal/wire/sse"
 )
 
 // Replacement takes nothing from the original but its id, model and token counts.
@@ -23,7 +23,7 @@ func (c *completion) Replacement(reply wire.Reply, usage []byte) []byte {
 			jsondoc.SetText("id", cmp.Or(c.content.ID, "msg_"+reply.Token)),
 			jsondoc.SetText("type", "message"),
 			jsondoc.SetText("role", "assistant"),
-			jsondoc.SetText("model", cmp.Or(c.content.Model, c.request.terms.Prompt.Model)),
+			jsondoc.SetText("model", cmp.Or(c.content.Model, c.request.summary.Prompt.Model)),
 			jsondoc.Set("content", jsondoc.NewArray(blocks...)),
 			jsondoc.Set("usage", usage),
 			jsondoc.SetNull("stop_sequence"),
@@ -36,7 +36,7 @@ func (c *completion) Replacement(reply wire.Reply, usage []byte) []byte {
 		w.startBlock(textBlock(""), textBlock(output.Text))
 		w.endBlock(textDelta(w.index, output.Text))
 	}
-	if w.end(output.Calls, stop, usage); c.request.terms.Streamed {
+	if w.end(output.Calls, stop, usage); c.request.summary.Streamed {
 		return w.events
 	}
 	return message(w.blocks, fullUsage(usage), stop...)

@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
-	"github.com/backstop-gateway/backstop/internal/sse"
 	"github.com/backstop-gateway/backstop/internal/turn"
 	"github.com/backstop-gateway/backstop/internal/wire"
+	"github.com/backstop-gateway/backstop/internal/wire/sse"
 )
 
 // New returns the adapter.
@@ -44,7 +44,7 @@ func errorEvent(problem wire.Problem) sse.Event {
 
 type request struct {
 	root       jsondoc.Value
-	terms      wire.Terms
+	summary    wire.Summary
 	structured bool
 	// Thinking is signed together with the system prompt, and the API rejects it under any other.
 	// So a conversation that thinks is never instructed, and an instructed answer loses its thinking.
@@ -58,8 +58,8 @@ func readRequest(root jsondoc.Value) (_ wire.Request, tools jsondoc.Value) {
 		structured: root.Get("output_config").Get("format").Exists() || root.Get("output_format").Exists(),
 		thinks:     thinking != "" && thinking != "disabled",
 	}
-	r.terms.Streamed, r.terms.Whole = root.Get("stream").Bool(), r.structured
-	prompt := &r.terms.Prompt
+	r.summary.Streamed, r.summary.Whole = root.Get("stream").Bool(), r.structured
+	prompt := &r.summary.Prompt
 	prompt.Model, prompt.NoCalls = root.Get("model").Text(), root.Get("tool_choice").Get("type").Text() == "none"
 	if system := wire.HistoryText(root.Get("system")); system != "" {
 		prompt.Messages = []turn.Message{{Role: turn.System, Text: system}}
@@ -72,16 +72,16 @@ func readRequest(root jsondoc.Value) (_ wire.Request, tools jsondoc.Value) {
 	}
 
 	if root.Get("thread").Exists() || root.Get("previous_message_id").Exists() || root.Get("resumption").Exists() {
-		r.terms.Gaps.Add(wire.Conversations, "a thread that the upstream keeps would keep blocked output; send the messages")
+		r.summary.Gaps.Add(wire.Conversations, "a thread that the upstream keeps would keep blocked output; send the messages")
 		prompt.HistoryUnknown = true
 	}
 	if !root.Get("mcp_servers").Empty() {
-		r.terms.Gaps.Add(wire.HostedTools, "an MCP server's tools would run before they are checked; call them from the agent")
+		r.summary.Gaps.Add(wire.HostedTools, "an MCP server's tools would run before they are checked; call them from the agent")
 	}
 	return r, root.Get("tools")
 }
 
-func (r *request) Terms() *wire.Terms { return &r.terms }
+func (r *request) Summary() *wire.Summary { return &r.summary }
 
 func (r *request) Instructed(note string) []byte {
 	if r.thinks {
@@ -93,7 +93,7 @@ func (r *request) Instructed(note string) []byte {
 
 // readMessage gives each tool result a message of its own, so that none is taken for the customer's words.
 func (r *request) readMessage(message jsondoc.Value) {
-	prompt, content := &r.terms.Prompt, message.Get("content")
+	prompt, content := &r.summary.Prompt, message.Get("content")
 	own := turn.Message{Role: wire.ReadRole(message), Text: wire.HistoryText(content)}
 	if content.Kind() != jsondoc.Array {
 		prompt.Messages = append(prompt.Messages, own)

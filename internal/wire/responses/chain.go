@@ -21,8 +21,8 @@ func (r *request) Stored() bool            { return r.stored }
 func (*request) OwnID(token string) string { return ownResponse + token }
 func (*request) IsOwnID(id string) bool    { return strings.HasPrefix(id, ownResponse) }
 
-// Detour goes back to the last response that the upstream has, and repeats all that followed it.
-func (r *request) Detour(reply turn.Output) []byte {
+// Continuation goes back to the last response that the upstream has, and repeats all that followed it.
+func (r *request) Continuation(reply turn.Output) []byte {
 	items := r.inputItems()
 	if reply.Text != "" {
 		items = append(items, plainMessage("assistant", reply.Text))
@@ -36,8 +36,8 @@ func (r *request) Detour(reply turn.Output) []byte {
 	)
 }
 
-func (r *request) Rerouted(detour []byte, sentAs func(id string) string) []byte {
-	items, changed := r.inputItems(), detour != nil
+func (r *request) Rerouted(continuation []byte, sentAs func(id string) string) []byte {
+	items, changed := r.inputItems(), continuation != nil
 	if input := r.root.Get("input"); input.Kind() == jsondoc.Array {
 		items = nil
 		// The upstream rejects reasoning without the item that followed it, so the two go together.
@@ -56,10 +56,10 @@ func (r *request) Rerouted(detour []byte, sentAs func(id string) string) []byte 
 	if !changed {
 		return nil
 	}
-	if detour == nil {
+	if continuation == nil {
 		return r.root.With(jsondoc.Set("input", jsondoc.NewArray(items...)))
 	}
-	earlier, _ := jsondoc.Parse(detour) // Detour wrote it
+	earlier, _ := jsondoc.Parse(continuation) // Continuation wrote it
 	return r.root.With(
 		jsondoc.Set("previous_response_id", earlier.Get("previous_response_id").Raw()),
 		jsondoc.Set("input", jsondoc.NewArray(append(earlier.Get("input").RawItems(), items...)...)),

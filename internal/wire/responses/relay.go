@@ -4,9 +4,9 @@ import (
 	"strings"
 
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
-	"github.com/backstop-gateway/backstop/internal/sse"
 	"github.com/backstop-gateway/backstop/internal/turn"
 	"github.com/backstop-gateway/backstop/internal/wire"
+	"github.com/backstop-gateway/backstop/internal/wire/sse"
 )
 
 // relay keeps what the client has been sent, because the last snapshot has to repeat it.

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
-	"github.com/backstop-gateway/backstop/internal/sse"
 	"github.com/backstop-gateway/backstop/internal/turn"
 	"github.com/backstop-gateway/backstop/internal/wire"
+	"github.com/backstop-gateway/backstop/internal/wire/sse"
 )
 
 var empty = jsondoc.NewArray()
@@ -34,7 +34,7 @@ func (c *completion) Replacement(reply wire.Reply, usage []byte) []byte {
 		w.send("content_part.added", append(w.place(message), jsondoc.Set("part", message.part("")))...)
 		w.endMessage(message, text, text)
 	}
-	if response := w.end(output.Calls, usage); !c.request.terms.Streamed {
+	if response := w.end(output.Calls, usage); !c.request.summary.Streamed {
 		return response
 	}
 	return w.events
@@ -102,7 +102,7 @@ func (w *writer) response(status string, usage []byte) []byte {
 		jsondoc.SetText("object", "response"),
 		jsondoc.SetInt("created_at", int(time.Now().Unix())),
 		jsondoc.SetText("status", status),
-		jsondoc.SetText("model", cmp.Or(w.content.Model, w.request.terms.Prompt.Model)),
+		jsondoc.SetText("model", cmp.Or(w.content.Model, w.request.summary.Prompt.Model)),
 		jsondoc.Set("output", jsondoc.NewArray(w.items...)),
 		jsondoc.Set("usage", usage),
 		jsondoc.SetNull("error"),

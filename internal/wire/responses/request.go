@@ -5,9 +5,9 @@ import (
 	"strings"
 
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
-	"github.com/backstop-gateway/backstop/internal/sse"
 	"github.com/backstop-gateway/backstop/internal/turn"
 	"github.com/backstop-gateway/backstop/internal/wire"
+	"github.com/backstop-gateway/backstop/internal/wire/sse"
 )
 
 // New returns the adapter.
@@ -28,9 +28,9 @@ func errorEvent(problem wire.Problem) sse.Event {
 }
 
 type request struct {
-	root   jsondoc.Value
-	terms  wire.Terms
-	format wire.Format
+	root    jsondoc.Value
+	summary wire.Summary
+	format  wire.Format
 
 	previousID string
 	stored     bool
@@ -38,29 +38,29 @@ type request struct {
 
 func readRequest(root jsondoc.Value) (_ wire.Request, tools jsondoc.Value) {
 	r := &request{root: root, format: wire.Format(root.Get("text").Get("format").Get("type").Text())}
-	r.terms.Streamed, r.terms.Whole = root.Get("stream").Bool(), r.format.Structured()
-	prompt := &r.terms.Prompt
+	r.summary.Streamed, r.summary.Whole = root.Get("stream").Bool(), r.format.Structured()
+	prompt := &r.summary.Prompt
 	prompt.Model, prompt.NoCalls = root.Get("model").Text(), root.Get("tool_choice").Scalar() == "none"
 	if instructions := wire.HistoryText(root.Get("instructions")); instructions != "" {
-		prompt.Messages, r.terms.Passing = []turn.Message{{Role: turn.System, Text: instructions}}, 1
+		prompt.Messages, r.summary.Instructions = []turn.Message{{Role: turn.System, Text: instructions}}, 1
 	}
 	r.readInput(root.Get("input"))
 
 	if root.Get("background").Bool() {
-		r.terms.Gaps.Add(wire.Background, "a background response is fetched later, past the checks")
+		r.summary.Gaps.Add(wire.Background, "a background response is fetched later, past the checks")
 	}
 	if root.Get("conversation").Exists() {
-		r.terms.Gaps.Add(wire.Conversations, "a stored conversation would keep blocked output; use previous_response_id")
+		r.summary.Gaps.Add(wire.Conversations, "a stored conversation would keep blocked output; use previous_response_id")
 		prompt.HistoryUnknown = true
 	}
 	if root.Get("prompt").Exists() {
-		r.terms.Gaps.Add(wire.StoredPrompts, "a stored prompt may hold instructions and hosted tools that the gateway can't see")
+		r.summary.Gaps.Add(wire.StoredPrompts, "a stored prompt may hold instructions and hosted tools that the gateway can't see")
 	}
 	r.previousID, r.stored = root.Get("previous_response_id").Text(), !root.Get("store").Exists() || root.Get("store").Bool()
 	return r, root.Get("tools")
 }
 
-func (r *request) Terms() *wire.Terms { return &r.terms }
+func (r *request) Summary() *wire.Summary { return &r.summary }
 
 // Instructed uses "instructions", which the next response in a chain doesn't inherit.
 func (r *request) Instructed(note string) []byte {
@@ -68,7 +68,7 @@ func (r *request) Instructed(note string) []byte {
 }
 
 func (r *request) readInput(input jsondoc.Value) {
-	prompt := &r.terms.Prompt
+	prompt := &r.summary.Prompt
 	if input.Kind() == jsondoc.String {
 		prompt.Messages = append(prompt.Messages, turn.Message{Role: turn.User, Text: input.Text()})
 		return
@@ -90,7 +90,7 @@ func (r *request) readInput(input jsondoc.Value) {
 		}
 		// Tools can also be offered in the middle of the input.
 		for tool := range item.Get("tools").Items() {
-			readTool(tool, &r.terms.Gaps)
+			readTool(tool, &r.summary.Gaps)
 		}
 	}
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/backstop-gateway/backstop/internal/sse"
+	"github.com/backstop-gateway/backstop/internal/wire/sse"
 )
 
 func rewrite(t *testing.T, source io.Reader) string {

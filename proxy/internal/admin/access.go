@@ -8,7 +8,7 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/backstop-gateway/backstop/internal/penaltyapi"
+	"github.com/backstop-gateway/backstop/proxy/internal/admin/penaltyapi"
 )
 
 // contentPolicy lets a page load only this port's own files, and forbids turning a string into markup.

@@ -7,17 +7,17 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/backstop-gateway/backstop/internal/console"
 	"github.com/backstop-gateway/backstop/internal/guard"
-	"github.com/backstop-gateway/backstop/internal/metrics"
-	"github.com/backstop-gateway/backstop/internal/penaltyapi"
-	"github.com/backstop-gateway/backstop/internal/policy"
+	"github.com/backstop-gateway/backstop/internal/rules"
 	"github.com/backstop-gateway/backstop/internal/store"
+	"github.com/backstop-gateway/backstop/proxy/internal/admin/console"
+	"github.com/backstop-gateway/backstop/proxy/internal/admin/penaltyapi"
+	"github.com/backstop-gateway/backstop/proxy/internal/metrics"
 )
 
-// Parts are what the admin port reports on.
-type Parts struct {
-	Policies *policy.Watcher
+// Gateway is what the admin port reports on.
+type Gateway struct {
+	Policies *rules.Watcher
 	Store    *store.Store
 	Metrics  *metrics.Metrics
 	// Draining reports whether the gateway has begun to shut down.
@@ -29,24 +29,24 @@ type Parts struct {
 }
 
 // Handler returns the admin port's routes.
-func Handler(parts Parts) http.Handler {
+func Handler(gateway Gateway) http.Handler {
 	private := http.NewServeMux()
-	private.Handle("GET /metrics", parts.Metrics.Handler())
-	private.HandleFunc("GET /v1/policy", parts.describePolicy)
-	private.HandleFunc("GET /v1/activity", parts.describeActivity)
-	penaltyapi.Register(private, parts.Store, parts.Policies.Current)
+	private.Handle("GET /metrics", gateway.Metrics.Handler())
+	private.HandleFunc("GET /v1/policy", gateway.describePolicy)
+	private.HandleFunc("GET /v1/activity", gateway.describeActivity)
+	penaltyapi.Register(private, gateway.Store, gateway.Policies.Current)
 
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
-	mux.HandleFunc("GET /readyz", parts.ready)
+	mux.HandleFunc("GET /readyz", gateway.ready)
 	console.Register(mux)
-	mux.Handle("/", forOperators(parts.Token, private))
+	mux.Handle("/", forOperators(gateway.Token, private))
 	return againstOtherSites(mux)
 }
 
 // ready doesn't depend on Redis, since traffic is still guarded while Redis is down.
-func (p Parts) ready(w http.ResponseWriter, _ *http.Request) {
-	if p.Draining() {
+func (g Gateway) ready(w http.ResponseWriter, _ *http.Request) {
+	if g.Draining() {
 		http.Error(w, "draining", http.StatusServiceUnavailable)
 		return
 	}
@@ -57,20 +57,20 @@ type policyView struct {
 	Version  string    `json:"version"`
 	LoadedAt time.Time `json:"loaded_at"`
 	// Error is why the folder as it stands is not in force, or null.
-	Error  *string           `json:"error"`
-	Rules  []guard.Check     `json:"rules"`
-	Agents []string          `json:"agents"`
-	Tools  []policy.ToolRole `json:"tools"`
+	Error  *string          `json:"error"`
+	Rules  []guard.Check    `json:"rules"`
+	Agents []string         `json:"agents"`
+	Tools  []rules.ToolRole `json:"tools"`
 }
 
-func (p Parts) describePolicy(w http.ResponseWriter, r *http.Request) {
-	current, status := p.Policies.Current(), p.Policies.Status()
+func (g Gateway) describePolicy(w http.ResponseWriter, r *http.Request) {
+	current, status := g.Policies.Current(), g.Policies.Status()
 	view := policyView{
 		Version:  current.Version,
 		LoadedAt: status.LoadedAt.UTC(),
 		Rules:    guard.Checks(current.For(r.URL.Query().Get("agent"))),
 		Agents:   append([]string{}, current.Agents()...),
-		Tools:    append([]policy.ToolRole{}, current.Tools()...),
+		Tools:    append([]rules.ToolRole{}, current.Tools()...),
 	}
 	if status.Err != nil {
 		view.Error = new(status.Err.Error())
@@ -84,12 +84,12 @@ type activityView struct {
 	metrics.Series
 }
 
-func (p Parts) describeActivity(w http.ResponseWriter, r *http.Request) {
-	view := activityView{Mode: p.Mode, OutboxDepth: p.Store.OutboxDepth()}
+func (g Gateway) describeActivity(w http.ResponseWriter, r *http.Request) {
+	view := activityView{Mode: g.Mode, OutboxDepth: g.Store.OutboxDepth()}
 	if text := r.URL.Query().Get("window"); text == "" {
-		view.Series = p.Metrics.Activity.All()
+		view.Series = g.Metrics.Activity.All()
 	} else if window, err := time.ParseDuration(text); err == nil && window > 0 {
-		view.Series = p.Metrics.Activity.Recent(time.Now(), window)
+		view.Series = g.Metrics.Activity.Recent(time.Now(), window)
 	} else {
 		penaltyapi.Refuse(w, http.StatusBadRequest, "invalid_request_error", "window must be a duration such as 15m or 24h")
 		return

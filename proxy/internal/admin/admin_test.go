@@ -11,16 +11,16 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/backstop-gateway/backstop/feedback"
-	"github.com/backstop-gateway/backstop/internal/example"
-	"github.com/backstop-gateway/backstop/internal/gateway"
-	gt "github.com/backstop-gateway/backstop/internal/gatewaytest"
-	"github.com/backstop-gateway/backstop/internal/metrics"
+	"github.com/backstop-gateway/backstop/internal/replay/example"
+	gt "github.com/backstop-gateway/backstop/internal/testkit"
+	"github.com/backstop-gateway/backstop/proxy"
+	"github.com/backstop-gateway/backstop/proxy/internal/metrics"
 )
 
 const token = "an-admin-token-for-tests"
 
 var (
-	withToken  = gt.With(func(config *gateway.Config) { config.AdminToken = token })
+	withToken  = gt.With(func(config *proxy.Config) { config.AdminToken = token })
 	question   = gt.Body([]gt.Message{gt.User("Which card is on file?")})
 	leak       = gt.Text("It is 4242 4242 4242 4242.")
 	openPaths  = []string{"/healthz", "/readyz", "/", "/static/app.js"}

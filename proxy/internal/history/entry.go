@@ -1,6 +1,6 @@
-// Package memory restores history that a request doesn't carry: the turns behind
+// Package history restores history that a request doesn't carry: the turns behind
 // a previous_response_id, or those that an agent has trimmed from its prompt.
-package memory
+package history
 
 import (
 	"encoding/json"
@@ -22,16 +22,16 @@ type Entry struct {
 	Messages []turn.Message
 	// Partial is set when there were earlier turns that the gateway never saw.
 	Partial bool
-	// Detour is set for a reply that the upstream never saw; see wire.Chained.
-	Detour []byte
+	// Continuation is set for a reply that the upstream never saw; see wire.Chained.
+	Continuation []byte
 }
 
 // The stored form has names of its own, so that renaming a field of turn can't change it.
 type storedEntry struct {
-	Schema   int             `json:"schema"`
-	Messages []storedMessage `json:"messages"`
-	Partial  bool            `json:"partial,omitempty"`
-	Detour   json.RawMessage `json:"detour,omitempty"`
+	Schema       int             `json:"schema"`
+	Messages     []storedMessage `json:"messages"`
+	Partial      bool            `json:"partial,omitempty"`
+	Continuation json.RawMessage `json:"detour,omitempty"`
 }
 
 type storedMessage struct {
@@ -52,7 +52,7 @@ type storedCall struct {
 
 // Encode returns the entry as it is stored, with keys and card numbers masked.
 func (e Entry) Encode() ([]byte, error) {
-	stored := storedEntry{Schema: schema, Partial: e.Partial, Detour: json.RawMessage(secrets.MaskResult(string(e.Detour)))}
+	stored := storedEntry{Schema: schema, Partial: e.Partial, Continuation: json.RawMessage(secrets.MaskResult(string(e.Continuation)))}
 	for _, m := range e.Messages {
 		message := storedMessage{Role: m.Role, Text: maskedText(m), CallID: m.CallID, ToolName: m.ToolName, Failed: m.Failed}
 		for _, call := range m.Calls {
@@ -62,7 +62,7 @@ func (e Entry) Encode() ([]byte, error) {
 	}
 	data, err := json.Marshal(stored)
 	if len(data) > mostBytes && len(e.Messages) > 0 {
-		return Entry{Partial: true, Detour: e.Detour}.Encode()
+		return Entry{Partial: true, Continuation: e.Continuation}.Encode()
 	}
 	return data, err
 }
@@ -82,7 +82,7 @@ func Decode(data []byte) (Entry, error) {
 	} else if stored.Schema > schema {
 		return Entry{}, fmt.Errorf("a newer Backstop wrote this memory (schema %d)", stored.Schema)
 	}
-	entry := Entry{Partial: stored.Partial, Detour: stored.Detour}
+	entry := Entry{Partial: stored.Partial, Continuation: stored.Continuation}
 	for _, m := range stored.Messages {
 		message := turn.Message{Role: m.Role, Text: m.Text, CallID: m.CallID, ToolName: m.ToolName, Failed: m.Failed}
 		for _, call := range m.Calls {

@@ -1,4 +1,4 @@
-package memory_test
+package history_test
 
 import (
 	"fmt"
@@ -8,8 +8,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/backstop-gateway/backstop/internal/memory"
 	"github.com/backstop-gateway/backstop/internal/turn"
+	"github.com/backstop-gateway/backstop/proxy/internal/history"
 )
 
 // A request that repeats what was stored adds nothing to it, although the stored text is masked.
@@ -24,11 +24,11 @@ func FuzzEntry(f *testing.F) {
 			{Role: turn.Assistant, Calls: []turn.Call{{ID: "c", Name: "f", Arguments: arguments}}},
 			{Role: turn.Tool, CallID: "c", Text: text, Failed: true},
 		}
-		stored, err := memory.Entry{Messages: sent}.Encode()
+		stored, err := history.Entry{Messages: sent}.Encode()
 		require.NoError(t, err)
-		read, err := memory.Decode(stored)
+		read, err := history.Decode(stored)
 		require.NoError(t, err)
-		require.Equal(t, sent, memory.Merge(read.Messages, sent))
+		require.Equal(t, sent, history.Merge(read.Messages, sent))
 	})
 }
 
@@ -51,9 +51,9 @@ func FuzzMerge(f *testing.F) {
 			}
 		}
 		whole, sent := slices.Concat(steps...), slices.Concat(steps[int(trimmed)%(len(steps)+1):]...)
-		require.Equal(t, fmt.Sprint(whole), fmt.Sprint(memory.Merge(whole, sent)))
+		require.Equal(t, fmt.Sprint(whole), fmt.Sprint(history.Merge(whole, sent)))
 		// An agent that trims nothing is left as it is, however far it has gone on.
 		earlier := slices.Concat(steps[:int(remembered)%(len(steps)+1)]...)
-		require.Equal(t, fmt.Sprint(whole), fmt.Sprint(memory.Merge(earlier, whole)))
+		require.Equal(t, fmt.Sprint(whole), fmt.Sprint(history.Merge(earlier, whole)))
 	})
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/backstop-gateway/backstop/internal/guard"
-	"github.com/backstop-gateway/backstop/internal/judging"
+	"github.com/backstop-gateway/backstop/internal/guard/judging"
 )
 
 // Agents beyond the first mostAgents share one label, which no agent can have as its name.

@@ -4,13 +4,13 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/backstop-gateway/backstop/internal/guard"
-	"github.com/backstop-gateway/backstop/internal/policy"
+	"github.com/backstop-gateway/backstop/internal/rules"
 )
 
 // State is what is read afresh at each scrape.
 type State struct {
 	Version, Mode string
-	Policies      *policy.Watcher
+	Policies      *rules.Watcher
 	OutboxDepth   func() int
 	BytesInFlight func() int64
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/backstop-gateway/backstop/cmd/backstop/internal/penaltyexport"
 	"github.com/backstop-gateway/backstop/feedback"
-	"github.com/backstop-gateway/backstop/internal/penaltyexport"
 )
 
 func records(penalties ...feedback.Penalty) penaltyexport.Records {

@@ -1,4 +1,4 @@
-package draft
+package scaffold
 
 import (
 	_ "embed"
@@ -9,9 +9,9 @@ import (
 	"strings"
 	"text/template"
 
-	"github.com/backstop-gateway/backstop/internal/names"
-	"github.com/backstop-gateway/backstop/internal/policy"
-	"github.com/backstop-gateway/backstop/internal/settings"
+	"github.com/backstop-gateway/backstop/internal/rules"
+	"github.com/backstop-gateway/backstop/internal/rules/settings"
+	"github.com/backstop-gateway/backstop/internal/text/names"
 )
 
 //go:embed files.tmpl
@@ -144,5 +144,5 @@ func (d *Draft) files() (map[string]string, error) {
 		return nil, err
 	}
 	tests, err := d.render("tests")
-	return map[string]string{"policy.yaml": settingsText, "policy.schema.json": policy.SettingsSchema, "tests/example.yaml": tests}, err
+	return map[string]string{"policy.yaml": settingsText, "policy.schema.json": rules.SettingsSchema, "tests/example.yaml": tests}, err
 }

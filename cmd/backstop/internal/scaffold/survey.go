@@ -1,15 +1,15 @@
-// Package draft writes a first policy folder from what a log shows of an agent's tools.
+// Package scaffold writes a first policy folder from what a log shows of an agent's tools.
 // It copies names from the log, and no values.
-package draft
+package scaffold
 
 import (
 	"cmp"
 	"fmt"
 	"slices"
 
-	"github.com/backstop-gateway/backstop/internal/facts"
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
-	"github.com/backstop-gateway/backstop/internal/settings"
+	"github.com/backstop-gateway/backstop/internal/rules/facts"
+	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/backstop-gateway/backstop/feedback"
-	"github.com/backstop-gateway/backstop/internal/policy"
+	"github.com/backstop-gateway/backstop/internal/rules"
 	"github.com/backstop-gateway/backstop/internal/store"
 )
 
@@ -24,7 +24,7 @@ const (
 )
 
 // Register adds the routes under /v1/penalties, /v1/intercepts and /v1/lessons.
-func Register(mux *http.ServeMux, penalties *store.Store, inForce func() *policy.Policy) {
+func Register(mux *http.ServeMux, penalties *store.Store, inForce func() *rules.Policy) {
 	a := &api{store: penalties, inForce: inForce}
 	mux.Handle("/v1/penalties", methods{http.MethodGet: serve(a.list), http.MethodDelete: serve(a.erase)})
 	mux.Handle("/v1/penalties/sample", methods{http.MethodGet: serve(a.sample)})
@@ -38,7 +38,7 @@ func Register(mux *http.ServeMux, penalties *store.Store, inForce func() *policy
 
 type api struct {
 	store   *store.Store
-	inForce func() *policy.Policy
+	inForce func() *rules.Policy
 	cache   tallyCache
 }
 

@@ -15,9 +15,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/backstop-gateway/backstop/feedback"
-	"github.com/backstop-gateway/backstop/internal/penaltyapi"
-	"github.com/backstop-gateway/backstop/internal/policy"
+	"github.com/backstop-gateway/backstop/internal/rules"
 	"github.com/backstop-gateway/backstop/internal/store"
+	"github.com/backstop-gateway/backstop/proxy/internal/admin/penaltyapi"
 )
 
 type gateway struct {
@@ -34,9 +34,9 @@ func start(t *testing.T, penalties ...feedback.Penalty) *gateway {
 	require.NoError(t, s.Append(t.Context(), penalties...))
 
 	g, mux := &gateway{store: s}, http.NewServeMux()
-	bundled, err := policy.Load("")
+	bundled, err := rules.Load("")
 	require.NoError(t, err)
-	penaltyapi.Register(mux, s, func() *policy.Policy { return bundled })
+	penaltyapi.Register(mux, s, func() *rules.Policy { return bundled })
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch {
 		case g.down.Load():

@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/backstop-gateway/backstop/feedback"
-	"github.com/backstop-gateway/backstop/internal/example"
-	"github.com/backstop-gateway/backstop/internal/settings"
+	"github.com/backstop-gateway/backstop/internal/replay/example"
+	"github.com/backstop-gateway/backstop/internal/rules/settings"
 )
 
 // intercept is a record without its conversation, small enough for the console to poll.
