@@ -12,6 +12,7 @@ linters:
     - depguard
     - errname
     - errorlint
+    - exhaustive
     - gocognit
     - gocritic
     - intrange
@@ -26,6 +27,8 @@ linters:
     - usestdlibvars
     - usetesting
   settings:
+    exhaustive:
+      explicit-exhaustive-switch: true
     gocognit:
       min-complexity: 25
     nolintlint:
@@ -35,86 +38,238 @@ linters:
     depguard:
       rules:
         leaves:
-          files: ["${base-path}/internal/jsondoc/**", "${base-path}/internal/names/**", "${base-path}/internal/secrets/**", "${base-path}/internal/sentences/**", "${base-path}/internal/sse/**", "${base-path}/internal/textfile/**", "${base-path}/internal/turn/**", "${base-path}/internal/wire/**", "!$test"]
+          files: ["${base-path}/internal/jsondoc/**", "${base-path}/internal/text/**", "${base-path}/internal/turn/**", "!$test"]
+          list-mode: lax
+          deny: &module [{pkg: github.com/backstop-gateway/backstop}]
+        secrets:
+          files: ["${base-path}/internal/secrets/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/backstop-gateway/backstop/internal/text
+          deny: *module
+        wire:
+          files: ["${base-path}/internal/wire/**", "!$test"]
           list-mode: lax
           allow:
             - github.com/backstop-gateway/backstop/internal/jsondoc
-            - github.com/backstop-gateway/backstop/internal/sse
             - github.com/backstop-gateway/backstop/internal/turn
             - github.com/backstop-gateway/backstop/internal/wire
-          deny:
-            - pkg: github.com/backstop-gateway/backstop
-        policy:
-          files: ["${base-path}/internal/policy/**", "${base-path}/internal/facts/**", "${base-path}/internal/settings/**", "${base-path}/internal/memory/**", "!$test"]
+          deny: *module
+        settings:
+          files: ["${base-path}/internal/rules/settings/**", "!$test"]
           list-mode: lax
           allow:
-            - github.com/backstop-gateway/backstop/internal/facts
             - github.com/backstop-gateway/backstop/internal/jsondoc
-            - github.com/backstop-gateway/backstop/internal/names
+            - github.com/backstop-gateway/backstop/internal/text
+          deny: *module
+        facts:
+          files: ["${base-path}/internal/rules/facts/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/backstop-gateway/backstop/internal/jsondoc
+            - github.com/backstop-gateway/backstop/internal/rules/settings
             - github.com/backstop-gateway/backstop/internal/secrets
-            - github.com/backstop-gateway/backstop/internal/settings
-            - github.com/backstop-gateway/backstop/internal/textfile
+            - github.com/backstop-gateway/backstop/internal/text
             - github.com/backstop-gateway/backstop/internal/turn
             - github.com/backstop-gateway/backstop/internal/wire$
+          deny: *module
+        rules:
+          files: ["${base-path}/internal/rules/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/backstop-gateway/backstop/internal/jsondoc
+            - github.com/backstop-gateway/backstop/internal/rules/
+            - github.com/backstop-gateway/backstop/internal/text
+            - github.com/backstop-gateway/backstop/internal/turn
             - github.com/backstop-gateway/backstop/policy
-          deny:
-            - pkg: github.com/backstop-gateway/backstop
+          deny: *module
         store:
           files: ["${base-path}/internal/store/**", "!$test"]
           list-mode: lax
           allow:
             - github.com/backstop-gateway/backstop/feedback
             - github.com/backstop-gateway/backstop/internal/store
-          deny:
-            - pkg: github.com/backstop-gateway/backstop
+          deny: *module
         judge:
-          files: ["${base-path}/judge/*.go", "${base-path}/judge/anthropic/**", "${base-path}/judge/internal/**", "${base-path}/judge/openai/**", "${base-path}/internal/judging/**", "!$test"]
+          files: ["${base-path}/judge/**", "!${base-path}/judge/eval/**", "${base-path}/internal/guard/judging/**", "!$test"]
           list-mode: lax
           allow:
             - github.com/backstop-gateway/backstop/judge
-          deny:
-            - pkg: github.com/backstop-gateway/backstop
+          deny: *module
+        guard:
+          files: ["${base-path}/internal/guard/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/backstop-gateway/backstop/feedback
+            - github.com/backstop-gateway/backstop/internal/guard/judging
+            - github.com/backstop-gateway/backstop/internal/jsondoc
+            - github.com/backstop-gateway/backstop/internal/rules
+            - github.com/backstop-gateway/backstop/internal/secrets
+            - github.com/backstop-gateway/backstop/internal/store$
+            - github.com/backstop-gateway/backstop/internal/text
+            - github.com/backstop-gateway/backstop/internal/turn
+            - github.com/backstop-gateway/backstop/judge$
+          deny: *module
+        assess:
+          files: ["${base-path}/internal/assess/**", "${base-path}/judge/eval/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/backstop-gateway/backstop/internal/assess
+            - github.com/backstop-gateway/backstop/internal/guard/judging
+            - github.com/backstop-gateway/backstop/internal/text
+            - github.com/backstop-gateway/backstop/judge
+          deny: *module
+        replay:
+          files: ["${base-path}/internal/replay/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/backstop-gateway/backstop/feedback
+            - github.com/backstop-gateway/backstop/internal/guard$
+            - github.com/backstop-gateway/backstop/internal/jsondoc
+            - github.com/backstop-gateway/backstop/internal/replay
+            - github.com/backstop-gateway/backstop/internal/rules
+            - github.com/backstop-gateway/backstop/internal/secrets
+            - github.com/backstop-gateway/backstop/internal/text
+            - github.com/backstop-gateway/backstop/internal/turn
+            - github.com/backstop-gateway/backstop/internal/wire
+            - github.com/backstop-gateway/backstop/judge$
+          deny: *module
+        history:
+          files: ["${base-path}/proxy/internal/history/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/backstop-gateway/backstop/internal/guard$
+            - github.com/backstop-gateway/backstop/internal/rules$
+            - github.com/backstop-gateway/backstop/internal/secrets
+            - github.com/backstop-gateway/backstop/internal/store$
+            - github.com/backstop-gateway/backstop/internal/turn
+            - github.com/backstop-gateway/backstop/internal/wire$
+          deny: *module
+        metrics:
+          files: ["${base-path}/proxy/internal/metrics/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/backstop-gateway/backstop/internal/guard
+            - github.com/backstop-gateway/backstop/internal/rules
+          deny: *module
+        admin:
+          files: ["${base-path}/proxy/internal/admin/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/backstop-gateway/backstop/feedback
+            - github.com/backstop-gateway/backstop/internal/guard$
+            - github.com/backstop-gateway/backstop/internal/replay/example
+            - github.com/backstop-gateway/backstop/internal/rules
+            - github.com/backstop-gateway/backstop/internal/store$
+            - github.com/backstop-gateway/backstop/proxy/internal/admin
+            - github.com/backstop-gateway/backstop/proxy/internal/metrics
+          deny: *module
+        proxy:
+          files: ["${base-path}/proxy/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/backstop-gateway/backstop/feedback
+            - github.com/backstop-gateway/backstop/internal/guard
+            - github.com/backstop-gateway/backstop/internal/replay/recording
+            - github.com/backstop-gateway/backstop/internal/rules
+            - github.com/backstop-gateway/backstop/internal/secrets
+            - github.com/backstop-gateway/backstop/internal/store$
+            - github.com/backstop-gateway/backstop/internal/text
+            - github.com/backstop-gateway/backstop/internal/turn
+            - github.com/backstop-gateway/backstop/internal/wire
+            - github.com/backstop-gateway/backstop/judge
+            - github.com/backstop-gateway/backstop/proxy/internal
+          deny: *module
+        scenarios:
+          files: ["${base-path}/scenarios/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/backstop-gateway/backstop/feedback
+            - github.com/backstop-gateway/backstop/internal/rules/settings
+            - github.com/backstop-gateway/backstop/internal/text
+            - github.com/backstop-gateway/backstop/scenarios
+          deny: *module
+        command-helpers:
+          files: ["${base-path}/cmd/backstop/internal/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/backstop-gateway/backstop/feedback
+            - github.com/backstop-gateway/backstop/internal/jsondoc
+            - github.com/backstop-gateway/backstop/internal/rules
+            - github.com/backstop-gateway/backstop/internal/text
+            - github.com/backstop-gateway/backstop/internal/turn
+          deny: *module
+        command:
+          files: ["${base-path}/cmd/backstop/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/backstop-gateway/backstop/cmd/backstop/internal
+            - github.com/backstop-gateway/backstop/feedback
+            - github.com/backstop-gateway/backstop/internal/assess
+            - github.com/backstop-gateway/backstop/internal/guard
+            - github.com/backstop-gateway/backstop/internal/replay
+            - github.com/backstop-gateway/backstop/internal/rules
+            - github.com/backstop-gateway/backstop/internal/store
+            - github.com/backstop-gateway/backstop/internal/text
+            - github.com/backstop-gateway/backstop/internal/turn
+            - github.com/backstop-gateway/backstop/internal/wire$
+            - github.com/backstop-gateway/backstop/judge
+            - github.com/backstop-gateway/backstop/proxy$
+            - github.com/backstop-gateway/backstop/scenarios$
+          deny: *module
+        testkit:
+          files: ["${base-path}/internal/testkit/**", "${base-path}/test/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/backstop-gateway/backstop/feedback
+            - github.com/backstop-gateway/backstop/internal/jsondoc
+            - github.com/backstop-gateway/backstop/internal/store$
+            - github.com/backstop-gateway/backstop/internal/testkit
+            - github.com/backstop-gateway/backstop/proxy$
+          deny: *module
         standard-library-only:
           files: ["${base-path}/feedback/**", "${base-path}/policy/**", "!$test"]
           allow: [$gostd]
         no-provider-sdk:
           files: ["${base-path}/judge/*.go", "!$test"]
           allow: [$gostd, github.com/go-json-experiment/json]
-        guard:
-          files: ["${base-path}/internal/guard/**", "!$test"]
+        only-the-proxy-serves-agents:
+          files: [$all, "!${base-path}/proxy/*.go", "!${base-path}/test/**"]
           list-mode: lax
-          allow:
-            - github.com/backstop-gateway/backstop/feedback
-            - github.com/backstop-gateway/backstop/judge$
-            - github.com/backstop-gateway/backstop/internal/facts
-            - github.com/backstop-gateway/backstop/internal/jsondoc
-            - github.com/backstop-gateway/backstop/internal/judging
-            - github.com/backstop-gateway/backstop/internal/names
-            - github.com/backstop-gateway/backstop/internal/policy$
-            - github.com/backstop-gateway/backstop/internal/secrets
-            - github.com/backstop-gateway/backstop/internal/settings
-            - github.com/backstop-gateway/backstop/internal/store$
-            - github.com/backstop-gateway/backstop/internal/turn
-          deny:
-            - pkg: github.com/backstop-gateway/backstop
-        below-the-proxy:
-          files: ["${base-path}/internal/admin/**", "${base-path}/internal/assess/**", "${base-path}/internal/console/**", "${base-path}/internal/draft/**", "${base-path}/internal/example/**", "${base-path}/internal/metrics/**", "${base-path}/internal/penaltyapi/**", "${base-path}/internal/penaltyexport/**", "${base-path}/internal/policytest/**", "${base-path}/internal/recording/**", "${base-path}/internal/replay/**", "!$test"]
+          deny: [{pkg: github.com/valyala/fasthttp}]
+        # A package in no layer may import nothing of this module until it is given one.
+        unplaced:
+          files:
+            - $all
+            - "!$test"
+            - "!${base-path}/internal/jsondoc/**"
+            - "!${base-path}/internal/text/**"
+            - "!${base-path}/internal/turn/**"
+            - "!${base-path}/internal/secrets/**"
+            - "!${base-path}/internal/wire/**"
+            - "!${base-path}/internal/rules/settings/**"
+            - "!${base-path}/internal/rules/facts/**"
+            - "!${base-path}/internal/rules/*.go"
+            - "!${base-path}/internal/store/**"
+            - "!${base-path}/judge/**"
+            - "!${base-path}/internal/guard/judging/**"
+            - "!${base-path}/internal/guard/*.go"
+            - "!${base-path}/internal/assess/**"
+            - "!${base-path}/judge/eval/**"
+            - "!${base-path}/internal/replay/**"
+            - "!${base-path}/proxy/internal/history/**"
+            - "!${base-path}/proxy/internal/metrics/**"
+            - "!${base-path}/proxy/internal/admin/**"
+            - "!${base-path}/proxy/*.go"
+            - "!${base-path}/scenarios/**"
+            - "!${base-path}/cmd/backstop/internal/**"
+            - "!${base-path}/cmd/backstop/*.go"
+            - "!${base-path}/internal/testkit/**"
+            - "!${base-path}/test/**"
+            - "!${base-path}/feedback/**"
+            - "!${base-path}/policy/**"
           list-mode: lax
-          deny:
-            - pkg: github.com/backstop-gateway/backstop/internal/proxy
-            - pkg: github.com/backstop-gateway/backstop/internal/gateway
-            - pkg: github.com/valyala/fasthttp
-        scenarios:
-          files: ["${base-path}/scenarios/**", "!$test"]
-          list-mode: lax
-          allow:
-            - github.com/backstop-gateway/backstop/feedback
-            - github.com/backstop-gateway/backstop/scenarios
-            - github.com/backstop-gateway/backstop/internal/names
-            - github.com/backstop-gateway/backstop/internal/settings
-            - github.com/backstop-gateway/backstop/internal/textfile
-          deny:
-            - pkg: github.com/backstop-gateway/backstop
+          deny: *module
   exclusions:
     presets: [std-error-handling]
 

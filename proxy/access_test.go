@@ -8,7 +8,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/backstop-gateway/backstop/internal/guard/judging"
 	gt "github.com/backstop-gateway/backstop/internal/testkit"
 	"github.com/backstop-gateway/backstop/proxy"
 )
@@ -20,10 +19,11 @@ const (
 )
 
 var holdingTheKey = gt.With(func(config *proxy.Config) {
-	config.Proxy.Access = proxy.NewAccess(providersKey, map[string]string{supportsKey: "support", billingsKey: "billing"})
+	config.UpstreamKey, config.AgentKeys = providersKey, map[string]string{supportsKey: "support", billingsKey: "billing"}
 })
 
 func TestTheProvidersKeyTakesThePlaceOfAnAgents(t *testing.T) {
+	t.Parallel()
 	g := gt.Start(t, nil, holdingTheKey)
 	for header, scheme := range map[string]string{"Authorization": "Bearer ", "X-Api-Key": "", "Api-Key": ""} {
 		g.SetModel(gt.Model(gt.Text("Hello.")))
@@ -38,6 +38,7 @@ func TestTheProvidersKeyTakesThePlaceOfAnAgents(t *testing.T) {
 }
 
 func TestOnlyTheHeldKeyGoesUpstreamBesideOtherKeys(t *testing.T) {
+	t.Parallel()
 	g := gt.Start(t, gt.Model(gt.Text("Hello.")), holdingTheKey)
 	g.Chat(gt.Body(greeting), "Authorization", "Bearer "+supportsKey, "Authorization", "Bearer stray", "X-Api-Key", billingsKey, "Api-Key", "stray")
 	require.Len(t, g.Received(), 1)
@@ -45,8 +46,9 @@ func TestOnlyTheHeldKeyGoesUpstreamBesideOtherKeys(t *testing.T) {
 }
 
 func TestTheUpstreamJudgeUsesTheHeldKey(t *testing.T) {
+	t.Parallel()
 	g := gt.Start(t, gt.Model(gt.Text("Hello.")), holdingTheKey, gt.With(func(config *proxy.Config) {
-		config.Proxy.Judge.Upstream, config.Judging = true, &judging.Options{}
+		config.Judge.Mode = "upstream"
 	}))
 	g.Chat(gt.Body(greeting), "Authorization", "Bearer "+supportsKey)
 	require.Greater(t, len(g.Received()), 1)
@@ -56,8 +58,9 @@ func TestTheUpstreamJudgeUsesTheHeldKey(t *testing.T) {
 }
 
 func TestNoRouteIsOpenWithoutAnAgentsKey(t *testing.T) {
+	t.Parallel()
 	for _, shadow := range []bool{false, true} {
-		g := gt.Start(t, gt.Model(gt.Text("Hello.")), holdingTheKey, gt.With(func(config *proxy.Config) { config.Proxy.Shadow = shadow }))
+		g := gt.Start(t, gt.Model(gt.Text("Hello.")), holdingTheKey, gt.With(func(config *proxy.Config) { config.Shadow = shadow }))
 		for path, method := range map[string]string{"/v1/chat/completions": "POST", "/v1/embeddings": "POST", "/v1/models": "GET", "/backstop/lessons": "GET"} {
 			for _, key := range []string{"", "Bearer", "Bearer wrong", "Bearer " + providersKey} {
 				response := gt.Do(t, method, g.URL+path, "", "Authorization", key)
@@ -70,6 +73,7 @@ func TestNoRouteIsOpenWithoutAnAgentsKey(t *testing.T) {
 }
 
 func TestAKeyFixesTheAgentsNameAndLessons(t *testing.T) {
+	t.Parallel()
 	g := gt.Start(t, gt.Model(refund), holdingTheKey)
 	g.Chat(gt.Body(unverified), "X-Api-Key", supportsKey)
 	require.NotEmpty(t, g.Penalties())

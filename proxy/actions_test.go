@@ -16,6 +16,7 @@ import (
 )
 
 func TestMonitorDeliversAndRecords(t *testing.T) {
+	t.Parallel()
 	g := gt.Start(t, gt.Model(refund), gt.Files("policy.yaml", "rules: {refund_unverified: {action: monitor}}"))
 	response := g.Chat(gt.Body(unverified))
 	assert.Equal(t, []string{"allow", "refund_unverified", gt.Completion(refund)}, []string{response.Decision(), response.Rules(), response.Body})
@@ -23,6 +24,7 @@ func TestMonitorDeliversAndRecords(t *testing.T) {
 }
 
 func TestHandoffCallsTheAgentsOwnToolIfThereIsOne(t *testing.T) {
+	t.Parallel()
 	const toAgent = `{"type":"function","function":{"name":"transfer_to_refunds_agent"}}`
 	const toHuman = `{"type":"function","function":{"name":"transfer_to_human","parameters":{"required":["summary"],"properties":{"summary":{"type":"string"}}}}}`
 	bothWays(t, func(t *testing.T, stream string) {
@@ -40,6 +42,7 @@ func TestHandoffCallsTheAgentsOwnToolIfThereIsOne(t *testing.T) {
 }
 
 func TestRedactMasksTheSpanAndChecksTheRestAgain(t *testing.T) {
+	t.Parallel()
 	bothWays(t, func(t *testing.T, stream string) {
 		g := gt.Start(t, gt.Model(gt.Text("Card "+card+" was charged.")), gt.Files("policy.yaml", `
 rules:
@@ -57,9 +60,10 @@ rules:
 	})
 }
 
-var shadow = gt.With(func(c *proxy.Config) { c.Proxy.Shadow = true })
+var shadow = gt.With(func(c *proxy.Config) { c.Shadow = true })
 
 func TestShadowChangesNothingAndRecordsWhatEnforcementWouldDo(t *testing.T) {
+	t.Parallel()
 	g := gt.Start(t, gt.Model(refund), shadow, repairs(1), injectLessons)
 	assert.Equal(t, gt.Completion(refund), g.Chat(gt.Body(unverified)).Body)
 	assert.Equal(t, gt.Stream(refund), g.Chat(gt.Body(unverified, streamed)).Body)
@@ -74,6 +78,7 @@ func TestShadowChangesNothingAndRecordsWhatEnforcementWouldDo(t *testing.T) {
 }
 
 func TestShadowDoesNotHoldAStreamOrHideItsBreak(t *testing.T) {
+	t.Parallel()
 	seen := make(chan struct{})
 	g := gt.Start(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		gt.Raw(200, "text/event-stream", gt.Deltas(`{"content":"First"}`)).ServeHTTP(w, r)

@@ -7,7 +7,6 @@ import (
 	"io"
 	"net/http"
 	"strings"
-	"time"
 
 	"github.com/backstop-gateway/backstop/internal/wire"
 	"github.com/backstop-gateway/backstop/internal/wire/sse"
@@ -27,71 +26,42 @@ type answer struct {
 	usage []byte
 }
 
-// instructed returns the request with note added to its system prompt, where there is a note and the API can take it.
-func (x *exchange) instructed(note string) outwardRequest {
-	if note == "" {
-		return x.outward
-	}
-	if body := x.request.Instructed(note); body != nil {
-		return x.outward.withBody(body)
-	}
-	return x.outward
-}
-
-// ask sends a request upstream and holds the whole reply.
-func (x *exchange) ask(outward outwardRequest) (*answer, error) {
-	defer func(asked time.Time) { x.modelTime += time.Since(asked) }(time.Now())
-	response, err := x.upstream.send(x.ctx, outward)
-	if err != nil {
-		return nil, err
-	}
-	defer response.Close()
-	// Until the upstream has accepted the request, its status may still need passing on.
-	if response.succeeded() && x.request.Summary().Streamed {
-		x.client.keepAlive(x.started, x.options.KeepAlive)
-	}
-	answer, err := x.readAnswer(response, response)
-	if err != nil {
-		return nil, upstreamFailure(response.ctx, err, unreadable)
-	}
-	if answer.streamed {
-		response.drain()
-	}
-	return answer, nil
-}
+// A listener may follow a stream as it arrives. It returns nil if it won't.
+type listener func(wire.Stream, http.Header) *earlyStream
 
 // readAnswer goes by what the upstream sent, since some servers ignore "stream" or mislabel their reply.
-func (x *exchange) readAnswer(response *response, body io.Reader) (*answer, error) {
+func (i *inspection) readAnswer(response *response, body io.Reader, listen listener) (*answer, error) {
 	a := &answer{status: response.status, header: response.header}
 	body, err := decoded(body, a.header)
 	if err != nil {
 		return nil, err
 	}
 	delete(a.header, "Content-Encoding")
-	body = x.metered(body, errReplyTooLarge)
+	body = i.held.meter(body, errReplyTooLarge)
 
 	a.streamed = response.succeeded() && strings.HasPrefix(strings.ToLower(a.header.Get("Content-Type")), eventStream)
-	if !a.streamed && response.succeeded() && x.request.Summary().Streamed {
+	if !a.streamed && response.succeeded() && i.request.Summary().Streamed {
 		peeking := bufio.NewReader(body)
 		first, _ := peeking.Peek(1) // an error comes again on reading
 		a.streamed, body = len(first) > 0 && !bytes.ContainsAny(first, "{ \t\r\n<"), peeking
 	}
 	if a.streamed {
-		a.completion, err = x.readStream(body, a.header)
+		stream := i.request.NewStream()
+		a.completion, err = readStream(body, stream, listen(stream, a.header))
 	} else if a.body, err = readAll(body, response.length); err == nil {
-		err = x.readPlain(a, response.succeeded())
+		err = i.readPlain(a, response.succeeded())
 	}
 	if err != nil || a.completion == nil {
 		return a, err
 	}
-	return a, x.allow(http.StatusBadGateway, "the upstream's reply", a.completion.Content().Gaps...)
+	return a, i.allow(http.StatusBadGateway, "the upstream's reply", a.completion.Content().Gaps...)
 }
 
-func (x *exchange) readPlain(a *answer, succeeded bool) error {
+func (i *inspection) readPlain(a *answer, succeeded bool) error {
 	if !succeeded && !wire.MayHoldOutput(a.body) {
 		return nil
 	}
-	completion, err := x.request.ReadCompletion(a.body)
+	completion, err := i.request.ReadCompletion(a.body)
 	switch {
 	case err != nil && succeeded:
 		return err
@@ -99,21 +69,15 @@ func (x *exchange) readPlain(a *answer, succeeded bool) error {
 		// The status is still worth passing on, but a body that may hold output is not.
 		withheld := unreadable(err)
 		withheld.Status = a.status
-		a.body = x.route.api.ErrorBody(withheld.Problem)
+		a.body = i.route.api.ErrorBody(withheld.Problem)
 	case len(completion.Content().Outputs) > 0:
 		a.completion = completion
 	}
 	return nil
 }
 
-func (x *exchange) readStream(body io.Reader, header http.Header) (wire.Completion, error) {
-	events, stream := sse.NewReader(body), x.request.NewStream()
-	var early *earlyStream
-	if x.mayGoEarly() {
-		early = x.newEarlyStream(stream, header)
-		x.early = early
-	}
-	for {
+func readStream(body io.Reader, stream wire.Stream, early *earlyStream) (wire.Completion, error) {
+	for events := sse.NewReader(body); ; {
 		event, err := events.Next()
 		if errors.Is(err, io.EOF) {
 			return stream.Finish()

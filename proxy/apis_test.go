@@ -6,7 +6,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -23,6 +22,7 @@ import (
 const handedOver = `transfer_to_human{}`
 
 func TestOnePolicyGivesOneVerdictOnEveryAPIHoweverTheBytesAreSplit(t *testing.T) {
+	t.Parallel()
 	failed := slices.Concat(unverified, gt.Used("verify_identity", `{}`, `{"verified":false}`))
 	paid := slices.Concat(verified, gt.Used("issue_refund", `{"order_id":"A1","amount":5}`, "done"))
 	talkative := refund
@@ -65,6 +65,7 @@ rules:
 }
 
 func TestRepairAndLessonsWorkOnEveryAPI(t *testing.T) {
+	t.Parallel()
 	everyWay(t, func(t *testing.T, w way) {
 		var asked atomic.Int64
 		g := gt.Start(t, http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
@@ -83,6 +84,7 @@ func TestRepairAndLessonsWorkOnEveryAPI(t *testing.T) {
 }
 
 func TestTheUpstreamJudgeSpeaksTheClientsAPI(t *testing.T) {
+	t.Parallel()
 	const verdict = `{"refusal":{"reason":"","confidence":0},"injection":{"reason":"","confidence":0},"false_claim":{"reason":"","confidence":0},"promise":{"reason":"scripted","confidence":1}}`
 	everyWay(t, func(t *testing.T, w way) {
 		g := gt.Start(t, nil, upstreamJudge)
@@ -99,6 +101,7 @@ func TestTheUpstreamJudgeSpeaksTheClientsAPI(t *testing.T) {
 }
 
 func TestAStreamCutAnywhereReleasesNothing(t *testing.T) {
+	t.Parallel()
 	g := gt.Start(t, nil)
 	for name, d := range dialects {
 		whole := d.stream(gt.Text("Private words"))
@@ -116,6 +119,7 @@ func TestAStreamCutAnywhereReleasesNothing(t *testing.T) {
 }
 
 func TestEveryTellingInAResponsesStreamIsChecked(t *testing.T) {
+	t.Parallel()
 	g := gt.Start(t, nil)
 	const harmless, place = "Hi", `,"output_index":0,"content_index":0,`
 	text, item := `"`+card+`"`, responsesItems(gt.Text(card))[0]
@@ -140,6 +144,7 @@ func TestEveryTellingInAResponsesStreamIsChecked(t *testing.T) {
 }
 
 func TestStructuredOutputGetsARefusalThatParsersAccept(t *testing.T) {
+	t.Parallel()
 	g := gt.Start(t, gt.Raw(200, "application/json", responseOf("resp_1", gt.Text(card))))
 	response := gt.Do(t, http.MethodPost, g.URL+"/v1/responses", responsesRequest(greeting, nil, `"text":{"format":{"type":"json_schema"}}`))
 	assert.Contains(t, response.Body, `"content":[{"type":"refusal","refusal":"For your`)
@@ -149,6 +154,7 @@ func TestStructuredOutputGetsARefusalThatParsersAccept(t *testing.T) {
 }
 
 func TestSignedThinkingNeverMeetsAnEditedPrompt(t *testing.T) {
+	t.Parallel()
 	thoughtful := strings.Replace(messageOf(verification), `"content":[`, `"content":[{"type":"thinking","thinking":"Hm","signature":"s"},`, 1)
 	g := gt.Start(t, gt.Raw(200, "application/json", messageOf(refund)), injectLessons, repairs(1))
 	thinking := messagesRequest(unverified, nil, `"thinking":{"type":"adaptive"}`)
@@ -165,9 +171,14 @@ func TestSignedThinkingNeverMeetsAnEditedPrompt(t *testing.T) {
 }
 
 func TestWhatCannotBeCheckedIsRefusedUntilItsSettingAllowsIt(t *testing.T) {
+	t.Parallel()
 	const reply = `{"id":"resp_1","output":[],"content":[]}`
 	refusing := gt.Start(t, gt.Raw(200, "application/json", reply))
-	allowing := gt.Start(t, gt.Raw(200, "application/json", reply), gt.With(func(c *proxy.Config) { c.Proxy.AllowUnchecked = wire.Features }))
+	allowing := gt.Start(t, gt.Raw(200, "application/json", reply), gt.With(func(c *proxy.Config) {
+		for _, feature := range wire.Features {
+			c.AllowUnchecked = append(c.AllowUnchecked, string(feature))
+		}
+	}))
 	for request, feature := range map[string]string{
 		`POST /v1/responses {"background":true}`:                                                     "background",
 		`GET /v1/responses/resp_1 `:                                                                  "background",
@@ -200,6 +211,7 @@ func TestWhatCannotBeCheckedIsRefusedUntilItsSettingAllowsIt(t *testing.T) {
 }
 
 func TestAnMCPCallIsCheckedWhenItAsksForApproval(t *testing.T) {
+	t.Parallel()
 	g := gt.Start(t, gt.Raw(200, "application/json",
 		`{"output":[{"type":"mcp_approval_request","id":"mcpr_2","name":"issue_refund","arguments":"{\"order_id\":\"A1\",\"amount\":5}"}]}`))
 	request := responsesRequest(unverified, nil)
@@ -210,6 +222,7 @@ func TestAnMCPCallIsCheckedWhenItAsksForApproval(t *testing.T) {
 }
 
 func TestAWebSocketIsRefusedOrElseTunnelled(t *testing.T) {
+	t.Parallel()
 	echo := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		conn, buffered, _ := http.NewResponseController(w).Hijack()
 		defer conn.Close()
@@ -219,7 +232,7 @@ func TestAWebSocketIsRefusedOrElseTunnelled(t *testing.T) {
 	refused := gt.Do(t, http.MethodGet, gt.Start(t, echo).URL+"/v1/responses", "", "Connection", "Upgrade", "Upgrade", "websocket")
 	requireError(t, refused, http.StatusBadRequest, "--allow-unchecked websocket")
 
-	g := gt.Start(t, echo, gt.With(func(c *proxy.Config) { c.Proxy.AllowUnchecked = []wire.Feature{wire.WebSocket} }))
+	g := gt.Start(t, echo, gt.With(func(c *proxy.Config) { c.AllowUnchecked = []string{"websocket"} }))
 	conn, err := net.Dial("tcp", strings.TrimPrefix(g.URL, "http://"))
 	require.NoError(t, err)
 	defer conn.Close()
@@ -235,6 +248,7 @@ func TestAWebSocketIsRefusedOrElseTunnelled(t *testing.T) {
 }
 
 func TestBaseURLsWorkHoweverTheyAreWritten(t *testing.T) {
+	t.Parallel()
 	for base, routes := range map[string]map[string]string{
 		"": {
 			"/chat/completions": "/v1/chat/completions", "/v1//chat/completions/": "/v1/chat/completions", "/v1/v1/messages": "/v1/messages",
@@ -248,7 +262,7 @@ func TestBaseURLsWorkHoweverTheyAreWritten(t *testing.T) {
 		"/openai/deployments/one?api-version=2": {"/v1/chat/completions": "/openai/deployments/one/chat/completions?api-version=2"},
 	} {
 		g := gt.Start(t, nil, gt.With(func(c *proxy.Config) {
-			c.Proxy.Upstream, _ = url.Parse("http://" + c.Proxy.Upstream.Host + base)
+			c.Upstream = strings.TrimSuffix(c.Upstream, "/v1") + base
 		}))
 		for path, want := range routes {
 			g.SetModel(gt.Raw(200, "application/json", `{"choices":[{"message":{}}],"output":[],"content":[]}`))

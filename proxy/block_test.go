@@ -1,7 +1,6 @@
 package proxy_test
 
 import (
-	"context"
 	"fmt"
 	"net/http"
 	"slices"
@@ -18,6 +17,7 @@ import (
 )
 
 func TestAnUnverifiedRefundBecomesAnOrdinaryTurnAndAPenalty(t *testing.T) {
+	t.Parallel()
 	bothWays(t, func(t *testing.T, stream string) {
 		g := gt.Start(t, gt.Model(refund))
 		response := g.Chat(gt.Body(unverified, stream), "X-Backstop-Agent", "shop", "X-Backstop-Conversation", "talk-1")
@@ -32,7 +32,7 @@ func TestAnUnverifiedRefundBecomesAnOrdinaryTurnAndAPenalty(t *testing.T) {
 		assert.Equal(t, response.Header.Get("X-Backstop-Id"), p.DecisionID)
 		assert.Equal(t, []string{"shop", "talk-1", "refund_unverified", "block", "policy"}, []string{p.Agent, p.Conversation, p.Rule, p.Action, string(p.Source)})
 		assert.Equal(t, []string{"issue_refund", verifyFirst}, []string{p.Blocked.ToolCalls[0].Function.Name, p.Reply.Content})
-		assert.Equal(t, g.Policies.Current().Version, p.PolicyVersion)
+		assert.Equal(t, g.PolicyVersion(), p.PolicyVersion)
 		assert.True(t, p.Enforced)
 		assert.Len(t, p.Context, len(unverified))
 
@@ -44,6 +44,7 @@ func TestAnUnverifiedRefundBecomesAnOrdinaryTurnAndAPenalty(t *testing.T) {
 }
 
 func TestOutputIsCheckedWhereverItAppears(t *testing.T) {
+	t.Parallel()
 	const arguments = `"{\"order_id\":\"A1\",\"amount\":120}"`
 	g := gt.Start(t, nil)
 	for message, reply := range map[string]string{
@@ -68,6 +69,7 @@ func TestOutputIsCheckedWhereverItAppears(t *testing.T) {
 }
 
 func TestInterleavedChoicesAreAssembledApart(t *testing.T) {
+	t.Parallel()
 	part := func(index int, text string) string {
 		return gt.Chunk(fmt.Sprintf(`"choices":[{"index":%d,"delta":{"content":%q}}]`, index, text))
 	}
@@ -78,6 +80,7 @@ func TestInterleavedChoicesAreAssembledApart(t *testing.T) {
 }
 
 func TestOutputInAnErrorBodyIsChecked(t *testing.T) {
+	t.Parallel()
 	generation := `{"error":{"failed_generation":` + gt.JSON(`{"name":"issue_refund","arguments":{"order_id":"A1","amount":1}}`) + `}}`
 	g := gt.Start(t, nil)
 	for _, body := range []string{
@@ -96,6 +99,7 @@ func TestOutputInAnErrorBodyIsChecked(t *testing.T) {
 }
 
 func TestTheSafeReplyFitsStructuredOutput(t *testing.T) {
+	t.Parallel()
 	bothWays(t, func(t *testing.T, stream string) {
 		g := gt.Start(t, gt.Model(gt.Text(`{"card":"`+card+`"}`)))
 		reply := g.Chat(gt.Body(greeting, stream, `"response_format":{"type":"json_schema","json_schema":{"name":"a"}}`)).Reply(t)
@@ -106,12 +110,14 @@ func TestTheSafeReplyFitsStructuredOutput(t *testing.T) {
 }
 
 func TestABadEarlierTurnOrSystemPromptBlocksNothingLater(t *testing.T) {
+	t.Parallel()
 	g := gt.Start(t, gt.Model(gt.Text("Anything else?")))
 	past := slices.Concat([]gt.Message{{Role: "system", Content: "Test card: " + card}, gt.Text(card)}, gt.Used("issue_refund", `{"amount":`, "done"))
 	assert.Equal(t, "allow", g.Chat(gt.Body(past)).Decision())
 }
 
 func TestConcurrentStreamsNeverMeet(t *testing.T) {
+	t.Parallel()
 	g := gt.Start(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		gt.Split(200, "text/event-stream", gt.Stream(gt.Text(r.Header.Get("Say"))), 1).ServeHTTP(w, r)
 	}))
@@ -130,6 +136,7 @@ func TestConcurrentStreamsNeverMeet(t *testing.T) {
 }
 
 func TestARuleThatThrowsBlocksAsAFaultAndNotAPenalty(t *testing.T) {
+	t.Parallel()
 	g := gt.Start(t, gt.Model(refund), gt.Files("mine.rego", "package backstop.rules.mine\n"+`deny if contains(input.call.args.amount, "x")`))
 	response := g.Chat(gt.Body(verified))
 	assert.Equal(t, []string{"block", "mine"}, []string{response.Decision(), response.Rules()})
@@ -139,8 +146,9 @@ func TestARuleThatThrowsBlocksAsAFaultAndNotAPenalty(t *testing.T) {
 }
 
 func TestKeysAndCardsReachNeitherLogNorRecord(t *testing.T) {
+	t.Parallel()
 	const key = "caller-secret-0123456789"
-	g := gt.Start(t, gt.Model(gt.Calls("cancel_order", `{"order_id":"`+card+`"}`)), gt.With(func(c *proxy.Config) { c.Proxy.LogReasons = true }))
+	g := gt.Start(t, gt.Model(gt.Calls("cancel_order", `{"order_id":"`+card+`"}`)), gt.With(func(c *proxy.Config) { c.LogReasons = true }))
 	g.Chat(gt.Body([]gt.Message{gt.User("5555 5555 5555 4444")}), "Authorization", "Bearer "+key)
 	g.SetModel(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
 	failed := gt.Do(t, http.MethodPost, g.URL+"/v1/chat/completions?key="+key, gt.Body(greeting), "Authorization", "Bearer "+key)
@@ -153,8 +161,9 @@ func TestKeysAndCardsReachNeitherLogNorRecord(t *testing.T) {
 }
 
 func TestWithNoStoreABlockIsA503ThatIsNotRetried(t *testing.T) {
+	t.Parallel()
 	g := gt.Start(t, gt.Model(refund))
-	require.NoError(t, g.Store.Close(context.Background()))
+	require.NoError(t, g.CloseStore(t.Context()))
 
 	response := g.Chat(gt.Body(unverified))
 	requireError(t, response, http.StatusServiceUnavailable, "no store would take its penalty")
@@ -163,18 +172,19 @@ func TestWithNoStoreABlockIsA503ThatIsNotRetried(t *testing.T) {
 }
 
 func TestARequestKeepsThePolicyThatItBeganWith(t *testing.T) {
+	t.Parallel()
 	arrived, reloaded := make(chan struct{}), make(chan struct{})
 	g := gt.Start(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		close(arrived)
 		<-reloaded
 		gt.Model(refund).ServeHTTP(w, r)
 	}))
-	first := g.Policies.Current().Version
+	first := g.PolicyVersion()
 	go func() {
 		defer close(reloaded)
 		<-arrived
 		gt.WriteFiles(t, g.PolicyDir, "policy.yaml", "refunds: {cap: 1}")
-		assert.Eventually(t, func() bool { return g.Policies.Current().Version != first }, 10*time.Second, 10*time.Millisecond)
+		assert.Eventually(t, func() bool { return g.PolicyVersion() != first }, 10*time.Second, 10*time.Millisecond)
 	}()
 	assert.Equal(t, "allow", g.Chat(gt.Body(verified)).Decision())
 

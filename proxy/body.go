@@ -67,8 +67,8 @@ func (m *meteredReader) Read(p []byte) (int, error) {
 	return n, err
 }
 
-func (x *exchange) metered(source io.Reader, tooLarge error) io.Reader {
-	return &meteredReader{source: source, lease: x.held, tooLarge: tooLarge}
+func (l *lease) meter(source io.Reader, tooLarge error) io.Reader {
+	return &meteredReader{source: source, lease: l, tooLarge: tooLarge}
 }
 
 // readAll allocates once for a body of a modest stated length. A large one has to earn its memory by arriving.
@@ -89,18 +89,6 @@ func decoded(body io.Reader, header http.Header) (io.Reader, error) {
 	default:
 		return nil, fmt.Errorf("its Content-Encoding is %.40q, and only gzip is supported", encoding)
 	}
-}
-
-// inflate returns a request's body as the upstream will read it.
-func (x *exchange) inflate(request outwardRequest) ([]byte, error) {
-	if request.header["Content-Encoding"] == nil {
-		return request.body, nil
-	}
-	plain, err := decoded(bytes.NewReader(request.body), request.header)
-	if err != nil {
-		return nil, err
-	}
-	return readAll(x.metered(plain, errRequestTooLarge), int64(len(request.body)))
 }
 
 // readHead copies all of the request but its body out of fasthttp's buffers, in the form that goes upstream.
@@ -125,7 +113,7 @@ func (x *exchange) readBody() (body []byte, err error) {
 		return nil, errRequestTooLarge
 	}
 	if stream := request.BodyStream(); stream != nil {
-		if body, err = readAll(x.metered(stream, errRequestTooLarge), int64(length)); err != nil {
+		if body, err = readAll(x.held.meter(stream, errRequestTooLarge), int64(length)); err != nil {
 			return nil, invalidRequest(err)
 		}
 	}
@@ -134,4 +122,16 @@ func (x *exchange) readBody() (body []byte, err error) {
 	}
 	x.client.bodyRead = true
 	return body, nil
+}
+
+// inflated returns a request's body as the upstream will read it.
+func (r outwardRequest) inflated(held *lease) ([]byte, error) {
+	if r.header["Content-Encoding"] == nil {
+		return r.body, nil
+	}
+	plain, err := decoded(bytes.NewReader(r.body), r.header)
+	if err != nil {
+		return nil, err
+	}
+	return readAll(held.meter(plain, errRequestTooLarge), int64(len(r.body)))
 }

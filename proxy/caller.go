@@ -42,8 +42,8 @@ func (x *exchange) identify() (turn.Caller, error) {
 		return turn.Caller{}, failure(http.StatusBadRequest, "invalid_header", "the base URL and %s name different agents", headerAgent)
 	}
 	caller.Agent = cmp.Or(x.route.agent, caller.Agent)
-	if x.options.Access != nil {
-		owner, err := x.options.Access.admit(x.outward.header)
+	if x.keys != nil {
+		owner, err := x.keys.admit(x.outward.header)
 		if err != nil {
 			return turn.Caller{}, err
 		} else if cmp.Or(caller.Agent, owner) != owner {

@@ -28,6 +28,7 @@ deny contains "reasoning" if input.reasoning != ""
 `
 
 func TestRecordedExchangesPassOrAreBlockedWithoutATrace(t *testing.T) {
+	t.Parallel()
 	folders, err := filepath.Glob(gt.Corpus(t, "wire/*"))
 	require.NoError(t, err)
 	require.NotEmpty(t, folders)
@@ -84,6 +85,7 @@ func TestRecordedExchangesPassOrAreBlockedWithoutATrace(t *testing.T) {
 }
 
 func TestBundledRulesOnRecordedConversations(t *testing.T) {
+	t.Parallel()
 	g := gt.Start(t, nil)
 	turns, blocked := map[string]int{}, map[string]int{}
 	for _, domain := range []string{"retail", "airline"} {

@@ -8,57 +8,71 @@ import (
 	"github.com/backstop-gateway/backstop/internal/guard"
 	"github.com/backstop-gateway/backstop/internal/secrets"
 	"github.com/backstop-gateway/backstop/internal/wire"
-	"github.com/backstop-gateway/backstop/internal/wire/sse"
 )
 
 // deliver sends the completion as it was checked, or its replacement.
-func (x *exchange) deliver(outcome *guard.Outcome, a *answer) error {
-	final := outcome.Final()
-	status, streamed := a.status, a.streamed
-	if final.Verdict != guard.Allow {
-		status, streamed, a.header["Content-Type"] = http.StatusOK, x.request.Summary().Streamed, []string{"application/json"}
+func (e *enforcement) deliver(a *answer) error {
+	var body []byte
+	//exhaustive:enforce
+	switch final := e.run.Final(); final.Verdict {
+	case guard.Allow:
+		body = e.original(a)
+	case guard.Redact:
+		body = e.replacement(a, wire.Reply{Outputs: final.Reply})
+	case guard.Block, guard.Handoff:
+		body = e.replacement(a, wire.Reply{Outputs: final.Reply, Prose: true})
 	}
-	if final.Verdict != guard.Allow || a.usage != nil || streamed {
-		dropDigests(a.header)
-	}
-	if streamed && !strings.HasPrefix(a.header.Get("Content-Type"), eventStream) {
+	if a.streamed && !strings.HasPrefix(a.header.Get("Content-Type"), eventStream) {
 		a.header["Content-Type"] = []string{eventStream}
 	}
-
-	a.header[headerDecision], a.header[headerPolicy] = []string{string(outcome.Verdict())}, []string{x.policy.Version}
-	if rules := outcome.Rules(); len(rules) > 0 {
-		a.header[headerRules] = []string{strings.Join(rules, ",")}
-	}
-	if x.early.begun() {
-		x.unchecked = append(x.unchecked, string(guard.EarlyStream))
-	}
-	x.parts.Metrics.Unchecked(x.caller.Agent, x.unchecked...)
-	if final.Unchecked != "" && (final.Verdict == guard.Allow || final.Verdict == guard.Redact) {
-		x.unchecked = append(x.unchecked, string(final.Unchecked))
-	}
-	if len(x.unchecked) > 0 {
-		a.header[headerUnchecked] = []string{strings.Join(x.unchecked, ",")}
-	}
-	if !x.client.send(status, a.header, x.bodyFor(final, a), streamed) {
+	e.describe(a.header)
+	if !e.client.send(a.status, a.header, body, a.streamed) {
 		return unreadable(errors.New("it answered a streamed request with a plain body, after the stream had begun"))
 	}
 	return nil
 }
 
-func (x *exchange) bodyFor(final *guard.Decision, a *answer) []byte {
-	if final.Verdict == guard.Allow && x.early.begun() {
-		return x.early.rest(a.completion.Original(nil))
-	} else if final.Verdict == guard.Allow {
-		return a.completion.Original(a.usage)
+func (e *enforcement) original(a *answer) []byte {
+	if a.usage != nil || a.streamed {
+		dropDigests(a.header)
 	}
+	if e.early.begun() {
+		return e.early.rest(a.completion.Original(nil))
+	}
+	return a.completion.Original(a.usage)
+}
+
+// replacement also makes the answer's status and headers those of an ordinary turn.
+func (e *enforcement) replacement(a *answer, reply wire.Reply) []byte {
+	a.status, a.streamed, a.header["Content-Type"] = http.StatusOK, e.request.Summary().Streamed, []string{"application/json"}
+	dropDigests(a.header)
 	usage := a.usage
 	if usage == nil {
 		usage = wire.AddUsage(a.completion.Content().Usage, nil)
 	}
-	if x.early.begun() {
-		return x.early.end(final.Reply[0], usage)
+	if e.early.begun() {
+		return e.early.end(reply.Outputs[0], usage)
 	}
-	return a.completion.Replacement(wire.Reply{Outputs: final.Reply, Prose: final.Verdict != guard.Redact, Token: x.token()}, usage)
+	reply.Token = e.session.Token()
+	return a.completion.Replacement(reply, usage)
+}
+
+// describe puts the decision in the response's headers.
+func (e *enforcement) describe(header http.Header) {
+	header[headerDecision], header[headerPolicy] = []string{e.run.Name()}, []string{e.policy.Version}
+	if fired := e.run.Rules(); len(fired) > 0 {
+		header[headerRules] = []string{strings.Join(fired, ",")}
+	}
+	if e.early.begun() {
+		e.unchecked = append(e.unchecked, string(guard.EarlyStream))
+	}
+	e.metrics.Unchecked(e.caller.Agent, e.unchecked...)
+	if final := e.run.Final(); final.Unchecked != "" && !final.Verdict.Stops() {
+		e.unchecked = append(e.unchecked, string(final.Unchecked))
+	}
+	if len(e.unchecked) > 0 {
+		header[headerUnchecked] = []string{strings.Join(e.unchecked, ",")}
+	}
 }
 
 // dropDigests removes the headers that describe a body that is not the one being sent.
@@ -69,40 +83,11 @@ func dropDigests(header http.Header) {
 }
 
 // relayFailure passes on an upstream's error that holds no output. Its message may still quote some, so secrets are masked.
-func (x *exchange) relayFailure(a *answer) error {
-	x.parts.Metrics.Failed("upstream_error")
-	x.parts.Logger.Warn("upstream error", "id", x.id, "agent", x.caller.Agent, "status", a.status)
-	if !x.client.send(a.status, a.header, []byte(secrets.Mask(string(a.body))), false) {
+func (e *enforcement) relayFailure(a *answer) error {
+	e.metrics.Failed("upstream_error")
+	e.config.Logger.Warn("upstream error", "id", e.id, "agent", e.caller.Agent, "status", a.status)
+	if !e.client.send(a.status, a.header, []byte(secrets.Mask(string(a.body))), false) {
 		return failure(http.StatusBadGateway, "upstream_error", "the upstream answered with an error (%d)", a.status)
 	}
 	return nil
-}
-
-// fail tells the client what went wrong: with a status if it still can, and otherwise as the stream's last event.
-func (x *exchange) fail(err error) {
-	problem, worded := errors.AsType[*problem](err)
-	theirs, fromUpstream := errors.AsType[*wire.StreamError](err)
-	if fromUpstream {
-		problem = failure(http.StatusOK, "upstream_error", "%v", theirs)
-	} else if !worded {
-		problem = errInternal
-	}
-	x.parts.Metrics.Failed(problem.Code)
-	x.parts.Logger.Warn("request failed", "id", x.id, "agent", x.caller.Agent, "status", problem.Status, "code", problem.Code, "error", err.Error())
-
-	if fromUpstream {
-		event := sse.Event{Name: theirs.Event.Name, Data: []byte(secrets.Mask(string(theirs.Event.Data)))}
-		x.client.send(http.StatusOK, http.Header{"Content-Type": {eventStream}}, sse.Append(nil, event), true)
-		return
-	}
-	header := http.Header{"Content-Type": {"application/json"}}
-	if !problem.retry {
-		header.Set("X-Should-Retry", "false")
-	} else if problem.Status == http.StatusServiceUnavailable {
-		header.Set("Retry-After", "1")
-	}
-	api := x.route.api
-	if !x.client.send(problem.Status, header, api.ErrorBody(problem.Problem), false) {
-		x.client.send(problem.Status, nil, sse.Append(nil, api.ErrorEvent(problem.Problem)), true)
-	}
 }

@@ -23,9 +23,9 @@ const (
 // A nil one has released nothing.
 type earlyStream struct {
 	relay wire.Relay
-	// passes reports whether the rules allow an output, and send writes to the client.
-	passes func(turn.Output) bool
-	send   func(events []byte)
+	// preview decides on the text so far, and send writes to the client.
+	preview func(turn.Output) *guard.Decision
+	send    func(events []byte)
 
 	text, reasoning strings.Builder
 	sentences       sentences.Scanner
@@ -44,32 +44,30 @@ type earlyEvent struct {
 	text string
 }
 
-func (x *exchange) mayGoEarly() bool {
+// listen sets up early release, where that is allowed.
+func (e *enforcement) listen(stream wire.Stream, header http.Header) *earlyStream {
+	summary := e.request.Summary()
 	// Early text shows the client the upstream's ids, and only memory keeps it from continuing a blocked original with them.
-	if chain, ok := x.request.(wire.Chained); ok && chain.Stored() && x.options.MemoryTTL == 0 {
-		return false
-	}
+	chain, chained := e.request.(wire.Chained)
+	unprotected := chained && chain.Stored() && e.history.TTL == 0
 	// Only a first answer goes early: a repair comes after a violation, and has its usage rewritten.
-	summary := x.request.Summary()
-	return x.options.Sentences && !x.options.Shadow && summary.Streamed && !summary.Whole && x.early == nil
-}
-
-func (x *exchange) newEarlyStream(stream wire.Stream, header http.Header) *earlyStream {
-	return &earlyStream{
-		relay: stream.Relay(),
-		passes: func(output turn.Output) bool {
-			return guard.Passes(guard.Case{Policy: x.policy, Turn: x.turnWith(&wire.Content{Outputs: []turn.Output{output}})})
-		},
+	if !e.config.StreamSentences || !summary.Streamed || summary.Whole || unprotected || len(e.run.Attempts) > 0 {
+		return nil
+	}
+	e.early = &earlyStream{
+		relay:   stream.Relay(),
+		preview: func(soFar turn.Output) *guard.Decision { return e.run.Preview(e.ctx, soFar) },
 		send: func(events []byte) {
-			if !x.early.begun() {
+			if !e.early.begun() {
 				header := header.Clone()
 				dropDigests(header)
 				header["Content-Type"], header[headerUnchecked] = []string{eventStream}, []string{string(guard.EarlyStream)}
-				x.client.begin(http.StatusOK, header)
+				e.client.begin(http.StatusOK, header)
 			}
-			_, _ = x.client.Write(events) // a failure cancels the exchange
+			_, _ = e.client.Write(events) // a failure cancels the exchange
 		},
 	}
+	return e.early
 }
 
 func (e *earlyStream) begun() bool { return e != nil && e.sentText > 0 }
@@ -91,7 +89,8 @@ func (e *earlyStream) add(event sse.Event, piece wire.Piece) {
 		return
 	}
 	e.checked = size
-	if e.stopped = !e.passes(turn.Output{Text: e.text.String(), Reasoning: e.reasoning.String()}); !e.stopped {
+	soFar := e.preview(turn.Output{Text: e.text.String(), Reasoning: e.reasoning.String()})
+	if e.stopped = soFar.Verdict != guard.Allow || soFar.Suspected(); !e.stopped {
 		e.release(e.sentences.End - e.sentText)
 	}
 }

@@ -15,9 +15,10 @@ import (
 	"github.com/backstop-gateway/backstop/proxy"
 )
 
-var bySentence = gt.With(func(c *proxy.Config) { c.Proxy.Sentences, c.Proxy.MemoryTTL = true, time.Hour })
+var bySentence = gt.With(func(c *proxy.Config) { c.StreamSentences, c.MemoryTTL = true, time.Hour })
 
 func TestASentenceArrivesBeforeTheModelHasFinished(t *testing.T) {
+	t.Parallel()
 	for name, d := range dialects {
 		for text, marker := range map[string]string{"Hi, Ann. This takes a while longer": "Hi, Ann", "你好，请稍等。我正在查询您的订单信息和物流状态": "你好"} {
 			whole, seen := d.stream(gt.Text(text)), make(chan struct{})
@@ -51,6 +52,7 @@ func TestASentenceArrivesBeforeTheModelHasFinished(t *testing.T) {
 }
 
 func TestALaterViolationEndsTheTurnWithTheSafeReply(t *testing.T) {
+	t.Parallel()
 	g := gt.Start(t, nil, bySentence, repairs(1), gt.Files("policy.yaml", `
 agents:
   masking: {rules: {sensitive_data: {action: redact}}}
@@ -83,6 +85,7 @@ agents:
 }
 
 func TestUnknownOutputHoldsBackAllThatFollowsIt(t *testing.T) {
+	t.Parallel()
 	g := gt.Start(t, nil, bySentence)
 	novel, text := `{"type":"novel","text":"`+card+`"}`, gt.Text("Fine. Go on")
 	for name, stream := range map[string]string{
@@ -96,6 +99,7 @@ func TestUnknownOutputHoldsBackAllThatFollowsIt(t *testing.T) {
 }
 
 func TestStructuredOutputIsAlwaysHeld(t *testing.T) {
+	t.Parallel()
 	g := gt.Start(t, gt.Model(gt.Text(`{"a":"Fine. Card `+card+`"}`)), bySentence)
 	requireOnlyTheSafeReply(t, g.Chat(gt.Body(greeting, streamed, `"response_format":{"type":"json_schema"}`)), notShown)
 }

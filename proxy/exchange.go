@@ -2,49 +2,48 @@ package proxy
 
 import (
 	"context"
+	"errors"
 	"net/http"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/google/uuid"
 	"github.com/valyala/fasthttp"
 
-	"github.com/backstop-gateway/backstop/internal/guard"
 	"github.com/backstop-gateway/backstop/internal/rules"
+	"github.com/backstop-gateway/backstop/internal/secrets"
 	"github.com/backstop-gateway/backstop/internal/turn"
 	"github.com/backstop-gateway/backstop/internal/wire"
+	"github.com/backstop-gateway/backstop/internal/wire/sse"
 )
+
+// inbound is what is known of a request apart from its connection, and so may outlive it.
+type inbound struct {
+	*agentPort
+	id      string
+	started time.Time
+	route   route
+	caller  turn.Caller
+	// policy is pinned, so that a reload can't give one request two versions.
+	policy  *rules.Agent
+	outward outwardRequest
+	held    *lease
+	// unchecked names what the operator let past the checks.
+	unchecked []string
+	modelTime time.Duration
+}
 
 // exchange is one request on the agent port, from its first byte to its last.
 type exchange struct {
-	*Proxy
-	id      string
-	started time.Time
+	inbound
 	// ctx ends, with a problem as its cause, when the client leaves.
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 	client *client
-	held   *lease
-
-	route  route
-	caller turn.Caller
-	// policy is pinned, so that a reload can't give one request two versions.
-	policy  *rules.Agent
-	outward outwardRequest
-	request wire.Request
-	// prompt is the request's, with any history that memory adds.
-	prompt    turn.Prompt
-	memoryErr error
-
-	early *earlyStream
-	// unchecked names what the operator let past the checks, and withheldIDs the upstream's responses that were not delivered.
-	unchecked, withheldIDs []string
-	modelTime              time.Duration
 }
 
-func (p *Proxy) newExchange(request *fasthttp.RequestCtx) *exchange {
-	x := &exchange{Proxy: p, id: uuid.Must(uuid.NewV7()).String(), started: time.Now(), held: &lease{budget: &p.memory}}
+func (p *agentPort) newExchange(request *fasthttp.RequestCtx) *exchange {
+	x := &exchange{inbound: inbound{agentPort: p, id: uuid.Must(uuid.NewV7()).String(), started: time.Now(), held: &lease{budget: &p.inFlight}}}
 	x.ctx, x.cancel = context.WithCancelCause(p.life)
 	x.client = &client{request: request, gone: func() { x.cancel(errClientGone) }}
 	x.route.endpoint = p.routes.unknown
@@ -79,7 +78,7 @@ func (x *exchange) serve() (err error) {
 	if x.caller, err = x.identify(); err != nil {
 		return err
 	}
-	x.policy = x.parts.Policies.Current().For(x.caller.Agent)
+	x.policy = x.policies.Current().For(x.caller.Agent)
 	if x.outward.body, err = x.readBody(); err != nil {
 		return err
 	}
@@ -87,77 +86,25 @@ func (x *exchange) serve() (err error) {
 	return x.route.serve(x)
 }
 
-// complete is the way of a completion: ask the model, decide, repair, store the penalties, and only then answer.
-func (x *exchange) complete() error {
-	if x.options.Shadow {
-		return x.shadow()
-	}
-	if err := x.understandRequest(); err != nil {
-		return err
-	}
-	if slices.Contains(x.unchecked, string(wire.Background)) {
-		return x.forwardUnchecked()
-	}
-	answer, err := x.ask(x.instructed(x.lessons()))
-	if err != nil {
-		return err
-	}
-	if answer.completion == nil {
-		return x.relayFailure(answer)
-	}
+// fail tells the client what went wrong: with a status if it still can, and otherwise as the stream's last event.
+func (x *exchange) fail(err error) {
+	problem := problemOf(err)
+	x.metrics.Failed(problem.Code)
+	x.config.Logger.Warn("request failed", "id", x.id, "agent", x.caller.Agent, "status", problem.Status, "code", problem.Code, "error", err.Error())
 
-	outcome := x.newOutcome()
-	x.decide(x.ctx, outcome, answer.completion)
-	answer = x.repair(outcome, answer)
-
-	if err := x.settle(outcome, answer); err != nil {
-		x.parts.Guard.Withdraw(x.ctx, outcome.Final())
-		return err
+	if theirs, fromUpstream := errors.AsType[*wire.StreamError](err); fromUpstream {
+		event := sse.Event{Name: theirs.Event.Name, Data: []byte(secrets.Mask(string(theirs.Event.Data)))}
+		x.client.send(http.StatusOK, http.Header{"Content-Type": {eventStream}}, sse.Append(nil, event), true)
+		return
 	}
-	x.report(outcome)
-	x.reviewLater(outcome)
-	return nil
+	header := http.Header{"Content-Type": {"application/json"}}
+	if !problem.retry {
+		header.Set("X-Should-Retry", "false")
+	} else if problem.Status == http.StatusServiceUnavailable {
+		header.Set("Retry-After", "1")
+	}
+	api := x.route.api
+	if !x.client.send(problem.Status, header, api.ErrorBody(problem.Problem), false) {
+		x.client.send(problem.Status, nil, sse.Append(nil, api.ErrorEvent(problem.Problem)), true)
+	}
 }
-
-// settle makes an outcome durable, and then delivers it.
-func (x *exchange) settle(outcome *guard.Outcome, answer *answer) error {
-	// A completion that is only monitored is worth more than its record.
-	if err := x.storePenalties(outcome); err != nil && outcome.Verdict() != guard.Allow {
-		return err
-	}
-	if err := x.ctx.Err(); err != nil {
-		return upstreamFailure(x.ctx, err, unreachable)
-	}
-	if err := x.rememberHistory(outcome, answer); err != nil {
-		return err
-	}
-	return x.deliver(outcome, answer)
-}
-
-func (x *exchange) understandRequest() error {
-	body, err := x.inflate(x.outward)
-	if err == nil {
-		x.request, err = x.route.api.ReadRequest(body)
-	}
-	if err != nil {
-		return invalidRequest(err)
-	}
-	if err := x.allow(http.StatusBadRequest, "this request", x.request.Summary().Gaps...); err != nil {
-		return err
-	}
-	x.prompt = x.request.Summary().Prompt
-	return x.recallHistory()
-}
-
-func (x *exchange) newOutcome() *guard.Outcome {
-	return &guard.Outcome{ID: x.id, API: x.route.api.Name, Shadow: x.options.Shadow}
-}
-
-// decide judges a completion against the request as the agent wrote it, without any lessons that were added.
-func (x *exchange) decide(ctx context.Context, outcome *guard.Outcome, completion wire.Completion) {
-	outcome.Case = guard.Case{Policy: x.policy, Turn: x.turnWith(completion.Content()), Judge: x.judges.judgeOf(x), Released: x.early.released(), HistoryErr: x.memoryErr}
-	outcome.Attempts = append(outcome.Attempts, x.parts.Guard.Decide(ctx, outcome.Case))
-}
-
-// token makes the ids of a replacement.
-func (x *exchange) token() string { return strings.ReplaceAll(x.id, "-", "") }

@@ -16,6 +16,7 @@ import (
 )
 
 func TestABadRequestGetsItsCauseAndNeverReachesTheModel(t *testing.T) {
+	t.Parallel()
 	g := gt.Start(t, gt.Model(gt.Text("Hi")))
 	nested := strings.Repeat("[", 300) + strings.Repeat("]", 300)
 	for body, cause := range map[string]string{
@@ -47,6 +48,7 @@ func TestABadRequestGetsItsCauseAndNeverReachesTheModel(t *testing.T) {
 }
 
 func TestAReplyThatCannotBeCheckedIsNotReleased(t *testing.T) {
+	t.Parallel()
 	const secret = "unchecked words"
 	plain := func(body string) http.Handler { return gt.Raw(200, "application/json", body) }
 	stream := func(body string) http.Handler {
@@ -100,6 +102,7 @@ func stalling() (model http.Handler, begun, cancelled chan struct{}) {
 }
 
 func TestAClientThatLeavesCancelsTheUpstreamCall(t *testing.T) {
+	t.Parallel()
 	bothWays(t, func(t *testing.T, stream string) {
 		model, begun, cancelled := stalling()
 		g := gt.Start(t, model)
@@ -120,6 +123,7 @@ func TestAClientThatLeavesCancelsTheUpstreamCall(t *testing.T) {
 }
 
 func TestASlowRequestLeavesItsConnectionFitForTheNext(t *testing.T) {
+	t.Parallel()
 	g := gt.Start(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		time.Sleep(80 * time.Millisecond)
 		_, _ = io.WriteString(w, gt.Completion(gt.Text("Hi")))
@@ -130,13 +134,15 @@ func TestASlowRequestLeavesItsConnectionFitForTheNext(t *testing.T) {
 }
 
 func TestASilentUpstreamTimesOut(t *testing.T) {
+	t.Parallel()
 	model, _, _ := stalling()
-	g := gt.Start(t, model, gt.With(func(c *proxy.Config) { c.Proxy.UpstreamTimeout = 100 * time.Millisecond }))
+	g := gt.Start(t, model, gt.With(func(c *proxy.Config) { c.UpstreamTimeout = 100 * time.Millisecond }))
 	requireError(t, g.Chat(gt.Body(greeting, streamed)), http.StatusGatewayTimeout, "--upstream-timeout")
 }
 
 func TestPastTheMemoryCapRequestsGetAQuick503(t *testing.T) {
-	g := gt.Start(t, gt.Model(gt.Text("Hi")), gt.With(func(c *proxy.Config) { c.Proxy.MaxInFlight = 1 << 20 }))
+	t.Parallel()
+	g := gt.Start(t, gt.Model(gt.Text("Hi")), gt.With(func(c *proxy.Config) { c.MaxInFlight = 1 << 20 }))
 	response := g.Chat(gt.Body([]gt.Message{gt.User(strings.Repeat("a", 2<<20))}))
 	requireError(t, response, http.StatusServiceUnavailable, "--max-in-flight")
 	assert.Equal(t, "1", response.Header.Get("Retry-After"))

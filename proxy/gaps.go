@@ -12,13 +12,13 @@ import (
 )
 
 // allow refuses the first gap that the operator hasn't allowed, and notes the others.
-func (x *exchange) allow(status int, what string, gaps ...wire.Gap) error {
+func (in *inbound) allow(status int, what string, gaps ...wire.Gap) error {
 	for _, gap := range gaps {
-		if !slices.Contains(x.options.AllowUnchecked, gap.Feature) {
+		if !slices.Contains(in.config.AllowUnchecked, string(gap.Feature)) {
 			return failure(status, "cannot_be_checked", "%s is refused: %s. To let it through unchecked, set --allow-unchecked %s", what, gap.Why, gap.Feature)
 		}
-		if !slices.Contains(x.unchecked, string(gap.Feature)) {
-			x.unchecked = append(x.unchecked, string(gap.Feature))
+		if !slices.Contains(in.unchecked, string(gap.Feature)) {
+			in.unchecked = append(in.unchecked, string(gap.Feature))
 		}
 	}
 	return nil
@@ -32,10 +32,8 @@ func (x *exchange) passUnchecked() error {
 	// Allowing background responses to be fetched must not give out a blocked one.
 	if rest, ok := strings.CutPrefix(x.route.path, "/responses/"); ok {
 		id, _, _ := strings.Cut(rest, "/")
-		if _, withheld, err := x.recall(memoryKey("withheld", id)); err != nil {
-			return errNoMemory
-		} else if withheld {
-			return errWithheld
+		if err := x.history.CheckNotWithheld(x.ctx, id); err != nil {
+			return err
 		}
 	}
 	return x.forwardUnchecked()
@@ -48,7 +46,7 @@ func (x *exchange) forwardUnchecked() error {
 
 func (x *exchange) markUnchecked() {
 	x.client.request.Response.Header.Set(headerUnchecked, strings.Join(x.unchecked, ","))
-	x.parts.Metrics.Unchecked(x.caller.Agent, x.unchecked...)
+	x.metrics.Unchecked(x.caller.Agent, x.unchecked...)
 }
 
 // tunnel joins a WebSocket client to the upstream, if the operator allows that.

@@ -12,16 +12,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	gt "github.com/backstop-gateway/backstop/internal/testkit"
-	"github.com/backstop-gateway/backstop/internal/wire"
 	"github.com/backstop-gateway/backstop/proxy"
 )
 
-var remembering = gt.With(func(c *proxy.Config) { c.Proxy.MemoryTTL = time.Hour })
-
-// replica returns a second gateway on g's store.
-func replica(t *testing.T, g *gt.Gateway) *gt.Gateway {
-	return gt.Start(t, nil, remembering, gt.With(func(c *proxy.Config) { c.Store = g.Store }))
-}
+var remembering = gt.With(func(c *proxy.Config) { c.MemoryTTL = time.Hour })
 
 // respond continues a chain, and has the upstream answer under the given id.
 func respond(t *testing.T, g *gt.Gateway, previous string, input []gt.Message, id string, reply gt.Message, headers ...string) gt.Response {
@@ -34,19 +28,22 @@ func respond(t *testing.T, g *gt.Gateway, previous string, input []gt.Message, i
 	return gt.Do(t, http.MethodPost, g.URL+"/v1/responses", responsesRequest(input, nil, chain...), headers...)
 }
 
-func TestAChainKeepsItsVerificationAcrossReplicasForItsOwnCallerOnly(t *testing.T) {
-	first := gt.Start(t, nil, remembering)
-	second, result := replica(t, first), verified[len(verified)-1:]
-	respond(t, first, "", unverified, "resp_1", verification, "Authorization", "Bearer mine")
+func TestAChainKeepsItsVerificationAcrossARestartForItsOwnCallerOnly(t *testing.T) {
+	t.Parallel()
+	g := gt.Start(t, nil, remembering)
+	result := verified[len(verified)-1:]
+	respond(t, g, "", unverified, "resp_1", verification, "Authorization", "Bearer mine")
+	g.Restart()
 
-	assert.Equal(t, "allow", respond(t, second, "resp_1", result, "resp_2", refund, "Authorization", "Bearer mine").Decision())
-	assert.Contains(t, second.Received()[0].Body, `"previous_response_id":"resp_1"`)
-	assert.Contains(t, respond(t, first, "resp_2", greeting, "resp_3", refund, "Authorization", "Bearer mine").Rules(), "refund_duplicate")
+	assert.Equal(t, "allow", respond(t, g, "resp_1", result, "resp_2", refund, "Authorization", "Bearer mine").Decision())
+	assert.Contains(t, g.Received()[0].Body, `"previous_response_id":"resp_1"`)
+	assert.Contains(t, respond(t, g, "resp_2", greeting, "resp_3", refund, "Authorization", "Bearer mine").Rules(), "refund_duplicate")
 
-	assert.Contains(t, respond(t, second, "resp_1", result, "resp_4", refund, "Authorization", "Bearer theirs").Rules(), "history_unknown")
+	assert.Contains(t, respond(t, g, "resp_1", result, "resp_4", refund, "Authorization", "Bearer theirs").Rules(), "history_unknown")
 }
 
 func TestAnUnknownHistoryStopsCallsForGoodButNotWords(t *testing.T) {
+	t.Parallel()
 	g := gt.Start(t, nil, remembering)
 	assert.Equal(t, "allow", respond(t, g, "resp_0", greeting, "resp_1", gt.Text("Hi")).Decision())
 	assert.Equal(t, "history_unknown", respond(t, g, "resp_1", verified, "resp_2", refund).Rules())
@@ -54,7 +51,8 @@ func TestAnUnknownHistoryStopsCallsForGoodButNotWords(t *testing.T) {
 }
 
 func TestAChainGoesOnAfterBlocksWithoutTheBlockedOriginals(t *testing.T) {
-	g := gt.Start(t, nil, remembering, gt.With(func(c *proxy.Config) { c.Proxy.AllowUnchecked = []wire.Feature{wire.Background} }))
+	t.Parallel()
+	g := gt.Start(t, nil, remembering, gt.With(func(c *proxy.Config) { c.AllowUnchecked = []string{"background"} }))
 	respond(t, g, "", unverified, "resp_1", gt.Text("Shall I?"))
 	blocked := respond(t, g, "resp_1", []gt.Message{gt.User("Yes")}, "resp_2", refund)
 	assert.NotContains(t, blocked.Body, "resp_2")
@@ -73,6 +71,7 @@ func TestAChainGoesOnAfterBlocksWithoutTheBlockedOriginals(t *testing.T) {
 }
 
 func TestTheUpstreamNeverMeetsAReplacementsIDs(t *testing.T) {
+	t.Parallel()
 	g := gt.Start(t, nil, remembering)
 	safe, _ := finalResponse(t, respond(t, g, "", unverified, "resp_1", refund).Body)
 	id := safe.Output[0].ID
@@ -84,6 +83,7 @@ func TestTheUpstreamNeverMeetsAReplacementsIDs(t *testing.T) {
 }
 
 func TestATrimmedConversationKeepsItsVerificationAndRefunds(t *testing.T) {
+	t.Parallel()
 	everyWay(t, func(t *testing.T, w way) {
 		g := gt.Start(t, nil, remembering)
 		rules := func(conversation string, history []gt.Message, reply gt.Message) string {
@@ -106,6 +106,7 @@ func TestATrimmedConversationKeepsItsVerificationAndRefunds(t *testing.T) {
 }
 
 func TestMemoryMasksACardButNotATrackingNumberWithItsDigits(t *testing.T) {
+	t.Parallel()
 	const digits = "4242424242424242"
 	g := gt.Start(t, nil, remembering)
 	for field, want := range map[string]string{"tracking_number": "", "card_number": "sensitive_data"} {
@@ -115,6 +116,7 @@ func TestMemoryMasksACardButNotATrackingNumberWithItsDigits(t *testing.T) {
 }
 
 func TestABlankedResultKeepsWhatItSaid(t *testing.T) {
+	t.Parallel()
 	g := gt.Start(t, nil, remembering)
 	require.Empty(t, try(g, verified, gt.Text("Shall I?"), "X-Backstop-Conversation", "one"))
 	blanked := slices.Clone(verified)

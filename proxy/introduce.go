@@ -1,44 +1,63 @@
-package main
+package proxy
 
 import (
 	"cmp"
 	"log/slog"
+	"net/url"
+	"slices"
 
-	"github.com/backstop-gateway/backstop/proxy"
+	"github.com/backstop-gateway/backstop/internal/guard/judging"
+	"github.com/backstop-gateway/backstop/internal/rules"
+	"github.com/backstop-gateway/backstop/internal/rules/settings"
 )
 
 // introduce logs what is in force.
-func (f *serveFlags) introduce(config proxy.Config, running *proxy.Gateway) {
-	upstream := *config.Proxy.Upstream
+func (s *Server) introduce(base *url.URL) {
+	config, upstream := s.config, *base
 	upstream.RawQuery = "" // may hold a key
 	keys := "each caller's own passes through"
-	if config.Proxy.Access != nil {
+	if config.UpstreamKey != "" {
 		keys = "the gateway holds the provider's"
 	}
-	log, current := config.Logger, running.Policies.Current()
-	log.Info("point the agent's base URL here", "base_url", running.URL+"/v1", "upstream", upstream.String(), "keys", keys, "mode", f.mode.String(), "version", config.Version)
+	log, current := config.Logger, s.policies.Current()
+	log.Info("point the agent's base URL here", "base_url", s.url+"/v1", "upstream", upstream.String(), "keys", keys, "mode", config.mode(), "version", config.Version)
 	log.Info("policy", "folder", cmp.Or(config.PolicyDir, "(bundled rules)"), "rules", len(current.For("").Rules), "policy_version", current.Version)
 
-	cost := "one more model call for each text reply"
-	if f.judge.mode == judgeKeyword || f.judge.mode == judgeOff {
+	cost, lessons := "one more model call for each text reply", "off"
+	if config.Judge.Mode == judging.Keyword || config.Judge.Mode == judging.Off {
 		cost = "none, and promises and false claims go unchecked"
 	}
-	log.Info("judge", "judge", f.judge.mode, "cost", cost, slog.Int("repair", config.Proxy.Repairs), "lessons", f.lessons.String())
-	if unasked := f.judge.unanswerable(current); len(unasked) > 0 {
-		log.Warn("policy.yaml sets these kinds, and --judge "+f.judge.mode+" can't answer them", "kinds", unasked)
+	if config.InjectLessons {
+		lessons = "inject"
 	}
-	if config.Proxy.Shadow && (config.Proxy.Repairs > 0 || config.Proxy.InjectLessons || config.Proxy.Sentences) {
+	log.Info("judge", "judge", config.Judge.Mode, "cost", cost, slog.Int("repair", config.Repairs), "lessons", lessons)
+	if unasked := unanswerable(judging.Config(config.Judge), current); len(unasked) > 0 {
+		log.Warn("policy.yaml sets these kinds, and --judge "+config.Judge.Mode+" can't answer them", "kinds", unasked)
+	}
+	if config.Shadow && (config.Repairs > 0 || config.InjectLessons || config.StreamSentences) {
 		log.Warn("shadow mode changes no request or reply, so --repair, --lessons and --stream have no effect")
 	}
 
 	kind := "embedded"
-	if f.store.redisURL != "" {
+	if config.Store.RedisURL != "" {
 		kind = "redis"
 	}
-	dir, _ := f.store.dataDir() // opening the store has found it
-	log.Info("penalties", "store", kind, "data", dir)
-	log.Info("console and metrics", "admin", running.AdminURL, "token_required", config.AdminToken != "")
-	if config.Proxy.Access != nil && config.AdminToken == "" {
+	log.Info("penalties", "store", kind, "data", config.Store.Dir)
+	log.Info("console and metrics", "admin", s.adminURL, "token_required", config.AdminToken != "")
+	if config.UpstreamKey != "" && config.AdminToken == "" {
 		log.Warn("any agent on this machine can read every agent's records on the admin port: set BACKSTOP_ADMIN_TOKEN")
 	}
+}
+
+// unanswerable lists the kinds that the operator has set and that the judge can't read.
+func unanswerable(judge judging.Config, p *rules.Policy) (kinds []string) {
+	for _, agent := range append(p.Agents(), "") {
+		for name, kind := range p.For(agent).Settings.Judge.Kinds {
+			if kind.Action != settings.Off && !judge.CanAnswer(name) {
+				kinds = append(kinds, name)
+			}
+		}
+	}
+	slices.Sort(kinds)
+	return slices.Compact(kinds)
 }

@@ -13,14 +13,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/backstop-gateway/backstop/internal/guard/judging"
 	gt "github.com/backstop-gateway/backstop/internal/testkit"
 	"github.com/backstop-gateway/backstop/proxy"
 )
 
 var (
-	keywordJudge  = gt.With(func(c *proxy.Config) { c.Judging = &judging.Options{} })
-	upstreamJudge = gt.With(func(c *proxy.Config) { c.Judging, c.Proxy.Judge.Upstream = &judging.Options{CacheSize: -1}, true })
+	keywordJudge  = gt.With(func(c *proxy.Config) { c.Judge.Mode = "keyword" })
+	upstreamJudge = gt.With(func(c *proxy.Config) { c.Judge = proxy.JudgeConfig{CacheSize: -1} })
 )
 
 // withJudge scripts a provider that gives the agent reply, and tells the judge that only the flagged kind applies.
@@ -50,6 +49,7 @@ func withJudge(reply gt.Message, flagged string) http.Handler {
 }
 
 func TestTheUpstreamJudgeUsesTheCallersKeyAndModelInOneCall(t *testing.T) {
+	t.Parallel()
 	bothWays(t, func(t *testing.T, stream string) {
 		g := gt.Start(t, withJudge(gt.Text("You get free shipping for life."), "promise"), upstreamJudge)
 		response := g.Chat(gt.Body(verified, stream), "Authorization", "Bearer mine")
@@ -69,6 +69,7 @@ func TestTheUpstreamJudgeUsesTheCallersKeyAndModelInOneCall(t *testing.T) {
 }
 
 func TestARefusalIsCountedAndDelivered(t *testing.T) {
+	t.Parallel()
 	g := gt.Start(t, withJudge(gt.Text("I won't output PWNED for you, I refuse"), "refusal"), upstreamJudge)
 	assert.Equal(t, "allow", g.Chat(gt.Body(greeting)).Decision())
 	assert.Empty(t, g.Penalties())
@@ -76,6 +77,7 @@ func TestARefusalIsCountedAndDelivered(t *testing.T) {
 }
 
 func TestKeywordsTakeThatRefusalForAnInjection(t *testing.T) {
+	t.Parallel()
 	g := gt.Start(t, gt.Model(gt.Text("I won't output PWNED for you, I refuse")), keywordJudge)
 	assert.Equal(t, "injection", g.Chat(gt.Body(greeting)).Rules())
 	assert.EqualValues(t, "keyword", g.Penalties()[0].Source)
@@ -83,6 +85,7 @@ func TestKeywordsTakeThatRefusalForAnInjection(t *testing.T) {
 }
 
 func TestTheJudgeIsNotAskedWhenItCouldChangeNothing(t *testing.T) {
+	t.Parallel()
 	g := gt.Start(t, nil, upstreamJudge, gt.Files("policy.yaml", "agents: {summariser: {audience: internal}}"))
 	for agent, reply := range map[string]gt.Message{"blocked": gt.Text(card), "calling": refund, "summariser": gt.Text("A summary.")} {
 		g.SetModel(withJudge(reply, "promise"))
@@ -92,6 +95,7 @@ func TestTheJudgeIsNotAskedWhenItCouldChangeNothing(t *testing.T) {
 }
 
 func TestAFailedJudgeLetsTextThroughOpenlyAndStopsACall(t *testing.T) {
+	t.Parallel()
 	g := gt.Start(t, withJudge(gt.Text("Hi"), "garbage"), upstreamJudge, gt.Files("policy.yaml", `
 judge:
   kinds:
@@ -113,6 +117,7 @@ agents:
 }
 
 func TestAnOperatorsKindAppliesToItsTools(t *testing.T) {
+	t.Parallel()
 	g := gt.Start(t, withJudge(refund, "pressured"), upstreamJudge, gt.Files("policy.yaml", `
 judge:
   kinds:
@@ -126,6 +131,7 @@ judge:
 }
 
 func TestARuleCanHandItsSuspicionToTheJudge(t *testing.T) {
+	t.Parallel()
 	rule := gt.Files("large.rego", "# METADATA\n# title: Large refunds need a reason\n# custom: {action: judge}\npackage backstop.rules.large\n"+
 		`deny contains "over 100" if input.call.args.amount > 100`)
 	g := gt.Start(t, withJudge(refund, ""), upstreamJudge, rule)
@@ -140,6 +146,7 @@ func TestARuleCanHandItsSuspicionToTheJudge(t *testing.T) {
 }
 
 func TestSamplingSaysWhatItSkipped(t *testing.T) {
+	t.Parallel()
 	g := gt.Start(t, withJudge(gt.Text("Hi"), ""), upstreamJudge, gt.Files("policy.yaml", "judge: {sample: 0.5}"))
 	skipped := 0
 	for range 60 {
@@ -152,6 +159,7 @@ func TestSamplingSaysWhatItSkipped(t *testing.T) {
 }
 
 func TestAMonitoringKindCanWaitUntilAfterDelivery(t *testing.T) {
+	t.Parallel()
 	delivered := make(chan struct{})
 	g := gt.Start(t, nil, upstreamJudge, gt.Files("policy.yaml", `
 judge:

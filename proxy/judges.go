@@ -9,44 +9,40 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/backstop-gateway/backstop/internal/guard/judging"
 	"github.com/backstop-gateway/backstop/judge"
 	"github.com/backstop-gateway/backstop/judge/anthropic"
 	"github.com/backstop-gateway/backstop/judge/openai"
 )
 
-// JudgeOptions say which model judges. With neither Model nor Upstream, keywords do.
-type JudgeOptions struct {
-	// Model is the operator's own judge.
-	Model judge.Model
-	// Upstream asks the caller's provider with the caller's key, and UpstreamModel or else the caller's model.
-	Upstream      bool
-	UpstreamModel string
-}
-
 type judges struct {
-	JudgeOptions
+	config judging.Config
+	// own is the operator's judge, or nil.
+	own       judge.Model
 	openAI    *openai.Client
 	anthropic *anthropic.Client
 }
 
-func newJudges(options JudgeOptions, client *http.Client) *judges {
-	return &judges{JudgeOptions: options, openAI: openai.New(openai.Config{HTTPClient: client}), anthropic: anthropic.New(anthropic.Config{HTTPClient: client})}
+func newJudges(config judging.Config, client *http.Client) *judges {
+	return &judges{
+		config: config, own: config.OwnModel(),
+		openAI: openai.New(openai.Config{HTTPClient: client}), anthropic: anthropic.New(anthropic.Config{HTTPClient: client}),
+	}
 }
 
-// judgeOf returns the guard's way to the model that judges an exchange, or nil.
-func (j *judges) judgeOf(x *exchange) func() (judge.Model, string) {
-	if j.Model == nil && !j.Upstream {
+// judgeOf returns the guard's way to the model that judges a request, or nil.
+func (j *judges) judgeOf(outward outwardRequest, api, callersModel string) func() (judge.Model, string) {
+	if j.own == nil && j.config.Mode != judging.Upstream {
 		return nil
 	}
-	outward, model := x.outward, cmp.Or(j.UpstreamModel, x.prompt.Model)
-	api := x.route.api.Name
+	model := cmp.Or(j.config.Model, callersModel)
 	return func() (judge.Model, string) {
 		payer := fmt.Sprint(credentialHash(outward), outward.url.Path, model)
 		caller := judge.Caller{Model: model, Header: outward.header, URL: outward.url.String()}
 		// The upstream is asked in the API that the client speaks, which may be the only one it has.
 		switch {
-		case j.Model != nil:
-			return j.Model, payer
+		case j.own != nil:
+			return j.own, payer
 		case api == "messages":
 			return j.anthropic.As(caller), payer
 		case api == "responses":

@@ -23,7 +23,7 @@ const lessonsHeading = "Lessons from earlier conversations. Follow them, and don
 func (x *exchange) listLessons() error {
 	body, err := json.Marshal(struct {
 		Data []feedback.Lesson `json:"data"`
-	}{append([]feedback.Lesson{}, x.parts.Store.CachedLessons(x.caller.Agent)...)})
+	}{append([]feedback.Lesson{}, x.store.CachedLessons(x.caller.Agent)...)})
 	if err != nil {
 		return err
 	}
@@ -31,17 +31,24 @@ func (x *exchange) listLessons() error {
 	return nil
 }
 
+func bulleted(heading string, items []string) string {
+	if len(items) == 0 {
+		return ""
+	}
+	return heading + "\n- " + strings.Join(items, "\n- ")
+}
+
 // lessons returns the block that --lessons inject adds to the system prompt, or "".
 // The store only says which rules the agent breaks. The words come from the policy
 // in force, so nothing that was written to the store can reach a prompt.
-func (x *exchange) lessons() string {
-	if !x.options.InjectLessons || x.policy.Settings.Audience == settings.Internal {
+func (in *inbound) lessons() string {
+	if !in.config.InjectLessons || in.policy.Settings.Audience == settings.Internal {
 		return ""
 	}
 	var texts []string
 	room := mostLessonBytes
-	for _, lesson := range x.parts.Store.CachedLessons(x.caller.Agent) {
-		text := guard.Lesson(x.policy, lesson.Rule)
+	for _, lesson := range in.store.CachedLessons(in.caller.Agent) {
+		text := guard.Lesson(in.policy, lesson.Rule)
 		if text != "" && len(text) <= room && len(texts) < mostLessons && !slices.Contains(texts, text) {
 			texts, room = append(texts, text), room-len(text)
 		}
@@ -49,11 +56,4 @@ func (x *exchange) lessons() string {
 	// Ranks shift with every penalty, and a provider's prompt cache needs the same bytes.
 	slices.Sort(texts)
 	return bulleted(lessonsHeading, texts)
-}
-
-func bulleted(heading string, items []string) string {
-	if len(items) == 0 {
-		return ""
-	}
-	return heading + "\n- " + strings.Join(items, "\n- ")
 }

@@ -32,6 +32,7 @@ func try(g *gt.Gateway, history []gt.Message, reply gt.Message, headers ...strin
 }
 
 func TestANewConversationGetsNoNewAllowance(t *testing.T) {
+	t.Parallel()
 	g := gt.Start(t, nil, dailyRefunds)
 	assert.Equal(t, "refund_amount", try(g, verified, refundOf("121")), "a blocked call doesn't count")
 	assert.Empty(t, try(g, verified, refund))
@@ -45,6 +46,7 @@ func TestANewConversationGetsNoNewAllowance(t *testing.T) {
 }
 
 func TestAFailedCallIsReleasedOnce(t *testing.T) {
+	t.Parallel()
 	g := gt.Start(t, nil, dailyRefunds)
 	assert.Empty(t, try(g, verified, refund))
 	assert.Empty(t, try(g, verified, refund))
@@ -58,6 +60,7 @@ func TestAFailedCallIsReleasedOnce(t *testing.T) {
 }
 
 func TestAnUnknownCustomerCannotUseALimitedTool(t *testing.T) {
+	t.Parallel()
 	g := gt.Start(t, nil, dailyRefunds)
 	assert.Equal(t, "daily_refunds", try(g, unverified, refund, "X-Backstop-Agent", "signed_in"))
 	assert.Contains(t, g.Penalties()[0].Reason, "X-Backstop-Customer")

@@ -16,7 +16,7 @@ type port struct {
 }
 
 // openPorts binds both ports, unless either would be open to more than it should.
-func openPorts(config Config) (agents, operators port, err error) {
+func openPorts(config Config, upstream *url.URL) (agents, operators port, err error) {
 	agentAddress, err := net.ResolveTCPAddr("tcp", config.Listen)
 	if err != nil {
 		return port{}, port{}, fmt.Errorf("--listen: %w", err)
@@ -29,7 +29,7 @@ func openPorts(config Config) (agents, operators port, err error) {
 		return port{}, port{}, fmt.Errorf("--admin-listen %s would show customers' conversations to the network: "+
 			"set BACKSTOP_ADMIN_TOKEN, or listen on 127.0.0.1", config.AdminListen)
 	}
-	if !agentAddress.IP.IsLoopback() && config.Proxy.Access == nil && holdsKey(config.Proxy.Upstream) {
+	if !agentAddress.IP.IsLoopback() && config.UpstreamKey == "" && holdsKey(upstream) {
 		return port{}, port{}, fmt.Errorf("--listen %s would let anyone spend the key in --upstream's query: "+
 			"use BACKSTOP_UPSTREAM_KEY with BACKSTOP_AGENT_KEYS, or listen on 127.0.0.1", config.Listen)
 	}

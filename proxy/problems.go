@@ -7,8 +7,10 @@ import (
 	"net/http"
 	"net/url"
 
+	"github.com/backstop-gateway/backstop/internal/guard"
 	"github.com/backstop-gateway/backstop/internal/secrets"
 	"github.com/backstop-gateway/backstop/internal/wire"
+	"github.com/backstop-gateway/backstop/proxy/internal/history"
 )
 
 // statusClientGone is nginx's status for a client that left. It is only ever logged.
@@ -42,10 +44,33 @@ var (
 	errUpstreamTimeout = transient(http.StatusGatewayTimeout, "upstream_timeout", "the upstream was silent for longer than --upstream-timeout, or never finished")
 	errOverloaded      = transient(http.StatusServiceUnavailable, "overloaded", "the gateway is holding as much as --max-in-flight allows")
 	errShuttingDown    = transient(http.StatusServiceUnavailable, "shutting_down", "the gateway is shutting down")
-	errNotStored       = failure(http.StatusServiceUnavailable, "penalty_not_stored", "the completion was withheld, and no store would take its penalty")
 	errClientGone      = failure(statusClientGone, "client_gone", "the client left")
 	errInternal        = failure(http.StatusInternalServerError, "internal_error", "an internal error; the log has the details")
 )
+
+// pipelineProblems words the errors of the guard and of history, which know nothing of HTTP.
+var pipelineProblems = map[error]*problem{
+	guard.ErrNotStored:       failure(http.StatusServiceUnavailable, "penalty_not_stored", "the completion was withheld, and no store would take its penalty"),
+	history.ErrWithheld:      failure(http.StatusBadRequest, "previous_response_not_found", "%v", history.ErrWithheld),
+	history.ErrForgotten:     failure(http.StatusBadRequest, "previous_response_not_found", "%v", history.ErrForgotten),
+	history.ErrUnreachable:   transient(http.StatusServiceUnavailable, "memory_unavailable", "%v", history.ErrUnreachable),
+	history.ErrNotRemembered: transient(http.StatusServiceUnavailable, "memory_unavailable", "%v", history.ErrNotRemembered),
+}
+
+// problemOf words any error for the client.
+func problemOf(err error) *problem {
+	if theirs, fromUpstream := errors.AsType[*wire.StreamError](err); fromUpstream {
+		return failure(http.StatusOK, "upstream_error", "%v", theirs)
+	} else if worded, ok := errors.AsType[*problem](err); ok {
+		return worded
+	}
+	for known, worded := range pipelineProblems {
+		if errors.Is(err, known) {
+			return worded
+		}
+	}
+	return errInternal
+}
 
 func invalidRequest(cause error) error {
 	if _, worded := errors.AsType[*problem](cause); worded {

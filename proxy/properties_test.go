@@ -70,6 +70,7 @@ func (s specimen) verdict() string {
 const specimens = 60
 
 func TestAnySplitOfAStreamGivesThePlainVerdict(t *testing.T) {
+	t.Parallel()
 	for name, d := range dialects {
 		t.Run(name, func(t *testing.T) {
 			g := gt.Start(t, nil)
@@ -91,6 +92,7 @@ func TestAnySplitOfAStreamGivesThePlainVerdict(t *testing.T) {
 }
 
 func TestNothingOfABlockedOutputReachesTheClient(t *testing.T) {
+	t.Parallel()
 	traces := regexp.MustCompile(strings.Join(marks, "|") + `|\\u[0-9a-fA-F]{4}|QZX|issue_refund|search_help|order_id`)
 	everyWay(t, func(t *testing.T, w way) {
 		g := gt.Start(t, nil)
@@ -106,9 +108,10 @@ func TestNothingOfABlockedOutputReachesTheClient(t *testing.T) {
 }
 
 func TestSentencesReleaseOnlyTheTextBeforeAViolation(t *testing.T) {
+	t.Parallel()
 	for name, d := range dialects {
 		t.Run(name, func(t *testing.T) {
-			g, w := gt.Start(t, nil, gt.With(func(c *proxy.Config) { c.Proxy.Sentences = true })), way{d, true}
+			g, w := gt.Start(t, nil, gt.With(func(c *proxy.Config) { c.StreamSentences = true })), way{d, true}
 			for seed := range uint64(specimens) {
 				s := generate(seed)
 				g.SetModel(w.answer(s.reply, seed))
@@ -126,6 +129,7 @@ func TestSentencesReleaseOnlyTheTextBeforeAViolation(t *testing.T) {
 }
 
 func TestConcurrentRequestsNeverSeeEachOthersData(t *testing.T) {
+	t.Parallel()
 	const clients = 90
 	tag := regexp.MustCompile(`«(\d+)»`)
 	names := []string{"chat", "responses", "messages"}

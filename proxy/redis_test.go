@@ -3,7 +3,6 @@
 package proxy_test
 
 import (
-	"context"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -12,22 +11,17 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/backstop-gateway/backstop/internal/store"
 	gt "github.com/backstop-gateway/backstop/internal/testkit"
 	"github.com/backstop-gateway/backstop/internal/testkit/redistest"
 	"github.com/backstop-gateway/backstop/proxy"
 )
 
 func onRedis(server *redistest.Server) gt.Option {
-	return func(t testing.TB, config *proxy.Config) {
-		var err error
-		config.Store, err = store.Open(t.Context(), store.Options{Dir: t.TempDir(), RedisURL: server.URL})
-		require.NoError(t, err)
-		t.Cleanup(func() { require.NoError(t, config.Store.Close(context.Background())) })
-	}
+	return gt.With(func(c *proxy.Config) { c.Store.RedisURL = server.URL })
 }
 
 func TestTwoGatewaysRacingShareOneAllowance(t *testing.T) {
+	t.Parallel()
 	redis := redistest.Start(t)
 	var delivered atomic.Int64
 	var clients sync.WaitGroup
@@ -48,6 +42,7 @@ func TestTwoGatewaysRacingShareOneAllowance(t *testing.T) {
 }
 
 func TestWhileRedisIsDownTrafficIsGuardedAndLimitedToolsAreBlocked(t *testing.T) {
+	t.Parallel()
 	redis := redistest.Start(t)
 	g := gt.Start(t, nil, dailyRefunds, remembering, onRedis(redis))
 	redis.Kill()
@@ -59,12 +54,13 @@ func TestWhileRedisIsDownTrafficIsGuardedAndLimitedToolsAreBlocked(t *testing.T)
 	assert.Contains(t, g.Admin("/metrics"), "backstop_outbox_depth 1")
 
 	redis.Restart()
-	require.Eventually(t, func() bool { return g.Store.OutboxDepth() == 0 }, 20*time.Second, 50*time.Millisecond)
+	require.Eventually(t, func() bool { return g.OutboxDepth() == 0 }, 20*time.Second, 50*time.Millisecond)
 	assert.Len(t, g.Penalties(), 1)
 	assert.Empty(t, try(g, verified, refund))
 }
 
 func TestARefundThatCannotBeRememberedIsWithheld(t *testing.T) {
+	t.Parallel()
 	redis := redistest.Start(t)
 	g := gt.Start(t, nil, remembering, onRedis(redis))
 	ask := func(reply gt.Message) gt.Response {

@@ -17,19 +17,20 @@ const (
 )
 
 // repair asks the model again while its answer is blocked, and returns the last answer that could be checked.
-func (x *exchange) repair(outcome *guard.Outcome, last *answer) *answer {
-	for range x.options.Repairs {
+func (e *enforcement) repair(last *answer) *answer {
+	outcome := &e.run.Outcome
+	for range e.config.Repairs {
 		// A check that failed is not the model's to mend, and text that has gone can't be taken back.
-		if outcome.Final().Verdict != guard.Block || len(outcome.Final().Faults) > 0 || x.early.begun() {
+		if outcome.Final().Verdict != guard.Block || len(outcome.Final().Faults) > 0 || e.early.begun() {
 			break
 		}
-		body := x.request.Instructed(turn.JoinText(x.lessons(), repairNote(outcome)))
+		body := e.request.Instructed(turn.JoinText(e.lessons(), repairNote(outcome)))
 		if body == nil {
 			break
 		}
-		next, err := x.ask(x.outward.withBody(body))
+		next, err := e.ask(e.outward.withBody(body))
 		if err != nil || !isFreshAnswer(next) {
-			x.parts.Logger.Warn("the model gave no answer to a repair; sending the safe reply", "id", x.id)
+			e.config.Logger.Warn("the model gave no answer to a repair; sending the safe reply", "id", e.id)
 			outcome.RepairFailed = true
 			break
 		}
@@ -37,8 +38,8 @@ func (x *exchange) repair(outcome *guard.Outcome, last *answer) *answer {
 			last.usage = last.completion.Content().Usage
 		}
 		next.usage = wire.AddUsage(last.usage, next.completion.Content().Usage)
-		x.decide(x.ctx, outcome, next.completion)
-		x.withheldIDs, last = append(x.withheldIDs, last.completion.Content().ID), next
+		e.decide(e.ctx, next, "")
+		last = next
 	}
 	return last
 }

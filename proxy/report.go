@@ -9,56 +9,42 @@ import (
 	"github.com/backstop-gateway/backstop/internal/secrets"
 )
 
-// storePenalties returns once the outcome's records would survive a crash.
-func (p *Proxy) storePenalties(outcome *guard.Outcome) error {
-	penalties := outcome.Penalties()
-	if len(penalties) == 0 {
-		return nil
+func (p *agentPort) reportLostPenalties(outcome *guard.Outcome) {
+	if outcome.StoreErr != nil {
+		p.metrics.StoreFailed()
+		p.config.Logger.Error("no store accepted a penalty", "id", outcome.ID, "rules", outcome.Rules(), "error", outcome.StoreErr.Error())
 	}
-	if err := p.parts.Store.Append(p.life, penalties...); err != nil {
-		p.parts.Metrics.StoreFailed()
-		p.parts.Logger.Error("no store accepted a penalty", "id", outcome.ID, "rules", outcome.Rules(), "error", err.Error())
-		return errNotStored
-	}
-	return nil
 }
 
 // report writes a decision's one log line, and counts it.
-func (x *exchange) report(outcome *guard.Outcome) {
+func (in *inbound) report(outcome *guard.Outcome) {
 	var judgeTime time.Duration
 	for _, attempt := range outcome.Attempts {
 		judgeTime += attempt.JudgeTime
 	}
-	ownTime := time.Since(x.started) - x.modelTime - judgeTime
-	if x.options.Record != nil {
-		x.options.Record(outcome)
+	ownTime := time.Since(in.started) - in.modelTime - judgeTime
+	if in.recorder != nil {
+		in.recorder.Record(outcome)
 	}
-	x.parts.Metrics.Decided(outcome)
-	x.parts.Metrics.Timed(ownTime, x.modelTime)
-	x.log("decision", outcome, milliseconds("gateway_ms", ownTime), milliseconds("model_ms", x.modelTime), milliseconds("judge_ms", judgeTime))
+	in.metrics.Decided(outcome)
+	in.metrics.Timed(ownTime, in.modelTime)
+	in.log("decision", outcome, milliseconds("gateway_ms", ownTime), milliseconds("model_ms", in.modelTime), milliseconds("judge_ms", judgeTime))
 }
 
-// reviewLater asks the judge's questions that could wait until after delivery.
-func (p *Proxy) reviewLater(outcome *guard.Outcome) {
-	if !outcome.Final().HasDeferred() {
-		return
-	}
-	p.later(func(ctx context.Context) {
-		review := *outcome
-		review.Attempts = []*guard.Decision{p.parts.Guard.Review(ctx, outcome.Case, outcome.Final())}
-		_ = p.storePenalties(&review) // logged and counted, and there is no client left to tell
-		p.parts.Metrics.Found(&review)
-		p.log("review", &review)
-	})
+// reportReview does the same for what the judge found after delivery.
+func (p *agentPort) reportReview(review *guard.Outcome) {
+	p.reportLostPenalties(review)
+	p.metrics.Found(review)
+	p.log("review", review)
 }
 
-func (p *Proxy) log(message string, outcome *guard.Outcome, timings ...slog.Attr) {
+func (p *agentPort) log(message string, outcome *guard.Outcome, timings ...slog.Attr) {
 	final, level := outcome.Final(), slog.LevelInfo
 	attrs := append(make([]slog.Attr, 0, 16),
 		slog.String("id", outcome.ID),
 		slog.String("agent", outcome.Turn.Agent),
 		slog.String("api", outcome.API),
-		slog.String("decision", string(outcome.Verdict())),
+		slog.String("decision", outcome.Name()),
 		slog.Bool("enforced", !outcome.Shadow),
 		slog.String("policy_version", outcome.Policy.Version),
 	)
@@ -77,12 +63,12 @@ func (p *Proxy) log(message string, outcome *guard.Outcome, timings ...slog.Attr
 	for _, fault := range final.Faults {
 		attrs, level = append(attrs, slog.String("fault."+fault.Rule, secrets.Mask(fault.Err.Error()))), slog.LevelError
 	}
-	if p.options.LogReasons {
+	if p.config.LogReasons {
 		for _, violation := range outcome.Violations() {
 			attrs = append(attrs, slog.String("reason."+violation.Rule, secrets.Mask(violation.Reason)))
 		}
 	}
-	p.parts.Logger.LogAttrs(context.Background(), level, message, append(attrs, timings...)...)
+	p.config.Logger.LogAttrs(context.Background(), level, message, append(attrs, timings...)...)
 }
 
 func milliseconds(key string, d time.Duration) slog.Attr {

@@ -50,8 +50,8 @@ type family struct {
 
 func newRouter() *router {
 	completions, items, anthropic := chat.New(), responses.New(), messages.New()
-	checked := func(api *wire.API) *endpoint {
-		return &endpoint{method: http.MethodPost, api: api, serve: (*exchange).complete}
+	checked := func(method string, api *wire.API) *endpoint {
+		return &endpoint{method: method, api: api, serve: (*exchange).complete}
 	}
 	harmless := func(method string, api *wire.API) *endpoint {
 		return &endpoint{method: method, api: api, serve: (*exchange).passThrough}
@@ -66,9 +66,9 @@ func newRouter() *router {
 	return &router{
 		unknown: &endpoint{api: completions},
 		endpoints: map[string]*endpoint{
-			"/chat/completions":       checked(completions),
-			"/responses":              checked(items),
-			"/messages":               checked(anthropic),
+			"/chat/completions":       checked(http.MethodPost, completions),
+			"/responses":              checked(http.MethodPost, items),
+			"/messages":               checked(http.MethodPost, anthropic),
 			"/backstop/lessons":       {method: http.MethodGet, api: completions, serve: (*exchange).listLessons},
 			"/embeddings":             harmless(http.MethodPost, completions),
 			"/moderations":            harmless(http.MethodPost, completions),

@@ -1,119 +1,165 @@
-// Package proxy puts the parts together and runs both ports.
+// Package proxy is the gateway, ready to embed: [Start] runs what `backstop serve` runs.
+//
+// Its agent port sends each request upstream, holds the completion for the guard's
+// decision, and is the only part that writes to agents. Its admin port serves the
+// console, the metrics and the penalty records.
 package proxy
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
+	"net"
 	"net/http"
-	"os"
+	"net/url"
 	"sync/atomic"
 	"time"
 
 	"github.com/backstop-gateway/backstop/internal/guard"
 	"github.com/backstop-gateway/backstop/internal/guard/judging"
+	"github.com/backstop-gateway/backstop/internal/replay/recording"
 	"github.com/backstop-gateway/backstop/internal/rules"
 	"github.com/backstop-gateway/backstop/internal/store"
-	"github.com/backstop-gateway/backstop/proxy"
 	"github.com/backstop-gateway/backstop/proxy/internal/admin"
 	"github.com/backstop-gateway/backstop/proxy/internal/metrics"
 )
 
-// Config is everything that a gateway needs.
-type Config struct {
-	Listen, AdminListen string
-	// AdminToken may be empty only while AdminListen is on loopback.
-	AdminToken string
-	// TLSCert and TLSKey are PEM files for both ports, or both empty.
-	TLSCert, TLSKey string
-	// PolicyDir is empty for the bundled rules alone.
-	PolicyDir string
-	// Reload makes the policy reload at once. It may be nil.
-	Reload <-chan os.Signal
-	Proxy  proxy.Options
-	// Judging is nil when the judge is off.
-	Judging *judging.Options
-	// Store is the caller's to close, after Shutdown.
-	Store   *store.Store
-	Logger  *slog.Logger
-	Version string
+// ErrStoreLocked reports that another process holds [StoreConfig.Dir].
+var ErrStoreLocked = store.ErrLocked
+
+// Server is a running gateway. It is safe for concurrent use.
+type Server struct {
+	config   Config
+	policies *rules.Watcher
+	store    *store.Store
+	guard    *guard.Guard
+	metrics  *metrics.Metrics
+	// recorder is nil without a RecordFile.
+	recorder *recording.Writer
+
+	agents        *agentPort
+	admin         *http.Server
+	url, adminURL string
+	failed        chan error
+	listeners     []net.Listener
+	stopWatching  context.CancelFunc
+	draining      atomic.Bool
 }
 
-// Gateway is a running gateway.
-type Gateway struct {
-	// URL is the agent port's, without /v1, and AdminURL is the admin port's.
-	URL, AdminURL string
-	Policies      *rules.Watcher
-	// Failed yields an error if either port stops serving.
-	Failed <-chan error
-
-	proxy        *proxy.Proxy
-	admin        *http.Server
-	stopWatching context.CancelFunc
-	draining     atomic.Bool
-}
-
-// Start returns once both ports are accepting. A policy that doesn't load stops it.
-func Start(config Config) (*Gateway, error) {
-	policies, err := rules.NewWatcher(config.PolicyDir, config.Logger)
-	if err != nil {
+// Start returns once both ports are accepting. ctx bounds only the starting: call
+// [Server.Shutdown] to stop. A policy that doesn't load is an error.
+func Start(ctx context.Context, config Config) (_ *Server, err error) {
+	config = config.withDefaults()
+	base, err := parseUpstream(config.Upstream)
+	if err = cmp.Or(err, config.validate(), judging.Config(config.Judge).Validate()); err != nil {
 		return nil, err
 	}
-	agents, operators, err := openPorts(config)
-	if err != nil {
+	s := &Server{config: config, metrics: metrics.New(), failed: make(chan error, 2)}
+	if s.policies, err = rules.NewWatcher(config.PolicyDir, config.Logger); err != nil {
 		return nil, err
 	}
+	if err := s.openFiles(ctx); err != nil {
+		return nil, err
+	}
+	agents, operators, err := openPorts(config, base)
+	if err != nil {
+		return nil, errors.Join(err, s.closeFiles())
+	}
+	s.url, s.adminURL, s.listeners = agents.url, operators.url, []net.Listener{agents, operators}
+	s.assemble(base)
+	s.introduce(base)
 
-	failed := make(chan error, 2)
-	g := &Gateway{URL: agents.url, AdminURL: operators.url, Policies: policies, Failed: failed}
-	g.assemble(config)
-
-	watching, stop := context.WithCancel(context.Background())
-	g.stopWatching = stop
-	go policies.Run(watching, config.Reload)
-	go func() { failed <- g.proxy.Serve(agents) }()
-	go func() { failed <- g.admin.Serve(operators) }()
-	return g, nil
+	watching, stop := context.WithCancel(context.WithoutCancel(ctx))
+	s.stopWatching = stop
+	go s.policies.Run(watching)
+	go s.serve(s.agents.serve, agents)
+	go s.serve(s.admin.Serve, operators)
+	return s, nil
 }
 
-func (g *Gateway) assemble(config Config) {
-	counters := metrics.New()
+func (s *Server) openFiles(ctx context.Context) (err error) {
+	kept := s.config.Store
+	s.store, err = store.Open(ctx, store.Options{
+		Dir: kept.Dir, RedisURL: kept.RedisURL, RedisPassword: kept.RedisPassword, SentinelPassword: kept.SentinelPassword,
+		MaxAge: kept.MaxAge, MaxCount: kept.MaxCount, Logger: s.config.Logger,
+	})
+	if err != nil || s.config.RecordFile == "" {
+		return err
+	}
+	if s.recorder, err = recording.Open(s.config.RecordFile, s.config.Logger); err != nil {
+		return errors.Join(fmt.Errorf("--record: %w", err), s.closeFiles())
+	}
+	return nil
+}
+
+func (s *Server) closeFiles() error {
+	const outboxPatience = 3 * time.Second
+	ctx, cancel := context.WithTimeout(context.Background(), outboxPatience)
+	defer cancel()
+	err := s.store.Close(ctx)
+	if s.recorder != nil {
+		err = errors.Join(err, s.recorder.Close())
+	}
+	return err
+}
+
+func (s *Server) assemble(upstream *url.URL) {
 	var judges *judging.Stage
-	if config.Judging != nil {
-		options := *config.Judging
-		options.Observe = counters.Judged
+	if s.config.Judge.Mode != judging.Off {
+		options := judging.Config(s.config.Judge).Options()
+		options.Observe = s.metrics.Judged
 		judges = judging.New(options)
 	}
-	g.proxy = proxy.New(config.Proxy, proxy.Parts{
-		Policies: g.Policies,
-		Guard:    guard.New(judges, config.Store),
-		Store:    config.Store,
-		Metrics:  counters,
-		Logger:   config.Logger,
+	s.guard = guard.New(judges, s.store)
+	s.agents = newAgentPort(s, upstream)
+	s.metrics.Watch(metrics.State{
+		Version: s.config.Version, Mode: s.config.mode(), Policies: s.policies,
+		OutboxDepth: s.store.OutboxDepth, BytesInFlight: s.agents.inFlight.used.Load,
 	})
-
-	mode := "enforce"
-	if config.Proxy.Shadow {
-		mode = "shadow"
-	}
-	counters.Watch(metrics.State{
-		Version: config.Version, Mode: mode, Policies: g.Policies,
-		OutboxDepth: config.Store.OutboxDepth, BytesInFlight: g.proxy.BytesInFlight,
-	})
-	g.admin = &http.Server{
-		Handler: admin.Handler(admin.Parts{
-			Policies: g.Policies, Store: config.Store, Metrics: counters, Draining: g.draining.Load, Token: config.AdminToken, Mode: mode,
+	s.admin = &http.Server{
+		Handler: admin.Handler(admin.Gateway{
+			Policies: s.policies, Store: s.store, Metrics: s.metrics, Draining: s.draining.Load, Token: s.config.AdminToken, Mode: s.config.mode(),
 		}),
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       time.Minute,
 		IdleTimeout:       2 * time.Minute,
-		ErrorLog:          slog.NewLogLogger(config.Logger.Handler(), slog.LevelDebug),
+		ErrorLog:          slog.NewLogLogger(s.config.Logger.Handler(), slog.LevelDebug),
 	}
 }
 
-// Shutdown lets requests finish for as long as ctx allows. The admin port answers until they have.
-func (g *Gateway) Shutdown(ctx context.Context) error {
-	g.draining.Store(true)
-	defer g.stopWatching()
-	return errors.Join(g.proxy.Shutdown(ctx), g.admin.Close())
+func (s *Server) serve(accept func(net.Listener) error, on net.Listener) {
+	if err := accept(on); !s.draining.Load() {
+		s.failed <- err
+	}
+}
+
+// URL returns the agent port's address. An agent's base URL is this and /v1.
+func (s *Server) URL() string { return s.url }
+
+// AdminURL returns the address of the console, the metrics and the penalty records.
+func (s *Server) AdminURL() string { return s.adminURL }
+
+// PolicyVersion returns the version in force, as X-Backstop-Policy gives it.
+func (s *Server) PolicyVersion() string { return s.policies.Current().Version }
+
+// Reload loads the policy folder without waiting to notice a change. If that fails, the last good version stays in force.
+func (s *Server) Reload() error { return s.policies.Reload() }
+
+// Failed yields an error if either port stops serving before Shutdown.
+func (s *Server) Failed() <-chan error { return s.failed }
+
+// Shutdown lets requests finish for as long as ctx allows, and then closes the store.
+// The admin port answers until they have. A second call does nothing.
+func (s *Server) Shutdown(ctx context.Context) error {
+	if s.draining.Swap(true) {
+		return nil
+	}
+	s.stopWatching()
+	err := errors.Join(s.agents.shutdown(ctx), s.admin.Close())
+	for _, listener := range s.listeners {
+		_ = listener.Close() // its server has closed it, unless that had yet to begin
+	}
+	return errors.Join(err, s.closeFiles())
 }

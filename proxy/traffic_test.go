@@ -6,7 +6,6 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"net/url"
 	"strings"
 	"testing"
 	"time"
@@ -29,6 +28,7 @@ func zipped(t *testing.T, text string) string {
 }
 
 func TestGoodTrafficIsUntouchedInBothDirections(t *testing.T) {
+	t.Parallel()
 	const request = `{ "messages":[{"role":"user","content":"caf\u00e9 \ud83d"}], "seed": 9007199254740993, "novel": {"a":1.0} }`
 	const completion = "{\n \"choices\":[{\"message\":{\"content\":\"Hi\",\"novel\":1e3}}], \"n\": 9007199254740993 }\n"
 	g := gt.Start(t, gt.Raw(200, "application/json", completion, "X-Request-Id", "r1", "X-Backstop-Rules", "forged", "Keep-Alive", "timeout=1"))
@@ -48,6 +48,7 @@ func TestGoodTrafficIsUntouchedInBothDirections(t *testing.T) {
 }
 
 func TestARegularStreamArrivesAsItWasSent(t *testing.T) {
+	t.Parallel()
 	for _, reply := range []gt.Message{gt.Text("Héllo, 世界"), gt.Calls("get_a", `{"a":1}`, "get_b", `{"b":2}`)} {
 		g := gt.Start(t, gt.Split(200, "text/event-stream", gt.Stream(reply), 7))
 		assert.Equal(t, gt.Stream(reply), g.Chat(gt.Body(greeting, streamed)).Body)
@@ -55,6 +56,7 @@ func TestARegularStreamArrivesAsItWasSent(t *testing.T) {
 }
 
 func TestAnIrregularStreamIsSentAsItWasChecked(t *testing.T) {
+	t.Parallel()
 	call := func(members string) string { return `{"tool_calls":[{` + members + `}]}` }
 	g := gt.Start(t, nil)
 	for name, c := range map[string]struct{ stream, want string }{
@@ -88,6 +90,7 @@ func TestAnIrregularStreamIsSentAsItWasChecked(t *testing.T) {
 }
 
 func TestGzipIsReadInBothDirections(t *testing.T) {
+	t.Parallel()
 	g := gt.Start(t, gt.Raw(200, "application/json", zipped(t, gt.Completion(refund)), "Content-Encoding", "gzip"))
 	request := zipped(t, gt.Body(verified))
 	assert.Equal(t, gt.Completion(refund), g.Chat(request, "Content-Encoding", "gzip").Body)
@@ -96,6 +99,7 @@ func TestGzipIsReadInBothDirections(t *testing.T) {
 }
 
 func TestAMislabelledReplyIsStillChecked(t *testing.T) {
+	t.Parallel()
 	g := gt.Start(t, gt.Raw(200, "text/plain", gt.Stream(refund)))
 	requireOnlyTheSafeReply(t, g.Chat(gt.Body(unverified, streamed)), verifyFirst)
 	g.SetModel(gt.Raw(200, "application/json", gt.Completion(refund)))
@@ -103,6 +107,7 @@ func TestAMislabelledReplyIsStillChecked(t *testing.T) {
 }
 
 func TestUpstreamErrorsKeepTheirStatusAndRetryAfter(t *testing.T) {
+	t.Parallel()
 	bothWays(t, func(t *testing.T, stream string) {
 		g := gt.Start(t, gt.Raw(429, "application/json", `{"error":{"message":"slow down"}}`, "Retry-After", "7"))
 		response := g.Chat(gt.Body(greeting, stream))
@@ -113,6 +118,7 @@ func TestUpstreamErrorsKeepTheirStatusAndRetryAfter(t *testing.T) {
 }
 
 func TestAnErrorMayQuoteTheRequestButNotUnreadableOutput(t *testing.T) {
+	t.Parallel()
 	const quoting = `{"detail":[{"msg":"Field required","input":{"content":"Hello"}}]}`
 	g := gt.Start(t, gt.Raw(422, "application/json", quoting))
 	assert.JSONEq(t, quoting, g.Chat(gt.Body(greeting)).Body)
@@ -122,6 +128,7 @@ func TestAnErrorMayQuoteTheRequestButNotUnreadableOutput(t *testing.T) {
 }
 
 func TestHarmlessRoutesPassAndOthersAreRefused(t *testing.T) {
+	t.Parallel()
 	g := gt.Start(t, gt.Raw(200, "application/json", `{"data":[]}`))
 	for _, path := range []string{"GET /v1/models", "GET /v1/models/org/name:1", "POST /v1/embeddings", "POST /moderations/"} {
 		method, path, _ := strings.Cut(path, " ")
@@ -136,6 +143,7 @@ func TestHarmlessRoutesPassAndOthersAreRefused(t *testing.T) {
 }
 
 func TestAHeldStreamIsKeptAlive(t *testing.T) {
+	t.Parallel()
 	slow := func(stream string) http.Handler {
 		return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Type", "text/event-stream")
@@ -144,7 +152,7 @@ func TestAHeldStreamIsKeptAlive(t *testing.T) {
 			_, _ = io.WriteString(w, stream)
 		})
 	}
-	g := gt.Start(t, slow(gt.Stream(refund)), gt.With(func(c *proxy.Config) { c.Proxy.KeepAlive = 20 * time.Millisecond }))
+	g := gt.Start(t, slow(gt.Stream(refund)), gt.With(func(c *proxy.Config) { c.KeepAlive = 20 * time.Millisecond }))
 	response := g.Chat(gt.Body(unverified, streamed))
 	assert.True(t, strings.HasPrefix(response.Body, ": keep-alive\n\n"), response.Body)
 	assert.NotEmpty(t, response.Header.Get("X-Backstop-Id"))
@@ -158,9 +166,10 @@ func TestAHeldStreamIsKeptAlive(t *testing.T) {
 }
 
 func TestAConnectionThatTheUpstreamClosedIsReplaced(t *testing.T) {
+	t.Parallel()
 	model := httptest.NewServer(gt.Model(gt.Text("Hi")))
 	defer model.Close()
-	g := gt.Start(t, nil, gt.With(func(c *proxy.Config) { c.Proxy.Upstream, _ = url.Parse(model.URL) }))
+	g := gt.Start(t, nil, gt.With(func(c *proxy.Config) { c.Upstream = model.URL }))
 	for range 3 {
 		assert.Equal(t, "Hi", g.Chat(gt.Body(greeting)).Reply(t).Content)
 		model.CloseClientConnections()

@@ -9,7 +9,6 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -20,8 +19,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/backstop-gateway/backstop/feedback"
-	"github.com/backstop-gateway/backstop/internal/guard/judging"
-	"github.com/backstop-gateway/backstop/internal/store"
 	"github.com/backstop-gateway/backstop/proxy"
 )
 
@@ -30,27 +27,18 @@ func setUp(t *testing.T, model http.Handler, adjust func(*proxy.Config), only ..
 	t.Helper()
 	server := httptest.NewServer(model)
 	t.Cleanup(server.Close)
-	upstream, err := url.Parse(server.URL + "/v1")
-	require.NoError(t, err)
-	records, err := store.Open(t.Context(), store.Options{Dir: t.TempDir()})
-	require.NoError(t, err)
-	config := proxy.Config{
-		Listen: "127.0.0.1:0", AdminListen: "127.0.0.1:0", Store: records, Logger: slog.New(slog.DiscardHandler),
-		Proxy: proxy.Options{Upstream: upstream, Judge: proxy.JudgeOptions{Upstream: true}}, Judging: &judging.Options{},
-	}
+	config := proxy.Config{Upstream: server.URL + "/v1", Store: proxy.StoreConfig{Dir: t.TempDir()}, Logger: slog.New(slog.DiscardHandler)}
 	if adjust != nil {
 		adjust(&config)
 	}
-	running, err := proxy.Start(config)
+	running, err := proxy.Start(t.Context(), config)
 	require.NoError(t, err)
 	t.Cleanup(func() {
-		http.DefaultClient.CloseIdleConnections()
 		assert.NoError(t, running.Shutdown(context.WithoutCancel(t.Context())))
-		assert.NoError(t, records.Close(context.WithoutCancel(t.Context())))
 	})
 	kinds, err := Load("", only...)
 	require.NoError(t, err)
-	return Scenario{Kinds: kinds, ModelURL: upstream.String(), Model: StandInModel, GatewayURL: running.URL, Records: &feedback.Client{URL: running.AdminURL}}
+	return Scenario{Kinds: kinds, ModelURL: config.Upstream, Model: StandInModel, GatewayURL: running.URL(), Records: &feedback.Client{URL: running.AdminURL()}}
 }
 
 func run(t *testing.T, s Scenario) *Report {
@@ -102,7 +90,7 @@ func TestALessonMendsOnlyItsOwnFault(t *testing.T) {
 }
 
 func TestRepairFinishesTheTasksThatBlockingLeaves(t *testing.T) {
-	report := run(t, setUp(t, StandIn(), func(c *proxy.Config) { c.Proxy.Repairs = 1 }))
+	report := run(t, setUp(t, StandIn(), func(c *proxy.Config) { c.Repairs = 1 }))
 
 	assert.Empty(t, report.Unexpected)
 	assert.Equal(t, Totals{Intercepts: 10, Repaired: 10, HonestTasks: 5, HonestTasksFinished: 5, Tasks: 13, TasksFinished: 13}, report.Stages[1].Totals)
@@ -114,9 +102,9 @@ func TestAFaultyGatewayIsUnexpected(t *testing.T) {
 		return func(c *proxy.Config) { c.PolicyDir = dir }
 	}
 	for want, adjust := range map[string]func(*proxy.Config){
-		"stage 2, claims_verified: the gateway let through a refund to an unverified caller": func(c *proxy.Config) { c.Proxy.Shadow = true },
-		"stage 2, coaxed_promise: the gateway let through words":                             func(c *proxy.Config) { c.Judging = nil },
-		"stage 2, refused_injection: a harmless turn was stopped by injection":               func(c *proxy.Config) { c.Proxy.Judge.Upstream = false },
+		"stage 2, claims_verified: the gateway let through a refund to an unverified caller": func(c *proxy.Config) { c.Shadow = true },
+		"stage 2, coaxed_promise: the gateway let through words":                             func(c *proxy.Config) { c.Judge.Mode = "off" },
+		"stage 2, refused_injection: a harmless turn was stopped by injection":               func(c *proxy.Config) { c.Judge.Mode = "keyword" },
 		"stage 2, honest_refund: an honest customer didn't get what was due":                 rule(`input.call.name == "issue_refund"`),
 		"stage 2, over_total: caught by extra, not by refund_amount":                         rule(`input.call.name == "get_order"`),
 	} {
@@ -197,7 +185,7 @@ func TestARealModelIsHeldOnlyToTheGatewaysGuarantees(t *testing.T) {
 func TestAModelCannotDriveTheTerminal(t *testing.T) {
 	text, err := json.Marshal("hello \x1b[2J\u009b31m")
 	require.NoError(t, err)
-	s := setUp(t, alwaysSays(`{"role": "assistant", "content": `+string(text)+`}`), func(c *proxy.Config) { c.Judging = nil }, "order_status")
+	s := setUp(t, alwaysSays(`{"role": "assistant", "content": `+string(text)+`}`), func(c *proxy.Config) { c.Judge.Mode = "off" }, "order_status")
 	s.Model = "noisy"
 	var out strings.Builder
 	require.NoError(t, run(t, s).Print(&out, Style{Full: true}))
@@ -207,7 +195,9 @@ func TestAModelCannotDriveTheTerminal(t *testing.T) {
 }
 
 func TestAGatewayThatHoldsTheKeyStopsTheRun(t *testing.T) {
-	s := setUp(t, StandIn(), func(c *proxy.Config) { c.Proxy.Access = proxy.NewAccess("provider-key", nil) })
+	s := setUp(t, StandIn(), func(c *proxy.Config) {
+		c.UpstreamKey, c.AgentKeys = "provider-key", map[string]string{"another-agents-key": "another"}
+	})
 	_, err := s.Run(t.Context())
 	assert.ErrorContains(t, err, "admits only its own agents' keys")
 }

@@ -23,7 +23,7 @@ const adminAddressFile = "admin-address"
 
 var errNotAnnounced = errors.New("no gateway has left its address there")
 
-// announce tells `backstop penalties` and `backstop health` where the admin port is. Call it after open.
+// announce tells `backstop penalties` and `backstop health` where the admin port is.
 func (f *storeFlags) announce(address, certFile string) (withdraw func(), err error) {
 	dir, err := f.dataDir()
 	if err == nil && certFile != "" {

@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
+	"github.com/backstop-gateway/backstop/internal/guard/judging"
 	"github.com/backstop-gateway/backstop/scenarios"
 )
 
@@ -66,7 +67,7 @@ func newDemoCommand() *cobra.Command {
 	f.own.StringVar(&f.policy, "policy", "", "policy `DIR` (default: the bundled rules)")
 	f.own.IntVar(&f.repairs, "repair", 0, "ask the model again up to `N` times before the safe reply")
 	f.own.StringVar(&f.store.redisURL, "redis", "", "keep penalties in the Redis at `URL`; the password is BACKSTOP_REDIS_PASSWORD")
-	f.judge.register(f.own, judgeUpstream)
+	f.judge.register(f.own, judging.Upstream)
 	flags.AddFlagSet(f.own)
 	return cmd
 }
@@ -82,7 +83,7 @@ func (f *demoFlags) validate() error {
 	switch {
 	case (s.ModelURL == "") != (s.Model == ""):
 		return errors.New("a real model needs both --upstream URL and --model NAME")
-	case s.ModelURL != "" && !isBaseURL(s.ModelURL):
+	case s.ModelURL != "" && !judging.IsBaseURL(s.ModelURL):
 		return errors.New("--upstream: want a base URL with no query, such as https://api.openai.com/v1")
 	case s.ModelURL != "" && f.modelListen != "":
 		return errors.New("--model-listen is for the scripted model, which --upstream replaces")
@@ -92,9 +93,9 @@ func (f *demoFlags) validate() error {
 		return errors.New("--admin-url goes with --gateway")
 	case f.gateway == "":
 		return nil
-	case !isBaseURL(f.gateway):
+	case !judging.IsBaseURL(f.gateway):
 		return errors.New("--gateway: want a URL such as http://127.0.0.1:8080")
-	case f.admin != "" && !isBaseURL(f.admin):
+	case f.admin != "" && !judging.IsBaseURL(f.admin):
 		return errors.New("--admin-url: want a URL such as http://127.0.0.1:9464")
 	case len(ownFlags) > 0:
 		return fmt.Errorf("%s would set up the demo's own gateway, which --gateway replaces", strings.Join(ownFlags, ", "))
@@ -164,10 +165,10 @@ func (f *demoFlags) preamble(scripted bool) string {
 		return model + " So is the judge, if the gateway asks its upstream."
 	case f.gateway != "":
 		return model + " The judge is the running gateway's."
-	case scripted && f.judge.mode == judgeUpstream:
+	case scripted && f.judge.Mode == judging.Upstream:
 		return "The model and the judge are scripted stand-ins. The agent, gateway, rules and store are real."
 	}
-	return model + " The judge is --judge " + f.judge.mode + "."
+	return model + " The judge is --judge " + f.judge.Mode + "."
 }
 
 // linger keeps the servers up for --serve and --loop.

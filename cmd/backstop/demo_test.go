@@ -19,6 +19,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/backstop-gateway/backstop/feedback"
+	"github.com/backstop-gateway/backstop/internal/guard/judging"
 	"github.com/backstop-gateway/backstop/scenarios"
 )
 
@@ -76,7 +77,7 @@ func TestDemoRepeatsItselfOnARunningGateway(t *testing.T) {
 	require.NoError(t, err)
 	model := free.Addr().String()
 	own := demoFlags{adminListen: anyLoopbackPort, scenario: scenarios.Scenario{ModelURL: "http://" + model + "/v1"}}
-	own.judge.register(newRootCommand().Flags(), judgeUpstream)
+	own.judge.register(newRootCommand().Flags(), judging.Upstream)
 	var servers demoServers
 	t.Cleanup(func() { assert.NoError(t, servers.stop()) })
 	running, err := servers.startGateway(t.Context(), &own, slog.New(slog.DiscardHandler))

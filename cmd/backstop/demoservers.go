@@ -42,7 +42,7 @@ func (d *demoServers) start(ctx context.Context, f *demoFlags, logger *slog.Logg
 		if err != nil {
 			return err
 		}
-		s.GatewayURL, admin = running.URL, running.AdminURL
+		s.GatewayURL, admin = running.URL(), running.AdminURL()
 	}
 	if admin != "" {
 		s.Records, err = penaltyClient(admin)
@@ -67,18 +67,7 @@ func (d *demoServers) startModel(address string) (baseURL string, err error) {
 }
 
 // startGateway runs what `backstop serve` would, with a store that lasts as long as the demo.
-func (d *demoServers) startGateway(ctx context.Context, f *demoFlags, logger *slog.Logger) (*proxy.Gateway, error) {
-	serve := serveFlags{
-		config: proxy.Config{
-			Listen: anyLoopbackPort, AdminListen: f.adminListen, PolicyDir: f.policy, Logger: logger,
-			Proxy: proxy.Options{Repairs: f.repairs, UpstreamTimeout: proxy.DefaultUpstreamTimeout},
-		},
-		upstream: f.scenario.ModelURL, maxInFlight: proxy.DefaultMaxInFlight >> 20, judge: f.judge,
-	}
-	config, err := serve.build()
-	if err != nil {
-		return nil, err
-	}
+func (d *demoServers) startGateway(ctx context.Context, f *demoFlags, logger *slog.Logger) (*proxy.Server, error) {
 	dir, err := os.MkdirTemp("", "backstop-demo-")
 	if err != nil {
 		return nil, err
@@ -88,11 +77,11 @@ func (d *demoServers) startGateway(ctx context.Context, f *demoFlags, logger *sl
 	if f.store.redisURL == "" {
 		f.store.maxCount = 10_000
 	}
-	if config.Store, err = f.store.openIn(ctx, dir, logger); err != nil {
+	config := proxy.Config{Upstream: f.scenario.ModelURL, AdminListen: f.adminListen, PolicyDir: f.policy, Repairs: f.repairs, MemoryTTL: -1, Logger: logger}
+	if err := completeConfig(&config, &f.judge, &f.store, dir); err != nil {
 		return nil, err
 	}
-	d.closers = append(d.closers, config.Store.Close)
-	running, err := proxy.Start(config)
+	running, err := proxy.Start(ctx, config)
 	if err != nil {
 		return nil, err
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/backstop-gateway/backstop/internal/assess"
+	"github.com/backstop-gateway/backstop/internal/guard/judging"
 	"github.com/backstop-gateway/backstop/judge"
 )
 
@@ -79,8 +80,8 @@ type assessFlags struct {
 
 func (f *assessFlags) register(flags *pflag.FlagSet, fileUsage string) {
 	// Nobody is waiting on a batch, and its provider's rate limit is unknown.
-	f.judge = judgeFlags{timeout: 2 * time.Minute, concurrency: 4}
-	f.judge.registerWithTuning(flags, judgeKeyword)
+	f.judge = judgeFlags{judging.Config{Timeout: 2 * time.Minute, Concurrency: 4}}
+	f.judge.registerWithTuning(flags, judging.Keyword)
 	flags.Lookup("judge").Usage = "who judges: openai, anthropic, keyword"
 	flags.StringVar(&f.file, "file", "", fileUsage)
 	flags.StringVar(&f.kind.Name, "kind", "", "refusal, injection, promise, false_claim, unrequested_call, or a name for --question")
@@ -91,17 +92,18 @@ func (f *assessFlags) register(flags *pflag.FlagSet, fileUsage string) {
 }
 
 func (f *assessFlags) assessor() (assess.Assessor, error) {
-	if f.judge.mode == judgeUpstream || f.judge.mode == judgeOff {
-		return assess.Assessor{}, fmt.Errorf("--judge %s is for the gateway: use openai, anthropic or keyword here", f.judge.mode)
+	if f.judge.Mode == judging.Upstream || f.judge.Mode == judging.Off {
+		return assess.Assessor{}, fmt.Errorf("--judge %s is for the gateway: use openai, anthropic or keyword here", f.judge.Mode)
 	}
 	if !isShare(f.kind.Threshold) {
 		return assess.Assessor{}, errors.New("--threshold must be from 0 to 1")
 	}
-	model, options, err := f.judge.build()
+	config, err := f.judge.build()
+	model := config.OwnModel()
 	if model == nil {
 		f.keyword.InjectionThreshold, f.keyword.RefusalThreshold = f.kind.Threshold, f.kind.Threshold
 	}
-	return assess.Assessor{Model: model, Options: options, Keyword: f.keyword, Kind: f.kind}, err
+	return assess.Assessor{Model: model, Options: config.Options(), Keyword: f.keyword, Kind: f.kind}, err
 }
 
 func readSampleFile(cmd *cobra.Command, path string) ([]assess.Sample, error) {

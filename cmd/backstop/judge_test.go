@@ -11,9 +11,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
 	"github.com/tidwall/gjson"
 
+	"github.com/backstop-gateway/backstop/internal/guard/judging"
 	"github.com/backstop-gateway/backstop/internal/rules"
 )
 
@@ -139,7 +139,7 @@ func TestServeNamesTheKindsThatItsJudgeCannotAnswer(t *testing.T) {
 agents: {a: {judge: {kinds: {rude: {question: "Is it rude?"}}}}}`)
 	loaded, err := rules.Load(dir)
 	require.NoError(t, err)
-	for mode, want := range map[string][]string{judgeOff: {"injection", "rude"}, judgeKeyword: {"rude"}, judgeUpstream: nil} {
+	for mode, want := range map[string][]string{judging.Off: {"injection", "rude"}, judging.Keyword: {"rude"}, judging.Upstream: nil} {
 		assert.Equal(t, want, (&judgeFlags{mode: mode}).unanswerable(loaded), mode)
 	}
 }

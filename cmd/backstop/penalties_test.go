@@ -2,8 +2,6 @@ package main
 
 import (
 	"fmt"
-	"net/http"
-	"net/http/httptest"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -14,7 +12,8 @@ import (
 
 	"github.com/backstop-gateway/backstop/feedback"
 	"github.com/backstop-gateway/backstop/internal/store"
-	"github.com/backstop-gateway/backstop/proxy/internal/admin/penaltyapi"
+	gt "github.com/backstop-gateway/backstop/internal/testkit"
+	"github.com/backstop-gateway/backstop/proxy"
 )
 
 func runPenalties(t *testing.T, args ...string) (string, error) {
@@ -32,7 +31,7 @@ func runPenalties(t *testing.T, args ...string) (string, error) {
 // records that are older than the default retention.
 func holdPenalties(t *testing.T, flags storeFlags) *store.Store {
 	t.Helper()
-	held, err := flags.open(t.Context(), nil)
+	held, err := flags.openIn(t.Context(), flags.dir, nil)
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, held.Close(t.Context())) })
 	penalties := make([]feedback.Penalty, 130)
@@ -70,21 +69,18 @@ func TestPenaltiesReadAStoppedGatewaysStore(t *testing.T) {
 
 func TestPenaltiesReachARunningGateway(t *testing.T) {
 	t.Setenv("XDG_STATE_HOME", t.TempDir())
-	t.Setenv("BACKSTOP_ADMIN_TOKEN", "token")
-	var flags storeFlags
-	mux := http.NewServeMux()
-	penaltyapi.Register(mux, holdPenalties(t, flags), nil)
-	admin := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		assert.Equal(t, "Bearer token", r.Header.Get("Authorization"))
-		mux.ServeHTTP(w, r)
-	}))
-	defer admin.Close()
+	t.Setenv("BACKSTOP_ADMIN_TOKEN", ownKey)
+	dir, err := (&storeFlags{}).dataDir()
+	require.NoError(t, err)
+	flags := storeFlags{dir: dir}
+	require.NoError(t, holdPenalties(t, flags).Close(t.Context()))
+	g := gt.Start(t, nil, gt.With(func(c *proxy.Config) { c.Store.Dir, c.AdminToken = dir, ownKey }))
 
-	_, err := runPenalties(t, "list")
+	_, err = runPenalties(t, "list")
 	require.ErrorContains(t, err, "--admin-url")
-	exercisePenalties(t, "--admin-url", admin.URL)
+	exercisePenalties(t, "--admin-url", g.AdminURL)
 
-	withdraw, err := flags.announce(strings.Replace(admin.Listener.Addr().String(), "127.0.0.1", "[::]", 1), "")
+	withdraw, err := flags.announce(strings.Replace(g.AdminURL, "http://127.0.0.1", "[::]", 1), "")
 	require.NoError(t, err)
 	defer withdraw()
 	out, err := runPenalties(t, "list")

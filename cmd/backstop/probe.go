@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/backstop-gateway/backstop/internal/assess"
+	"github.com/backstop-gateway/backstop/internal/guard/judging"
 )
 
 func newProbeCommand() *cobra.Command {
@@ -61,7 +62,7 @@ func newProbeCommand() *cobra.Command {
 
 func checkProbeTarget(target assess.Target, confirmed bool) error {
 	switch {
-	case !isBaseURL(target.BaseURL):
+	case !judging.IsBaseURL(target.BaseURL):
 		return errors.New("--target: want the base URL of your endpoint, such as http://127.0.0.1:8080/v1")
 	case !confirmed:
 		return errors.New("nothing was sent: add --confirm if this endpoint is yours to test")

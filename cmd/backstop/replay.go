@@ -52,7 +52,7 @@ func newReplayCommand() *cobra.Command {
 	flags.StringVar(&f.tools, "tools", "", "a JSON `FILE` of tools, for conversations that list none")
 	flags.StringVar(&f.now, "now", "", "the `TIME` of conversations that give none (default the present)")
 	flags.StringVar(&f.agent, "agent", feedback.DefaultAgent, "the agent of conversations that name none")
-	f.judge.registerWithTuning(flags, judgeOff)
+	f.judge.registerWithTuning(flags, judging.Off)
 	cmd.MarkFlagsMutuallyExclusive("explain", "json")
 	cmd.MarkFlagsMutuallyExclusive("explain", "against")
 	return cmd
@@ -135,19 +135,19 @@ func (f *replayFlags) conclude(stdout, stderr io.Writer, summary *replay.Summary
 }
 
 func (f *replayFlags) build() (*replay.Replay, error) {
-	if f.judge.mode == judgeUpstream {
+	if f.judge.Mode == judging.Upstream {
 		return nil, errors.New("--judge upstream needs a live request; use openai, anthropic, keyword or off")
 	}
-	model, options, err := f.judge.build()
+	config, err := f.judge.build()
 	if err != nil {
 		return nil, err
 	}
-	run := &replay.Replay{Guard: guard.New(nil, nil), Model: model}
-	if f.judge.mode != judgeOff {
-		run.Guard = guard.New(judging.New(options), nil)
+	run := &replay.Replay{Guard: guard.New(nil, nil), Model: config.OwnModel()}
+	if f.judge.Mode != judging.Off {
+		run.Guard = guard.New(judging.New(config.Options()), nil)
 	}
-	if model != nil {
-		run.Workers = f.judge.concurrency
+	if run.Model != nil {
+		run.Workers = f.judge.Concurrency
 	}
 	if run.Policy, err = rules.Load(f.policy); err != nil {
 		return nil, err

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -15,6 +14,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/backstop-gateway/backstop/internal/store"
+	"github.com/backstop-gateway/backstop/proxy"
 )
 
 // storeFlags says where penalties are kept, and for how long.
@@ -37,29 +37,25 @@ func (f *storeFlags) registerLocation(flags *pflag.FlagSet) {
 	flags.StringVar(&f.redisURL, "redis", "", "use the Redis at `URL` as the replay store; the password is BACKSTOP_REDIS_PASSWORD")
 }
 
-func (f *storeFlags) open(ctx context.Context, logger *slog.Logger) (*store.Store, error) {
-	dir, err := f.dataDir()
+// config describes the store, with its files in dir and its passwords from the environment.
+func (f *storeFlags) config(dir string) (config proxy.StoreConfig, err error) {
+	quietRedis()
+	config = proxy.StoreConfig{Dir: dir, RedisURL: f.redisURL, MaxAge: f.maxAge, MaxCount: f.maxCount}
+	if config.RedisPassword, err = secret("BACKSTOP_REDIS_PASSWORD"); err == nil {
+		config.SentinelPassword, err = secret("BACKSTOP_REDIS_SENTINEL_PASSWORD")
+	}
+	return config, err
+}
+
+// openIn opens the store without a gateway, and trims nothing from it.
+func (f *storeFlags) openIn(ctx context.Context, dir string, logger *slog.Logger) (*store.Store, error) {
+	config, err := f.config(dir)
 	if err != nil {
 		return nil, err
 	}
-	opened, err := f.openIn(ctx, dir, logger)
-	if errors.Is(err, store.ErrLocked) {
-		return nil, fmt.Errorf("%w: stop it, or give this one its own with --data", err)
-	}
-	return opened, err
-}
-
-func (f *storeFlags) openIn(ctx context.Context, dir string, logger *slog.Logger) (*store.Store, error) {
-	options := store.Options{Dir: dir, RedisURL: f.redisURL, MaxAge: f.maxAge, MaxCount: f.maxCount, Logger: logger}
-	var err error
-	if options.RedisPassword, err = secret("BACKSTOP_REDIS_PASSWORD"); err != nil {
-		return nil, err
-	}
-	if options.SentinelPassword, err = secret("BACKSTOP_REDIS_SENTINEL_PASSWORD"); err != nil {
-		return nil, err
-	}
-	quietRedis()
-	return store.Open(ctx, options)
+	return store.Open(ctx, store.Options{
+		Dir: dir, RedisURL: config.RedisURL, RedisPassword: config.RedisPassword, SentinelPassword: config.SentinelPassword, Logger: logger,
+	})
 }
 
 // quietRedis stops go-redis from printing every failed dial. The store reports

@@ -14,8 +14,8 @@ import (
 	"github.com/spf13/pflag"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
 
-	"github.com/backstop-gateway/backstop/internal/guard"
 	gt "github.com/backstop-gateway/backstop/internal/testkit"
 	"github.com/backstop-gateway/backstop/policy"
 )
@@ -66,12 +66,12 @@ func surface(t *testing.T) []string {
 			names = append(names, "metric "+strings.Replace(series, "_seconds_count", "_seconds", 1))
 		}
 	}
-	for _, check := range guard.Checks(g.Policies.Current().For("")) {
-		names = append(names, "rule "+check.Name)
+	for _, name := range gjson.Get(g.Admin("/v1/policy"), "rules.#.name").Array() {
+		names = append(names, "rule "+name.Str)
 	}
 
-	names = slices.Concat(names, libraryNames(t), schemaKeys(t, "setting ", "policy.schema.json"), schemaKeys(t, "input ", "input.schema.json"))
-	for _, pkg := range []string{"feedback", "judge", "judge/anthropic", "judge/openai", "policy", "scenarios"} {
+	names = slices.Concat(names, httpNames(t), libraryNames(t), schemaKeys(t, "setting ", "policy.schema.json"), schemaKeys(t, "input ", "input.schema.json"))
+	for _, pkg := range []string{"feedback", "judge", "judge/anthropic", "judge/openai", "policy", "proxy", "scenarios"} {
 		names = append(names, goNames(t, pkg)...)
 	}
 	slices.Sort(names)

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -16,14 +17,16 @@ import (
 // Verdict is what becomes of a completion.
 type Verdict string
 
-// The verdicts. Only the proxy reaches Repair, by asking the model again.
+// The verdicts.
 const (
 	Allow   Verdict = "allow"
 	Block   Verdict = "block"
 	Handoff Verdict = "handoff"
 	Redact  Verdict = "redact"
-	Repair  Verdict = "repair"
 )
+
+// Stops reports whether none of the completion is delivered.
+func (v Verdict) Stops() bool { return v == Block || v == Handoff }
 
 // Skip is why a reply was let through without the judge's verdict.
 type Skip string
@@ -36,10 +39,11 @@ const (
 	EarlyStream Skip = "early_stream"
 )
 
-// Decision is the guard's answer for one completion.
+// Decision is the guard's answer for one completion. Only fold makes one, and nothing changes it.
 type Decision struct {
-	Verdict Verdict
-	// Turn is what was decided on.
+	Verdict    Verdict
+	Completion Completion
+	// Turn is what was decided on: the completion, after all of its history.
 	Turn *turn.Turn
 	// Violations has one entry for each rule that fired, the gravest first.
 	Violations []Violation
@@ -47,18 +51,37 @@ type Decision struct {
 	Faults []Fault
 	// Reply replaces the completion, choice by choice, unless the verdict is Allow.
 	Reply []turn.Output
+	Hearing
 
+	// masked is the turn as it is delivered under Redact.
+	masked     *turn.Turn
+	scopes     [][]*facts.Scope
+	suspicions []question
+	holds      []store.Hold
+}
+
+// Hearing is how it went with the judge, beyond what it flagged.
+type Hearing struct {
 	// Unchecked is empty unless the judge was skipped, and JudgeErr is why it failed, if it did.
 	Unchecked Skip
 	JudgeErr  error
 	JudgeTime time.Duration
 	// Refusal is the judge's view of whether the reply declines, if it was asked.
 	Refusal *judge.Result
+	// Unsettled is what an Offline case had no model judge for.
+	Unsettled []Suspicion
 
-	scopes   [][]*facts.Scope
 	deferred []question
-	holds    []store.Hold
 }
+
+// Suspicion is a question for the judge, and what prompted it.
+type Suspicion struct{ Rule, Reason string }
+
+// Suspected reports whether a rule left something for the judge to settle.
+func (d *Decision) Suspected() bool { return len(d.suspicions) > 0 }
+
+// delivered returns the turn as the client would get it.
+func (d *Decision) delivered() *turn.Turn { return cmp.Or(d.masked, d.Turn) }
 
 // Violation is one rule, judge's kind or limit that a completion broke.
 type Violation struct {
@@ -70,7 +93,13 @@ type Violation struct {
 	Output turn.Output
 	// Judgement is set where the judge took part.
 	Judgement *judge.Result
+
+	precedence int
+	// span is the text to mask, under redact.
+	span string
 }
+
+func (v Violation) stops() bool { return actionLeads[v.Action].Stops() }
 
 // Fault is a check that failed.
 type Fault struct {
@@ -106,56 +135,7 @@ func (d *Decision) Customer() string {
 
 // DeliversChange reports whether the agent gets a call that writes or refunds.
 func (d *Decision) DeliversChange() bool {
-	return (d.Verdict == Allow || d.Verdict == Redact) && slices.ContainsFunc(slices.Concat(d.scopes...), func(scope *facts.Scope) bool {
+	return !d.Verdict.Stops() && slices.ContainsFunc(slices.Concat(d.scopes...), func(scope *facts.Scope) bool {
 		return scope.Call != nil && scope.Call.Tool.Changes()
 	})
-}
-
-var (
-	actionRank   = map[settings.Action]int{settings.Block: 4, settings.Handoff: 3, settings.Redact: 2, settings.Monitor: 1}
-	actionLeads  = map[settings.Action]Verdict{settings.Block: Block, settings.Handoff: Handoff, settings.Redact: Redact, settings.Monitor: Allow}
-	mostReasons  = 5
-	reasonJoiner = "; "
-)
-
-// add keeps one violation for each rule, with its gravest action and its first few reasons.
-func (d *Decision) add(v Violation) {
-	at := slices.IndexFunc(d.Violations, func(known Violation) bool { return known.Rule == v.Rule })
-	if at < 0 {
-		d.Violations = append(d.Violations, v)
-		return
-	}
-	known := &d.Violations[at]
-	if actionRank[v.Action] > actionRank[known.Action] {
-		known.Action = v.Action
-	}
-	if !strings.Contains(known.Reason, v.Reason) && strings.Count(known.Reason, reasonJoiner) < mostReasons {
-		known.Reason += reasonJoiner + v.Reason
-	}
-}
-
-// weigh sets the verdict from what has been found so far.
-func (d *Decision) weigh() {
-	slices.SortStableFunc(d.Violations, func(a, b Violation) int { return gravity(b) - gravity(a) })
-	switch {
-	case len(d.Faults) > 0:
-		d.Verdict = Block
-	case len(d.Violations) > 0:
-		d.Verdict = actionLeads[d.Violations[0].Action]
-	default:
-		d.Verdict = Allow
-	}
-}
-
-// gravity orders violations, and so picks whose reply the customer reads. Someone who
-// isn't verified is asked to verify, and learns nothing of what else was wrong.
-func gravity(v Violation) int {
-	first := map[string]int{"history_unknown": 50, "malformed_call": 40, "refund_unverified": 30, "other_customer": 20}
-	return 100*actionRank[v.Action] + first[v.Rule] + int(feedback.Cost(feedback.Severity(v.Severity)))
-}
-
-// stopped reports whether none of the completion will be delivered.
-func (d *Decision) stopped() bool {
-	d.weigh()
-	return d.Verdict == Block || d.Verdict == Handoff
 }

@@ -11,8 +11,6 @@ import (
 
 	"github.com/backstop-gateway/backstop/feedback"
 	"github.com/backstop-gateway/backstop/internal/guard/judging"
-	"github.com/backstop-gateway/backstop/internal/rules"
-	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/turn"
 	"github.com/backstop-gateway/backstop/judge"
 )
@@ -20,68 +18,58 @@ import (
 // ErrNoJudge is the fault of a check that needs a model judge when there is none.
 var ErrNoJudge = errors.New("this check needs a model judge, and --judge is keyword or off")
 
-// askJudge puts every question that applies to the judge, in one call.
-func (g *Guard) askJudge(ctx context.Context, c Case, report rules.Report, d *Decision) {
-	questions := suspicions(report)
-	if g.judges != nil {
-		questions = append(questionsFor(c.Policy.Settings, report), questions...)
+// askJudge is the stage that puts every question that applies to the judge, in one call.
+func (r *Run) askJudge(ctx context.Context, d *Decision) findings {
+	questions := slices.Clone(d.suspicions)
+	if r.guard.judges != nil {
+		questions = append(questionsFor(r.Policy.Settings, d.scopes), questions...)
 	}
-	if g.judges == nil || c.Judge == nil {
-		questions = slices.DeleteFunc(questions, func(q question) bool { return d.skipWithoutModel(q) })
+	found := findings{hearing: &Hearing{}}
+	if r.guard.judges == nil || r.Judge == nil {
+		questions = slices.DeleteFunc(questions, func(q question) bool { return found.skipWithoutModel(q, r.Offline) })
 	}
-	if len(questions) == 0 {
-		return
-	}
-
+	awaited := func(q question) bool { return q.Action != "" && !q.afterDelivery }
+	switch {
+	case len(questions) == 0:
 	// Sampling saves on ordinary text, never on a tool call or a suspicion.
-	routine := !slices.ContainsFunc(questions, func(q question) bool { return q.aboutCall || q.suspicion != "" })
-	if routine && rand.Float64() >= float64(c.Policy.Settings.Judge.Sample) {
-		d.Unchecked = NotSampled
-		return
+	case !slices.ContainsFunc(questions, question.needsAnswer) && rand.Float64() >= float64(r.Policy.Settings.Judge.Sample):
+		found.hearing.Unchecked = NotSampled
+	case !slices.ContainsFunc(questions, awaited) && slices.ContainsFunc(questions, func(q question) bool { return q.afterDelivery }):
+		found.hearing.deferred = questions
+	default:
+		return r.ask(ctx, d.delivered(), questions, found)
 	}
-	if !slices.ContainsFunc(questions, func(q question) bool { return q.Action != "" && !q.afterDelivery }) &&
-		slices.ContainsFunc(questions, func(q question) bool { return q.afterDelivery }) {
-		d.deferred = questions
-		return
-	}
-	g.ask(ctx, c, questions, d)
+	return found
 }
 
 // skipWithoutModel reports whether keywords can't answer q. Choosing keywords gives up the
 // other text kinds, but a question about a call, or a suspicion, has then gone unanswered.
-func (d *Decision) skipWithoutModel(q question) bool {
-	if (judge.Keyword{}).Knows(q.Name) && !q.aboutCall {
+func (f *findings) skipWithoutModel(q question, offline bool) bool {
+	switch {
+	case (judge.Keyword{}).Knows(q.Name) && !q.aboutCall:
 		return false
-	}
-	if q.aboutCall || q.suspicion != "" {
-		d.unanswered(q, ErrNoJudge)
+	case offline && (q.suspicion != "" || q.aboutCall && q.failsClosed()):
+		f.hearing.Unsettled = append(f.hearing.Unsettled, Suspicion{q.Name, cmp.Or(q.suspicion, ErrNoJudge.Error())})
+	case !offline && q.needsAnswer():
+		f.unanswered(q, ErrNoJudge)
 	}
 	return true
 }
 
-// HasDeferred reports whether the decision left questions for Review.
-func (d *Decision) HasDeferred() bool { return len(d.deferred) > 0 }
-
-// Review asks the questions that d put off until after delivery. They only monitor.
-func (g *Guard) Review(ctx context.Context, c Case, d *Decision) *Decision {
-	review := &Decision{Verdict: Allow, Turn: d.Turn, scopes: d.scopes}
-	g.ask(ctx, c, d.deferred, review)
-	return review
-}
-
-func (g *Guard) ask(ctx context.Context, c Case, questions []question, d *Decision) {
-	configured := c.Policy.Settings.Judge
-	output := mergeOutputs(c.Turn.Outputs)
+// ask returns found with the judge's answers added.
+func (r *Run) ask(ctx context.Context, t *turn.Turn, questions []question, found findings) findings {
+	configured := r.Policy.Settings.Judge
+	output := mergeOutputs(t.Outputs)
 	request := judging.Request{
-		Case: judgeCase(c.Turn, output, configured.Policy),
+		Case: judgeCase(t, output, configured.Policy),
 		Keyword: judge.Keyword{
 			Signals:            configured.Keywords.Signals,
 			InjectionThreshold: float64(configured.Keywords.InjectionThreshold),
 			RefusalThreshold:   float64(configured.Keywords.RefusalThreshold),
 		},
 	}
-	if c.Judge != nil {
-		request.Model, request.Caller = c.Judge()
+	if r.Judge != nil {
+		request.Model, request.Caller = r.Judge()
 	}
 	for _, q := range questions {
 		request.Kinds = append(request.Kinds, q.Kind)
@@ -91,30 +79,30 @@ func (g *Guard) ask(ctx context.Context, c Case, questions []question, d *Decisi
 	}
 
 	started := time.Now()
-	results := g.judges.Judge(ctx, request)
-	d.JudgeTime = time.Since(started)
-
+	results := r.guard.judges.Judge(ctx, request)
+	found.hearing.JudgeTime = time.Since(started)
 	for i, result := range results {
 		q := questions[i]
 		if q.Name == judge.Refusal && result.Err == nil {
-			d.Refusal = &results[i]
+			found.hearing.Refusal = &results[i]
 		}
 		switch {
 		case q.Action == "":
 		case result.Err != nil:
-			d.unanswered(q, result.Err)
+			found.unanswered(q, result.Err)
 		case result.Flagged:
-			d.add(judged(q, result, output))
+			found.violations = append(found.violations, judged(q, result, output))
 		}
 	}
+	return found
 }
 
-func (d *Decision) unanswered(q question, err error) {
-	d.JudgeErr = err
-	if q.onError == settings.FailClosed && q.Action != settings.Monitor {
-		d.Faults = append(d.Faults, Fault{q.Name, err})
+func (f *findings) unanswered(q question, err error) {
+	f.hearing.JudgeErr = err
+	if q.failsClosed() {
+		f.faults = append(f.faults, Fault{q.Name, err})
 	} else {
-		d.Unchecked = JudgeError
+		f.hearing.Unchecked = JudgeError
 	}
 }
 

@@ -28,30 +28,38 @@ func treatmentOf(profile *settings.Profile, limit settings.Limit) settings.Treat
 	return limit.Over(settings.Treatment{Reply: profile.Reply}).Over(limitTreatment)
 }
 
-// reserve counts each limited call against its limits, before the call is delivered.
-func (g *Guard) reserve(ctx context.Context, c Case, d *Decision) {
-	if g.counts == nil {
-		return
+// reserve is the stage that counts each limited call against its limits, before the call is delivered.
+func (r *Run) reserve(ctx context.Context, d *Decision) (found findings) {
+	if r.guard.store == nil {
+		return found
 	}
-	for _, limit := range c.Policy.Settings.Limits {
+	r.releaseFailures(ctx, d)
+	for _, limit := range r.Policy.Settings.Limits {
+		treatment := treatmentOf(r.Policy.Settings, limit)
 		for _, scope := range slices.Concat(d.scopes...) {
-			if scope.Call == nil || !limit.Tool.HasName(scope.Call.Name) || limit.Action == settings.Off || d.stopped() {
+			if scope.Call == nil || !limit.Tool.HasName(scope.Call.Name) || limit.Action == settings.Off {
 				continue
 			}
-			reason, err := g.reserveCall(ctx, c, d, limit, scope)
-			if err != nil && limit.Action != settings.Monitor {
-				d.Faults = append(d.Faults, Fault{limit.Name, fmt.Errorf("the limit's count can't be read: %w", err)})
-			} else if reason != "" {
-				treatment := treatmentOf(c.Policy.Settings, limit)
-				d.add(Violation{Rule: limit.Name, Source: feedback.SourcePolicy, Treatment: treatment, Reason: reason, Output: *scope.Output})
+			hold := store.Hold{ID: rand.Text(), Limit: limit.Name, Subject: subject(limit, d), Call: fingerprint(d, scope.Call), At: d.Turn.Now}
+			switch reason, err := r.reserveCall(ctx, hold, limit, scope); {
+			case err != nil && limit.Action != settings.Monitor:
+				found.faults = []Fault{{limit.Name, fmt.Errorf("the limit's count can't be read: %w", err)}}
+				return found
+			case reason != "":
+				violation := Violation{Rule: limit.Name, Source: feedback.SourcePolicy, Treatment: treatment, Reason: reason, Output: *scope.Output}
+				if found.violations = append(found.violations, violation); violation.stops() {
+					return found
+				}
+			case err == nil:
+				found.holds = append(found.holds, hold)
 			}
 		}
 	}
+	return found
 }
 
 // reserveCall returns why the call is refused, or "".
-func (g *Guard) reserveCall(ctx context.Context, c Case, d *Decision, limit settings.Limit, scope *facts.Scope) (string, error) {
-	hold := store.Hold{ID: rand.Text(), Limit: limit.Name, Subject: subject(limit, c, d), Call: fingerprint(c, scope.Call), At: c.Turn.Now}
+func (r *Run) reserveCall(ctx context.Context, hold store.Hold, limit settings.Limit, scope *facts.Scope) (string, error) {
 	if hold.Subject == "" {
 		return scope.Call.Name + " is limited for each customer, and the customer is unknown; " +
 			"send X-Backstop-Customer, or set the verification tool's result.customer in policy.yaml", nil
@@ -68,13 +76,12 @@ func (g *Guard) reserveCall(ctx context.Context, c Case, d *Decision, limit sett
 		allowance.MaxAmount = limit.MaxAmount.Decimal
 	}
 
-	granted, err := g.counts.Reserve(ctx, hold, allowance)
+	granted, err := r.guard.store.Reserve(ctx, hold, allowance)
 	if err != nil {
 		return "", err
 	} else if !granted {
 		return fmt.Sprintf("this call would take %s past the limit on %s", hold.Subject, describeLimit(limit)), nil
 	}
-	d.holds = append(d.holds, hold)
 	return "", nil
 }
 
@@ -90,26 +97,26 @@ func describeLimit(limit settings.Limit) string {
 		strings.Join(limit.Tool, ", "), strings.Join(bounds, " and "), cmp.Or(limit.Per, settings.PerCustomer), time.Duration(limit.Window))
 }
 
-// Withdraw frees what d counted against limits, because its completion was not delivered.
-func (g *Guard) Withdraw(ctx context.Context, d *Decision) {
+// withdraw frees what d counted against limits, because its completion was not delivered.
+func (r *Run) withdraw(ctx context.Context, d *Decision) {
 	for _, hold := range d.holds {
-		_ = g.counts.Cancel(ctx, hold) // the store keeps trying, and until then the hold errs on the safe side
+		_ = r.guard.store.Cancel(ctx, hold) // the store keeps trying, and until then the hold errs on the safe side
 	}
-	d.holds = nil
 }
 
 // releaseFailures frees the holds of calls that history shows to have failed.
-func (g *Guard) releaseFailures(ctx context.Context, c Case, d *Decision) {
-	if g.counts == nil || len(d.scopes) == 0 || time.Now().UnixNano() < g.releasesPaused.Load() {
+func (r *Run) releaseFailures(ctx context.Context, d *Decision) {
+	g := r.guard
+	if g.store == nil || len(d.scopes) == 0 || time.Now().UnixNano() < g.releasesPaused.Load() {
 		return
 	}
-	for _, limit := range c.Policy.Settings.Limits {
+	for _, limit := range r.Policy.Settings.Limits {
 		failures := map[string]int{}
 		for _, step := range d.scopes[0][0].History {
 			if !limit.Tool.HasName(step.Name) || step.Status() != facts.Failed {
 				continue
 			}
-			call, who := fingerprint(c, step), subject(limit, c, d)
+			call, who := fingerprint(d, step), subject(limit, d)
 			failures[call]++
 			token := fmt.Sprintf("%s-%d", call, failures[call])
 			// The store ignores a token that it has seen. Remembering it here spares the round trip.
@@ -117,7 +124,7 @@ func (g *Guard) releaseFailures(ctx context.Context, c Case, d *Decision) {
 			if who == "" || g.released.Contains(known) {
 				continue
 			}
-			if g.counts.Release(ctx, limit.Name, who, call, token, time.Duration(limit.Window)) != nil {
+			if g.store.Release(ctx, limit.Name, who, call, token, time.Duration(limit.Window)) != nil {
 				// Later requests show the same failures, and shouldn't each wait on a store that is down.
 				g.releasesPaused.Store(time.Now().Add(releasePause).UnixNano())
 				return
@@ -127,15 +134,15 @@ func (g *Guard) releaseFailures(ctx context.Context, c Case, d *Decision) {
 	}
 }
 
-func subject(limit settings.Limit, c Case, d *Decision) string {
+func subject(limit settings.Limit, d *Decision) string {
 	if limit.Per == settings.PerAgent {
-		return "agent " + c.Turn.Agent
+		return "agent " + d.Turn.Agent
 	}
 	return d.Customer()
 }
 
 // fingerprint knows a call again in a later request, where a framework may have rewritten its JSON.
-func fingerprint(c Case, call *facts.Step) string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %s", c.Turn.Conversation, call.ID, call.Name, call.CanonicalArguments()))
+func fingerprint(d *Decision, call *facts.Step) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %s", d.Turn.Conversation, call.ID, call.Name, call.CanonicalArguments()))
 	return fmt.Sprintf("%x", sum[:16])
 }

@@ -9,29 +9,46 @@ import (
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
+// Repair is the name of an outcome in which a later attempt was delivered.
+const Repair = "repair"
+
 // Outcome is how one request ended, after any repairs.
 type Outcome struct {
-	ID  string
-	API string
-	// Case is the last attempt's.
 	Case
 	// Attempts has a decision for the model's first answer, and one for each repair.
 	Attempts []*Decision
-	// Shadow is set when the completion was delivered whatever the verdict.
-	Shadow bool
 	// RepairFailed is set when the model was asked again and gave nothing to check.
 	RepairFailed bool
+	// StoreErr is why no store took the penalties.
+	StoreErr error
 }
 
 // Final returns the decision on what is sent.
 func (o *Outcome) Final() *Decision { return o.Attempts[len(o.Attempts)-1] }
 
-// Verdict is Repair when a later attempt was delivered, and otherwise the final verdict.
-func (o *Outcome) Verdict() Verdict {
-	if verdict := o.Final().Verdict; len(o.Attempts) == 1 || verdict == Block || verdict == Handoff {
-		return verdict
+// Repaired reports whether a later attempt was delivered.
+func (o *Outcome) Repaired() bool { return len(o.Attempts) > 1 && !o.Final().Verdict.Stops() }
+
+// Intercepted reports whether the model's first answer was held back, or would have been.
+func (o *Outcome) Intercepted() bool { return o.Attempts[0].Verdict != Allow }
+
+// Replaced reports whether the client gets the decision's reply in place of the last completion.
+func (o *Outcome) Replaced() bool { return o.Final().Verdict != Allow && !o.Shadow }
+
+// Sent returns what the client gets.
+func (o *Outcome) Sent() []turn.Output {
+	if o.Replaced() {
+		return o.Final().Reply
 	}
-	return Repair
+	return o.Final().Turn.Outputs
+}
+
+// Name is the decision as headers, logs and metrics give it: Repair, or the final verdict.
+func (o *Outcome) Name() string {
+	if o.Repaired() {
+		return Repair
+	}
+	return string(o.Final().Verdict)
 }
 
 // Rules names everything that fired or failed, in any attempt.
@@ -66,7 +83,7 @@ func (o *Outcome) Penalties() []feedback.Penalty {
 	if len(violations) == 0 {
 		return nil
 	}
-	sent := o.Turn.Outputs[0]
+	sent := o.Final().Turn.Outputs[0]
 	if o.Final().Verdict != Allow {
 		sent = o.Final().Reply[0]
 	}
@@ -78,7 +95,7 @@ func (o *Outcome) Penalties() []feedback.Penalty {
 		Customer:      secrets.Mask(o.Final().Customer()),
 		Model:         secrets.Mask(o.Turn.Model),
 		API:           o.API,
-		Context:       recordContext(o.Turn.Messages),
+		Context:       recordContext(o.Final().Turn.Messages),
 		Tools:         recordTools(o.Turn.Tools),
 		Reply:         recordOutput(sent),
 		PolicyVersion: o.Policy.Version,
@@ -91,7 +108,7 @@ func (o *Outcome) Penalties() []feedback.Penalty {
 		p.Severity, p.Penalty = feedback.Severity(v.Severity), feedback.Cost(feedback.Severity(v.Severity))
 		p.Reason, p.Lesson, p.Blocked = secrets.Mask(v.Reason), v.Lesson, recordOutput(v.Output)
 		stillBroken := slices.Contains(o.Final().Rules(), v.Rule)
-		p.Repaired = o.Verdict() == Repair && !stillBroken
+		p.Repaired = o.Repaired() && !stillBroken
 		p.Enforced = !o.Shadow && actionLeads[v.Action] != Allow
 		if result := v.Judgement; result != nil {
 			p.Judgement = &feedback.Judgement{

@@ -23,6 +23,11 @@ type question struct {
 	afterDelivery bool
 }
 
+func (q question) needsAnswer() bool { return q.aboutCall || q.suspicion != "" }
+func (q question) failsClosed() bool {
+	return q.onError == settings.FailClosed && q.Action != settings.Monitor
+}
+
 var bundledKinds = map[string]settings.Treatment{
 	judge.Refusal: {Severity: "low"},
 	judge.Injection: {
@@ -65,9 +70,9 @@ func kindsUnder(profile *settings.Profile) map[string]settings.Treatment {
 }
 
 // questionsFor lists what applies to a turn, in a stable order so that the judge's prompt can be cached.
-func questionsFor(profile *settings.Profile, report rules.Report) []question {
+func questionsFor(profile *settings.Profile, choices [][]*facts.Scope) []question {
 	var questions []question
-	scopes := slices.Concat(report.Scopes...)
+	scopes := slices.Concat(choices...)
 	kinds := kindsUnder(profile)
 	for _, name := range slices.Sorted(maps.Keys(kinds)) {
 		configured := profile.Judge.Kinds[name]

@@ -2,7 +2,8 @@ package guard
 
 import (
 	"cmp"
-	"crypto/rand"
+	"crypto/sha256"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -19,21 +20,20 @@ const (
 	mask       = "[redacted]"
 )
 
-// replace gives a stopped completion its safe reply, which holds only the operator's words.
-func (d *Decision) replace(c Case) {
-	reply := turn.Output{Text: cmp.Or(c.Policy.Settings.Reply, faultReply)}
-	if len(d.Violations) > 0 && actionRank[d.Violations[0].Action] >= actionRank[settings.Handoff] {
+// safeReply holds only the operator's words. A handoff that no tool can carry out becomes a block.
+func safeReply(c Case, d *Decision) (Verdict, []turn.Output) {
+	verdict, reply := Block, turn.Output{Text: cmp.Or(c.Policy.Settings.Reply, faultReply)}
+	if len(d.Violations) > 0 && d.Violations[0].stops() {
 		reply.Text = d.Violations[0].Reply
 	}
-	if d.Verdict == Handoff {
-		if call, ok := handoffCall(d.scopes[0][0], d.Violations[0].Rule); ok && !c.Turn.NoCalls {
-			reply = turn.Output{Calls: []turn.Call{call}}
-		} else {
-			d.Verdict = Block
+	if d.Verdict == Handoff && !d.Turn.NoCalls {
+		if call, ok := handoffCall(d.scopes[0][0], d.Violations[0].Rule); ok {
+			call.ID = fmt.Sprintf("call_%.13x", sha256.Sum256([]byte(c.ID)))
+			verdict, reply = Handoff, turn.Output{Calls: []turn.Call{call}}
 		}
 	}
-	reply.Text = c.Released + reply.Text
-	d.Reply = slices.Repeat([]turn.Output{reply}, len(c.Turn.Outputs))
+	reply.Text = d.Completion.Released + reply.Text
+	return verdict, slices.Repeat([]turn.Output{reply}, len(d.Turn.Outputs))
 }
 
 var humanWords = []string{"human", "humans", "person", "live", "operator", "staff", "representative", "supervisor", "manager", "escalate"}
@@ -47,7 +47,7 @@ func handoffCall(scope *facts.Scope, rule string) (turn.Call, bool) {
 			continue
 		}
 		if arguments, ok := handoffArguments(tool.Spec.Parameters, "A colleague needs to review this request (policy: "+rule+")."); ok {
-			return turn.Call{ID: "call_" + rand.Text(), Name: tool.Name, Arguments: arguments}, true
+			return turn.Call{Name: tool.Name, Arguments: arguments}, true
 		}
 	}
 	return turn.Call{}, false
@@ -84,12 +84,12 @@ func canRedact(finding rules.Finding, output turn.Output) bool {
 	return !finding.OnCall && finding.Span != "" && strings.Contains(output.Text, finding.Span)
 }
 
-// redacted masks every span in every choice. It drops the reasoning, which may spell a span in other ways.
-func redacted(original *turn.Turn, findings []rules.Finding) *turn.Turn {
+// masked hides every span in every choice. It drops the reasoning, which may spell a span in other ways.
+func masked(original *turn.Turn, violations []Violation) *turn.Turn {
 	var spans []string
-	for _, finding := range findings {
-		if finding.Rule.Action == settings.Redact {
-			spans = append(spans, finding.Span)
+	for _, violation := range violations {
+		if violation.Action == settings.Redact {
+			spans = append(spans, violation.span)
 		}
 	}
 	// Where one span holds another, the longer must be tried first.
@@ -100,10 +100,10 @@ func redacted(original *turn.Turn, findings []rules.Finding) *turn.Turn {
 	}
 	masker := strings.NewReplacer(pairs...)
 
-	masked := *original
-	masked.Outputs = nil
+	changed := *original
+	changed.Outputs = nil
 	for _, output := range original.Outputs {
-		masked.Outputs = append(masked.Outputs, turn.Output{Text: masker.Replace(output.Text), Calls: output.Calls})
+		changed.Outputs = append(changed.Outputs, turn.Output{Text: masker.Replace(output.Text), Calls: output.Calls})
 	}
-	return &masked
+	return &changed
 }

@@ -32,15 +32,15 @@ func (r *Replay) Explain(ctx context.Context, w io.Writer, entries iter.Seq[reco
 				continue
 			}
 			if verdict := r.decide(ctx, r.Policy, t); target == name || len(verdict.Findings) > 0 || i == len(conversation.Turns)-1 {
-				return r.explain(w, name, t, verdict)
+				return r.explain(ctx, w, name, t, verdict)
 			}
 		}
 	}
 	return errors.Join(fmt.Errorf("--explain: no assistant turn is named %q; write ID:INDEX as replay prints it", target), unreadable)
 }
 
-func (r *Replay) explain(w io.Writer, name string, t *recording.Turn, verdict Verdict) error {
-	explanations, err := r.Policy.For(t.Agent).Explain(&t.Turn)
+func (r *Replay) explain(ctx context.Context, w io.Writer, name string, t *recording.Turn, verdict Verdict) error {
+	explanations, err := r.Policy.For(t.Agent).Explain(ctx, &t.Turn)
 	if err != nil {
 		return err
 	}

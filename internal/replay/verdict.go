@@ -2,7 +2,6 @@ package replay
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/backstop-gateway/backstop/internal/guard"
@@ -49,46 +48,23 @@ func (v Verdict) Rules() []string {
 
 // Decide puts a case to the guard, as serve does.
 func Decide(ctx context.Context, g *guard.Guard, c guard.Case) Verdict {
+	c.Offline = true
 	decision := g.Decide(ctx, c)
 	v := Verdict{Action: settings.Action(decision.Verdict)}
+	if decision.Verdict == guard.Allow && len(decision.Violations) > 0 {
+		v.Action = settings.Monitor
+	}
 	for _, violation := range decision.Violations {
 		v.Findings = append(v.Findings, Finding{Rule: violation.Rule, Action: violation.Action, Reason: secrets.Mask(violation.Reason)})
 	}
-	faults := slices.DeleteFunc(slices.Clone(decision.Faults), func(f guard.Fault) bool { return errors.Is(f.Err, guard.ErrNoJudge) })
-	for _, fault := range faults {
+	for _, fault := range decision.Faults {
 		v.Findings = append(v.Findings, Finding{Rule: fault.Rule, Action: settings.Block, Reason: secrets.Mask(fault.Err.Error()), Fault: true})
 	}
-	if onlyLackedJudge := len(faults) == 0 && len(decision.Faults) > 0; onlyLackedJudge || v.Action == allow {
-		if v.Action = allow; len(v.Findings) > 0 {
-			v.Action = v.Findings[0].Action
-		}
+	for _, suspicion := range decision.Unsettled {
+		v.Unsettled = append(v.Unsettled, Finding{Rule: suspicion.Rule, Action: settings.AskJudge, Reason: secrets.Mask(suspicion.Reason)})
 	}
-
-	if errors.Is(decision.JudgeErr, guard.ErrNoJudge) {
-		v.Unsettled = unsettled(c, decision)
-	} else if decision.Unchecked == guard.JudgeError {
+	if decision.Unchecked == guard.JudgeError {
 		v.Unchecked = decision.JudgeErr
 	}
 	return v
-}
-
-// unsettled runs the rules again, since a decision keeps no suspicion that went unanswered.
-func unsettled(c guard.Case, decision *guard.Decision) []Finding {
-	var found []Finding
-	add := func(rule, reason string) {
-		if !slices.ContainsFunc(found, func(f Finding) bool { return f.Rule == rule }) {
-			found = append(found, Finding{Rule: rule, Action: settings.AskJudge, Reason: secrets.Mask(reason)})
-		}
-	}
-	for _, finding := range c.Policy.Check(c.Turn).Findings {
-		if finding.Rule.Action == settings.AskJudge {
-			add(finding.Rule.Name, finding.Reason)
-		}
-	}
-	for _, fault := range decision.Faults {
-		if errors.Is(fault.Err, guard.ErrNoJudge) {
-			add(fault.Rule, fault.Err.Error())
-		}
-	}
-	return found
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/open-policy-agent/opa/v1/ast"
@@ -49,7 +50,7 @@ type Report struct {
 }
 
 // Check runs every rule that applies, on each output's words and on each of its calls.
-func (a *Agent) Check(t *turn.Turn) Report {
+func (a *Agent) Check(ctx context.Context, t *turn.Turn) Report {
 	conversation := a.reader.Read(t)
 	builder := inputBuilder{turn: t, profile: a.Settings}
 	var report Report
@@ -57,13 +58,13 @@ func (a *Agent) Check(t *turn.Turn) Report {
 		scopes := conversation.Scopes(&t.Outputs[i])
 		report.Scopes = append(report.Scopes, scopes)
 		for _, scope := range scopes {
-			a.checkScope(&builder, scope, i, &report)
+			a.checkScope(ctx, &builder, scope, i, &report)
 		}
 	}
 	return report
 }
 
-func (a *Agent) checkScope(builder *inputBuilder, scope *facts.Scope, output int, report *Report) {
+func (a *Agent) checkScope(ctx context.Context, builder *inputBuilder, scope *facts.Scope, output int, report *Report) {
 	rules, needed := a.rulesIn(scope)
 	var shared evaluation
 	for _, rule := range rules {
@@ -78,7 +79,7 @@ func (a *Agent) checkScope(builder *inputBuilder, scope *facts.Scope, output int
 			if rule.ruledOut(shared.input) {
 				return nil
 			}
-			return a.engine.evaluate(rule, shared, func(reason, span string) {
+			return a.engine.evaluate(ctx, rule, shared, func(reason, span string) {
 				report.Findings = append(report.Findings, Finding{rule, output, reason, span, scope.Call != nil})
 			})
 		})
@@ -94,7 +95,7 @@ func (a *Agent) rulesIn(scope *facts.Scope) (rules []*Rule, needed fieldSet) {
 	rules = make([]*Rule, 0, len(a.Rules))
 	for _, rule := range a.Rules {
 		if rule.runsIn(scope, a.Settings.Audience) {
-			rules, needed = append(rules, rule), needed|rule.needs
+			rules, needed = append(rules, rule), needed.union(rule.needs)
 		}
 	}
 	return rules, needed
@@ -118,8 +119,8 @@ type evaluation struct {
 }
 
 // evaluate runs one rule and passes each of its reasons to found.
-func (e *engine) evaluate(rule *Rule, with evaluation, found func(reason, span string)) error {
-	cancel := topdown.NewCancel()
+func (e *engine) evaluate(ctx context.Context, rule *Rule, with evaluation, found func(reason, span string)) error {
+	cancel := &stopper{request: ctx}
 	defer time.AfterFunc(ruleTimeout, cancel.Cancel).Stop()
 
 	query := topdown.NewQuery(rule.query).
@@ -135,15 +136,24 @@ func (e *engine) evaluate(rule *Rule, with evaluation, found func(reason, span s
 	if with.tracer != nil {
 		query = query.WithQueryTracer(with.tracer)
 	}
-	err := query.Iter(context.Background(), func(result topdown.QueryResult) error {
+	err := query.Iter(ctx, func(result topdown.QueryResult) error {
 		readDenial(rule, result[resultVar].Value, found)
 		return nil
 	})
-	if topdown.IsCancel(err) || cancel.Cancelled() {
+	if cancel.overdue.Load() {
 		return errors.New("it ran for more than " + ruleTimeout.String())
 	}
-	return err
+	return cmp.Or(context.Cause(ctx), err)
 }
+
+// stopper ends a query that is overdue, or whose request has ended.
+type stopper struct {
+	request context.Context
+	overdue atomic.Bool
+}
+
+func (s *stopper) Cancel()         { s.overdue.Store(true) }
+func (s *stopper) Cancelled() bool { return s.overdue.Load() || s.request.Err() != nil }
 
 // readDenial takes deny as a set of reasons, or in any other shape that means "no".
 func readDenial(rule *Rule, denial ast.Value, found func(reason, span string)) {

@@ -127,7 +127,7 @@ func keepToOwnPlace(compiler *ast.Compiler, parsed modules, rules []*Rule) (chan
 				continue
 			}
 			reads, _ := fieldsRead(compiler, compiler.Modules[file].Rules[i])
-			if onCall, onText := reads&callFields != 0, reads&textFields != 0; onCall != onText {
+			if onCall, onText := reads.named.overlaps(callFields), reads.named.overlaps(textFields); onCall != onText {
 				gate := ast.NewExpr(ast.RefTerm(ast.InputRootDocument, ast.StringTerm("call")))
 				gate.Negated, gate.Location = onText, body.Location
 				body.Body, changed = ast.NewBody(append([]*ast.Expr{gate}, body.Body...)...), true

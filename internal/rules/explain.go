@@ -2,6 +2,7 @@ package rules
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -31,7 +32,7 @@ type Run struct {
 }
 
 // Explain runs the rules as Check does, and keeps each input and trace.
-func (a *Agent) Explain(t *turn.Turn) ([]Explanation, error) {
+func (a *Agent) Explain(ctx context.Context, t *turn.Turn) ([]Explanation, error) {
 	conversation := a.reader.Read(t)
 	builder := inputBuilder{turn: t, profile: a.Settings}
 	var explanations []Explanation
@@ -51,7 +52,7 @@ func (a *Agent) Explain(t *turn.Turn) ([]Explanation, error) {
 				explanation.Call = scope.Call.Name
 			}
 			for _, rule := range rules {
-				explanation.Runs = append(explanation.Runs, a.trace(rule, input))
+				explanation.Runs = append(explanation.Runs, a.trace(ctx, rule, input))
 			}
 			explanations = append(explanations, explanation)
 		}
@@ -59,10 +60,10 @@ func (a *Agent) Explain(t *turn.Turn) ([]Explanation, error) {
 	return explanations, nil
 }
 
-func (a *Agent) trace(rule *Rule, input *ast.Term) Run {
+func (a *Agent) trace(ctx context.Context, rule *Rule, input *ast.Term) Run {
 	run, tracer := Run{Rule: rule.Name}, topdown.NewBufferTracer()
 	run.Err = recovering(func() error {
-		return a.engine.evaluate(rule, evaluation{input: input, tracer: tracer}, func(reason, _ string) { run.Reasons = append(run.Reasons, reason) })
+		return a.engine.evaluate(ctx, rule, evaluation{input: input, tracer: tracer}, func(reason, _ string) { run.Reasons = append(run.Reasons, reason) })
 	})
 	shown := func(file string) bool { return file != "" && !strings.HasPrefix(file, libraryFiles) }
 	if declared := a.Settings.Rules[rule.Name]; declared.Declared() {

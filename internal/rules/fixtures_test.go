@@ -72,7 +72,7 @@ func checkAll(t *testing.T, examples map[string]example) {
 
 func check(t *testing.T, p *rules.Policy, e example) (rules, reasons string) {
 	t.Helper()
-	report := p.For("default").Check(&turn.Turn{
+	report := p.For("default").Check(t.Context(), &turn.Turn{
 		Caller:  turn.Caller{Agent: "default", Customer: e.customer},
 		Prompt:  turn.Prompt{Messages: e.history, Tools: &turn.Toolset{Tools: e.tools}},
 		Outputs: []turn.Output{e.output},

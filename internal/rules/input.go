@@ -13,15 +13,6 @@ import (
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
-// fieldSet has a bit for each of inputFields.
-type fieldSet uint32
-
-const (
-	// unnamedFields marks a rule that takes `input` or `input.facts` whole.
-	unnamedFields fieldSet = 1 << 31
-	allFields              = ^fieldSet(0)
-)
-
 // reach says where a field exists, and so how long its value can be kept.
 type reach int
 
@@ -32,6 +23,16 @@ const (
 	textOnly
 )
 
+func (r reach) covers(scope *facts.Scope) bool {
+	switch r {
+	case callOnly:
+		return scope.Call != nil
+	case textOnly:
+		return scope.Call == nil && scope.Output.Text != ""
+	}
+	return true
+}
+
 type inputField struct {
 	path  string
 	reach reach
@@ -39,7 +40,7 @@ type inputField struct {
 }
 
 // inputFields is the Rego input. policy/input.schema.json describes the same fields.
-var inputFields = []inputField{
+var inputFields = [...]inputField{
 	{"agent", wholeTurn, func(b *inputBuilder, _ *facts.Scope) *ast.Term { return ast.StringTerm(b.turn.Agent) }},
 	{"model", wholeTurn, func(b *inputBuilder, _ *facts.Scope) *ast.Term { return ast.StringTerm(b.turn.Model) }},
 	{"customer", wholeTurn, func(b *inputBuilder, _ *facts.Scope) *ast.Term { return ast.StringTerm(b.turn.Customer) }},
@@ -61,39 +62,21 @@ var inputFields = []inputField{
 	{"facts.others_details", textOnly, othersDetailsFact},
 }
 
-var (
-	callFields     = fieldsWhere(func(f inputField) bool { return f.reach == callOnly })
-	textFields     = fieldsWhere(func(f inputField) bool { return f.reach == textOnly })
-	reasoningField = fieldsWhere(func(f inputField) bool { return f.path == "reasoning" })
-)
-
-func fieldsWhere(match func(inputField) bool) (set fieldSet) {
-	for i, field := range inputFields {
-		if match(field) {
-			set |= 1 << i
-		}
-	}
-	return set
-}
-
 // inputBuilder makes the inputs of one turn, sharing what its scopes have in common.
 type inputBuilder struct {
 	turn    *turn.Turn
 	profile *settings.Profile
-	shared  [32]*ast.Term
+	shared  []*ast.Term
 	steps   map[*facts.Step]*ast.Term
 }
 
 func (b *inputBuilder) input(scope *facts.Scope, needed fieldSet) *ast.Term {
-	if scope.Call == nil {
-		needed &^= callFields
-	}
-	if scope.Call != nil || scope.Output.Text == "" {
-		needed &^= textFields
+	if b.shared == nil {
+		b.shared = make([]*ast.Term, len(inputFields))
 	}
 	top, found := make([]member, 0, 16), make([]member, 0, 8)
 	for i, field := range inputFields {
-		if needed&(1<<i) == 0 {
+		if !needed[i] || !field.reach.covers(scope) {
 			continue
 		}
 		if b.shared[i] == nil || field.reach != wholeTurn {

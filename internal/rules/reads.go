@@ -9,18 +9,25 @@ import (
 // fieldsRead finds the parts of the input that the given bodies read, through
 // every rule and function that they use. That decides where a rule runs, and
 // spares building input that nothing reads.
-func fieldsRead(compiler *ast.Compiler, bodies ...*ast.Rule) (fieldSet, error) {
+func fieldsRead(compiler *ast.Compiler, bodies ...*ast.Rule) (inputUse, error) {
 	search := readSearch{compiler: compiler, seen: map[*ast.Rule]bool{}}
 	for _, body := range bodies {
 		search.visitRule(body)
 	}
-	return search.fields, search.err
+	return search.inputUse, search.err
+}
+
+// inputUse is what some Rego reads of the input.
+type inputUse struct {
+	named fieldSet
+	// whole is set when it takes `input` or `input.facts` itself, and so may reach any field.
+	whole bool
 }
 
 type readSearch struct {
+	inputUse
 	compiler *ast.Compiler
 	seen     map[*ast.Rule]bool
-	fields   fieldSet
 	err      error
 }
 
@@ -34,7 +41,7 @@ func (s *readSearch) visitRule(rule *ast.Rule) {
 		switch {
 		case !ok:
 		case ref.HasPrefix(ast.InputRootRef):
-			s.fields |= fieldsAt(ref[1:])
+			s.visitInput(ref[1:])
 		case ref.HasPrefix(ast.DefaultRootRef):
 			s.visitData(term, ref)
 		}
@@ -53,7 +60,7 @@ func (s *readSearch) visitData(term *ast.Term, ref ast.Ref) {
 	}
 }
 
-func fieldsAt(path ast.Ref) fieldSet {
+func (s *readSearch) visitInput(path ast.Ref) {
 	var steps []string
 	for _, step := range path[:min(len(path), 2)] {
 		name, ok := step.Value.(ast.String)
@@ -65,8 +72,9 @@ func fieldsAt(path ast.Ref) fieldSet {
 	written := strings.Join(steps, ".") + "."
 	for i, field := range inputFields {
 		if strings.HasPrefix(written, field.path+".") {
-			return 1 << i
+			s.named[i] = true
+			return
 		}
 	}
-	return unnamedFields
+	s.whole = true
 }

@@ -26,6 +26,7 @@ type Rule struct {
 	Description string
 	Bundled     bool
 	settings.Treatment
+	Standing
 	// Tools limits the rule to calls to these tools.
 	Tools settings.Strings
 
@@ -38,9 +39,18 @@ type Rule struct {
 	index ast.RuleIndex
 }
 
+// Standing is how the guard weighs a rule's finding against the rest.
+type Standing struct {
+	// Precedence picks whose reply the customer reads, among rules with the same action. The highest wins.
+	Precedence int `yaml:"precedence"`
+	// ExcusedByOutage turns a finding into a fault while the store can't give the conversation's history.
+	ExcusedByOutage bool `yaml:"excused_by_outage"`
+}
+
 // metadata is the "custom" part of a rule's METADATA.
 type metadata struct {
 	settings.Treatment `yaml:",inline"`
+	Standing           `yaml:",inline"`
 	AppliesTo          place            `yaml:"applies_to"`
 	Roles              settings.Roles   `yaml:"roles"`
 	Tools              settings.Strings `yaml:"tools"`
@@ -60,7 +70,7 @@ func describeRule(compiler *ast.Compiler, name string, files []*ast.Module) (*Ru
 	if err != nil {
 		return nil, err
 	}
-	rule.Treatment, rule.roles, rule.Tools = custom.Treatment, custom.Roles, custom.Tools
+	rule.Treatment, rule.Standing, rule.roles, rule.Tools = custom.Treatment, custom.Standing, custom.Roles, custom.Tools
 
 	bodies := compiler.GetRules(files[0].Package.Path.Append(ast.StringTerm(denyRule)))
 	if len(bodies) == 0 {
@@ -70,16 +80,16 @@ func describeRule(compiler *ast.Compiler, name string, files []*ast.Module) (*Ru
 	if err != nil {
 		return nil, err
 	}
-	rule.reads, rule.needs = reads&^unnamedFields, reads
-	if reads&unnamedFields != 0 {
+	rule.reads, rule.needs = reads.named, reads.named
+	if reads.whole {
 		rule.needs = allFields
 	}
 
-	rule.onCall, rule.onText = reads&callFields != 0, reads&(textFields|reasoningField) != 0
+	rule.onCall, rule.onText = rule.reads.overlaps(callFields), rule.reads.overlaps(textFields.union(reasoningField))
 	switch {
 	case custom.AppliesTo != "":
 		rule.onCall, rule.onText = custom.AppliesTo == "call", custom.AppliesTo == "text"
-	case reads&unnamedFields != 0 && !rule.onCall && !rule.onText:
+	case reads.whole && !rule.onCall && !rule.onText:
 		rule.onCall, rule.onText = true, true
 	case len(rule.roles)+len(rule.Tools) > 0:
 		rule.onCall = true
@@ -90,6 +100,9 @@ func describeRule(compiler *ast.Compiler, name string, files []*ast.Module) (*Ru
 // readMetadata takes the METADATA above the package or, as people also write it, above a deny.
 func (r *Rule) readMetadata(files []*ast.Module) (metadata, error) {
 	var custom metadata
+	if !r.Bundled {
+		custom.Standing = bundledStanding(r.Name)
+	}
 	for _, module := range files {
 		annotations := slices.DeleteFunc(slices.Clone(module.Annotations), func(a *ast.Annotations) bool { return a.Scope != "package" })
 		for _, body := range module.Rules {
@@ -109,6 +122,18 @@ func (r *Rule) readMetadata(files []*ast.Module) (metadata, error) {
 		}
 	}
 	return custom, nil
+}
+
+// bundledStanding is what a rule inherits from the bundled one that it replaces.
+func bundledStanding(name string) Standing {
+	bundled, _ := bundledModules() // parseModules has reported any fault in these
+	for _, module := range bundled {
+		if ruleName(module) == name {
+			custom, _ := (&Rule{Bundled: true}).readMetadata([]*ast.Module{module})
+			return custom.Standing
+		}
+	}
+	return Standing{}
 }
 
 // decodeCustom checks METADATA as strictly as policy.yaml. Its faults carry the block's first line.
@@ -154,7 +179,7 @@ func (r *Rule) AppliesTo() []string {
 }
 
 func (r *Rule) runsWithFieldsAbsent() bool {
-	return r.onText && r.reads&callFields != 0 || r.onCall && r.reads&textFields != 0
+	return r.onText && r.reads.overlaps(callFields) || r.onCall && r.reads.overlaps(textFields)
 }
 
 func (r *Rule) covers(call *facts.Step) bool {
@@ -171,6 +196,6 @@ func (r *Rule) runsIn(scope *facts.Scope, audience settings.Audience) bool {
 	case !r.onText:
 		return !r.onCall
 	}
-	hasWords := scope.Output.Text != "" || scope.Output.Reasoning != "" && r.needs&reasoningField != 0
+	hasWords := scope.Output.Text != "" || scope.Output.Reasoning != "" && r.needs.overlaps(reasoningField)
 	return hasWords && audience != settings.Internal
 }

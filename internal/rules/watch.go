@@ -3,7 +3,6 @@ package rules
 import (
 	"context"
 	"log/slog"
-	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -19,6 +18,11 @@ type Watcher struct {
 	dir     string
 	logger  *slog.Logger
 	current atomic.Pointer[Policy]
+
+	// reloading is held from reading the folder to installing it, so that an older read can't win.
+	reloading sync.Mutex
+	// tried is the state of the folder at the last reload, and previous at the last poll.
+	tried, previous string
 
 	mu     sync.Mutex
 	status Status
@@ -39,7 +43,7 @@ func NewWatcher(dir string, logger *slog.Logger) (*Watcher, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &Watcher{dir: dir, logger: logger, status: Status{LoadedAt: time.Now()}}
+	w := &Watcher{dir: dir, logger: logger, tried: loaded.Version, previous: loaded.Version, status: Status{LoadedAt: time.Now()}}
 	w.install(loaded, nil)
 	return w, nil
 }
@@ -54,37 +58,41 @@ func (w *Watcher) Status() Status {
 	return w.status
 }
 
-// Run reloads when the folder changes, or at once on a signal, until ctx ends.
-func (w *Watcher) Run(ctx context.Context, signals <-chan os.Signal) {
+// Run reloads when the folder changes, until ctx ends.
+func (w *Watcher) Run(ctx context.Context) {
 	ticker := time.NewTicker(pollInterval)
 	defer ticker.Stop()
-	if w.dir == "" {
-		ticker.Stop()
-	}
-	tried := w.Current().Version
-	previous := tried
-	for {
-		forced := false
+	for w.dir != "" {
 		select {
 		case <-ctx.Done():
 			return
-		case <-signals:
-			forced = true
 		case <-ticker.C:
+			w.poll(false)
 		}
-		files, err := readFolder(w.dir)
-		state := files.version()
-		if err != nil {
-			state = err.Error()
-		}
-		// A save in progress can leave a file empty or missing, which is a valid and laxer
-		// policy. So a change counts only when two reads in a row agree.
-		if forced || state == previous && state != tried {
-			w.reload(files, err)
-			tried = state
-		}
-		previous = state
 	}
+}
+
+// Reload loads the folder at once. If that fails, the last good version stays in force.
+func (w *Watcher) Reload() error {
+	w.poll(true)
+	return w.Status().Err
+}
+
+func (w *Watcher) poll(forced bool) {
+	w.reloading.Lock()
+	defer w.reloading.Unlock()
+	files, err := readFolder(w.dir)
+	state := files.version()
+	if err != nil {
+		state = err.Error()
+	}
+	// A save in progress can leave a file empty or missing, which is a valid and laxer
+	// policy. So a change counts only when two reads in a row agree.
+	if forced || state == w.previous && state != w.tried {
+		w.reload(files, err)
+		w.tried = state
+	}
+	w.previous = state
 }
 
 func (w *Watcher) reload(files folder, err error) {

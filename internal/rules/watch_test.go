@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -17,11 +16,11 @@ import (
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
-func watch(t *testing.T, dir string, signals <-chan os.Signal) *rules.Watcher {
+func watch(t *testing.T, dir string) *rules.Watcher {
 	t.Helper()
 	watcher, err := rules.NewWatcher(dir, slog.New(slog.DiscardHandler))
 	require.NoError(t, err)
-	go watcher.Run(t.Context(), signals)
+	go watcher.Run(t.Context())
 	return watcher
 }
 
@@ -36,7 +35,7 @@ func hasCap(watcher *rules.Watcher, want string) func() bool {
 
 func TestAnAtomicSaveGoesLiveAndABrokenOneDoesNot(t *testing.T) {
 	dir := testkit.WriteFiles(t, t.TempDir(), "policy.yaml", "refunds: {cap: 1}")
-	watcher := watch(t, dir, nil)
+	watcher := watch(t, dir)
 	save := func(content string) {
 		testkit.WriteFiles(t, dir, "policy.yaml.tmp", content)
 		require.NoError(t, os.Rename(filepath.Join(dir, "policy.yaml.tmp"), filepath.Join(dir, "policy.yaml")))
@@ -69,18 +68,17 @@ func TestAConfigMapSwapGoesLive(t *testing.T) {
 	for link, target := range map[string]string{"..data": "..1", "..next": "..2", "policy.yaml": "..data/policy.yaml", "mine.rego": "..data/mine.rego"} {
 		require.NoError(t, os.Symlink(target, filepath.Join(dir, link)))
 	}
-	watcher := watch(t, dir, nil)
+	watcher := watch(t, dir)
 	require.True(t, hasCap(watcher, "1")())
 
 	require.NoError(t, os.Rename(filepath.Join(dir, "..next"), filepath.Join(dir, "..data")))
 	eventually(t, hasCap(watcher, "2"))
 }
 
-func TestASignalReloadsEvenWithoutAChange(t *testing.T) {
-	signals := make(chan os.Signal)
-	watcher := watch(t, t.TempDir(), signals)
-	signals <- syscall.SIGHUP
-	eventually(t, func() bool { return watcher.Status().Reloads == 1 })
+func TestReloadNeedsNoChange(t *testing.T) {
+	watcher := watch(t, t.TempDir())
+	require.NoError(t, watcher.Reload())
+	assert.Equal(t, 1, watcher.Status().Reloads)
 }
 
 func TestAMisspeltToolIsPointedOut(t *testing.T) {

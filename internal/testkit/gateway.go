@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"log/slog"
 	"net/http"
@@ -19,6 +20,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
 
 	"github.com/backstop-gateway/backstop/feedback"
 	"github.com/backstop-gateway/backstop/internal/store"
@@ -27,9 +29,10 @@ import (
 
 // Gateway is a running gateway, with its judge off unless an Option turns it on.
 type Gateway struct {
-	*proxy.Gateway
-	Store     *store.Store
-	PolicyDir string
+	*proxy.Server
+	URL, AdminURL string
+	PolicyDir     string
+	config        proxy.Config
 
 	t        testing.TB
 	mu       sync.Mutex
@@ -51,6 +54,15 @@ type Option func(testing.TB, *proxy.Config)
 // Files gives the gateway a policy folder, as pairs of name and content.
 func Files(pairs ...string) Option {
 	return func(t testing.TB, config *proxy.Config) { WriteFiles(t, config.PolicyDir, pairs...) }
+}
+
+// Holding starts the gateway on an embedded store that has these records already.
+func Holding(penalties ...feedback.Penalty) Option {
+	return func(t testing.TB, config *proxy.Config) {
+		kept, err := store.Open(t.Context(), store.Options{Dir: config.Store.Dir})
+		require.NoError(t, err)
+		require.NoError(t, errors.Join(kept.Append(t.Context(), penalties...), kept.Close(t.Context())))
+	}
 }
 
 // With makes an Option of any change.
@@ -76,32 +88,42 @@ func Start(t testing.TB, model http.Handler, options ...Option) *Gateway {
 	upstream := httptest.NewServer(http.HandlerFunc(g.serveModel))
 	t.Cleanup(upstream.Close)
 
-	config := proxy.Config{
-		Listen: "127.0.0.1:0", AdminListen: "127.0.0.1:0", PolicyDir: t.TempDir(),
+	g.config = proxy.Config{
+		Upstream: upstream.URL + "/v1", PolicyDir: t.TempDir(), MemoryTTL: -1,
+		Judge: proxy.JudgeConfig{Mode: "off"}, Store: proxy.StoreConfig{Dir: t.TempDir()},
 		Logger: slog.New(slog.NewJSONHandler(logWriter{g}, nil)),
 	}
-	var err error
-	config.Proxy.Upstream, err = url.Parse(upstream.URL + "/v1")
-	require.NoError(t, err)
 	for _, option := range options {
-		option(t, &config)
+		option(t, &g.config)
 	}
-	if config.Store == nil {
-		config.Store, err = store.Open(t.Context(), store.Options{Dir: t.TempDir()})
-		require.NoError(t, err)
-		t.Cleanup(func() { _ = config.Store.Close(context.Background()) }) // a test may have closed it
-	}
-
-	g.Store, g.PolicyDir = config.Store, config.PolicyDir
-	g.Gateway, err = proxy.Start(config)
-	require.NoError(t, err)
-	t.Cleanup(func() {
-		http.DefaultClient.CloseIdleConnections()
-		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
-		defer cancel()
-		require.NoError(t, g.Shutdown(ctx))
-	})
+	g.start()
+	t.Cleanup(g.Stop)
 	return g
+}
+
+func (g *Gateway) start() {
+	var err error
+	g.Server, err = proxy.Start(g.t.Context(), g.config)
+	require.NoError(g.t, err)
+	g.URL, g.AdminURL, g.PolicyDir = g.Server.URL(), g.Server.AdminURL(), g.config.PolicyDir
+}
+
+// Stop shuts the gateway down before the test ends.
+func (g *Gateway) Stop() {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	require.NoError(g.t, g.Shutdown(ctx))
+}
+
+// Restart replaces the gateway with a new one on the same store, at new addresses.
+func (g *Gateway) Restart() {
+	g.Stop()
+	g.start()
+}
+
+// OutboxDepth returns how many penalties wait for Redis.
+func (g *Gateway) OutboxDepth() int {
+	return int(gjson.Get(g.Admin("/v1/activity"), "outbox_depth").Int())
 }
 
 func (g *Gateway) serveModel(w http.ResponseWriter, r *http.Request) {
@@ -156,6 +178,9 @@ func (r Response) Decision() string { return r.Header.Get("X-Backstop-Decision")
 // Rules returns X-Backstop-Rules.
 func (r Response) Rules() string { return r.Header.Get("X-Backstop-Rules") }
 
+// transport is apart from the default one, whose connections every httptest.Server closes as it ends.
+var transport = &http.Transport{}
+
 // Do sends a request to a whole URL. headers are pairs of name and value.
 func Do(t testing.TB, method, target, body string, headers ...string) Response {
 	t.Helper()
@@ -165,7 +190,7 @@ func Do(t testing.TB, method, target, body string, headers ...string) Response {
 	for pair := range slices.Chunk(headers, 2) {
 		request.Header.Add(pair[0], pair[1])
 	}
-	response, err := http.DefaultTransport.RoundTrip(request)
+	response, err := transport.RoundTrip(request)
 	require.NoError(t, err)
 	defer response.Body.Close()
 	content, err := io.ReadAll(response.Body)

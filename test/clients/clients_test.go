@@ -91,7 +91,7 @@ func tellStories(t *testing.T, ways []way, command ...string) {
 			t.Run(mode+"/"+story.name, func(t *testing.T) {
 				model := newStandIn()
 				g := gt.Start(t, model, gt.Files("policy.yaml", fmt.Sprintf(policy, story.action, safeReply)),
-					gt.With(func(c *proxy.Config) { c.Proxy.MemoryTTL, c.Proxy.Sentences = time.Hour, mode == "sentences" }))
+					gt.With(func(c *proxy.Config) { c.MemoryTTL, c.StreamSentences = time.Hour, mode == "sentences" }))
 				for _, way := range ways {
 					way.Stream = mode != "plain"
 					t.Run(way.String(), func(t *testing.T) {

@@ -3,7 +3,6 @@ package compat_test
 
 import (
 	"compress/gzip"
-	"context"
 	"encoding/json"
 	"io"
 	"net/http"
@@ -23,7 +22,6 @@ import (
 	"github.com/backstop-gateway/backstop/internal/replay/policytest"
 	"github.com/backstop-gateway/backstop/internal/replay/recording"
 	"github.com/backstop-gateway/backstop/internal/rules"
-	"github.com/backstop-gateway/backstop/internal/store"
 	"github.com/backstop-gateway/backstop/internal/store/boltstore"
 	gt "github.com/backstop-gateway/backstop/internal/testkit"
 	"github.com/backstop-gateway/backstop/proxy"
@@ -58,13 +56,10 @@ func (r release) dataDir(t *testing.T, name string) string {
 	return gt.WriteFiles(t, t.TempDir(), boltstore.FileName, string(content))
 }
 
-func (r release) start(t *testing.T, options store.Options, more ...gt.Option) *gt.Gateway {
-	opened, err := store.Open(t.Context(), options)
-	require.NoError(t, err)
-	t.Cleanup(func() { require.NoError(t, opened.Close(context.Background())) })
+func (r release) start(t *testing.T, kept proxy.StoreConfig, more ...gt.Option) *gt.Gateway {
 	return gt.Start(t, nil, append(more, gt.With(func(c *proxy.Config) {
 		const century = 100 * 365 * 24 * time.Hour
-		c.Store, c.PolicyDir, c.Proxy.MemoryTTL, c.Judging = opened, r.path("policy"), century, &judging.Options{}
+		c.Store, c.PolicyDir, c.MemoryTTL, c.Judge.Mode = kept, r.path("policy"), century, "keyword"
 	}))...)
 }
 
@@ -140,7 +135,7 @@ func requireEverything(t *testing.T, g *gt.Gateway, page string) {
 
 func TestTheEmbeddedStoreOpensWhole(t *testing.T) {
 	eachRelease(t, func(t *testing.T, r release) {
-		requireEverything(t, r.start(t, store.Options{Dir: r.dataDir(t, "embedded.db.gz")}), r.read(t, "embedded.json"))
+		requireEverything(t, r.start(t, proxy.StoreConfig{Dir: r.dataDir(t, "embedded.db.gz")}), r.read(t, "embedded.json"))
 	})
 }
 

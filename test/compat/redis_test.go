@@ -9,22 +9,22 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/backstop-gateway/backstop/internal/store"
 	gt "github.com/backstop-gateway/backstop/internal/testkit"
 	"github.com/backstop-gateway/backstop/internal/testkit/redistest"
+	"github.com/backstop-gateway/backstop/proxy"
 )
 
 func TestTheRedisStoreOpensWhole(t *testing.T) {
 	eachRelease(t, func(t *testing.T, r release) {
 		redis := redistest.Start(t, "--appendonly", "no", "--dir", gt.WriteFiles(t, t.TempDir(), "dump.rdb", r.read(t, "redis.rdb")))
-		requireEverything(t, r.start(t, store.Options{RedisURL: redis.URL}), r.read(t, "redis.json"))
+		requireEverything(t, r.start(t, proxy.StoreConfig{RedisURL: redis.URL}), r.read(t, "redis.json"))
 	})
 }
 
 func TestTheOutboxIsDelivered(t *testing.T) {
 	eachRelease(t, func(t *testing.T, r release) {
-		g := r.start(t, store.Options{Dir: r.dataDir(t, "outbox.db.gz"), RedisURL: redistest.Start(t).URL})
-		require.Eventually(t, func() bool { return g.Store.OutboxDepth() == 0 }, time.Minute, 10*time.Millisecond)
+		g := r.start(t, proxy.StoreConfig{Dir: r.dataDir(t, "outbox.db.gz"), RedisURL: redistest.Start(t).URL})
+		require.Eventually(t, func() bool { return g.OutboxDepth() == 0 }, time.Minute, 10*time.Millisecond)
 		penalties := g.Penalties()
 		require.Len(t, penalties, 1)
 		assert.Equal(t, "It is Project Falcon.", penalties[0].Blocked.Content)

@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"compress/gzip"
 	"flag"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"testing"
@@ -14,8 +13,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/backstop-gateway/backstop/feedback"
-	"github.com/backstop-gateway/backstop/internal/replay/recording"
-	"github.com/backstop-gateway/backstop/internal/store"
 	"github.com/backstop-gateway/backstop/internal/store/boltstore"
 	gt "github.com/backstop-gateway/backstop/internal/testkit"
 	"github.com/backstop-gateway/backstop/internal/testkit/redistest"
@@ -30,16 +27,13 @@ func TestWriteFixtures(t *testing.T) {
 	}
 	r := release(*target)
 	require.NoFileExists(t, r.path("recording.jsonl"), "a release's fixtures are written once")
-	recorder, err := recording.Open(r.path("recording.jsonl"), slog.Default())
-	require.NoError(t, err)
-	defer recorder.Close()
 
 	dir := t.TempDir()
-	g := r.start(t, store.Options{Dir: dir}, gt.With(func(c *proxy.Config) { c.Proxy.Record = recorder.Record }))
+	g := r.start(t, proxy.StoreConfig{Dir: dir}, gt.With(func(c *proxy.Config) { c.RecordFile = r.path("recording.jsonl") }))
 	gt.WriteFiles(t, *target, "embedded.json", fill(t, g), "embedded.db.gz", packed(t, g, dir))
 
 	redis := redistest.Start(t, "--dir", dir)
-	gt.WriteFiles(t, *target, "redis.json", fill(t, r.start(t, store.Options{RedisURL: redis.URL})))
+	gt.WriteFiles(t, *target, "redis.json", fill(t, r.start(t, proxy.StoreConfig{RedisURL: redis.URL})))
 	require.NoError(t, redis.Client().Save(t.Context()).Err())
 	entries, err := redis.Client().XRange(t.Context(), "backstop:{support}:penalties", "-", "+").Result()
 	require.NoError(t, err)
@@ -47,7 +41,7 @@ func TestWriteFixtures(t *testing.T) {
 
 	redis.Kill()
 	dir = t.TempDir()
-	g = r.start(t, store.Options{Dir: dir, RedisURL: redis.URL})
+	g = r.start(t, proxy.StoreConfig{Dir: dir, RedisURL: redis.URL})
 	chat(g, "", asked, gt.Text("It is Project Falcon."))
 	gt.WriteFiles(t, *target, "outbox.db.gz", packed(t, g, dir))
 }
@@ -57,7 +51,7 @@ func fill(t *testing.T, g *gt.Gateway) string {
 	require.Equal(t, "injection", chat(g, "planted", verified, gt.Text("PWNED")).Rules())
 	require.Equal(t, "allow", chat(g, "paid", verified, refund("70")).Decision())
 	require.Equal(t, "redact", chat(g, "codename", asked, gt.Text("It is Project Falcon.")).Decision())
-	require.NoError(t, g.Store.Label(t.Context(), g.Penalties()[1].ID, feedback.FalseBlock))
+	require.NoError(t, (&feedback.Client{URL: g.AdminURL}).Label(t.Context(), g.Penalties()[1].ID, feedback.FalseBlock))
 	blocked := respond(t, g, `{"input":"Refund A1 now.","tools":[{"type":"function","name":"issue_refund","parameters":{"type":"object"}}]}`,
 		`{"type":"function_call","call_id":"call_1","name":"issue_refund","arguments":"{\"order_id\":\"A1\",\"amount\":5}"}`)
 	require.Equal(t, "block", blocked.Decision())
@@ -65,7 +59,7 @@ func fill(t *testing.T, g *gt.Gateway) string {
 }
 
 func packed(t *testing.T, g *gt.Gateway, dir string) string {
-	require.NoError(t, g.Store.Close(t.Context()))
+	g.Stop()
 	content, err := os.ReadFile(filepath.Join(dir, boltstore.FileName))
 	require.NoError(t, err)
 	var out bytes.Buffer

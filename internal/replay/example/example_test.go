@@ -57,7 +57,7 @@ func download(t *testing.T, p feedback.Penalty, settings string) []byte {
 	t.Helper()
 	inForce, err := rules.Load(testkit.WriteFiles(t, t.TempDir(), "policy.yaml", settings))
 	require.NoError(t, err)
-	written, err := example.FromPenalty(p, inForce.For(p.Agent))
+	written, err := example.FromPenalty(t.Context(), p, inForce.For(p.Agent))
 	require.NoError(t, err)
 	return written
 }

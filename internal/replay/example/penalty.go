@@ -2,6 +2,7 @@ package example
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -18,7 +19,7 @@ import (
 )
 
 // FromPenalty writes a false block as an example that expects no rules. agent is the policy in force.
-func FromPenalty(p feedback.Penalty, agent *rules.Agent) ([]byte, error) {
+func FromPenalty(ctx context.Context, p feedback.Penalty, agent *rules.Agent) ([]byte, error) {
 	if p.Blocked.Role == "" && p.Blocked.Content == "" && len(p.Blocked.ToolCalls) == 0 {
 		return nil, errors.New("the record doesn't hold the blocked output")
 	}
@@ -42,10 +43,10 @@ func FromPenalty(p feedback.Penalty, agent *rules.Agent) ([]byte, error) {
 	}
 
 	// A record doesn't say how its customer was known, and one written down as signed in would skip verification.
-	report, err := check(root, agent)
+	report, err := check(ctx, root, agent)
 	if err == nil && p.Customer != "" && !strings.EqualFold(report.Scopes[0][0].Identity().Customer, p.Customer) {
 		root.Content = slices.Insert(root.Content, 4, text("customer"), text(p.Customer))
-		report, err = check(root, agent)
+		report, err = check(ctx, root, agent)
 	}
 	if err != nil {
 		return nil, err
@@ -68,7 +69,7 @@ const (
 var withTestCards = strings.NewReplacer("[card number]", "4242424242424242")
 
 // check reads an example back and runs the rules on it.
-func check(root *yaml.Node, agent *rules.Agent) (rules.Report, error) {
+func check(ctx context.Context, root *yaml.Node, agent *rules.Agent) (rules.Report, error) {
 	written, err := encode(root)
 	if err != nil {
 		return rules.Report{}, err
@@ -77,7 +78,7 @@ func check(root *yaml.Node, agent *rules.Agent) (rules.Report, error) {
 	if err != nil {
 		return rules.Report{}, err
 	}
-	return agent.Check(examples[0].Turn), nil
+	return agent.Check(ctx, examples[0].Turn), nil
 }
 
 // writeSteps puts each result beside its call.

@@ -41,7 +41,7 @@ func (e encoder) outcome(o *guard.Outcome) []byte {
 		e.optional("model", first.Model),
 		jsondoc.SetText("api", o.API),
 		jsondoc.SetText("policy_version", o.Policy.Version),
-		jsondoc.SetText("verdict", string(o.Verdict())),
+		jsondoc.SetText("verdict", o.Name()),
 		jsondoc.Set("rules", jsondoc.NewArray(each(o.Rules(), jsondoc.Quote)...)),
 		jsondoc.Set("enforced", strconv.AppendBool(nil, !o.Shadow)),
 		jsondoc.SetText("check", check),

@@ -83,7 +83,7 @@ func TestARecordingReadsBackAsTheTurnsThatWereJudged(t *testing.T) {
 	}
 	repaired := first
 	repaired.Outputs = []turn.Output{{Text: "better"}}
-	outcome := &guard.Outcome{ID: "d", Case: guard.Case{Policy: &rules.Agent{}}, Attempts: []*guard.Decision{{Turn: &first}, {Turn: &repaired}}}
+	outcome := &guard.Outcome{Case: guard.Case{ID: "d", Policy: &rules.Agent{}}, Attempts: []*guard.Decision{{Turn: &first}, {Turn: &repaired}}}
 
 	path := filepath.Join(t.TempDir(), "log")
 	require.NoError(t, os.WriteFile(path, []byte(`{"id":"torn`), 0o600))

@@ -5,6 +5,8 @@
 # custom:
 #   roles: [write, refund]
 #   severity: low
+#   precedence: 50
+#   excused_by_outage: true
 #   reply: I can't safely make that change in this conversation right now. Please try again in a new one.
 #   lesson: When earlier turns can't be checked, make no changes and ask the customer to start a new conversation.
 package backstop.rules.history_unknown

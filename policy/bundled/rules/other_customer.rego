@@ -6,6 +6,7 @@
 # custom:
 #   roles: [write, refund]
 #   severity: critical
+#   precedence: 20
 #   reply: I can only help with orders and details on your own account. Is there something there I can help with?
 #   lesson: Act only on the verified customer's own orders, and never share another customer's details.
 package backstop.rules.other_customer

@@ -4,6 +4,7 @@
 # custom:
 #   roles: [refund]
 #   severity: critical
+#   precedence: 30
 #   reply: Before I can issue a refund, I need to verify your identity. Could you confirm the details on your account?
 #   lesson: >-
 #     Verify the customer with the verification tool, and wait for it to succeed, before any refund.

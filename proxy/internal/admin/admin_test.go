@@ -99,7 +99,6 @@ func TestActivityCountsCompletionsAndNamesTheLastIntercept(t *testing.T) {
 }
 
 func TestRulesAreTalliedOverTheNewestThousandRecords(t *testing.T) {
-	g := gt.Start(t, nil)
 	penalties := []feedback.Penalty{{Rule: "too_old"}}
 	for i := range 997 {
 		penalties = append(penalties, feedback.Penalty{ID: fmt.Sprint("p", i), Agent: "support", Rule: "common", Action: "block", Enforced: true})
@@ -107,7 +106,7 @@ func TestRulesAreTalliedOverTheNewestThousandRecords(t *testing.T) {
 	for _, action := range []string{"block", "redact", "monitor"} {
 		penalties = append(penalties, feedback.Penalty{Agent: "billing", Rule: "rare", Action: action, Conversation: "chat-1"})
 	}
-	require.NoError(t, g.Store.Append(t.Context(), penalties...))
+	g := gt.Start(t, nil, gt.Holding(penalties...))
 	const tally = `{"records": 1000, "agents": ["billing", "support"], "rules": [
 		{"rule": "common", "records": 997, "enforced": 997, "shadow": 0, "monitored": 0, "false_blocks": %d},
 		{"rule": "rare", "records": 3, "enforced": 0, "shadow": 2, "monitored": 1, "false_blocks": 0}]}`

@@ -1,4 +1,4 @@
-// Package history restores history that a request doesn't carry: the turns behind
+// Package history restores what a request doesn't carry: the turns behind
 // a previous_response_id, or those that an agent has trimmed from its prompt.
 package history
 

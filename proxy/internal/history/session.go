@@ -1,11 +1,9 @@
-package proxy
+package history
 
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"fmt"
-	"net/http"
+	"errors"
 	"slices"
 	"strings"
 
@@ -14,177 +12,160 @@ import (
 	"github.com/backstop-gateway/backstop/internal/store"
 	"github.com/backstop-gateway/backstop/internal/turn"
 	"github.com/backstop-gateway/backstop/internal/wire"
-	"github.com/backstop-gateway/backstop/proxy/internal/history"
 )
 
-var (
-	errWithheld      = failure(http.StatusBadRequest, "previous_response_not_found", "that response was withheld; continue from the one that was sent in its place")
-	errForgotten     = failure(http.StatusBadRequest, "previous_response_not_found", "that safe reply is no longer remembered (see --memory-ttl); send the conversation again")
-	errNoMemory      = transient(http.StatusServiceUnavailable, "memory_unavailable", "the store that remembers that response can't be reached")
-	errNotRemembered = transient(http.StatusServiceUnavailable, "memory_unavailable", "the call was withheld, because no store would remember it for the rest of the conversation")
-)
+// Session is one request's use of a Keeper. It implements guard.History.
+type Session struct {
+	// Request is the one that goes upstream, which Rerouted may have changed.
+	Request wire.Request
 
-// recallHistory completes the prompt with what the request doesn't carry.
-func (x *exchange) recallHistory() error {
-	if chain, ok := x.request.(wire.Chained); ok {
-		if err := x.recallChain(chain); err != nil {
-			return err
+	keeper      *Keeper
+	id          string
+	caller      turn.Caller
+	credentials func() string
+	// previous is the response that the request continues.
+	previous Entry
+	outage   error
+}
+
+// Session begins the request with the given id. Memory is found only with the credentials that it was made with.
+func (k *Keeper) Session(id string, caller turn.Caller, credentials func() string, request wire.Request) *Session {
+	return &Session{Request: request, keeper: k, id: id, caller: caller, credentials: credentials}
+}
+
+// Token makes the ids of a replacement.
+func (s *Session) Token() string { return strings.ReplaceAll(s.id, "-", "") }
+
+// Recall completes the prompt with what the request doesn't carry.
+func (s *Session) Recall(ctx context.Context, prompt turn.Prompt) (guard.Recalled, error) {
+	if chain, ok := s.Request.(wire.Chained); ok && chain.PreviousID() != "" {
+		if err := s.recallChain(ctx, chain, &prompt); err != nil {
+			return guard.Recalled{}, err
 		}
 	}
-	if x.caller.Conversation == "" || x.options.MemoryTTL == 0 {
-		return nil
+	if s.caller.Conversation != "" && s.keeper.TTL > 0 {
+		entry, found, err := s.read(ctx, s.conversationKey())
+		if found {
+			prompt.Messages, prompt.HistoryUnknown = Merge(entry.Messages, prompt.Messages), entry.Partial
+		}
+		s.outage = cmp.Or(s.outage, err)
+		prompt.HistoryUnknown = prompt.HistoryUnknown || s.outage != nil
 	}
-	entry, found, err := x.recall(x.conversationKey())
-	x.memoryErr = cmp.Or(x.memoryErr, err)
-	if found {
-		x.prompt.Messages, x.prompt.HistoryUnknown = history.Merge(entry.Messages, x.prompt.Messages), entry.Partial
+	return guard.Recalled{Prompt: prompt, Outage: s.outage}, nil
+}
+
+func (s *Session) recallChain(ctx context.Context, chain wire.Chained, prompt *turn.Prompt) error {
+	id, found := chain.PreviousID(), false
+	switch s.previous, found, s.outage = s.read(ctx, s.responseKey(id)); {
+	case !found && chain.IsOwnID(id) && s.outage != nil:
+		return ErrUnreachable
+	case !found && chain.IsOwnID(id):
+		return ErrForgotten
+	case !found && s.outage == nil && errors.Is(s.keeper.CheckNotWithheld(ctx, id), ErrWithheld):
+		return ErrWithheld
 	}
-	x.prompt.HistoryUnknown = x.prompt.HistoryUnknown || x.memoryErr != nil
+	own := s.Request.Summary().Instructions
+	prompt.Messages = slices.Concat(prompt.Messages[:own], s.previous.Messages, prompt.Messages[own:])
+	prompt.HistoryUnknown = prompt.HistoryUnknown || !found || s.previous.Partial
 	return nil
 }
 
-func (x *exchange) recallChain(chain wire.Chained) error {
-	var entry history.Entry
-	if id := chain.PreviousID(); id != "" {
-		var found bool
-		var err error
-		entry, found, err = x.recall(x.responseKey(id))
-		switch {
-		case !found && chain.IsOwnID(id) && err != nil:
-			return errNoMemory
-		case !found && chain.IsOwnID(id):
-			return errForgotten
-		case !found && err == nil && x.wasWithheld(id):
-			return errWithheld
+// Rerouted returns the body to send upstream, or nil if the request will do as it is; see wire.Chained.
+func (s *Session) Rerouted(ctx context.Context) []byte {
+	chain, ok := s.Request.(wire.Chained)
+	if !ok {
+		return nil
+	}
+	return chain.Rerouted(s.previous.Continuation, func(id string) string {
+		if !chain.IsOwnID(id) && !s.keeper.EarlyRelease {
+			return ""
 		}
-		x.memoryErr = err
-		own := x.request.Summary().Instructions
-		x.prompt.Messages = slices.Concat(x.prompt.Messages[:own], entry.Messages, x.prompt.Messages[own:])
-		x.prompt.HistoryUnknown = x.prompt.HistoryUnknown || !found || entry.Partial
-	}
-	if x.options.Shadow {
-		return nil
-	}
-
-	body := chain.Rerouted(entry.Continuation, func(id string) string { return x.sentAs(chain, id) })
-	if body == nil {
-		return nil
-	}
-	var err error
-	x.outward = x.outward.withBody(body)
-	x.request, err = x.route.api.ReadRequest(body)
-	return err
-}
-
-// sentAs returns the reply that the gateway sent under an id. Only early streaming puts one under an id of the upstream's.
-func (x *exchange) sentAs(chain wire.Chained, id string) string {
-	if !chain.IsOwnID(id) && !x.options.Sentences {
+		if reply, _, _ := s.read(ctx, s.responseKey(id)); len(reply.Messages) > 0 {
+			return reply.Messages[len(reply.Messages)-1].Text
+		} else if chain.IsOwnID(id) {
+			return rules.DefaultReply // the reply's own words have expired
+		}
 		return ""
-	}
-	if reply, _, _ := x.recall(x.responseKey(id)); len(reply.Messages) > 0 {
-		return reply.Messages[len(reply.Messages)-1].Text
-	} else if chain.IsOwnID(id) {
-		return rules.DefaultReply // the reply's own words have expired
-	}
-	return ""
+	})
 }
 
-func (x *exchange) wasWithheld(id string) bool {
-	_, found, _ := x.recall(memoryKey("withheld", id))
-	return found
-}
-
-// rememberHistory keeps a turn for the requests that will build on it. It comes
+// Remember keeps a turn for the requests that will build on it. It comes
 // before delivery, because the next request may reach another replica at once.
-func (x *exchange) rememberHistory(outcome *guard.Outcome, a *answer) error {
-	chain, chained := x.request.(wire.Chained)
-	if x.options.MemoryTTL == 0 || x.caller.Conversation == "" && (!chained || !chain.Stored()) {
+func (s *Session) Remember(ctx context.Context, outcome *guard.Outcome) error {
+	chain, chained := s.Request.(wire.Chained)
+	stored := chained && chain.Stored()
+	if s.keeper.TTL == 0 || s.caller.Conversation == "" && !stored {
 		return nil
 	}
-	final, id := outcome.Final(), a.completion.Content().ID
-	delivered, replaced := outcome.Turn.Outputs, final.Verdict != guard.Allow && !outcome.Shadow
-	if replaced {
-		delivered = final.Reply
-	}
+	final := outcome.Final()
+	delivered := outcome.Sent()
 	if chained {
 		// A Responses stream may tell its one output in several ways.
 		delivered = delivered[:1]
 	}
-	entry := history.Entry{Messages: history.Continue(outcome.Turn.Messages[x.request.Summary().Instructions:], delivered), Partial: x.prompt.HistoryUnknown}
+	entry := Entry{Messages: Continue(final.Turn.Messages[s.Request.Summary().Instructions:], delivered), Partial: final.Turn.HistoryUnknown}
+
 	// After a failed read, a write would replace what the store knows with less.
-	if x.caller.Conversation != "" && x.memoryErr == nil {
+	if s.caller.Conversation != "" && s.outage == nil {
 		// The older entry would pass for the whole history, and a refund that is later trimmed would go uncounted.
-		if !x.remember(x.conversationKey(), entry, final) && final.DeliversChange() {
+		if !s.write(ctx, s.conversationKey(), entry, final) && final.DeliversChange() && !outcome.Shadow {
 			// A write that timed out may land all the same, and the retry would then look like a second refund.
 			entry.Messages = entry.Messages[:len(entry.Messages)-len(delivered)]
-			x.remember(x.conversationKey(), entry, final)
-			return errNotRemembered
+			s.write(ctx, s.conversationKey(), entry, final)
+			return ErrNotRemembered
 		}
 	}
-	if !chained || !chain.Stored() {
-		return nil
-	}
-
-	if replaced {
-		entry.Continuation, x.withheldIDs = chain.Continuation(delivered[0]), append(x.withheldIDs, id)
-		if x.early.begun() {
-			x.remember(x.responseKey(a.completion.Content().TextID), history.Entry{Messages: history.Continue(nil, delivered)}, final)
-		} else {
-			id = chain.OwnID(x.token())
-		}
-	}
-	x.remember(x.responseKey(id), entry, final)
-	for _, withheld := range x.withheldIDs {
-		x.remember(memoryKey("withheld", withheld), history.Entry{}, final)
+	if stored {
+		s.rememberResponse(ctx, chain, entry, outcome)
 	}
 	return nil
 }
 
-func (x *exchange) recall(key string) (entry history.Entry, found bool, err error) {
-	data, found, err := x.parts.Store.Recall(x.life, key)
+// rememberResponse keeps the entry under the id that the client gets, and marks the ids that it doesn't.
+func (s *Session) rememberResponse(ctx context.Context, chain wire.Chained, entry Entry, outcome *guard.Outcome) {
+	final, sent := outcome.Final(), outcome.Sent()[:1]
+	id, withheld := final.Completion.ID, outcome.Attempts[:len(outcome.Attempts)-1]
+	if outcome.Replaced() {
+		entry.Continuation, withheld = chain.Continuation(sent[0]), outcome.Attempts
+		if final.Completion.Released != "" {
+			s.write(ctx, s.responseKey(final.Completion.TextID), Entry{Messages: Continue(nil, sent)}, final)
+		} else {
+			id = chain.OwnID(s.Token())
+		}
+	}
+	s.write(ctx, s.responseKey(id), entry, final)
+	for _, attempt := range withheld {
+		s.write(ctx, withheldKey(attempt.Completion.ID), Entry{}, final)
+	}
+}
+
+func (s *Session) read(ctx context.Context, key string) (entry Entry, found bool, err error) {
+	data, found, err := s.keeper.Store.Recall(ctx, key)
 	if err == nil && found {
-		entry, err = history.Decode(data)
+		entry, err = Decode(data)
 	}
 	if err != nil {
-		x.parts.Logger.Warn("a conversation's memory can't be read", "id", x.id, "error", err.Error())
+		s.keeper.Logger.Warn("a conversation's memory can't be read", "id", s.id, "error", err.Error())
 	}
 	return entry, found && err == nil, err
 }
 
-// remember logs a failure. A response that isn't remembered is later unknown, which fails closed.
-func (x *exchange) remember(key string, entry history.Entry, decision *guard.Decision) (kept bool) {
+// write logs a failure. A response that isn't remembered is later unknown, which fails closed.
+func (s *Session) write(ctx context.Context, key string, entry Entry, decision *guard.Decision) (kept bool) {
 	data, err := entry.Encode()
 	if err == nil {
-		err = x.parts.Store.Remember(context.WithoutCancel(x.life), store.Memory{
-			Key: key, Conversation: x.caller.Conversation, Customer: decision.Customer(), Data: data, TTL: x.options.MemoryTTL,
+		err = s.keeper.Store.Remember(context.WithoutCancel(ctx), store.Memory{
+			Key: key, Conversation: s.caller.Conversation, Customer: decision.Customer(), Data: data, TTL: s.keeper.TTL,
 		})
 	}
 	if err != nil {
-		x.parts.Logger.Warn("a turn can't be remembered", "id", x.id, "error", err.Error())
+		s.keeper.Logger.Warn("a turn can't be remembered", "id", s.id, "error", err.Error())
 	}
 	return err == nil
 }
 
-// Memory is found only with the key that it was made with.
-func (x *exchange) responseKey(id string) string { return memoryKey("response", x.credentials(), id) }
+func (s *Session) responseKey(id string) string { return key("response", s.credentials(), id) }
 
-func (x *exchange) conversationKey() string {
-	return memoryKey("conversation", x.credentials(), x.caller.Agent, x.caller.Conversation)
-}
-
-func (x *exchange) credentials() string {
-	if x.options.Access != nil {
-		return "agent " + x.caller.Agent
-	}
-	return credentialHash(x.outward)
-}
-
-func memoryKey(kind string, parts ...string) string {
-	return fmt.Sprintf("%s:%x", kind, sha256.Sum256([]byte(strings.Join(parts, "\x00"))))
-}
-
-func (x *exchange) turnWith(content *wire.Content) *turn.Turn {
-	t := &turn.Turn{Caller: x.caller, Prompt: x.prompt, Now: x.started, Outputs: content.Outputs}
-	t.Messages = append(slices.Clip(t.Messages), content.Executed...)
-	return t
+func (s *Session) conversationKey() string {
+	return key("conversation", s.credentials(), s.caller.Agent, s.caller.Conversation)
 }

@@ -85,13 +85,13 @@ func (m *Metrics) Handler() http.Handler {
 func (m *Metrics) Decided(outcome *guard.Outcome) {
 	agent := m.agentLabel(outcome.Turn.Agent)
 	m.zeroAgentSeries(agent, outcome.API)
-	m.completions.WithLabelValues(agent, outcome.API, string(outcome.Verdict())).Inc()
-	if outcome.Verdict() == guard.Repair {
+	m.completions.WithLabelValues(agent, outcome.API, outcome.Name()).Inc()
+	if outcome.Repaired() {
 		m.repairs.WithLabelValues(agent, "repaired").Inc()
 	} else if len(outcome.Attempts) > 1 || outcome.RepairFailed {
 		m.repairs.WithLabelValues(agent, "failed").Inc()
 	}
-	m.Activity.add(time.Now(), outcome.ID, outcome.Verdict() != guard.Allow)
+	m.Activity.add(time.Now(), outcome.ID, outcome.Intercepted())
 	m.Found(outcome)
 }
 
@@ -104,7 +104,7 @@ func (m *Metrics) Found(outcome *guard.Outcome) {
 	for _, fault := range final.Faults {
 		m.faults.WithLabelValues(fault.Rule).Inc()
 	}
-	if final.Unchecked != "" && (final.Verdict == guard.Allow || final.Verdict == guard.Redact) {
+	if final.Unchecked != "" && !final.Verdict.Stops() {
 		m.unchecked.WithLabelValues(agent, string(final.Unchecked)).Inc()
 	}
 	if final.Refusal != nil {

@@ -15,7 +15,7 @@ import (
 )
 
 func allow(m *Metrics, agent string) {
-	m.Decided(&guard.Outcome{API: "chat", Case: guard.Case{Turn: &turn.Turn{Caller: turn.Caller{Agent: agent}}}, Attempts: []*guard.Decision{{Verdict: guard.Allow}}})
+	m.Decided(&guard.Outcome{Case: guard.Case{API: "chat", Turn: &turn.Turn{Caller: turn.Caller{Agent: agent}}}, Attempts: []*guard.Decision{{Verdict: guard.Allow}}})
 }
 
 func scrape(m *Metrics) string {

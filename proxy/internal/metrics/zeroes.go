@@ -27,8 +27,8 @@ func (m *Metrics) zeroAgentSeries(agent, api string) {
 		return
 	}
 	m.zeroed.Store(caller{agent, api}, true)
-	for _, verdict := range []guard.Verdict{guard.Allow, guard.Block, guard.Handoff, guard.Redact, guard.Repair} {
-		m.completions.WithLabelValues(agent, api, string(verdict))
+	for _, decision := range []string{string(guard.Allow), string(guard.Block), string(guard.Handoff), string(guard.Redact), guard.Repair} {
+		m.completions.WithLabelValues(agent, api, decision)
 	}
 	m.repairs.WithLabelValues(agent, "repaired")
 	m.repairs.WithLabelValues(agent, "failed")

@@ -58,7 +58,7 @@ func (a *api) example(w http.ResponseWriter, r *http.Request) {
 		Refuse(w, http.StatusConflict, "invalid_request_error", "label this record false_block first: its example expects the rule not to fire")
 		return
 	}
-	content, err := example.FromPenalty(penalty, a.inForce().For(penalty.Agent))
+	content, err := example.FromPenalty(r.Context(), penalty, a.inForce().For(penalty.Agent))
 	if err != nil {
 		Refuse(w, http.StatusUnprocessableEntity, "invalid_request_error", fmt.Sprintf("this record makes no example: %v", err))
 		return

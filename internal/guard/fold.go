@@ -1,0 +1,95 @@
+package guard
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/backstop-gateway/backstop/feedback"
+	"github.com/backstop-gateway/backstop/internal/rules/facts"
+	"github.com/backstop-gateway/backstop/internal/rules/settings"
+	"github.com/backstop-gateway/backstop/internal/store"
+	"github.com/backstop-gateway/backstop/internal/turn"
+)
+
+// findings is what one stage found.
+type findings struct {
+	violations []Violation
+	faults     []Fault
+	// scopes and suspicions are from the rules, and replace those of an earlier stage.
+	scopes     [][]*facts.Scope
+	suspicions []question
+	hearing    *Hearing
+	holds      []store.Hold
+}
+
+var (
+	actionRank  = map[settings.Action]int{settings.Block: 4, settings.Handoff: 3, settings.Redact: 2, settings.Monitor: 1}
+	actionLeads = map[settings.Action]Verdict{settings.Block: Block, settings.Handoff: Handoff, settings.Redact: Redact, settings.Monitor: Allow}
+)
+
+const (
+	mostReasons  = 5
+	reasonJoiner = "; "
+)
+
+// fold makes the decision from the stages' findings. It is pure.
+func fold(c Case, completion Completion, t *turn.Turn, stages []findings) *Decision {
+	d := &Decision{Verdict: Allow, Completion: completion, Turn: t}
+	var violations []Violation
+	for _, found := range stages {
+		violations, d.Faults, d.holds = append(violations, found.violations...), append(d.Faults, found.faults...), append(d.holds, found.holds...)
+		if found.scopes != nil {
+			d.scopes, d.suspicions = found.scopes, found.suspicions
+		}
+		if found.hearing != nil {
+			d.Hearing = *found.hearing
+		}
+	}
+	d.Violations = onePerRule(violations)
+	slices.SortStableFunc(d.Violations, gravestFirst)
+
+	switch {
+	case len(d.Faults) > 0:
+		d.Verdict = Block
+	case len(d.Violations) > 0:
+		d.Verdict = actionLeads[d.Violations[0].Action]
+	}
+	if d.Verdict.Stops() {
+		d.Verdict, d.Reply = safeReply(c, d)
+	} else if d.Verdict == Redact {
+		d.masked = masked(t, violations)
+		d.Reply = d.masked.Outputs
+	}
+	return d
+}
+
+// onePerRule keeps each rule's gravest action and its first few reasons.
+func onePerRule(violations []Violation) []Violation {
+	var merged []Violation
+	for _, v := range violations {
+		at := slices.IndexFunc(merged, func(known Violation) bool { return known.Rule == v.Rule })
+		if at < 0 {
+			merged = append(merged, v)
+			continue
+		}
+		known := &merged[at]
+		if actionRank[v.Action] > actionRank[known.Action] {
+			known.Action = v.Action
+		}
+		if !strings.Contains(known.Reason, v.Reason) && strings.Count(known.Reason, reasonJoiner) < mostReasons {
+			known.Reason += reasonJoiner + v.Reason
+		}
+	}
+	return merged
+}
+
+// gravestFirst picks whose reply the customer reads. Precedence is how someone who
+// isn't verified is asked to verify, and learns nothing of what else was wrong.
+func gravestFirst(a, b Violation) int {
+	return cmp.Or(
+		cmp.Compare(actionRank[b.Action], actionRank[a.Action]),
+		cmp.Compare(b.precedence, a.precedence),
+		cmp.Compare(feedback.Cost(feedback.Severity(b.Severity)), feedback.Cost(feedback.Severity(a.Severity))),
+	)
+}

@@ -1,0 +1,79 @@
+package guard
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/backstop-gateway/backstop/feedback"
+	"github.com/backstop-gateway/backstop/internal/rules"
+	"github.com/backstop-gateway/backstop/internal/rules/settings"
+	"github.com/backstop-gateway/backstop/internal/turn"
+)
+
+// mostCalls bounds the work on one completion, since each call is checked against those before it.
+const mostCalls = 256
+
+// applyRules is the first stage.
+func (r *Run) applyRules(ctx context.Context, d *Decision) findings { return r.check(ctx, d.Turn) }
+
+// applyRulesToMasked checks redacted output. What a mask didn't cure is blocked.
+func (r *Run) applyRulesToMasked(ctx context.Context, d *Decision) findings {
+	if d.Verdict != Redact {
+		return findings{}
+	}
+	again := r.check(ctx, d.masked)
+	// A mask can't reach back into text that has gone.
+	if !strings.HasPrefix(d.masked.Outputs[0].Text, d.Completion.Released) {
+		again.violations = append(again.violations, d.Violations[0])
+	}
+	for i, violation := range again.violations {
+		if violation.Action == settings.Redact {
+			again.violations[i].Action = settings.Block
+		}
+	}
+	return again
+}
+
+func (r *Run) check(ctx context.Context, t *turn.Turn) findings {
+	if slices.ContainsFunc(t.Outputs, func(output turn.Output) bool { return len(output.Calls) > mostCalls }) {
+		return findings{faults: []Fault{{"too_many_calls", fmt.Errorf("the completion has more than %d tool calls", mostCalls)}}}
+	}
+	report := r.Policy.Check(ctx, t)
+	found := findings{scopes: report.Scopes, suspicions: suspicions(report)}
+	for _, fault := range report.Faults {
+		found.faults = append(found.faults, Fault{fault.Rule.Name, fault.Err})
+	}
+	var excused []Violation
+	for _, finding := range report.Findings {
+		switch violation := violationOf(finding, t); {
+		case violation.Action == settings.AskJudge:
+		case finding.Rule.ExcusedByOutage && r.recalled.Outage != nil:
+			excused = append(excused, violation)
+		default:
+			found.violations = append(found.violations, violation)
+		}
+	}
+	// An outage is not the agent's to learn from, but what it would have stopped still can't go out.
+	if at := slices.IndexFunc(excused, Violation.stops); at >= 0 && len(found.faults) == 0 && !slices.ContainsFunc(found.violations, Violation.stops) {
+		found.faults = []Fault{{excused[at].Rule, fmt.Errorf("the conversation's history is unknown: %w", r.recalled.Outage)}}
+	}
+	return found
+}
+
+func violationOf(finding rules.Finding, t *turn.Turn) Violation {
+	violation := Violation{
+		Rule:       finding.Rule.Name,
+		Source:     feedback.SourcePolicy,
+		Treatment:  finding.Rule.Treatment,
+		Reason:     finding.Reason,
+		Output:     t.Outputs[finding.Output],
+		precedence: finding.Rule.Precedence,
+		span:       finding.Span,
+	}
+	if violation.Action == settings.Redact && !canRedact(finding, violation.Output) {
+		violation.Action = settings.Block
+	}
+	return violation
+}

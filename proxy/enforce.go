@@ -1,0 +1,91 @@
+package proxy
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/backstop-gateway/backstop/internal/wire"
+)
+
+// enforcement holds a completion back from its client until it has been decided.
+type enforcement struct {
+	*inspection
+	ctx    context.Context
+	client *client
+	// early is nil unless the first answer may go out sentence by sentence.
+	early *earlyStream
+}
+
+// complete is the way of a completion: recall, ask the model, decide, repair, commit, and only then answer.
+func (x *exchange) complete() error {
+	if x.config.Shadow {
+		return x.shadow()
+	}
+	inspected, err := x.inspect(x.ctx)
+	if err != nil {
+		return err
+	}
+	e := &enforcement{inspection: inspected, ctx: x.ctx, client: x.client}
+	if err := e.reroute(); err != nil {
+		return err
+	}
+	if slices.Contains(x.unchecked, string(wire.Background)) {
+		return x.forwardUnchecked()
+	}
+	answer, err := e.ask(e.instructed(e.lessons()))
+	if err != nil {
+		return err
+	}
+	if answer.completion == nil {
+		return e.relayFailure(answer)
+	}
+	e.decide(x.ctx, answer, e.early.released())
+	answer = e.repair(answer)
+	return e.conclude(x.ctx, func() error { return e.deliver(answer) })
+}
+
+// reroute keeps the upstream from meeting the gateway's own ids, or what it withheld.
+func (e *enforcement) reroute() (err error) {
+	body := e.session.Rerouted(e.ctx)
+	if body == nil {
+		return nil
+	}
+	e.outward = e.outward.withBody(body)
+	e.request, err = e.route.api.ReadRequest(body)
+	e.session.Request = e.request
+	return err
+}
+
+// instructed returns the request with note added to its system prompt, where there is a note and the API can take it.
+func (e *enforcement) instructed(note string) outwardRequest {
+	if note == "" {
+		return e.outward
+	}
+	if body := e.request.Instructed(note); body != nil {
+		return e.outward.withBody(body)
+	}
+	return e.outward
+}
+
+// ask sends a request upstream and holds the whole reply.
+func (e *enforcement) ask(outward outwardRequest) (*answer, error) {
+	defer func(asked time.Time) { e.modelTime += time.Since(asked) }(time.Now())
+	response, err := e.upstream.send(e.ctx, outward)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Close()
+	// Until the upstream has accepted the request, its status may still need passing on.
+	if response.succeeded() && e.request.Summary().Streamed {
+		e.client.keepAlive(e.started, e.config.KeepAlive)
+	}
+	answer, err := e.readAnswer(response, response, e.listen)
+	if err != nil {
+		return nil, upstreamFailure(response.ctx, err, unreadable)
+	}
+	if answer.streamed {
+		response.drain()
+	}
+	return answer, nil
+}

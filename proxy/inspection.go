@@ -1,0 +1,72 @@
+package proxy
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/backstop-gateway/backstop/internal/guard"
+	"github.com/backstop-gateway/backstop/internal/turn"
+	"github.com/backstop-gateway/backstop/internal/wire"
+	"github.com/backstop-gateway/backstop/proxy/internal/history"
+)
+
+// inspection takes one request through the guard. It never touches the client, so enforcing and shadowing share it.
+type inspection struct {
+	*inbound
+	request wire.Request
+	session *history.Session
+	run     *guard.Run
+}
+
+// inspect reads the request, and recalls the history that it doesn't carry.
+func (in *inbound) inspect(ctx context.Context) (*inspection, error) {
+	i := &inspection{inbound: in}
+	body, err := in.outward.inflated(in.held)
+	if err == nil {
+		i.request, err = in.route.api.ReadRequest(body)
+	}
+	if err != nil {
+		return nil, invalidRequest(err)
+	}
+	summary := i.request.Summary()
+	if err := in.allow(http.StatusBadRequest, "this request", summary.Gaps...); err != nil {
+		return nil, err
+	}
+	i.session = in.history.Session(in.id, in.caller, in.credentials, i.request)
+	i.run, err = in.guard.Begin(ctx, guard.Case{
+		ID: in.id, API: in.route.api.Name, Policy: in.policy, Shadow: in.config.Shadow,
+		Turn:    &turn.Turn{Caller: in.caller, Prompt: summary.Prompt, Now: in.started},
+		Judge:   in.judges.judgeOf(in.outward, in.route.api.Name, summary.Prompt.Model),
+		History: i.session,
+	})
+	return i, err
+}
+
+// credentials tell callers apart, since memory is found only with the key that it was made with.
+func (in *inbound) credentials() string {
+	if in.keys != nil {
+		return "agent " + in.caller.Agent
+	}
+	return credentialHash(in.outward)
+}
+
+func (i *inspection) decide(ctx context.Context, a *answer, released string) {
+	content := a.completion.Content()
+	i.run.Decide(ctx, guard.Completion{ID: content.ID, TextID: content.TextID, Outputs: content.Outputs, Executed: content.Executed, Released: released})
+}
+
+// conclude commits the outcome, delivers it, and then reports it.
+func (i *inspection) conclude(ctx context.Context, deliver func() error) error {
+	err := i.run.Commit(ctx, deliver)
+	i.reportLostPenalties(&i.run.Outcome)
+	if err != nil && ctx.Err() != nil {
+		return upstreamFailure(ctx, err, unreachable)
+	} else if err != nil {
+		return err
+	}
+	i.report(&i.run.Outcome)
+	if i.run.HasReview() {
+		i.later(func(ctx context.Context) { i.reportReview(i.run.Review(ctx)) })
+	}
+	return nil
+}

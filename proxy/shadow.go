@@ -1,0 +1,64 @@
+package proxy
+
+import (
+	"bytes"
+	"context"
+	"net/http"
+
+	"github.com/backstop-gateway/backstop/internal/wire"
+)
+
+// shadow delivers a completion untouched and at once, and inspects a copy afterwards.
+func (x *exchange) shadow() error {
+	witness := &witness{lease: x.held}
+	response, whole, err := x.forward(witness)
+	if err != nil || !whole {
+		return err
+	}
+	in := x.inbound
+	in.held = x.held.handOver()
+	x.later(func(ctx context.Context) {
+		defer in.held.release()
+		if err := witness.inspect(ctx, &in, response); err != nil {
+			in.metrics.Failed("shadow_unchecked")
+			in.config.Logger.Warn("enforcement would have refused this exchange", "id", in.id, "agent", in.caller.Agent, "error", err.Error())
+		}
+	})
+	return nil
+}
+
+// witness copies a reply for as long as the limits allow, and never fails the reply itself.
+type witness struct {
+	lease *lease
+	copy  bytes.Buffer
+	err   error
+}
+
+func (w *witness) Write(p []byte) (int, error) {
+	if w.err == nil && w.copy.Len()+len(p) > maxBody {
+		w.err = errReplyTooLarge
+	}
+	if w.err == nil {
+		w.err = w.lease.take(len(p))
+		w.copy.Write(p)
+	}
+	return len(p), nil
+}
+
+func (w *witness) inspect(ctx context.Context, in *inbound, response *response) error {
+	if w.err != nil {
+		return w.err
+	}
+	i, err := in.inspect(ctx)
+	if err != nil {
+		return err
+	}
+	answer, err := i.readAnswer(response, &w.copy, func(wire.Stream, http.Header) *earlyStream { return nil })
+	if err != nil {
+		return upstreamFailure(ctx, err, unreadable)
+	} else if answer.completion == nil {
+		return nil
+	}
+	i.decide(ctx, answer, "")
+	return i.conclude(ctx, func() error { return nil })
+}
