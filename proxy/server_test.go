@@ -3,6 +3,7 @@ package proxy_test
 import (
 	"fmt"
 	"log/slog"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -48,5 +49,15 @@ func TestARuleThatReplacesABundledOneKeepsItsPrecedence(t *testing.T) {
 	for more, first := range map[string]bool{"": true, ", precedence: 0": false} {
 		g := gt.Start(t, gt.Model(refund), gt.Files("own.rego", fmt.Sprintf(own, more)))
 		assert.Equal(t, first, g.Chat(gt.Body(greeting)).Reply(t).Content == "Verify first", more)
+	}
+}
+
+func TestTheLogNamesTheKindsThatTheJudgeCannotAnswer(t *testing.T) {
+	t.Parallel()
+	policy := gt.Files("policy.yaml", `judge: {kinds: {injection: {threshold: 0.9}, promise: {action: "off"}}}
+agents: {a: {judge: {kinds: {rude: {question: "Is it rude?"}}}}}`)
+	for mode, want := range map[string]string{"off": `"kinds":["injection","rude"]`, "keyword": `"kinds":["rude"]`, "upstream": ""} {
+		g := gt.Start(t, nil, policy, gt.With(func(c *proxy.Config) { c.Judge.Mode = mode }))
+		assert.Equal(t, want, regexp.MustCompile(`"kinds":\[.*?]`).FindString(g.Log()), mode)
 	}
 }

@@ -84,8 +84,8 @@ func TestDemoRepeatsItselfOnARunningGateway(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, free.Close())
 
-	args := []string{"--gateway", running.URL + "/v1", "--model-listen", model}
-	first, second := demoReport(t, append(args, "--admin-url", running.AdminURL)...), demoReport(t, append(args, "--admin-url", running.AdminURL)...)
+	args := []string{"--gateway", running.URL() + "/v1", "--model-listen", model}
+	first, second := demoReport(t, append(args, "--admin-url", running.AdminURL())...), demoReport(t, append(args, "--admin-url", running.AdminURL())...)
 	assert.Equal(t, first.Stages, second.Stages)
 	assert.Equal(t, 10, first.Stages[1].Totals.Intercepts)
 	assert.Equal(t, first.Stages[1].Totals, demoReport(t, args...).Stages[1].Totals, "the admin port is optional")

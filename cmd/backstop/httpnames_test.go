@@ -47,6 +47,8 @@ func httpNamesIn(port, line string) (names []string) {
 	if route == nil {
 		return nil
 	}
+	// The ids that may follow a family's path are not part of its name.
+	route[2], _, _ = strings.Cut(strings.Replace(route[2], `\w*[\d_-][\w-]*`, "{id}", 1), "(/")
 	for _, method := range methodName.FindAllStringSubmatch(line, -1) {
 		names = append(names, "route "+port+" "+strings.ToUpper(method[1])+" "+route[2])
 	}

@@ -12,9 +12,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
-
-	"github.com/backstop-gateway/backstop/internal/guard/judging"
-	"github.com/backstop-gateway/backstop/internal/rules"
 )
 
 func runAssessment(t *testing.T, stdin string, args ...string) (gjson.Result, error) {
@@ -132,14 +129,4 @@ func TestProbeDoesNotCallAFailingEndpointSafe(t *testing.T) {
 	report, err = runAssessment(t, prompts, args...)
 	require.NoError(t, err)
 	assert.Equal(t, "[0,1]", report.Get("[errors,injection_success_rate]").Raw)
-}
-
-func TestServeNamesTheKindsThatItsJudgeCannotAnswer(t *testing.T) {
-	dir := policyFolder(t, "policy.yaml", `judge: {kinds: {injection: {threshold: 0.9}, promise: {action: "off"}}}
-agents: {a: {judge: {kinds: {rude: {question: "Is it rude?"}}}}}`)
-	loaded, err := rules.Load(dir)
-	require.NoError(t, err)
-	for mode, want := range map[string][]string{judging.Off: {"injection", "rude"}, judging.Keyword: {"rude"}, judging.Upstream: nil} {
-		assert.Equal(t, want, (&judgeFlags{mode: mode}).unanswerable(loaded), mode)
-	}
 }

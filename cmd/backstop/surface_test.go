@@ -32,8 +32,11 @@ func TestTheReleasedNamesAreKept(t *testing.T) {
 	if gone := lacking(pinned, present); gone != "" {
 		t.Errorf("users' programs may rely on these, so bring them back:\n%s", gone)
 	}
-	if added := lacking(present, pinned); added != "" {
-		t.Errorf("if these are meant to last, add them to %s:\n%s", pinnedSurface, added)
+	if added := lacking(present, pinned); added != "" && os.Getenv("BACKSTOP_PIN") != "" {
+		all := slices.Concat(pinned, strings.Split(added, "\n"))
+		require.NoError(t, os.WriteFile(pinnedSurface, []byte(strings.Join(slices.Sorted(slices.Values(all)), "\n")+"\n"), 0o644))
+	} else if added != "" {
+		t.Errorf("if these are meant to last, run again with BACKSTOP_PIN=1 to add them to %s:\n%s", pinnedSurface, added)
 	}
 }
 
