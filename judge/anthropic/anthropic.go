@@ -6,12 +6,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"strings"
-
-	sdk "github.com/anthropics/anthropic-sdk-go/v2"
-	"github.com/anthropics/anthropic-sdk-go/v2/option"
 
 	"github.com/backstop-gateway/backstop/judge"
 	"github.com/backstop-gateway/backstop/judge/internal/endpoint"
@@ -45,7 +41,7 @@ type quirks struct {
 // New returns a client. It makes no request.
 func New(config Config) *Client {
 	config.Model = cmp.Or(config.Model, DefaultModel)
-	config.BaseURL = strings.TrimSuffix(strings.TrimRight(config.BaseURL, "/"), "/v1")
+	config.BaseURL = cmp.Or(strings.TrimSuffix(strings.TrimRight(config.BaseURL, "/"), "/v1"), "https://api.anthropic.com")
 	return &Client{config: config, memory: endpoint.NewMemory[quirks]()}
 }
 
@@ -63,101 +59,53 @@ func (c *Client) As(caller judge.Caller) judge.Model {
 }
 
 func (c *Client) ask(ctx context.Context, server endpoint.Endpoint, model string, q judge.Query) (judge.Answer, error) {
-	client := sdk.NewClient(c.options(server)...)
-
 	var answer judge.Answer
 	// Each further round sets one of the quirks, so the loop ends.
 	for known := c.memory.Recall(server, model); ; {
-		params, options := known.request(model, q)
-		message, err := client.Messages.New(ctx, params, options...)
-		if failed, ok := errors.AsType[*sdk.Error](err); ok {
-			if !known.noSchema && endpoint.Rejected(failed.StatusCode) && !endpoint.Mentions(failed.Message, "too long") {
+		reply, err := post(ctx, server, c.config.BaseURL, known.request(model, q))
+		if failed, ok := errors.AsType[*statusError](err); ok {
+			if !known.noSchema && endpoint.Rejected(failed.status) && !endpoint.Mentions(failed.message, "too long") {
 				known.noSchema = true
 				continue
 			}
-			return answer, server.StatusError(failed.StatusCode, cmp.Or(failed.Message, failed.RawJSON()))
+			return answer, server.StatusError(failed.status, failed.message)
 		}
 		if err != nil {
 			return answer, server.TransportError(ctx, err)
 		}
-		if message == nil {
+		if reply == nil {
 			return answer, errors.New("the model's server answered with no message")
 		}
-		usage := message.Usage
-		answer.InputTokens += int(usage.InputTokens + usage.CacheCreationInputTokens + usage.CacheReadInputTokens)
-		answer.OutputTokens += int(usage.OutputTokens)
+		usage := reply.Usage
+		answer.InputTokens += usage.InputTokens + usage.CacheCreationInputTokens + usage.CacheReadInputTokens
+		answer.OutputTokens += usage.OutputTokens
 
-		text, thought := content(message)
+		text, thought := reply.content()
 		hadRoom := known.thinks
 		known.thinks = known.thinks || thought
 		// Only now, so that one bad prompt cannot teach the client to drop the schema.
 		c.memory.Remember(server, model, known)
-		if message.StopReason == sdk.StopReasonMaxTokens && thought && !hadRoom {
+		if reply.StopReason == stopMaxTokens && thought && !hadRoom {
 			continue
 		}
 		answer.Text = text
-		return answer, unfinished(message.StopReason)
+		return answer, reply.unfinished()
 	}
-}
-
-func (c *Client) options(server endpoint.Endpoint) []option.RequestOption {
-	options := []option.RequestOption{
-		option.WithoutEnvironmentDefaults(),
-		option.WithoutOpenTelemetry(),
-		option.WithMaxRetries(0),
-		option.WithHTTPClient(server),
-	}
-	if c.config.BaseURL != "" {
-		options = append(options, option.WithBaseURL(c.config.BaseURL))
-	}
-	if server.Key != "" {
-		options = append(options, option.WithAPIKey(server.Key))
-	}
-	return options
 }
 
 // request sets no temperature, which the current API version rejects.
-func (k quirks) request(model string, q judge.Query) (sdk.MessageNewParams, []option.RequestOption) {
-	params := sdk.MessageNewParams{
+func (k quirks) request(model string, q judge.Query) request {
+	r := request{
 		Model:     model,
-		MaxTokens: int64(q.MaxTokens),
-		System:    []sdk.TextBlockParam{{Text: q.System, CacheControl: sdk.NewCacheControlEphemeralParam()}},
-		Messages:  []sdk.MessageParam{sdk.NewUserMessage(sdk.NewTextBlock(q.User))},
+		MaxTokens: q.MaxTokens,
+		System:    []block{{Type: "text", Text: q.System, CacheControl: cacheControl{Type: "ephemeral"}}},
+		Messages:  []message{{Role: "user", Content: []block{{Type: "text", Text: q.User}}}},
 	}
 	if k.thinks {
-		params.MaxTokens += endpoint.ReasoningTokens
+		r.MaxTokens += endpoint.ReasoningTokens
 	}
-	if k.noSchema || len(q.Schema) == 0 {
-		return params, nil
+	if !k.noSchema && len(q.Schema) > 0 {
+		r.OutputConfig.Format = format{Type: "json_schema", Schema: q.Schema}
 	}
-	// The SDK's own field is a map, which would put the confidence before the reason.
-	return params, []option.RequestOption{
-		option.WithJSONSet("output_config.format.type", "json_schema"),
-		option.WithJSONSet("output_config.format.schema", q.Schema),
-	}
-}
-
-func content(message *sdk.Message) (text string, thought bool) {
-	var b strings.Builder
-	for _, block := range message.Content {
-		switch block.Type {
-		case "text":
-			b.WriteString(block.Text)
-		case "thinking", "redacted_thinking":
-			thought = true
-		}
-	}
-	return b.String(), thought
-}
-
-func unfinished(reason sdk.StopReason) error {
-	switch reason {
-	case sdk.StopReasonEndTurn, sdk.StopReasonStopSequence, "":
-		return nil
-	case sdk.StopReasonMaxTokens:
-		return fmt.Errorf("%w: the answer was cut off at the token limit", judge.ErrNoVerdict)
-	case sdk.StopReasonRefusal:
-		return fmt.Errorf("%w: the model declined to judge", judge.ErrNoVerdict)
-	}
-	return fmt.Errorf("%w: the model stopped for %.40q", judge.ErrNoVerdict, reason)
+	return r
 }

@@ -63,6 +63,8 @@ func TestAskSendsTheQueryAndCountsTokens(t *testing.T) {
 		assert.Equal(t, judge.Answer{Text: "verdict", InputTokens: 30, OutputTokens: 7}, answer)
 		assert.Equal(t, "/v1/messages", s.requests[0].URL.Path)
 		assert.Equal(t, "Bearer own-key", s.requests[0].Header.Get("Authorization"))
+		assert.Equal(t, "2026-10-21", s.requests[0].Header.Get("Anthropic-Version"))
+		assert.Equal(t, "application/json", s.requests[0].Header.Get("Content-Type"))
 		assert.Equal(t, `["m","rules","ephemeral","case",100]`,
 			s.bodies[0].Get("[model,system.0.text,system.0.cache_control.type,messages.0.content.0.text,max_tokens,temperature]").Raw)
 		assert.Equal(t, `["reason","confidence"]`, s.bodies[0].Get("output_config.format.schema.properties.@keys").Raw)
@@ -127,5 +129,22 @@ func TestOutagesAreNotRetriedAndQuoteNoKey(t *testing.T) {
 		require.NotErrorIs(t, err, judge.ErrNoVerdict)
 		assert.NotContains(t, err.Error(), "own-key")
 		assert.Len(t, s.requests, 1)
+	}
+}
+
+func TestAnAnswerThatIsNotAMessageSaysWhatItWas(t *testing.T) {
+	for want, c := range map[string]struct {
+		status int
+		body   string
+	}{
+		"HTTP 529: Overloaded":           {529, `{"type":"error","error":{"message":"Overloaded"}}`},
+		"HTTP 502: <h1>Bad gateway</h1>": {502, "<h1>Bad gateway</h1>"},
+		`HTTP 404: {"error":"no model"}`: {404, `{"error":"no model"}`},
+		"the answer is not a message":    {200, "<h1>Sign in</h1>"},
+		"answered with no message":       {200, "null"},
+	} {
+		s := serve(t, func(gjson.Result) (int, string) { return c.status, c.body })
+		_, err := anthropic.New(anthropic.Config{BaseURL: s.url}).Ask(t.Context(), query)
+		require.ErrorContains(t, err, want)
 	}
 }

@@ -1,4 +1,4 @@
-// Package endpoint is what the model clients share: sending an SDK's request with
+// Package endpoint is what the model clients share: sending a request with
 // a caller's credentials, keeping those out of errors, and remembering a server's quirks.
 package endpoint
 
@@ -14,15 +14,15 @@ const ReasoningTokens = 8192
 
 const maxResponseBytes = 4 << 20
 
-// An Endpoint is the HTTP client that an SDK is given.
+// An Endpoint is the HTTP client through which a model is asked.
 type Endpoint struct {
 	// Client is http.DefaultClient when nil.
 	Client *http.Client
-	// URL, if set, replaces the one that the SDK built.
+	// URL, if set, replaces the request's own.
 	URL string
-	// Header is laid over the SDK's, except for fields that describe one request.
+	// Header is laid over the request's, except for fields that describe one request.
 	Header http.Header
-	// Key is a credential that the SDK sends by itself, named so that errors can hide it.
+	// Key is a credential that the request already carries, named so that errors can hide it.
 	Key string
 }
 
