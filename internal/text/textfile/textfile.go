@@ -20,33 +20,18 @@ var gzipMagic = []byte{0x1f, 0x8b}
 func NewReader(r io.Reader) (io.Reader, error) {
 	buffered := bufio.NewReader(r)
 	// A short or failed peek is reported by the first read.
-	head, _ := buffered.Peek(3)
-	switch {
-	case bytes.HasPrefix(head, gzipMagic):
+	if head, _ := buffered.Peek(len(gzipMagic)); bytes.Equal(head, gzipMagic) {
 		inflated, err := gzip.NewReader(buffered)
 		if err != nil {
 			return nil, fmt.Errorf("read gzip: %w", err)
 		}
 		return NewReader(inflated)
-	case bytes.HasPrefix(head, []byte("\ufeff")):
-		_, err := buffered.Discard(len(head))
-		return buffered, err
-	case len(head) < 2:
-		return buffered, nil
-	case head[0] == 0xff && head[1] == 0xfe, head[0] != 0 && head[1] == 0:
-		return fromUTF16(buffered, unicode.LittleEndian), nil
-	case head[0] == 0xfe && head[1] == 0xff, head[0] == 0 && head[1] != 0:
-		return fromUTF16(buffered, unicode.BigEndian), nil
 	}
-	return buffered, nil
+	return transform.NewReader(buffered, unicode.BOMOverride(transform.Nop)), nil
 }
 
-func fromUTF16(r io.Reader, order unicode.Endianness) io.Reader {
-	return transform.NewReader(r, unicode.UTF16(order, unicode.UseBOM).NewDecoder())
-}
-
-// Clean returns a whole file as UTF-8 with Unix line ends. A legacy code page is
-// an error, because guessing which one would put wrong letters before customers.
+// Clean returns a whole file as UTF-8 with Unix line ends. A legacy code page, or UTF-16 with
+// no byte order mark, is an error, because a guess would put wrong letters before customers.
 func Clean(content []byte) ([]byte, error) {
 	r, err := NewReader(bytes.NewReader(content))
 	if err != nil {
@@ -62,7 +47,8 @@ func Clean(content []byte) ([]byte, error) {
 	number := 0
 	for line := range bytes.Lines(text) {
 		number++
-		if !utf8.Valid(line) {
+		// Read as UTF-8, the ASCII in UTF-16 is valid, with a NUL beside each letter.
+		if !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
 			return nil, fmt.Errorf("line %d is not UTF-8: save the file as UTF-8", number)
 		}
 	}

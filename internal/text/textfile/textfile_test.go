@@ -13,8 +13,8 @@ import (
 
 func TestEverySavedFormReadsLikeTheCleanFile(t *testing.T) {
 	const clean = "reply: Désolé 抱歉\ncap: 5\n"
-	utf16 := func(order unicode.Endianness, mark unicode.BOMPolicy) string {
-		encoded, err := unicode.UTF16(order, mark).NewEncoder().String(clean)
+	utf16 := func(order unicode.Endianness) string {
+		encoded, err := unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(clean)
 		require.NoError(t, err)
 		return encoded
 	}
@@ -25,14 +25,13 @@ func TestEverySavedFormReadsLikeTheCleanFile(t *testing.T) {
 	require.NoError(t, zipper.Close())
 
 	for name, saved := range map[string]string{
-		"clean":            clean,
-		"byte order mark":  "\ufeff" + clean,
-		"CRLF":             "reply: Désolé 抱歉\r\ncap: 5\r\n",
-		"CR":               "reply: Désolé 抱歉\rcap: 5\r",
-		"UTF-16LE":         utf16(unicode.LittleEndian, unicode.UseBOM),
-		"UTF-16BE":         utf16(unicode.BigEndian, unicode.UseBOM),
-		"UTF-16LE no mark": utf16(unicode.LittleEndian, unicode.IgnoreBOM),
-		"gzip":             zipped.String(),
+		"clean":           clean,
+		"byte order mark": "\ufeff" + clean,
+		"CRLF":            "reply: Désolé 抱歉\r\ncap: 5\r\n",
+		"CR":              "reply: Désolé 抱歉\rcap: 5\r",
+		"UTF-16LE":        utf16(unicode.LittleEndian),
+		"UTF-16BE":        utf16(unicode.BigEndian),
+		"gzip":            zipped.String(),
 	} {
 		text, err := textfile.Clean([]byte(saved))
 		require.NoError(t, err, name)
@@ -40,7 +39,14 @@ func TestEverySavedFormReadsLikeTheCleanFile(t *testing.T) {
 	}
 }
 
-func TestALegacyCodePageNamesItsLine(t *testing.T) {
-	_, err := textfile.Clean([]byte("cap: 5\nreply: D\xe9sol\xe9\n"))
-	require.EqualError(t, err, "line 2 is not UTF-8: save the file as UTF-8")
+func TestAnEncodingThatWouldBeAGuessNamesItsLine(t *testing.T) {
+	for saved, line := range map[string]string{
+		"cap: 5\nreply: D\xe9sol\xe9\n":       "line 2",
+		"\ufeffcap: 5\nreply: D\xe9sol\xe9\n": "line 2",
+		"a\x00:\x00 \x005\x00":                "line 1",
+		"\x00a\x00:\x00 \x005":                "line 1",
+	} {
+		_, err := textfile.Clean([]byte(saved))
+		require.EqualError(t, err, line+" is not UTF-8: save the file as UTF-8", "%q", saved)
+	}
 }
