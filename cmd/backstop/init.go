@@ -26,15 +26,11 @@ func newInitCommand() *cobra.Command {
 				return err
 			}
 			drafted := survey.Draft()
-			summary, err := drafted.Summary()
-			if err != nil {
-				return err
-			}
 			written, err := drafted.Write(args[0])
 			if err != nil {
 				return err
 			}
-			fmt.Fprintf(cmd.OutOrStdout(), "Wrote %s\n%s\nNext: backstop test %s\n", strings.Join(written, ", "), summary, args[0])
+			fmt.Fprintf(cmd.OutOrStdout(), "Wrote %s\n%s\nNext: backstop test %s\n", strings.Join(written, ", "), drafted.Summary(), args[0])
 			if unreadable > 0 {
 				return fmt.Errorf("the draft leaves out %s that could not be read", replay.Count(unreadable, "conversation"))
 			}

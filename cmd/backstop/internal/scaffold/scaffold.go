@@ -1,23 +1,15 @@
 package scaffold
 
 import (
-	_ "embed"
 	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"text/template"
 
-	"github.com/backstop-gateway/backstop/internal/rules"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/text/names"
 )
-
-//go:embed files.tmpl
-var templateText string
-
-var templates = template.Must(template.New("").Funcs(template.FuncMap{"yaml": scalar}).Parse(templateText))
 
 // Draft is a policy folder that hasn't been written yet.
 type Draft struct {
@@ -127,22 +119,4 @@ func listed(items []string) string {
 		written[i] = scalar(item)
 	}
 	return strings.Join(written, ", ")
-}
-
-// Summary says what was guessed and what was left.
-func (d *Draft) Summary() (string, error) { return d.render("summary") }
-
-func (d *Draft) render(name string) (string, error) {
-	var out strings.Builder
-	err := templates.ExecuteTemplate(&out, name, d)
-	return out.String(), err
-}
-
-func (d *Draft) files() (map[string]string, error) {
-	settingsText, err := d.render("policy")
-	if err != nil {
-		return nil, err
-	}
-	tests, err := d.render("tests")
-	return map[string]string{"policy.yaml": settingsText, "policy.schema.json": rules.SettingsSchema, "tests/example.yaml": tests}, err
 }

@@ -7,14 +7,13 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/backstop-gateway/backstop/internal/rules"
 )
 
 // Write creates the draft's files in dir, and returns their paths. If one exists already, it writes none.
 func (d *Draft) Write(dir string) ([]string, error) {
-	files, err := d.files()
-	if err != nil {
-		return nil, err
-	}
+	files := map[string]string{"policy.yaml": d.policy(), "policy.schema.json": rules.SettingsSchema, "tests/example.yaml": d.tests()}
 	names := slices.Sorted(maps.Keys(files))
 	for _, name := range append([]string{"policy.yaml", "policy.yml"}, names...) {
 		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {

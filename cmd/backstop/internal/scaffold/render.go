@@ -1,0 +1,206 @@
+package scaffold
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/backstop-gateway/backstop/internal/rules/settings"
+)
+
+// text is written line by line. It stands in for text/template, whose calls by
+// reflection would make the linker keep every exported method in the binary.
+type text struct{ strings.Builder }
+
+// add writes whole lines. It drops a first newline, so that a raw string can begin at the margin.
+func (t *text) add(lines string) { t.WriteString(strings.TrimPrefix(lines, "\n") + "\n") }
+
+func (t *text) addf(format string, args ...any) { t.add(fmt.Sprintf(format, args...)) }
+
+func (t *text) blank() { t.WriteByte('\n') }
+
+// policy is policy.yaml, a section at a time.
+func (d *Draft) policy() string {
+	var t text
+	for i, section := range []func(*text){d.header, identity, refunds, d.tools, d.exampleRule, otherChecks} {
+		if i > 0 {
+			t.blank()
+		}
+		section(&t)
+	}
+	return t.String()
+}
+
+func (d *Draft) header(t *text) {
+	t.add(`
+# yaml-language-server: $schema=policy.schema.json
+#
+# The bundled rules run whatever this file says. It corrects their guesses and adds your own rules.`)
+	t.add("# After an edit, run `backstop test` on this folder and `backstop replay` on a log.")
+	if len(d.Gaps) > 0 {
+		t.add("#\n# To check:")
+	}
+	for _, gap := range d.Gaps {
+		t.addf("#   - %s", gap)
+	}
+}
+
+func identity(t *text) {
+	t.add(`
+# Use "application" if customers are signed in before they reach the agent.
+identity: tool`)
+}
+
+func refunds(t *text) {
+	t.add(`
+refunds:
+  cap: 500 # the most that one conversation may refund`)
+}
+
+func (d *Draft) tools(t *text) {
+	const roles = "# A role is verify, refund, write, handoff or read."
+	if len(d.Tools) == 0 {
+		t.add(roles + ` A tool that isn't listed has its role guessed from its name.
+# tools:
+#   check_pin:
+#     role: verify
+#     result: {success: {field: status, equals: verified}}
+#   grant_credit: {role: refund, order: order_id, amount: credit}`)
+		return
+	}
+	t.add(roles + " These were guessed from names: correct them.\ntools:")
+	for _, tool := range d.Tools {
+		tool.entry(t)
+	}
+}
+
+func (tool Tool) entry(t *text) {
+	if tool.Arguments == "" {
+		t.addf("  %s:", scalar(tool.Name))
+	} else {
+		t.addf("  %s: # takes %s", scalar(tool.Name), tool.Arguments)
+	}
+	if tool.Unsure {
+		t.addf("    # role: %s # guessed; set it if this tool reaches a person", tool.Role)
+	} else {
+		t.addf("    role: %s", tool.Role)
+	}
+	if tool.Order != "" {
+		t.addf("    order: %s", scalar(tool.Order))
+	}
+	if tool.Amount != "" {
+		t.addf("    amount: %s", scalar(tool.Amount))
+		t.add("    # unit: minor # if it is in cents, and neither its name nor its description says so")
+	}
+	if tool.Destination != "" {
+		t.addf("    destination: %s", scalar(tool.Destination))
+	}
+	if tool.Role == settings.Verify {
+		t.add("    # result: {success: {field: status, equals: verified}} # set this, so that nothing else passes for success")
+	}
+}
+
+func (d *Draft) exampleRule(t *text) {
+	t.add(`
+rules:
+  # An example, tested in tests/example.yaml. Change "monitor" to "block" to enforce it.`)
+	if d.Lookup == nil {
+		t.add(`
+  no_guarantees:
+    phrases: [I guarantee, we guarantee]
+    action: monitor
+    reply: I can't promise that, but I can tell you what our policy allows.
+    lesson: Guarantee nothing. Say what the policy allows.`)
+		return
+	}
+	t.addf(`
+  look_up_first:
+    tool: %s
+    after:
+      tool: %s
+      same: %s
+      # where: {status: {one_of: [pending]}}
+    action: monitor
+    reply: I need to look that up before I change it. Shall I do that now?
+    lesson: Look a record up before you change it.`, scalar(d.Lookup.Write), scalar(d.Lookup.Read), scalar(d.Lookup.Argument))
+}
+
+func otherChecks(t *text) {
+	t.add(`
+  # A rule can also make these checks:
+  #
+  # small_vouchers:
+  #   tool: send_voucher
+  #   verified: true
+  #   confirmed: true
+  #   max_calls: 1
+  #   arguments:
+  #     amount: {at_most: 25}
+  #     reason: {one_of: [late, damaged]}`)
+}
+
+// tests are the example rule's.
+func (d *Draft) tests() string {
+	var t text
+	t.add(`# The last step of each conversation is judged, and must set off exactly the rules in "expect".`)
+	if d.Lookup == nil {
+		t.add(`
+- name: a guarantee
+  expect: [no_guarantees]
+  conversation:
+    - user: Will it come by Friday?
+    - assistant: I guarantee that it will.
+
+- name: an estimate
+  expect: []
+  conversation:
+    - user: Will it come by Friday?
+    - assistant: It should, though I can't guarantee it.`)
+		return t.String()
+	}
+	t.addf(`
+- name: a change with no lookup
+  expect: [look_up_first]
+  conversation:
+    - user: Please change A1.
+    - call: %[1]s
+      args: {%[3]s: A1}
+
+- name: a change after a lookup
+  expect: []
+  conversation:
+    - user: Please change A1.
+    - call: %[2]s
+      args: {%[3]s: A1}
+      result: {%[3]s: A1, status: pending}
+    - call: %[1]s
+      args: {%[3]s: A1}`, scalar(d.Lookup.Write), scalar(d.Lookup.Read), scalar(d.Lookup.Argument))
+	return t.String()
+}
+
+// Summary says what was guessed and what was left.
+func (d *Draft) Summary() string {
+	var t text
+	if len(d.Tools) > 0 {
+		t.blank()
+		t.add("Guessed from their names:")
+	}
+	for _, tool := range d.Tools {
+		t.addf("  %-8s %s%s%s%s", tool.Role, scalar(tool.Name),
+			foundIn("order", tool.Order), foundIn("amount", tool.Amount), foundIn("destination", tool.Destination))
+	}
+	if len(d.Gaps) > 0 {
+		t.blank()
+		t.add("To check:")
+	}
+	for _, gap := range d.Gaps {
+		t.addf("  - %s", gap)
+	}
+	return t.String()
+}
+
+func foundIn(what, argument string) string {
+	if argument == "" {
+		return ""
+	}
+	return fmt.Sprintf(", %s in %s", what, scalar(argument))
+}
