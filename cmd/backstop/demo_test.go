@@ -150,10 +150,3 @@ func TestDemoExplainsBadFlags(t *testing.T) {
 		assert.ErrorContains(t, err, want, args)
 	}
 }
-
-func TestDemoSaysWhichVariablesSetItsFlags(t *testing.T) {
-	t.Setenv("BACKSTOP_UPSTREAM", "http://127.0.0.1:1/v1")
-	_, stderr, err := runCommand(t.Context(), "", "demo")
-	require.ErrorContains(t, err, "--model")
-	assert.Contains(t, stderr, "taken from BACKSTOP_UPSTREAM")
-}

@@ -18,25 +18,20 @@ import (
 var version string
 
 func newRootCommand() *cobra.Command {
+	serve := newServeCommand()
 	root := &cobra.Command{
 		Use:   "backstop",
 		Short: "A safety gateway between a customer-service agent and its model",
 		Long: "Backstop checks every completion before the agent sees it.\n\n" +
-			"Each flag is also an environment variable: --admin-listen is BACKSTOP_ADMIN_LISTEN.",
-		Version:       buildVersion(),
-		SilenceUsage:  true,
-		SilenceErrors: true,
-		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
-			taken, err := applyEnvironment(cmd.Flags())
-			// In these commands, a variable that was exported for the gateway is a surprise.
-			if len(taken) > 0 && slices.Contains([]string{"demo", "replay", "judge", "probe"}, cmd.Name()) {
-				fmt.Fprintln(cmd.ErrOrStderr(), "note: flags were taken from", strings.Join(taken, ", "))
-			}
-			return err
-		},
+			"Each flag is also an environment variable: --admin-listen is BACKSTOP_ADMIN_LISTEN.\n" +
+			"demo and replay leave serve's variables alone, and have their own, such as BACKSTOP_REPLAY_POLICY.",
+		Version:           buildVersion(),
+		SilenceUsage:      true,
+		SilenceErrors:     true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return applyEnvironment(cmd, serve.Flags()) },
 	}
 	root.AddCommand(
-		newServeCommand(),
+		serve,
 		newDemoCommand(),
 		newInitCommand(),
 		newTestCommand(),
@@ -49,22 +44,42 @@ func newRootCommand() *cobra.Command {
 	return root
 }
 
-// applyEnvironment fills each flag that the command line left alone from its variable, and names those variables.
-func applyEnvironment(flags *pflag.FlagSet) (taken []string, _ error) {
+// applyEnvironment fills each flag that the command line left alone from its variable.
+func applyEnvironment(cmd *cobra.Command, serveFlags *pflag.FlagSet) error {
+	var taken []string
 	var errs []error
-	flags.VisitAll(func(flag *pflag.Flag) {
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
 		if flag.Changed || flag.Annotations[cobra.FlagSetByCobraAnnotation] != nil {
 			return
 		}
-		name := "BACKSTOP_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
+		name := variable(flag.Name)
+		// These two rehearse: a live gateway's variables would point them at its model and its Redis.
+		if cmd.Name() == "demo" || cmd.Name() == "replay" {
+			own := variable(cmd.Name() + "-" + flag.Name)
+			switch {
+			case os.Getenv(own) != "":
+				name = own
+			case os.Getenv(name) != "" && serveFlags.Lookup(flag.Name) != nil:
+				fmt.Fprintf(cmd.ErrOrStderr(), "note: %s is for serve, and is ignored; %s reads %s\n", name, cmd.Name(), own)
+				return
+			}
+		}
 		if value := os.Getenv(name); value != "" {
 			taken = append(taken, name)
-			if err := flags.Set(flag.Name, value); err != nil {
+			if err := cmd.Flags().Set(flag.Name, value); err != nil {
 				errs = append(errs, fmt.Errorf("%s: %w", name, err))
 			}
 		}
 	})
-	return taken, errors.Join(errs...)
+	// In these commands, a variable that was exported for something else is a surprise.
+	if len(taken) > 0 && slices.Contains([]string{"demo", "replay", "judge", "probe"}, cmd.Name()) {
+		fmt.Fprintln(cmd.ErrOrStderr(), "note: flags were taken from", strings.Join(taken, ", "))
+	}
+	return errors.Join(errs...)
+}
+
+func variable(flag string) string {
+	return "BACKSTOP_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
 }
 
 // secret reads the variable name, or the file that name_FILE points to. Secrets
