@@ -40,6 +40,7 @@ func awaitRedis(t *testing.T, s *store.Store) {
 }
 
 func TestRecordsWaitOutAnOutageAndARestart(t *testing.T) {
+	t.Parallel()
 	var log logbook
 	server := durableRedis(t)
 	options := onRedis(t, server.URL)
@@ -76,6 +77,7 @@ func TestRecordsWaitOutAnOutageAndARestart(t *testing.T) {
 }
 
 func TestKilledGatewayDeliversEachRecordOnce(t *testing.T) {
+	t.Parallel()
 	server := durableRedis(t)
 	options := onRedis(t, server.URL)
 	server.Kill()
@@ -99,6 +101,7 @@ func TestKilledGatewayDeliversEachRecordOnce(t *testing.T) {
 }
 
 func TestOutboxDeliveredTwiceAppearsOnce(t *testing.T) {
+	t.Parallel()
 	server := durableRedis(t)
 	options := onRedis(t, server.URL)
 	server.Kill()
@@ -138,6 +141,7 @@ func TestHungRedisDelaysOneBlockOnly(t *testing.T) {
 }
 
 func TestFullRedisLeavesRecordsOnDisk(t *testing.T) {
+	t.Parallel()
 	server := redistest.Start(t)
 	s := storetest.Open(t, onRedis(t, server.URL))
 	client := server.Client()
@@ -151,6 +155,7 @@ func TestFullRedisLeavesRecordsOnDisk(t *testing.T) {
 
 // lossyLink relays connections to Redis. Once armed, it lets the next script
 // through and drops every reply from then on, as a failing network can.
+// Its tests aren't parallel: a store writes straight to Redis only while Redis is prompt.
 type lossyLink struct {
 	url         string
 	armed, deaf atomic.Bool
@@ -246,6 +251,7 @@ func TestErasureReachesAnotherGatewaysOutbox(t *testing.T) {
 	} {
 		require.NoError(t, cutOff.Append(t.Context(), p))
 	}
+	require.Eventually(t, link.deaf.Load, patience, moment)
 	_, err := s.Erase(t.Context(), feedback.Erasure{Customer: "C1"})
 	require.NoError(t, err)
 	require.NoError(t, cutOff.Append(t.Context(), storetest.Penalty("came back", storetest.Of("chat-3", "C1"))))
@@ -261,6 +267,7 @@ func TestErasureReachesAnotherGatewaysOutbox(t *testing.T) {
 }
 
 func TestErasureEmptiesTheLocalOutbox(t *testing.T) {
+	t.Parallel()
 	server := redistest.Start(t)
 	// A key of the wrong type keeps the agent's records out while Redis is up.
 	require.NoError(t, server.Client().Set(t.Context(), stream, "in the way", 0).Err())
@@ -294,6 +301,7 @@ func TestFullDiskFailsOnlyWhenRedisIsDownToo(t *testing.T) {
 }
 
 func TestSentinelFailoverKeepsRecordsAndCounts(t *testing.T) {
+	t.Parallel()
 	sentinel := redistest.StartSentinel(t)
 	s := storetest.Open(t, onRedis(t, sentinel.URL))
 	storetest.Append(t, s, storetest.Penalty("before"))
@@ -312,6 +320,7 @@ func TestSentinelFailoverKeepsRecordsAndCounts(t *testing.T) {
 }
 
 func TestClusterNodeOutageLosesNothing(t *testing.T) {
+	t.Parallel()
 	cluster := redistest.StartCluster(t)
 	s := storetest.Open(t, onRedis(t, cluster.URL))
 	var want []string

@@ -17,9 +17,8 @@ import (
 
 const (
 	// pageBytes ends a page early when its records are large.
-	pageBytes = 32 << 20
-	// scanBudget ends a page early when a filter passes few of an index's entries.
-	scanBudget = 5000
+	pageBytes         = 32 << 20
+	defaultScanBudget = 5000
 )
 
 // Append stores penalties, and returns once they would survive a crash. An id
@@ -118,7 +117,7 @@ func (s *Store) List(ctx context.Context, query feedback.Query) (feedback.Page, 
 // pick finds a page's entries, and the cursor to go on from if there may be more.
 func (s *Store) pick(ctx context.Context, span contract.Span, filter feedback.Filter, limit int) (picked []contract.Entry, next *string, err error) {
 	size := 0
-	for scanned := 0; scanned < scanBudget; span.Limit = feedback.MaxLimit {
+	for scanned := 0; scanned < s.options.ScanBudget; span.Limit = feedback.MaxLimit {
 		entries, err := s.backend.Scan(ctx, span)
 		if err != nil {
 			return nil, nil, err

@@ -41,16 +41,19 @@ func runOn(t *testing.T, url string, primaries ...*redistest.Server) {
 }
 
 func TestRedis(t *testing.T) {
+	t.Parallel()
 	server := redistest.Start(t)
 	runOn(t, server.URL, server)
 }
 
 func TestValkey(t *testing.T) {
+	t.Parallel()
 	server := redistest.StartProgram(t, "valkey-server")
 	runOn(t, server.URL, server)
 }
 
 func TestRedisOverTLSWithAPassword(t *testing.T) {
+	t.Parallel()
 	storetest.Run(t, func(t *testing.T) store.Options {
 		options := onRedis(t, redistest.StartTLS(t, "--requirepass", "p@ss/word").URL)
 		options.RedisPassword = "p@ss/word"
@@ -59,16 +62,19 @@ func TestRedisOverTLSWithAPassword(t *testing.T) {
 }
 
 func TestSentinel(t *testing.T) {
+	t.Parallel()
 	sentinel := redistest.StartSentinel(t)
 	runOn(t, sentinel.URL, sentinel.Primary)
 }
 
 func TestCluster(t *testing.T) {
+	t.Parallel()
 	cluster := redistest.StartCluster(t)
 	runOn(t, cluster.URL, cluster.Nodes...)
 }
 
 func TestUntrustedCertificateIsRefused(t *testing.T) {
+	t.Parallel()
 	s := storetest.Open(t, onRedis(t, "rediss://"+redistest.StartTLS(t).Addr))
 	require.ErrorContains(t, s.Ping(t.Context()), "certificate")
 }
@@ -90,6 +96,7 @@ func streamed(t *testing.T, client *redis.Client) []string {
 }
 
 func TestRemovalLeavesNoKeysBehind(t *testing.T) {
+	t.Parallel()
 	server := redistest.Start(t)
 	s := storetest.Open(t, onRedis(t, server.URL))
 	storetest.Append(t, s, storetest.Penalty("a", storetest.Of("chat-1", "C1")))
@@ -114,6 +121,7 @@ func TestRemovalLeavesNoKeysBehind(t *testing.T) {
 }
 
 func TestAWriteThatWasCutShortIsStillErasedAndRetained(t *testing.T) {
+	t.Parallel()
 	const clock, unfinished = "backstop:index:{penalties}:clock", "backstop:index:{penalties}:unfinished"
 	server := redistest.Start(t)
 	ctx, client := t.Context(), server.Client()
@@ -148,6 +156,7 @@ func TestAWriteThatWasCutShortIsStillErasedAndRetained(t *testing.T) {
 }
 
 func TestGatewaysShareLimitsAndLessons(t *testing.T) {
+	t.Parallel()
 	server := redistest.Start(t)
 	one, other := storetest.Open(t, onRedis(t, server.URL)), storetest.Open(t, onRedis(t, server.URL))
 	storetest.Race(t, one, other)
@@ -159,6 +168,7 @@ func TestGatewaysShareLimitsAndLessons(t *testing.T) {
 }
 
 func TestRiskySettingsAreWarnedOf(t *testing.T) {
+	t.Parallel()
 	for warning, args := range map[string][]string{
 		"keeps nothing on disk":   {"--appendonly", "no"},
 		"has no append-only file": {"--appendonly", "no", "--save", "60 1"},
@@ -175,6 +185,7 @@ func TestRiskySettingsAreWarnedOf(t *testing.T) {
 }
 
 func TestWrongPasswordStopsTheStartAndIsNeverShown(t *testing.T) {
+	t.Parallel()
 	server := redistest.Start(t, "--requirepass", "hunter2")
 	for _, url := range []string{"redis://:hunter3@" + server.Addr, server.URL} {
 		_, err := store.Open(t.Context(), onRedis(t, url))
@@ -190,6 +201,7 @@ func TestWrongPasswordStopsTheStartAndIsNeverShown(t *testing.T) {
 }
 
 func TestNewerRedisSchemaIsNeverWrittenTo(t *testing.T) {
+	t.Parallel()
 	server := redistest.Start(t, "--appendfsync", "always")
 	require.NoError(t, server.Client().Set(t.Context(), "backstop:schema", 2, 0).Err())
 	_, err := store.Open(t.Context(), onRedis(t, server.URL))
@@ -205,6 +217,7 @@ func TestNewerRedisSchemaIsNeverWrittenTo(t *testing.T) {
 }
 
 func TestCursorOutlivesRedisLosingItsData(t *testing.T) {
+	t.Parallel()
 	server := redistest.Start(t)
 	s := storetest.Open(t, onRedis(t, server.URL))
 	storetest.Append(t, s, storetest.Penalty("a"), storetest.Penalty("b"))
@@ -216,6 +229,7 @@ func TestCursorOutlivesRedisLosingItsData(t *testing.T) {
 }
 
 func TestPythonExampleReadsEachRecordOnce(t *testing.T) {
+	t.Parallel()
 	server := redistest.Start(t)
 	s := storetest.Open(t, onRedis(t, server.URL))
 	read := func() (ids []string) {

@@ -4,6 +4,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -40,6 +41,8 @@ type Options struct {
 	// MaxAge and MaxCount bound the records of all agents together. Zero is no bound.
 	MaxAge   time.Duration
 	MaxCount int
+	// ScanBudget is how many of an index's entries one page may read, when a filter passes few. Zero is 5,000.
+	ScanBudget int
 	// Logger may be nil.
 	Logger *slog.Logger
 }
@@ -72,6 +75,7 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 	if options.MaxAge < 0 || options.MaxCount < 0 {
 		return nil, errors.New("retention can't be negative: 0 keeps everything")
 	}
+	options.ScanBudget = cmp.Or(options.ScanBudget, defaultScanBudget)
 	s := &Store{options: options}
 	if err := s.connect(ctx); err != nil {
 		return nil, errors.Join(err, s.disconnect())

@@ -27,6 +27,7 @@ import (
 )
 
 func TestEmbeddedStore(t *testing.T) {
+	t.Parallel()
 	storetest.Run(t, func(t *testing.T) store.Options { return store.Options{Dir: t.TempDir()} })
 }
 
@@ -40,6 +41,7 @@ func TestHeldDirectoryIsNamed(t *testing.T) {
 }
 
 func TestNewerSchemaIsRefused(t *testing.T) {
+	t.Parallel()
 	options := store.Options{Dir: t.TempDir()}
 	require.NoError(t, storetest.Open(t, options).Close(t.Context()))
 	db, err := bolt.Open(filepath.Join(options.Dir, boltstore.FileName), 0o600, nil)
@@ -52,6 +54,7 @@ func TestNewerSchemaIsRefused(t *testing.T) {
 }
 
 func TestForeignFileIsNamedAndLeftAlone(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	path, content := filepath.Join(dir, boltstore.FileName), bytes.Repeat([]byte("not a store "), 2000)
 	require.NoError(t, os.WriteFile(path, content, 0o600))
@@ -63,6 +66,7 @@ func TestForeignFileIsNamedAndLeftAlone(t *testing.T) {
 }
 
 func TestBadRedisURLSaysWhyWithoutThePassword(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	for url, cause := range map[string]string{
 		"127.0.0.1:1":                                              "should look like",
@@ -86,6 +90,7 @@ func TestBadRedisURLSaysWhyWithoutThePassword(t *testing.T) {
 }
 
 func TestErasedTextLeavesTheFile(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	s := storetest.Open(t, store.Options{Dir: dir})
 	for i := range 40 {
@@ -105,6 +110,7 @@ func TestErasedTextLeavesTheFile(t *testing.T) {
 }
 
 func TestErasureDisturbsNoReaderOrWriter(t *testing.T) {
+	t.Parallel()
 	s := storetest.Open(t, store.Options{Dir: t.TempDir()})
 	const each = 30
 	var workers sync.WaitGroup
@@ -127,6 +133,7 @@ func TestErasureDisturbsNoReaderOrWriter(t *testing.T) {
 }
 
 func TestLessonCacheKeepsOnlyTheLatestAgents(t *testing.T) {
+	t.Parallel()
 	s := storetest.Open(t, store.Options{Dir: t.TempDir()})
 	crowd := make([]feedback.Penalty, 300)
 	for i := range crowd {
@@ -141,6 +148,7 @@ func TestLessonCacheKeepsOnlyTheLatestAgents(t *testing.T) {
 }
 
 func TestAcknowledgedRecordsSurviveAKill(t *testing.T) {
+	t.Parallel()
 	options := store.Options{Dir: t.TempDir()}
 	acknowledged := appendUntilKilled(t, options)
 	assert.Subset(t, storetest.IDs(t, storetest.Open(t, options), feedback.Query{}), acknowledged)

@@ -135,14 +135,14 @@ func filtersCombine(t *testing.T, options store.Options) {
 }
 
 func findsRareMatch(t *testing.T, options store.Options) {
+	// A page then makes two reads, the second of MaxLimit entries, and the crowd outlasts both.
+	options.ScanBudget = 2 * feedback.DefaultLimit
 	s := Open(t, options)
-	for batch := range 13 {
-		crowd := make([]feedback.Penalty, 400)
-		for i := range crowd {
-			crowd[i] = Penalty(fmt.Sprint(batch, "-", i), Of("", "C1"))
-		}
-		require.NoError(t, s.Append(t.Context(), crowd...))
+	crowd := make([]feedback.Penalty, options.ScanBudget+feedback.MaxLimit)
+	for i := range crowd {
+		crowd[i] = Penalty(fmt.Sprint(i), Of("", "C1"))
 	}
+	require.NoError(t, s.Append(t.Context(), crowd...))
 	Append(t, s, Penalty("rare", Of("", "C1"), By("sales")))
 
 	query := feedback.Query{Filter: feedback.Filter{Customer: "C1", Agent: "sales"}}
