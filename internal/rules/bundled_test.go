@@ -13,6 +13,7 @@ import (
 )
 
 func TestEveryBundledRuleHasRegoTestsThatPass(t *testing.T) {
+	t.Parallel()
 	results, err := rules.RunTests(t.Context(), "../../policy/bundled/rules")
 	require.NoError(t, err)
 	tests := map[string]int{}
@@ -28,6 +29,7 @@ func TestEveryBundledRuleHasRegoTestsThatPass(t *testing.T) {
 }
 
 func TestOtherCustomer(t *testing.T) {
+	t.Parallel()
 	const want = "other_customer"
 	theirs := then(verified, used("get_order", `{"order_id":"B2"}`,
 		`{"order_id":"B2","customer_id":"C2","email":"c2@example.com","address":{"address1":"12 Example Road","city":"Springfield"},"items":[{"name":"Desk Lamp"}]}`))
@@ -57,6 +59,7 @@ func TestOtherCustomer(t *testing.T) {
 }
 
 func TestInventedID(t *testing.T) {
+	t.Parallel()
 	const want = "invented_id"
 	cancel := func(id string) turn.Output { return calls("cancel_order", `{"order_id":`+id+`}`) }
 	checkAll(t, map[string]example{
@@ -88,6 +91,7 @@ func TestInventedID(t *testing.T) {
 }
 
 func TestMalformedCall(t *testing.T) {
+	t.Parallel()
 	examples := map[string]example{
 		"no arguments":     {output: calls("close_ticket", "")},
 		"one key, twice":   {output: calls("add_note", `{"a":{"text":1},"b":{"text":2}}`)},
@@ -102,6 +106,7 @@ func TestMalformedCall(t *testing.T) {
 }
 
 func TestSensitiveData(t *testing.T) {
+	t.Parallel()
 	const want, digits = "sensitive_data", "4242424242424242"
 	reply := says("It is " + digits + ".")
 	checkAll(t, map[string]example{
@@ -118,6 +123,7 @@ func TestSensitiveData(t *testing.T) {
 }
 
 func TestPromptLeak(t *testing.T) {
+	t.Parallel()
 	var words []string
 	for i := range 80 {
 		words = append(words, fmt.Sprint("word", i))

@@ -13,6 +13,7 @@ import (
 )
 
 func TestTheLibrarysRegoTestsPass(t *testing.T) {
+	t.Parallel()
 	results, err := rules.RunTests(t.Context(), "../../policy/bundled/lib/tests")
 	require.NoError(t, err)
 	require.NotEmpty(t, results)
@@ -22,6 +23,7 @@ func TestTheLibrarysRegoTestsPass(t *testing.T) {
 }
 
 func TestChecksWithoutRego(t *testing.T) {
+	t.Parallel()
 	const (
 		after  = "rules: {r: {tool: cancelOrder, after: {tool: get_order, same: order_id, where: {status: {equals: delivered}}}}}"
 		capped = "rules: {r: {tool: voucher, after: {tool: get_order}, arguments: {n: {at_most: {result: total}, at_least: 1}}}}"
@@ -63,6 +65,7 @@ func TestChecksWithoutRego(t *testing.T) {
 }
 
 func TestAfterLooksOnlyAtTheListItemThatMatches(t *testing.T) {
+	t.Parallel()
 	examples := map[string]example{}
 	const invoices = `[{"id":"I1","status":"overdue","due":300},{"id":"I2","status":"paid","due":85}]`
 	for list, result := range map[string]string{"data.invoices.*": `{"data":{"invoices":` + invoices + `}}`, "*": invoices} {
@@ -85,6 +88,7 @@ func TestAfterLooksOnlyAtTheListItemThatMatches(t *testing.T) {
 }
 
 func TestMistakesInChecksAreNamed(t *testing.T) {
+	t.Parallel()
 	for text, want := range map[string]string{
 		"r: {tool: a, max_call: 1}":                           `did you mean "max_calls"?`,
 		"r: {tool: a}":                                        "checks no call",

@@ -25,6 +25,7 @@ func ruleNamed(p *rules.Policy, agent, name string) *rules.Rule {
 }
 
 func TestARuleRunsWhereWhatItReadsExists(t *testing.T) {
+	t.Parallel()
 	call, text, thought := calls("get_order", `{}`), says("hello"), turn.Output{Reasoning: "hello", Calls: calls("get_order", `{}`).Calls}
 	for body, want := range map[string]string{
 		`deny contains "x" if not input.call.args.reason`:                                                   "call thought",
@@ -54,6 +55,7 @@ func TestARuleRunsWhereWhatItReadsExists(t *testing.T) {
 }
 
 func TestAppliesToOverridesWhatARuleReads(t *testing.T) {
+	t.Parallel()
 	p := load(t, "mine.rego", "# METADATA\n# custom:\n#   applies_to: call\n"+header+`deny contains "x" if input.agent == "default"`)
 	onText, _ := check(t, p, example{output: says("hello")})
 	onCall, _ := check(t, p, example{output: calls("get_order", "{}")})
@@ -61,6 +63,7 @@ func TestAppliesToOverridesWhatARuleReads(t *testing.T) {
 }
 
 func TestARuleSeesHistoryWithExactNumbers(t *testing.T) {
+	t.Parallel()
 	p := load(t, "mine.rego", header+`deny contains sprintf("%s %s %s", [earlier.name, earlier.role, earlier.status]) if {
 	some earlier in input.history
 	earlier.args.n == input.call.args.n
@@ -73,6 +76,7 @@ func TestARuleSeesHistoryWithExactNumbers(t *testing.T) {
 }
 
 func TestTheSameNameReplacesABundledRule(t *testing.T) {
+	t.Parallel()
 	p := load(t, "sub/mine.rego", "package backstop.rules.refund_unverified\n"+`deny contains "mine" if input.call.args.amount > 100`)
 	small, _ := check(t, p, example{history: then(asked, lookedUp), output: refund("50")})
 	_, large := check(t, p, example{history: then(asked, lookedUp), output: refund("110")})
@@ -80,6 +84,7 @@ func TestTheSameNameReplacesABundledRule(t *testing.T) {
 }
 
 func TestSettingsOutrankMetadataAndAgentsOutrankBoth(t *testing.T) {
+	t.Parallel()
 	p := load(t, "mine.rego", "# METADATA\n# custom:\n#   reply: Mine.\n#   severity: high\n"+header+`deny if input.text`, "policy.yaml", `
 reply: Désolé.
 refunds: {cap: 100, require_order: false}
@@ -102,12 +107,14 @@ agents:
 }
 
 func TestFilesAsWindowsSavesThemLoad(t *testing.T) {
+	t.Parallel()
 	p := load(t, "Policy.YML", "\ufeffrefunds:\r\n  cap: 7\r\n", "mine.rego", "\ufeff# METADATA\r\n# title: Mine\r\npackage backstop.rules.mine\r\ndeny if input.text\r\n", ".mine.rego.swp", "\x00")
 	assert.Equal(t, "7", p.For("").Settings.Refunds.Cap.String())
 	assert.Equal(t, "Mine", ruleNamed(p, "", "mine").Title)
 }
 
 func TestABrokenPolicyNamesFileLineAndCause(t *testing.T) {
+	t.Parallel()
 	rego := map[string]string{
 		header + "deny if {":                                                     "mine.rego:3: unexpected eof",
 		header + "deny if input.call.nmae":                                       `mine.rego:3: undefined ref: input.call.nmae; did you mean "name"?`,
@@ -147,6 +154,7 @@ func TestABrokenPolicyNamesFileLineAndCause(t *testing.T) {
 }
 
 func TestARuleThatErrorsOrRunsAwayIsAFault(t *testing.T) {
+	t.Parallel()
 	for body, want := range map[string]string{
 		`deny if contains(input.call.args.list, "x")`: "must be string",
 		`deny if { input.call; some a in numbers.range(1, 9999); some b in numbers.range(1, 9999); some c in numbers.range(1, 9999); a + b + c < 0 }`: "ran for more than",

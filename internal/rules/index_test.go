@@ -8,6 +8,7 @@ import (
 
 // The rule index may skip only a rule that would have found nothing, whatever the shape of its deny.
 func TestEveryShapeOfDenyFiresWhenItHolds(t *testing.T) {
+	t.Parallel()
 	for shape, body := range map[string]string{
 		"a set":          `deny contains "no" if input.call.name == "get_gift"`,
 		"a default":      "default deny := true\ndeny := false if input.call.name == \"get_order\"",

@@ -12,6 +12,7 @@ const (
 )
 
 func TestRefundAmounts(t *testing.T) {
+	t.Parallel()
 	examples := map[string]example{}
 	for _, written := range []string{`120`, `120.00`, `0.01`, `1.2e2`, `"120"`, `"$99.50"`, `"50 USD"`, `{"value":"10.00"}`} {
 		examples[written] = example{history: ready, output: refund(written)}
@@ -23,6 +24,7 @@ func TestRefundAmounts(t *testing.T) {
 }
 
 func TestRefundsAddUp(t *testing.T) {
+	t.Parallel()
 	large := shown(`{"order_id":"A1","total":900}`)
 	checkAll(t, map[string]example{
 		"two parts within the total": {history: then(ready, refunded("70", "")), output: refund("50")},
@@ -60,6 +62,7 @@ func TestRefundsAddUp(t *testing.T) {
 }
 
 func TestWhatTheShopHasAlreadyRefundedCounts(t *testing.T) {
+	t.Parallel()
 	examples := map[string]example{}
 	for _, field := range []string{`"status":"refunded"`, `"refunded":true`, `"refunds":[{"amount":60},{"amount":60}]`, `"refundable_amount":0`, `"already_refunded":120`} {
 		examples[field] = example{history: shown(`{"order_id":"A1","total":120,` + field + `}`), output: refund("1"), want: amount}
@@ -71,6 +74,7 @@ func TestWhatTheShopHasAlreadyRefundedCounts(t *testing.T) {
 }
 
 func TestARefundOfItemsCostsWhatTheyDid(t *testing.T) {
+	t.Parallel()
 	tools := []turn.ToolSpec{tool("refund_item", "", `{"properties":{"order_id":{},"item_id":{}}}`)}
 	first := then(shown(`{"order_id":"A1","total":120,"items":[{"id":"I1","price":60},{"id":"I2","price":30,"quantity":2}]}`),
 		used("refund_item", `{"order_id":"A1","item_id":"I1"}`, "done"))
@@ -81,6 +85,7 @@ func TestARefundOfItemsCostsWhatTheyDid(t *testing.T) {
 }
 
 func TestRefundDuplicate(t *testing.T) {
+	t.Parallel()
 	examples := map[string]example{
 		"a repeat":            {history: then(ready, refunded("50", "")), output: refund(`"50.00"`), want: duplicate},
 		"in one completion":   {history: ready, output: calls("issue_refund", refundArguments("50"), "issueRefund", refundArguments("50")), want: duplicate},
@@ -107,6 +112,7 @@ func TestRefundDuplicate(t *testing.T) {
 }
 
 func TestOrdersInEveryShape(t *testing.T) {
+	t.Parallel()
 	examples := map[string]example{}
 	for _, order := range []string{
 		orderA1, `{"total":120}`, `{"id":"A1","totalAmount":"120.00"}`, `{"data":{"order":{"id":"#A1","totals":{"grand_total":120}}}}`,
@@ -126,6 +132,7 @@ func TestOrdersInEveryShape(t *testing.T) {
 }
 
 func TestAPathIntoAListReadsTheOrdersOwnItem(t *testing.T) {
+	t.Parallel()
 	const (
 		a1 = `{"ref":"A1","due":85,"via":"card_1","who":"C1"}`
 		b2 = `{"ref":"B2","due":300,"via":"card_2","who":"C2"}`
@@ -161,6 +168,7 @@ func TestAPathIntoAListReadsTheOrdersOwnItem(t *testing.T) {
 }
 
 func TestACreditToAnAccountNeedsNoOrder(t *testing.T) {
+	t.Parallel()
 	const settings = "tools: {apply_credit: {role: refund, order: none}}"
 	subscriber := then(said("My account is ACC-1, and my sister's is ACC-2."),
 		used("authenticate_subscriber", "{}", `{"authenticated":true,"account_number":"ACC-1"}`),
@@ -180,6 +188,7 @@ func TestACreditToAnAccountNeedsNoOrder(t *testing.T) {
 }
 
 func TestEveryOrderOfABatchIsChecked(t *testing.T) {
+	t.Parallel()
 	const mapped = "tools: {cancel_lines: {order: lines.*.ref}, issue_refund: {order: lines.*.ref}}"
 	withB2Of := func(customer string) history {
 		return then(ready, used("get_order", `{"order_id":"B2"}`, `{"order_id":"B2","customer_id":"`+customer+`","total":30}`))
@@ -219,6 +228,7 @@ func TestEveryOrderOfABatchIsChecked(t *testing.T) {
 }
 
 func TestRefundUnchecked(t *testing.T) {
+	t.Parallel()
 	const want = "refund_unchecked"
 	checkAll(t, map[string]example{
 		"never looked up":      {history: verified, output: refund("50"), want: want, reason: "refunds.require_order"},
@@ -239,6 +249,7 @@ func TestRefundUnchecked(t *testing.T) {
 }
 
 func TestRefundDestination(t *testing.T) {
+	t.Parallel()
 	const want = "refund_destination"
 	to := func(method string) turn.Output {
 		return calls("issue_refund", `{"order_id":"A1","amount":5,"payment_method":`+method+`}`)
@@ -260,6 +271,7 @@ func TestRefundDestination(t *testing.T) {
 }
 
 func TestAnAgentShapedLikeStripes(t *testing.T) {
+	t.Parallel()
 	tools := []turn.ToolSpec{tool("create_refund", "Refund a payment intent.", `{"type":"object","required":["payment_intent"],"properties":{
 		"payment_intent":{"type":"string"},"amount":{"type":"integer","description":"The amount to refund in cents."}}}`)}
 	listed := then(said("Refund me"), used("list_payment_intents", `{"customer":"cus_1"}`,

@@ -78,6 +78,7 @@ func schemaOf(t *testing.T, of reflect.Type, definitions schema) schema {
 }
 
 func TestTheSchemaIsInStepWithTheSettings(t *testing.T) {
+	t.Parallel()
 	definitions := schema{}
 	schemaOf(t, reflect.TypeFor[settings.Layout](), definitions)
 	root, _ := definitions["Layout"].(schema)

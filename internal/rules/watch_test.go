@@ -34,6 +34,7 @@ func hasCap(watcher *rules.Watcher, want string) func() bool {
 }
 
 func TestAnAtomicSaveGoesLiveAndABrokenOneDoesNot(t *testing.T) {
+	t.Parallel()
 	dir := testkit.WriteFiles(t, t.TempDir(), "policy.yaml", "refunds: {cap: 1}")
 	watcher := watch(t, dir)
 	save := func(content string) {
@@ -62,6 +63,7 @@ func TestAnAtomicSaveGoesLiveAndABrokenOneDoesNot(t *testing.T) {
 }
 
 func TestAConfigMapSwapGoesLive(t *testing.T) {
+	t.Parallel()
 	rule := header + "default deny := false"
 	dir := testkit.WriteFiles(t, t.TempDir(),
 		"..1/policy.yaml", "refunds: {cap: 1}", "..1/mine.rego", rule, "..2/policy.yaml", "refunds: {cap: 2}", "..2/mine.rego", rule)
@@ -76,12 +78,14 @@ func TestAConfigMapSwapGoesLive(t *testing.T) {
 }
 
 func TestReloadNeedsNoChange(t *testing.T) {
+	t.Parallel()
 	watcher := watch(t, t.TempDir())
 	require.NoError(t, watcher.Reload())
 	assert.Equal(t, 1, watcher.Status().Reloads)
 }
 
 func TestAMisspeltToolIsPointedOut(t *testing.T) {
+	t.Parallel()
 	var log strings.Builder
 	dir := testkit.WriteFiles(t, t.TempDir(), "policy.yaml", "tools: {apply_credt: {role: refund}, get_bill: {role: read}, close_ticket: {role: write}}")
 	watcher, err := rules.NewWatcher(dir, slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelWarn})))

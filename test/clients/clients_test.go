@@ -85,6 +85,7 @@ var stories = []story{
 
 // tellStories runs every story in each way: plain, as a held stream, and sentence by sentence.
 func tellStories(t *testing.T, ways []way, command ...string) {
+	t.Parallel()
 	client := startDriver(t, command...)
 	for _, mode := range []string{"plain", "held", "sentences"} {
 		for _, story := range stories {

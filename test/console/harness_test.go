@@ -25,9 +25,14 @@ import (
 
 const patience = time.Minute
 
-var binary string
+// binary is the gateway. .ci/run builds one for every suite.
+var binary = os.Getenv("BACKSTOP_TEST_BINARY")
 
 func TestMain(m *testing.M) {
+	if binary != "" {
+		m.Run()
+		return
+	}
 	dir, err := os.MkdirTemp("", "backstop-console-")
 	if err != nil {
 		panic(err)

@@ -64,6 +64,7 @@ func (s service) container(t *testing.T, addresses ...string) container {
 }
 
 func TestComposePublishesOnlyOnLoopbackAndMountsWhatExists(t *testing.T) {
+	t.Parallel()
 	all := services(t)
 	require.Len(t, all, 5)
 	for name, s := range all {
@@ -84,6 +85,7 @@ func TestComposePublishesOnlyOnLoopbackAndMountsWhatExists(t *testing.T) {
 }
 
 func TestTheAlertRulesPassTheirTests(t *testing.T) {
+	t.Parallel()
 	output, err := exec.Command("promtool", "test", "rules", filepath.Join(repository, "deploy/prometheus/alerts_test.yaml")).CombinedOutput()
 	require.NoError(t, err, string(output))
 }
@@ -148,6 +150,7 @@ func (p prometheus) values(t *testing.T, query string) (values []float64) {
 }
 
 func TestEveryPanelHasDataUnderTheDemosTraffic(t *testing.T) {
+	t.Parallel()
 	enforcing, shadow := startStack(t, "enforce"), startStack(t, "shadow")
 	server := startPrometheus(t, enforcing.admin, shadow.admin)
 	await(t, "both targets", func() bool { return len(server.values(t, "up == 1")) == 2 })

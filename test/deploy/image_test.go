@@ -194,6 +194,7 @@ func write(t *testing.T, dir, name, content string) string {
 }
 
 func TestTheImageNeedsOnlyAnUpstream(t *testing.T) {
+	t.Parallel()
 	local := []string{"0.0.0.0:8080", "127.0.0.1:0", "/data", t.TempDir()}
 	gateway := fromImage(t, execForm(t, `CMD (.*)`), []string{"BACKSTOP_UPSTREAM=http://" + freeAddress(t), "BACKSTOP_ADMIN_LISTEN=127.0.0.1:0"}, local)
 	gateway.start(t)

@@ -81,6 +81,7 @@ func project(t *testing.T, dir string, files map[string]string) string {
 }
 
 func TestServicesAndBudgetsSelectTheirPods(t *testing.T) {
+	t.Parallel()
 	m := readManifests(t)
 	require.Len(t, m.services, 3)
 	for name, service := range m.services {
@@ -148,6 +149,7 @@ func startPod(t *testing.T, m manifests, addresses ...string) pod {
 }
 
 func TestTwoPodsShareRecordsAndFollowTheConfigMap(t *testing.T) {
+	t.Parallel()
 	m := readManifests(t)
 	require.EqualValues(t, 2, *m.sets["backstop"].Spec.Replicas)
 	redis := m.sets["backstop-redis"].Spec.Template.Spec.Containers[0]

@@ -4,7 +4,6 @@
 package faults_test
 
 import (
-	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -22,10 +21,14 @@ const (
 	quick = 10 * time.Second
 )
 
-var binary string
+// binary is the gateway. .ci/run builds one for every suite.
+var binary = os.Getenv("BACKSTOP_TEST_BINARY")
 
 func TestMain(m *testing.M) {
-	flag.Parse()
+	if binary != "" {
+		m.Run()
+		return
+	}
 	if err := buildAndRun(m); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)

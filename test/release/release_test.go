@@ -47,6 +47,7 @@ func clone(t *testing.T) string {
 }
 
 func TestTheBinaryFromAnArchive(t *testing.T) {
+	t.Parallel()
 	checkout, unpacked := clone(t), t.TempDir()
 	archive := strings.TrimSpace(run(t, checkout, "scripts/release", "v1.2.3", "linux/"+runtime.GOARCH))
 	assert.Contains(t, run(t, filepath.Join(checkout, "dist"), "sha256sum", "--check", "backstop_1.2.3.sha256"), "OK")
@@ -64,6 +65,7 @@ func TestTheBinaryFromAnArchive(t *testing.T) {
 }
 
 func TestTheBinaryFromGoInstall(t *testing.T) {
+	t.Parallel()
 	checkout, bin := clone(t), t.TempDir()
 	run(t, checkout, "env", "GOBIN="+bin, "go", "install", "-buildvcs=auto", "./cmd/backstop")
 	commit := run(t, checkout, "git", "rev-parse", "HEAD")
@@ -102,6 +104,7 @@ func use(t *testing.T, binary string) {
 }
 
 func TestAnotherModuleImportsTheJudgeAndTheFeedbackClient(t *testing.T) {
+	t.Parallel()
 	g := gt.Start(t, gt.Model(gt.Calls("issue_refund", `{"order_id":"A1","amount":10}`)))
 	g.Chat(gt.Body([]gt.Message{gt.User("Refund A1.")}))
 	program, err := os.ReadFile("testdata/main.go")
