@@ -22,7 +22,7 @@ func TestWhichVariableSetsAFlag(t *testing.T) {
 		{"EXAMPLES=7", "replay", "examples", "7", "taken from BACKSTOP_EXAMPLES"},
 		{"EXAMPLES=7 REPLAY_EXAMPLES=8", "replay", "examples", "8", "taken from BACKSTOP_REPLAY_EXAMPLES"},
 		{"MODEL=small", "demo", "model", "small", "taken from BACKSTOP_MODEL"},
-		{"JUDGE=keyword", "judge", "judge", "keyword", "taken from BACKSTOP_JUDGE"},
+		{"JUDGE=keyword", "judge --output hello", "judge", "keyword", "taken from BACKSTOP_JUDGE"},
 		{"DATA=live", "penalties list", "data", "live", ""},
 	} {
 		t.Run(c.variables+" "+c.command, func(t *testing.T) {

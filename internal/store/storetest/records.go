@@ -143,6 +143,7 @@ func findsRareMatch(t *testing.T, options store.Options) {
 		crowd[i] = Penalty(fmt.Sprint(i), Of("", "C1"))
 	}
 	require.NoError(t, s.Append(t.Context(), crowd...))
+	Drained(t, s)
 	Append(t, s, Penalty("rare", Of("", "C1"), By("sales")))
 
 	query := feedback.Query{Filter: feedback.Filter{Customer: "C1", Agent: "sales"}}
