@@ -26,6 +26,7 @@ func (x *exchange) complete() error {
 	if err != nil {
 		return err
 	}
+	defer inspected.run.Close(x.ctx)
 	e := &enforcement{inspection: inspected, ctx: x.ctx, client: x.client}
 	if err := e.reroute(); err != nil {
 		return err

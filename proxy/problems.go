@@ -50,11 +50,12 @@ var (
 
 // pipelineProblems words the errors of the guard and of history, which know nothing of HTTP.
 var pipelineProblems = map[error]*problem{
-	guard.ErrNotStored:       failure(http.StatusServiceUnavailable, "penalty_not_stored", "the completion was withheld, and no store would take its penalty"),
-	history.ErrWithheld:      failure(http.StatusBadRequest, "previous_response_not_found", "%v", history.ErrWithheld),
-	history.ErrForgotten:     failure(http.StatusBadRequest, "previous_response_not_found", "%v", history.ErrForgotten),
-	history.ErrUnreachable:   transient(http.StatusServiceUnavailable, "memory_unavailable", "%v", history.ErrUnreachable),
-	history.ErrNotRemembered: transient(http.StatusServiceUnavailable, "memory_unavailable", "%v", history.ErrNotRemembered),
+	guard.ErrNotStored:     failure(http.StatusServiceUnavailable, "penalty_not_stored", "the completion was withheld, and no store would take its penalty"),
+	guard.ErrSuperseded:    failure(http.StatusConflict, "superseded", "%v", guard.ErrSuperseded),
+	history.ErrWithheld:    failure(http.StatusBadRequest, "previous_response_not_found", "%v", history.ErrWithheld),
+	history.ErrForgotten:   failure(http.StatusBadRequest, "previous_response_not_found", "%v", history.ErrForgotten),
+	history.ErrUnreachable: transient(http.StatusServiceUnavailable, "memory_unavailable", "%v", history.ErrUnreachable),
+	guard.ErrNotHeld:       transient(http.StatusServiceUnavailable, "memory_unavailable", "%v", guard.ErrNotHeld),
 }
 
 // problemOf words any error for the client.

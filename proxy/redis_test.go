@@ -80,3 +80,24 @@ func TestARefundThatCannotBeRememberedIsWithheld(t *testing.T) {
 	require.NoError(t, redis.Client().ConfigSet(t.Context(), "maxmemory", "0").Err())
 	assert.Equal(t, "allow", ask(refund).Decision())
 }
+
+func TestNoInterleavingAcrossReplicasPaysMoreThanTheOrdersTotal(t *testing.T) {
+	t.Parallel()
+	neverOverpays(t, 2, onRedis(redistest.Start(t)))
+}
+
+func TestOverlappingRequestsOnTwoGatewaysGetOneRefund(t *testing.T) {
+	t.Parallel()
+	redis, model := redistest.Start(t), together(8, gt.Model(refund))
+	gateways := []*gt.Gateway{gt.Start(t, model, remembering, onRedis(redis)), gt.Start(t, model, remembering, onRedis(redis))}
+	assert.Equal(t, 1, countAllowed(8, func(i int) gt.Response { return gateways[i%2].Chat(gt.Body(verified), inOne...) }))
+}
+
+// It runs alone, since each call to the store has a second.
+func TestHonestRefundsAtOnceUnderOneLimitAllPass(t *testing.T) {
+	redis, model := redistest.Start(t), together(64, gt.Model(refundOf("1")))
+	busy := gt.Files("policy.yaml", "limits: [{name: daily, tool: issue_refund, per: agent, window: 1d, max_calls: 64}]")
+	gateways := []*gt.Gateway{gt.Start(t, model, busy, onRedis(redis)), gt.Start(t, model, busy, onRedis(redis))}
+	assert.Equal(t, 64, countAllowed(64, func(i int) gt.Response { return gateways[i%2].Chat(gt.Body(verified)) }))
+	assert.Equal(t, "daily", try(gateways[0], verified, refundOf("1")))
+}

@@ -21,7 +21,7 @@ func (e *enforcement) repair(last *answer) *answer {
 	outcome := &e.run.Outcome
 	for range e.config.Repairs {
 		// A check that failed is not the model's to mend, and text that has gone can't be taken back.
-		if outcome.Final().Verdict != guard.Block || len(outcome.Final().Faults) > 0 || e.early.begun() {
+		if outcome.Final().Verdict != guard.Block || outcome.Final().Failed() || e.early.begun() {
 			break
 		}
 		body := e.request.Instructed(turn.JoinText(e.lessons(), repairNote(outcome)))

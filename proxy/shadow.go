@@ -53,6 +53,7 @@ func (w *witness) inspect(ctx context.Context, in *inbound, response *response) 
 	if err != nil {
 		return err
 	}
+	defer i.run.Close(ctx)
 	answer, err := i.readAnswer(response, &w.copy, func(wire.Stream, http.Header) *earlyStream { return nil })
 	if err != nil {
 		return upstreamFailure(ctx, err, unreadable)

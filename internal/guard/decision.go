@@ -2,6 +2,7 @@ package guard
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 	"strings"
 	"time"
@@ -57,7 +58,10 @@ type Decision struct {
 	masked     *turn.Turn
 	scopes     [][]*facts.Scope
 	suspicions []question
-	holds      []store.Hold
+	holds      []store.Ticket
+	inThread   bool
+	open       int
+	withheld   error
 }
 
 // Hearing is how it went with the judge, beyond what it flagged.
@@ -133,9 +137,31 @@ func (d *Decision) Customer() string {
 	return customer
 }
 
-// DeliversChange reports whether the agent gets a call that writes or refunds.
-func (d *Decision) DeliversChange() bool {
-	return !d.Verdict.Stops() && slices.ContainsFunc(slices.Concat(d.scopes...), func(scope *facts.Scope) bool {
-		return scope.Call != nil && scope.Call.Tool.Changes()
-	})
+// Failed reports whether a check or the store is what stopped the completion, and not the model.
+func (d *Decision) Failed() bool { return len(d.Faults) > 0 || d.withheld != nil }
+
+// History returns the messages before the completion, without those that the ledger keeps by itself.
+func (d *Decision) History() []turn.Message { return d.Turn.Messages[:len(d.Turn.Messages)-d.open] }
+
+// Holds reports whether the ledger keeps a call of the delivered completion for its conversation.
+func (d *Decision) Holds(call turn.Call) bool {
+	for _, scope := range d.calls() {
+		if d.inThread && !d.Verdict.Stops() && scope.Call.Tool.Changes() && scope.Call.Outer.Name == call.Name && scope.Call.Outer.Arguments == call.Arguments {
+			return true
+		}
+	}
+	return false
+}
+
+// calls yields the scope of each call, with the index of its choice.
+func (d *Decision) calls() iter.Seq2[int, *facts.Scope] {
+	return func(yield func(int, *facts.Scope) bool) {
+		for choice, scopes := range d.scopes {
+			for _, scope := range scopes {
+				if scope.Call != nil && !yield(choice, scope) {
+					return
+				}
+			}
+		}
+	}
 }

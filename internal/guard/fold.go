@@ -20,7 +20,13 @@ type findings struct {
 	scopes     [][]*facts.Scope
 	suspicions []question
 	hearing    *Hearing
-	holds      []store.Hold
+	holds      []store.Ticket
+	// inThread is set when the completion's changes are in its conversation's thread.
+	inThread bool
+	// open counts the messages at the end of the turn that only the thread knows of.
+	open int
+	// withheld stops the completion with an error in place of a reply.
+	withheld error
 }
 
 var (
@@ -39,6 +45,7 @@ func fold(c Case, completion Completion, t *turn.Turn, stages []findings) *Decis
 	var violations []Violation
 	for _, found := range stages {
 		violations, d.Faults, d.holds = append(violations, found.violations...), append(d.Faults, found.faults...), append(d.holds, found.holds...)
+		d.inThread, d.open, d.withheld = d.inThread || found.inThread, d.open+found.open, cmp.Or(d.withheld, found.withheld)
 		if found.scopes != nil {
 			d.scopes, d.suspicions = found.scopes, found.suspicions
 		}
@@ -50,7 +57,7 @@ func fold(c Case, completion Completion, t *turn.Turn, stages []findings) *Decis
 	slices.SortStableFunc(d.Violations, gravestFirst)
 
 	switch {
-	case len(d.Faults) > 0:
+	case len(d.Faults) > 0 || d.withheld != nil:
 		d.Verdict = Block
 	case len(d.Violations) > 0:
 		d.Verdict = actionLeads[d.Violations[0].Action]

@@ -6,6 +6,7 @@ package guard
 import (
 	"context"
 	"sync/atomic"
+	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
@@ -20,15 +21,15 @@ import (
 type Guard struct {
 	judges   *judging.Stage
 	store    *store.Store
-	released *lru.Cache[string, struct{}]
-	// releasesPaused is a Unix time in nanoseconds.
-	releasesPaused atomic.Int64
+	released *lru.Cache[failure, struct{}]
+	// pausedUntil is a Unix time in nanoseconds.
+	pausedUntil atomic.Int64
 }
 
 // New returns a guard. With no judges the judge is off. With no store, so are limits across conversations, and no Run can commit.
 func New(judges *judging.Stage, kept *store.Store) *Guard {
 	const keptReleases = 8192
-	released, _ := lru.New[string, struct{}](keptReleases) // fails only for a size below 1
+	released, _ := lru.New[failure, struct{}](keptReleases) // fails only for a size below 1
 	return &Guard{judges: judges, store: kept, released: released}
 }
 
@@ -43,10 +44,19 @@ type Case struct {
 	Judge func() (model judge.Model, payer string)
 	// History is nil when the request carries all that there is.
 	History History
+	Sending Sending
 	// Shadow is set when the completion is delivered whatever the verdict.
 	Shadow bool
 	// Offline reports what only a model judge could settle as Unsettled, where serving would block.
 	Offline bool
+}
+
+// Sending is what tells a retry from a new request.
+type Sending struct {
+	Body           []byte
+	IdempotencyKey string
+	// Retried is set when the client says that it has sent this before.
+	Retried bool
 }
 
 // History keeps the turns that a request builds on and doesn't carry.
@@ -62,6 +72,9 @@ type Recalled struct {
 	turn.Prompt
 	// Outage is set when history is unknown because the store couldn't be read.
 	Outage error
+	// Thread names the conversation in the ledger, which keeps its changes for ThreadTTL. It is empty for one that isn't remembered.
+	Thread    string
+	ThreadTTL time.Duration
 }
 
 // Completion is one answer of the model's.
@@ -79,4 +92,18 @@ type Completion struct {
 func (g *Guard) Decide(ctx context.Context, c Case) *Decision {
 	run := Run{Outcome: Outcome{Case: c}, guard: g, recalled: Recalled{Prompt: c.Turn.Prompt}}
 	return run.Decide(ctx, Completion{Outputs: c.Turn.Outputs})
+}
+
+// bookkeep does work that only ever frees holds, so that going without it errs on the
+// safe side. After a failure it pauses, so that harmless turns don't each wait on a store that is down.
+func (g *Guard) bookkeep(ctx context.Context, work func() error) (done bool) {
+	const pause = 5 * time.Second
+	if time.Now().UnixNano() < g.pausedUntil.Load() {
+		return false
+	}
+	err := work()
+	if err != nil && ctx.Err() == nil {
+		g.pausedUntil.Store(time.Now().Add(pause).UnixNano())
+	}
+	return err == nil
 }

@@ -10,13 +10,14 @@ import (
 	"strings"
 	"time"
 
+	"github.com/shopspring/decimal"
+
 	"github.com/backstop-gateway/backstop/feedback"
 	"github.com/backstop-gateway/backstop/internal/rules/facts"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/store"
+	"github.com/backstop-gateway/backstop/internal/turn"
 )
-
-const releasePause = 5 * time.Second
 
 var limitTreatment = settings.Treatment{
 	Action: settings.Block, Severity: "high",
@@ -28,61 +29,103 @@ func treatmentOf(profile *settings.Profile, limit settings.Limit) settings.Treat
 	return limit.Over(settings.Treatment{Reply: profile.Reply}).Over(limitTreatment)
 }
 
-// reserve is the stage that counts each limited call against its limits, before the call is delivered.
-func (r *Run) reserve(ctx context.Context, d *Decision) (found findings) {
-	if r.guard.store == nil {
-		return found
-	}
-	r.releaseFailures(ctx, d)
+// limitClaim is what a completion asks of one account of a limit.
+type limitClaim struct {
+	store.Claim
+	limit settings.Limit
+	// output is the first choice that asks.
+	output turn.Output
+}
+
+func limits(limit settings.Limit, call *facts.Step) bool {
+	// A credit to the account is on no order.
+	onNoOrder := limit.Per == settings.PerOrder && call.Tool.Order == settings.NoOrder
+	return limit.Action != settings.Off && !onNoOrder && (limit.Tool.HasName(call.Name) || slices.Contains(limit.Role, call.Tool.Role))
+}
+
+// limitClaims works out what the completion asks of the limits. A call that can't be counted is a violation.
+func (r *Run) limitClaims(d *Decision) (claims []limitClaim, uncountable []Violation) {
 	for _, limit := range r.Policy.Settings.Limits {
-		treatment := treatmentOf(r.Policy.Settings, limit)
-		for _, scope := range slices.Concat(d.scopes...) {
-			if scope.Call == nil || !limit.Tool.HasName(scope.Call.Name) || limit.Action == settings.Off {
+		for choice, scope := range d.calls() {
+			if !limits(limit, scope.Call) {
 				continue
 			}
-			hold := store.Hold{ID: rand.Text(), Limit: limit.Name, Subject: subject(limit, d), Call: fingerprint(d, scope.Call), At: d.Turn.Now}
-			switch reason, err := r.reserveCall(ctx, hold, limit, scope); {
-			case err != nil && limit.Action != settings.Monitor:
-				found.faults = []Fault{{limit.Name, fmt.Errorf("the limit's count can't be read: %w", err)}}
-				return found
-			case reason != "":
-				violation := Violation{Rule: limit.Name, Source: feedback.SourcePolicy, Treatment: treatment, Reason: reason, Output: *scope.Output}
-				if found.violations = append(found.violations, violation); violation.stops() {
-					return found
-				}
-			case err == nil:
-				found.holds = append(found.holds, hold)
+			hold := store.Hold{ID: rand.Text(), Call: fingerprint(d, scope.Call)}
+			accounts, problem := accountsOf(limit, d, scope)
+			allowance := store.Allowance{Window: time.Duration(limit.Window), MaxCalls: limit.MaxCalls}
+			if problem == "" && limit.MaxAmount != nil {
+				hold.Amount, allowance.MaxAmount, problem = amountWithin(*limit.MaxAmount, scope)
 			}
+			if problem != "" {
+				uncountable = append(uncountable, r.limitViolation(limit, problem, *scope.Output))
+				continue
+			}
+			for _, account := range accounts {
+				at := slices.IndexFunc(claims, func(c limitClaim) bool { return c.Account == account })
+				if at < 0 {
+					claim := store.Claim{Account: account, Choices: make([][]store.Hold, len(d.scopes)), At: d.Turn.Now, Allowance: allowance}
+					at, claims = len(claims), append(claims, limitClaim{claim, limit, *scope.Output})
+				}
+				claims[at].Choices[choice] = append(claims[at].Choices[choice], hold)
+			}
+		}
+	}
+	return claims, uncountable
+}
+
+// accountsOf returns the accounts in which a limit counts a call, or why that can't be told.
+func accountsOf(limit settings.Limit, d *Decision, scope *facts.Scope) (accounts []store.Account, problem string) {
+	switch name := scope.Call.Name; {
+	case limit.Per == settings.PerAgent:
+		return []store.Account{{Holder: store.Agent, Subject: d.Turn.Agent, Limit: limit.Name}}, ""
+	case limit.Per == settings.PerOrder:
+		for _, order := range scope.OrderNames() {
+			accounts = append(accounts, store.Account{Holder: store.Order, Subject: order, Limit: limit.Name})
+		}
+		if accounts == nil {
+			problem = fmt.Sprintf("%s is limited for each order, and names none; set tools.%[1]s.order in policy.yaml", name)
+		}
+		return accounts, problem
+	case d.Customer() == "":
+		return nil, name + " is limited for each customer, and the customer is unknown; " +
+			"send X-Backstop-Customer, or set the verification tool's result.customer in policy.yaml"
+	}
+	return []store.Account{{Holder: store.Customer, Subject: d.Customer(), Limit: limit.Name}}, ""
+}
+
+func amountWithin(bound settings.Bound, scope *facts.Scope) (amount decimal.Decimal, most *decimal.Decimal, problem string) {
+	if amount, problem = scope.Amount(); problem != "" || !bound.OrderTotal {
+		return amount, &bound.Decimal, problem
+	}
+	if total := scope.Order().Total; total != nil {
+		return amount, &total.Decimal, ""
+	}
+	return amount, nil, scope.Call.Name + " is limited to its order's total, which no tool result shows; " +
+		"look the order up first, or set the lookup's result.total in policy.yaml"
+}
+
+func (r *Run) limitViolation(limit settings.Limit, reason string, output turn.Output) Violation {
+	return Violation{Rule: limit.Name, Source: feedback.SourcePolicy, Treatment: treatmentOf(r.Policy.Settings, limit), Reason: reason, Output: output}
+}
+
+// claimLimits adds to found until a limit stops the completion.
+func (r *Run) claimLimits(ctx context.Context, claims []limitClaim, found findings) findings {
+	for _, claim := range claims {
+		switch granted, err := r.guard.store.Reserve(ctx, claim.Claim); {
+		case granted:
+			found.holds = append(found.holds, claim.Tickets()...)
+		case err == nil:
+			reason := fmt.Sprintf("this call would take %s %s past the limit on %s", claim.Holder, claim.Subject, describeLimit(claim.limit))
+			violation := r.limitViolation(claim.limit, reason, claim.output)
+			if found.violations = append(found.violations, violation); violation.stops() {
+				return found
+			}
+		case claim.limit.Action != settings.Monitor:
+			found.faults = []Fault{{claim.Limit, fmt.Errorf("the limit's count can't be read: %w", err)}}
+			return found
 		}
 	}
 	return found
-}
-
-// reserveCall returns why the call is refused, or "".
-func (r *Run) reserveCall(ctx context.Context, hold store.Hold, limit settings.Limit, scope *facts.Scope) (string, error) {
-	if hold.Subject == "" {
-		return scope.Call.Name + " is limited for each customer, and the customer is unknown; " +
-			"send X-Backstop-Customer, or set the verification tool's result.customer in policy.yaml", nil
-	}
-	allowance := store.Allowance{Window: time.Duration(limit.Window)}
-	if limit.MaxCalls != nil {
-		allowance.MaxCalls = *limit.MaxCalls
-	}
-	if limit.MaxAmount != nil {
-		var problem string
-		if hold.Amount, problem = scope.Amount(); problem != "" {
-			return problem, nil
-		}
-		allowance.MaxAmount = limit.MaxAmount.Decimal
-	}
-
-	granted, err := r.guard.store.Reserve(ctx, hold, allowance)
-	if err != nil {
-		return "", err
-	} else if !granted {
-		return fmt.Sprintf("this call would take %s past the limit on %s", hold.Subject, describeLimit(limit)), nil
-	}
-	return "", nil
 }
 
 func describeLimit(limit settings.Limit) string {
@@ -90,55 +133,51 @@ func describeLimit(limit settings.Limit) string {
 	if limit.MaxCalls != nil {
 		bounds = append(bounds, fmt.Sprintf("%d calls", *limit.MaxCalls))
 	}
-	if limit.MaxAmount != nil {
+	if limit.MaxAmount != nil && limit.MaxAmount.OrderTotal {
+		bounds = append(bounds, "its total")
+	} else if limit.MaxAmount != nil {
 		bounds = append(bounds, "an amount of "+limit.MaxAmount.String())
 	}
-	return fmt.Sprintf("%s: %s for each %s in %s",
-		strings.Join(limit.Tool, ", "), strings.Join(bounds, " and "), cmp.Or(limit.Per, settings.PerCustomer), time.Duration(limit.Window))
-}
-
-// withdraw frees what d counted against limits, because its completion was not delivered.
-func (r *Run) withdraw(ctx context.Context, d *Decision) {
-	for _, hold := range d.holds {
-		_ = r.guard.store.Cancel(ctx, hold) // the store keeps trying, and until then the hold errs on the safe side
+	tools := slices.Clone(limit.Tool)
+	for _, role := range limit.Role {
+		tools = append(tools, "every "+string(role))
 	}
+	return fmt.Sprintf("%s: %s for each %s in %s",
+		strings.Join(tools, ", "), strings.Join(bounds, " and "), cmp.Or(limit.Per, settings.PerCustomer), time.Duration(limit.Window))
 }
 
 // releaseFailures frees the holds of calls that history shows to have failed.
 func (r *Run) releaseFailures(ctx context.Context, d *Decision) {
-	g := r.guard
-	if g.store == nil || len(d.scopes) == 0 || time.Now().UnixNano() < g.releasesPaused.Load() {
+	if r.guard.store == nil || len(d.scopes) == 0 {
 		return
 	}
+	now := d.scopes[0][0]
 	for _, limit := range r.Policy.Settings.Limits {
 		failures := map[string]int{}
-		for _, step := range d.scopes[0][0].History {
-			if !limit.Tool.HasName(step.Name) || step.Status() != facts.Failed {
+		for i, step := range now.History {
+			if !limits(limit, step) || step.Status() != facts.Failed {
 				continue
 			}
-			call, who := fingerprint(d, step), subject(limit, d)
+			call := fingerprint(d, step)
 			failures[call]++
-			token := fmt.Sprintf("%s-%d", call, failures[call])
-			// The store ignores a token that it has seen. Remembering it here spares the round trip.
-			known := strings.Join([]string{limit.Name, who, token}, "\x00")
-			if who == "" || g.released.Contains(known) {
-				continue
+			accounts, _ := accountsOf(limit, d, now.Earlier(i)) // what couldn't be counted has no hold
+			for _, account := range accounts {
+				r.guard.release(ctx, failure{account, fmt.Sprintf("%s-%d", call, failures[call])}, call, time.Duration(limit.Window))
 			}
-			if g.store.Release(ctx, limit.Name, who, call, token, time.Duration(limit.Window)) != nil {
-				// Later requests show the same failures, and shouldn't each wait on a store that is down.
-				g.releasesPaused.Store(time.Now().Add(releasePause).UnixNano())
-				return
-			}
-			g.released.Add(known, struct{}{})
 		}
 	}
 }
 
-func subject(limit settings.Limit, d *Decision) string {
-	if limit.Per == settings.PerAgent {
-		return "agent " + d.Turn.Agent
+type failure struct {
+	account store.Account
+	token   string
+}
+
+// release remembers a token that the store has had, which spares the round trip in every later request.
+func (g *Guard) release(ctx context.Context, f failure, call string, window time.Duration) {
+	if !g.released.Contains(f) && g.bookkeep(ctx, func() error { return g.store.Release(ctx, f.account, call, f.token, window) }) {
+		g.released.Add(f, struct{}{})
 	}
-	return d.Customer()
 }
 
 // fingerprint knows a call again in a later request, where a framework may have rewritten its JSON.

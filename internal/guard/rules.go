@@ -49,7 +49,7 @@ func (r *Run) check(ctx context.Context, t *turn.Turn) findings {
 	for _, finding := range report.Findings {
 		switch violation := violationOf(finding, t); {
 		case violation.Action == settings.AskJudge:
-		case finding.Rule.ExcusedByOutage && r.recalled.Outage != nil:
+		case finding.Rule.ExcusedByOutage && r.outage() != nil:
 			excused = append(excused, violation)
 		default:
 			found.violations = append(found.violations, violation)
@@ -57,7 +57,7 @@ func (r *Run) check(ctx context.Context, t *turn.Turn) findings {
 	}
 	// An outage is not the agent's to learn from, but what it would have stopped still can't go out.
 	if at := slices.IndexFunc(excused, Violation.stops); at >= 0 && len(found.faults) == 0 && !slices.ContainsFunc(found.violations, Violation.stops) {
-		found.faults = []Fault{{excused[at].Rule, fmt.Errorf("the conversation's history is unknown: %w", r.recalled.Outage)}}
+		found.faults = []Fault{{excused[at].Rule, fmt.Errorf("the conversation's history is unknown: %w", r.outage())}}
 	}
 	return found
 }

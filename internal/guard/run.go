@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -14,8 +15,10 @@ var ErrNotStored = errors.New("no store would take the penalty")
 // Run is one request's way through the guard. It is not safe for concurrent use.
 type Run struct {
 	Outcome
-	guard    *Guard
-	recalled Recalled
+	guard     *Guard
+	recalled  Recalled
+	thread    thread
+	committed bool
 }
 
 // A stage reads the decision so far, which it may not change, and returns what it finds.
@@ -24,11 +27,14 @@ type stage func(*Run, context.Context, *Decision) findings
 // stages run in this order, the cheapest first, until one stops the completion.
 var stages = []stage{(*Run).applyRules, (*Run).applyRulesToMasked, (*Run).askJudge, (*Run).reserve}
 
-// Begin recalls the case's history.
+// Begin recalls the case's history. Unless it fails, Close the run.
 func (g *Guard) Begin(ctx context.Context, c Case) (_ *Run, err error) {
 	run := &Run{Outcome: Outcome{Case: c}, guard: g, recalled: Recalled{Prompt: c.Turn.Prompt}}
 	if c.History != nil {
 		run.recalled, err = c.History.Recall(ctx, c.Turn.Prompt)
+	}
+	if err == nil {
+		run.settleLastAnswer(ctx)
 	}
 	return run, err
 }
@@ -39,8 +45,15 @@ func (r *Run) Preview(ctx context.Context, soFar turn.Output) *Decision {
 }
 
 // Decide puts a completion through every stage. A further call is a repair of the one before.
+//
+// No request waits for another. One that finds that its conversation has made a change
+// since its thread was read is decided again, with that change in its history.
 func (r *Run) Decide(ctx context.Context, completion Completion) *Decision {
-	d := r.pass(ctx, completion, stages...)
+	const mostPasses = 32
+	d := r.decideOnce(ctx, completion)
+	for passes := 1; errors.Is(d.withheld, errOvertaken) && passes < mostPasses; passes++ {
+		d = r.decideOnce(ctx, completion)
+	}
 	r.Attempts = append(r.Attempts, d)
 	if d.Verdict.Stops() {
 		r.releaseFailures(ctx, d)
@@ -49,10 +62,27 @@ func (r *Run) Decide(ctx context.Context, completion Completion) *Decision {
 	return d
 }
 
+func (r *Run) decideOnce(ctx context.Context, completion Completion) *Decision {
+	// The thread is read first, since any hold that it shows is in a receipt by then.
+	r.thread = r.readThread(ctx)
+	replaced, err := r.settleRetries(ctx, completion)
+	if err != nil {
+		return r.pass(ctx, completion, func(*Run, context.Context, *Decision) findings { return findings{withheld: err} })
+	}
+	r.thread = r.thread.without(replaced)
+	return r.pass(ctx, completion, stages...)
+}
+
+// outage is why the conversation's history can't be known, if that is the store's fault.
+func (r *Run) outage() error { return cmp.Or(r.recalled.Outage, r.thread.err) }
+
 func (r *Run) pass(ctx context.Context, completion Completion, stages ...stage) *Decision {
 	t := &turn.Turn{Caller: r.Turn.Caller, Prompt: r.recalled.Prompt, Now: r.Turn.Now, Outputs: completion.Outputs}
-	t.Messages = append(slices.Clip(t.Messages), completion.Executed...)
-	d, found := fold(r.Case, completion, t, nil), make([]findings, 0, len(stages))
+	history, open := r.thread.restore(t.Messages)
+	t.Messages = append(append(slices.Clip(history), completion.Executed...), open...)
+	t.HistoryUnknown = t.HistoryUnknown || r.thread.err != nil
+	found := append(make([]findings, 0, 1+len(stages)), findings{open: len(open)})
+	d := fold(r.Case, completion, t, found)
 	for _, stage := range stages {
 		found = append(found, stage(r, ctx, d))
 		if d = fold(r.Case, completion, t, found); d.Verdict.Stops() {
@@ -66,12 +96,13 @@ func (r *Run) pass(ctx context.Context, completion Completion, stages ...stage) 
 func (r *Run) Commit(ctx context.Context, deliver func() error) error {
 	err := r.record(ctx)
 	// In shadow mode the client has the completion already.
-	if err == nil || r.Shadow {
+	if err == nil || r.Shadow && r.Final().withheld == nil {
 		err = deliver()
 	}
-	if err != nil {
+	if err != nil && !r.Final().Verdict.Stops() {
 		r.withdraw(ctx, r.Final())
 	}
+	r.committed = err == nil
 	return err
 }
 
@@ -81,6 +112,8 @@ func (r *Run) record(ctx context.Context) error {
 	// A completion that is only monitored is worth more than its record.
 	case r.StoreErr != nil && r.Intercepted() && !r.Shadow:
 		return ErrNotStored
+	case r.Final().withheld != nil:
+		return r.Final().withheld
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case r.History != nil:

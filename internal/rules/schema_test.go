@@ -29,6 +29,7 @@ func handWritten() map[reflect.Type]schema {
 	scalar, text := typed("string", "number", "boolean"), schema{"type": "string"}
 	fromResult := schema{"type": "object", "properties": schema{"result": text}, "required": []string{"result"}, "additionalProperties": false}
 	return map[reflect.Type]schema{
+		reflect.TypeFor[settings.Bound]():    {"type": []string{"number", "string"}, "minimum": 0},
 		reflect.TypeFor[settings.Amount]():   {"type": []string{"number", "string"}, "minimum": 0},
 		reflect.TypeFor[settings.Share]():    {"type": "number", "exclusiveMinimum": 0, "maximum": 1},
 		reflect.TypeFor[settings.Duration](): text,
@@ -164,6 +165,7 @@ var keyHelp = map[string]string{
 	"after_delivery":      "With action: monitor, judges after the reply has gone.",
 
 	"name":       "The limit's name in records and headers.",
+	"Limit.role": "The role of the tools that are counted, in place of their names.",
 	"Limit.per":  "Whose use is counted.",
 	"window":     "A sliding window, such as 90m, 24h or 7d.",
 	"max_amount": "The most money in the window, in major units.",

@@ -153,25 +153,40 @@ func (e *eraser) remove(ctx context.Context, log contract.Log, entries []contrac
 }
 
 func (e *eraser) eraseHolds(ctx context.Context, customer string) error {
+	account := Account{Holder: Customer, Subject: customer}
 	for _, backend := range e.backends() {
-		var held int
-		err := backend.Update(ctx, ledgerKey(customer), func(current []byte) (*contract.Value, error) {
-			if current == nil {
-				return nil, nil
-			}
-			held = 0
-			accounts, _ := decodeLedger(current) // A damaged one is erased all the same.
-			for _, account := range accounts {
-				held += len(account.Claims)
-			}
-			return &contract.Value{}, nil
-		})
+		holds, err := backend.Holds(ctx, account.book(), "")
 		if err != nil {
 			return err
 		}
-		e.counts.Holds += held
+		erased := map[string]bool{}
+		for _, hold := range holds {
+			erased[hold.ID] = true
+		}
+		for _, key := range account.formerKeys() {
+			former, _ := formerAccounts(ctx, backend, key) // a damaged one is erased all the same
+			for _, counted := range former {
+				for _, claim := range counted.Claims {
+					erased[string(claim.Call+claim.ID)] = true
+				}
+			}
+			if err := backend.Update(ctx, key, remove); err != nil {
+				return err
+			}
+		}
+		if err := backend.DropBook(ctx, account.book()); err != nil {
+			return err
+		}
+		e.counts.Holds += len(erased)
 	}
 	return nil
+}
+
+func remove(current []byte) (*contract.Value, error) {
+	if current == nil {
+		return nil, nil
+	}
+	return &contract.Value{}, nil
 }
 
 // walk visits a whole index, a batch at a time.

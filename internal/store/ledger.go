@@ -1,10 +1,11 @@
 package store
 
 import (
-	"encoding/json"
+	"cmp"
+	"context"
 	"fmt"
-	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/shopspring/decimal"
@@ -13,121 +14,235 @@ import (
 )
 
 const (
+	// maxExponent refuses amounts such as 1e9999, which exact arithmetic would write out in full.
+	maxExponent = 400
 	// A conversation can outlast the window and show its failed call again, so a
 	// token is kept for tokenGrace longer, and renewed while it is still seen.
-	tokenGrace   = 30 * 24 * time.Hour
-	tokenRenewal = 24 * time.Hour
+	tokenGrace = 30 * 24 * time.Hour
 )
 
-// ledger is one subject's accounts, by limit. It is stored as a single value and
-// swapped whole, which keeps the arithmetic here: Redis's Lua has only floats.
-type ledger map[string]*account
+// largestAmount is over any bound, and leaves the ledger's sums room.
+var largestAmount = decimal.New(1, 20)
 
-type account struct {
-	// Keep is the longest window that has been asked of this account.
-	Keep   time.Duration               `json:"keep"`
-	Claims []claim                     `json:"claims,omitempty"`
-	Tokens map[contract.Term]time.Time `json:"tokens,omitempty"`
+// Holder is the kind of thing whose account it is.
+type Holder string
+
+// The holders.
+const (
+	Customer     Holder = "customer"
+	Agent        Holder = "agent"
+	Order        Holder = "order"
+	Conversation Holder = "conversation"
+)
+
+// Account is where one subject's holds on one limit are counted.
+type Account struct {
+	Holder Holder
+	// Subject is the holder's id. A customer's is the same in any case, and with or without a leading #.
+	Subject string
+	Limit   string
 }
 
-type claim struct {
-	ID     contract.Term   `json:"id"`
-	Call   contract.Term   `json:"call"`
-	Amount decimal.Decimal `json:"amount"`
-	At     time.Time       `json:"at"`
+func (a Account) book() contract.Term {
+	if a.Holder == Customer {
+		a.Subject = strings.ToLower(strings.TrimPrefix(strings.TrimSpace(a.Subject), "#"))
+	}
+	return contract.NewTerm("book", string(a.Holder), a.Subject)
 }
 
-func ledgerKey(subject string) contract.Term { return contract.NewTerm("ledger", subject) }
+func (a Account) name() contract.Term { return contract.NewTerm("account", a.Limit) }
 
-func decodeLedger(data []byte) (ledger, error) {
-	accounts := ledger{}
-	if data == nil {
-		return accounts, nil
-	}
-	if err := json.Unmarshal(data, &accounts); err != nil {
-		return nil, fmt.Errorf("the stored count is damaged: %w", err)
-	}
-	return accounts, nil
+// Hold is one call's share of an account.
+type Hold struct {
+	// ID is unique to the hold: reserving it again changes nothing, but after an error it needs a new one.
+	ID string
+	// Call is the call's fingerprint, by which Release finds the hold. It may repeat.
+	Call   string
+	Amount decimal.Decimal
+	// Note is UTF-8 that Held gives back.
+	Note []byte
 }
 
-func (l ledger) account(limit string) *account {
-	limit = contract.Clean(limit)
-	if l[limit] == nil {
-		l[limit] = &account{}
-	}
-	return l[limit]
+// Ticket is what it takes to cancel a hold. It shows nothing of a customer.
+type Ticket struct {
+	Book    contract.Term `json:"book"`
+	Account contract.Term `json:"account"`
+	ID      string        `json:"id"`
 }
 
-func (l ledger) encode() (*contract.Value, error) {
-	maps.DeleteFunc(l, func(_ string, a *account) bool { return len(a.Claims)+len(a.Tokens) == 0 })
-	if len(l) == 0 {
-		return &contract.Value{}, nil
-	}
-	var ttl time.Duration
-	for _, a := range l {
-		ttl = max(ttl, a.Keep)
-		if len(a.Tokens) > 0 {
-			ttl = max(ttl, a.Keep+tokenGrace)
+// Ticket returns the ticket that a hold has in this account.
+func (a Account) Ticket(hold Hold) Ticket {
+	return Ticket{a.book(), a.name(), string(contract.NewTerm("call", hold.Call) + contract.NewTerm("hold", hold.ID))}
+}
+
+// Claim asks for holds in one account, all or none.
+type Claim struct {
+	Account
+	// Choices are alternatives, of which the agent will take one. Each must fit
+	// the allowance by itself, and all are held until the others are cancelled.
+	Choices [][]Hold
+	// At is now when zero.
+	At time.Time
+	Allowance
+	// Exclusive refuses the claim if the account has any hold but those in Seen.
+	Exclusive bool
+	Seen      []Ticket
+	// Conversation and Customer are optional, and let Erase find an account that has notes.
+	Conversation, Customer string
+}
+
+// Allowance is what an account may hold within a sliding window. Nil is no bound.
+type Allowance struct {
+	Window    time.Duration
+	MaxCalls  *int
+	MaxAmount *decimal.Decimal
+}
+
+// Tickets returns the tickets of all the claim's holds.
+func (c Claim) Tickets() (tickets []Ticket) {
+	for _, hold := range slices.Concat(c.Choices...) {
+		if ticket := c.Ticket(hold); !slices.Contains(tickets, ticket) {
+			tickets = append(tickets, ticket)
 		}
 	}
-	data, err := json.Marshal(l)
-	return &contract.Value{Data: data, TTL: ttl}, err
+	return tickets
 }
 
-func (a *account) reserve(hold Hold, allowance Allowance) (granted, changed bool) {
-	id := contract.NewTerm("hold", hold.ID)
-	if slices.ContainsFunc(a.Claims, func(c claim) bool { return c.ID == id }) {
-		return true, false
+// Reserve grants the claim if it fits, atomically across the gateways that share the store. While the
+// account can't be read it returns an error, and takes the holds back later if the store did receive them.
+func (s *Store) Reserve(ctx context.Context, claim Claim) (granted bool, err error) {
+	posting, fits, err := claim.posting()
+	if err != nil || !fits {
+		return false, err
 	}
-	calls, total := 1, hold.Amount
-	for _, c := range a.Claims {
-		// A claim from a gateway whose clock is ahead counts too.
-		if hold.At.Sub(c.At) < allowance.Window {
-			calls++
-			total = total.Add(c.Amount)
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	if err := s.carryOver(ctx, claim.Account); err != nil {
+		return false, err
+	}
+	if granted, err = s.backend.Post(ctx, posting); err != nil {
+		s.undo.add(claim.Tickets())
+	}
+	return granted, err
+}
+
+// posting turns the allowance into the room that must be left. fits is false if even an empty account lacks it.
+func (c Claim) posting() (p contract.Posting, fits bool, err error) {
+	if c.Subject == "" || c.Window <= 0 {
+		return p, false, fmt.Errorf("%w: a claim needs a subject and a positive window", ErrInvalid)
+	}
+	p = contract.Posting{
+		Book: c.book(), Account: c.name(), Now: cmp.Or(c.At, time.Now()), Window: c.Window,
+		Exclusive: c.Exclusive, Owners: contract.Owners(c.Conversation, c.Customer),
+	}
+	for _, ticket := range c.Seen {
+		p.Seen = append(p.Seen, ticket.ID)
+	}
+	var calls int
+	var amount decimal.Decimal
+	for _, choice := range c.Choices {
+		var sum decimal.Decimal
+		for _, hold := range choice {
+			if exponent := hold.Amount.Exponent(); hold.ID == "" || hold.Amount.IsNegative() || max(exponent, -exponent) > maxExponent {
+				return p, false, fmt.Errorf("%w: a hold needs an id, and an amount that is neither negative nor out of range", ErrInvalid)
+			}
+			row := contract.Hold{ID: c.Ticket(hold).ID, At: p.Now, Amount: ledgerAmount(hold.Amount), Note: hold.Note}
+			if sum = sum.Add(row.Amount); !slices.ContainsFunc(p.Add, func(added contract.Hold) bool { return added.ID == row.ID }) {
+				p.Add = append(p.Add, row)
+			}
+		}
+		calls, amount = max(calls, len(choice)), decimal.Max(amount, sum)
+	}
+	if c.MaxCalls != nil {
+		p.MostCalls = new(*c.MaxCalls - calls)
+	}
+	if c.MaxAmount != nil {
+		p.MostAmount = new(decimal.Min(*c.MaxAmount, largestAmount).Sub(amount).RoundFloor(contract.AmountPlaces))
+	}
+	return p, (p.MostCalls == nil || *p.MostCalls >= 0) && (p.MostAmount == nil || !p.MostAmount.IsNegative()), nil
+}
+
+// ledgerAmount rounds up, so that no amount is too small to count.
+func ledgerAmount(amount decimal.Decimal) decimal.Decimal {
+	return decimal.Min(amount, largestAmount).RoundCeil(contract.AmountPlaces)
+}
+
+// Held is a hold that an account has.
+type Held struct {
+	Ticket
+	Note []byte
+}
+
+// Held lists an account's holds, oldest first.
+func (s *Store) Held(ctx context.Context, account Account) ([]Held, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	book, name := account.book(), account.name()
+	rows, err := s.backend.Holds(ctx, book, string(name))
+	slices.SortStableFunc(rows, func(a, b contract.Hold) int { return a.At.Compare(b.At) })
+	held := make([]Held, len(rows))
+	for i, row := range rows {
+		held[i] = Held{Ticket{book, name, row.ID}, row.Note}
+	}
+	return held, err
+}
+
+// Cancel undoes holds whose calls will not be made, even if ctx is already done.
+// If it fails, it is tried again in the background until the store closes.
+func (s *Store) Cancel(ctx context.Context, tickets ...Ticket) error {
+	for i, ticket := range tickets {
+		if err := s.drop(context.WithoutCancel(ctx), ticket); err != nil {
+			s.undo.add(tickets[i:])
+			return err
 		}
 	}
-	if allowance.MaxCalls > 0 && calls > allowance.MaxCalls {
-		return false, false
-	}
-	if allowance.MaxAmount.IsPositive() && total.GreaterThan(allowance.MaxAmount) {
-		return false, false
-	}
-	a.Keep = max(a.Keep, allowance.Window)
-	a.Claims = slices.DeleteFunc(a.Claims, func(c claim) bool { return hold.At.Sub(c.At) >= a.Keep })
-	a.Claims = append(a.Claims, claim{ID: id, Call: contract.NewTerm("call", hold.Call), Amount: hold.Amount, At: hold.At})
-	return true, true
+	return nil
 }
 
-func (a *account) cancel(holdID string) (changed bool) {
-	id := contract.NewTerm("hold", holdID)
-	return a.removeFirst(func(c claim) bool { return c.ID == id })
+func (s *Store) drop(ctx context.Context, ticket Ticket) error {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	return s.backend.Drop(ctx, ticket.Book, ticket.Account, []string{ticket.ID})
 }
 
-// release frees the oldest matching claim, so that the one left counts for longer.
-func (a *account) release(call, token string, window time.Duration, now time.Time) (changed bool) {
-	spent := contract.NewTerm("token", token)
-	seen, known := a.Tokens[spent]
-	if known && now.Sub(seen) < tokenRenewal {
-		return false
+// Release frees the oldest hold with the fingerprint call, because that call failed.
+// A failed call is seen again in every later request, so token names the failure:
+// it frees at most one hold, and is spent even if none matched.
+func (s *Store) Release(ctx context.Context, account Account, call, token string, window time.Duration) error {
+	if account.Subject == "" || token == "" || window <= 0 {
+		return fmt.Errorf("%w: a release needs a subject, a token and a positive window", ErrInvalid)
 	}
-	if !known {
-		fingerprint := contract.NewTerm("call", call)
-		a.removeFirst(func(c claim) bool { return c.Call == fingerprint && now.Sub(c.At) < window })
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	if err := s.carryOver(ctx, account); err != nil {
+		return err
 	}
-	a.Keep = max(a.Keep, window)
-	maps.DeleteFunc(a.Tokens, func(_ contract.Term, seen time.Time) bool { return now.Sub(seen) > a.Keep+tokenGrace })
-	if a.Tokens == nil {
-		a.Tokens = map[contract.Term]time.Time{}
+	holds, err := s.backend.Holds(ctx, account.book(), string(account.name()+contract.NewTerm("call", call)))
+	if err != nil {
+		return err
 	}
-	a.Tokens[spent] = now
-	return true
+	freed := noHold
+	if holds = slices.DeleteFunc(holds, func(hold contract.Hold) bool { return time.Since(hold.At) >= window }); len(holds) > 0 {
+		freed = slices.MinFunc(holds, func(a, b contract.Hold) int { return a.At.Compare(b.At) }).ID
+	}
+	if freed, err = s.spend(ctx, account, contract.NewTerm("token", token), freed, window); err != nil || freed == noHold {
+		return err
+	}
+	return s.backend.Drop(ctx, account.book(), account.name(), []string{freed})
 }
 
-func (a *account) removeFirst(matches func(claim) bool) bool {
-	i := slices.IndexFunc(a.Claims, matches)
-	if i >= 0 {
-		a.Claims = slices.Delete(a.Claims, i, i+1)
-	}
-	return i >= 0
+const noHold = "none"
+
+// spend ties a token to a hold, unless it is tied already, and returns the one that it is tied to.
+func (s *Store) spend(ctx context.Context, account Account, token contract.Term, hold string, window time.Duration) (tied string, err error) {
+	err = s.backend.Update(ctx, account.mark(string(token)), func(current []byte) (*contract.Value, error) {
+		tied = cmp.Or(string(current), hold)
+		return &contract.Value{Data: []byte(tied), TTL: window + tokenGrace}, nil
+	})
+	return tied, err
+}
+
+// mark is the key of a value that says that something has been done to an account.
+func (a Account) mark(what string) contract.Term {
+	return contract.NewTerm("mark", string(a.book()), string(a.name()), what)
 }

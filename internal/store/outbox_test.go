@@ -53,7 +53,7 @@ func TestRecordsWaitOutAnOutageAndARestart(t *testing.T) {
 	assert.Equal(t, 1, first.OutboxDepth())
 	assert.Equal(t, 2, first.CachedLessons("support")[0].Count)
 	require.Error(t, first.Ping(t.Context()))
-	granted, err := first.Reserve(t.Context(), storetest.Hold("1", "1"), storetest.Calls(5))
+	granted, err := storetest.Reserve(t, first, storetest.Hold("1", "1"), storetest.Calls(5))
 	require.Error(t, err, "a limit has no local fallback")
 	assert.False(t, granted)
 	_, err = first.Erase(t.Context(), feedback.Erasure{Customer: "C1"})
@@ -226,13 +226,13 @@ func TestHoldWhoseReplyWasLostIsTakenBack(t *testing.T) {
 	s, other := storetest.Open(t, onRedis(t, link.url)), storetest.Open(t, onRedis(t, server.URL))
 	require.True(t, storetest.Granted(t, s, storetest.Hold("1", "1"), storetest.Calls(2)))
 	link.armed.Store(true)
-	_, err := s.Reserve(t.Context(), storetest.Hold("blocked", "1"), storetest.Calls(2))
+	_, err := storetest.Reserve(t, s, storetest.Hold("blocked", "1"), storetest.Calls(2))
 	require.Error(t, err)
 	require.False(t, storetest.Granted(t, other, storetest.Hold("2", "1"), storetest.Calls(2)), "Redis took the hold")
 
 	link.deaf.Store(false)
 	require.Eventually(t, func() bool {
-		granted, _ := other.Reserve(t.Context(), storetest.Hold("2", "1"), storetest.Calls(2))
+		granted, _ := storetest.Reserve(t, other, storetest.Hold("2", "1"), storetest.Calls(2))
 		return granted
 	}, patience, moment)
 }

@@ -5,8 +5,10 @@ package store_test
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -203,7 +205,7 @@ func TestWrongPasswordStopsTheStartAndIsNeverShown(t *testing.T) {
 func TestNewerRedisSchemaIsNeverWrittenTo(t *testing.T) {
 	t.Parallel()
 	server := redistest.Start(t, "--appendfsync", "always")
-	require.NoError(t, server.Client().Set(t.Context(), "backstop:schema", 2, 0).Err())
+	require.NoError(t, server.Client().Set(t.Context(), "backstop:schema", 3, 0).Err())
 	_, err := store.Open(t.Context(), onRedis(t, server.URL))
 	require.ErrorIs(t, err, store.ErrNewerSchema)
 
@@ -259,4 +261,24 @@ func TestPythonExampleReadsEachRecordOnce(t *testing.T) {
 	storetest.Append(t, s, storetest.Penalty("new"))
 	assert.Equal(t, []string{"taken", "new"}, read())
 	assert.Empty(t, read())
+}
+
+func TestAHoldCostsRedisTheSameHoweverFullTheWindowIs(t *testing.T) {
+	server := redistest.Start(t)
+	s, client := storetest.Open(t, onRedis(t, server.URL)), server.Client()
+	rowCommands := regexp.MustCompile(`cmdstat_z(?:add|rem|rangebylex|lexcount):calls=\d+`)
+	cost := func(id string) []string {
+		require.NoError(t, client.ConfigResetStat(t.Context()).Err())
+		require.True(t, storetest.Granted(t, s, storetest.Hold(id, "1"), storetest.Calls(2000)))
+		read := regexp.MustCompile(`total_net_input_bytes:(\d+)`).FindStringSubmatch(client.Info(t.Context(), "stats").Val())
+		assert.Less(t, len(read[1]), 5, "under 10 KB is sent")
+		return slices.Sorted(slices.Values(rowCommands.FindAllString(client.Info(t.Context(), "commandstats").Val(), -1)))
+	}
+	cost("first")
+	early := cost("second")
+	require.NotEmpty(t, early)
+	for i := range 1000 {
+		require.True(t, storetest.Granted(t, s, storetest.Hold(fmt.Sprint(i), "1"), storetest.Calls(2000)))
+	}
+	assert.Equal(t, early, cost("last"))
 }

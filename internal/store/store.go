@@ -1,4 +1,4 @@
-// Package store keeps penalty records, limit counts and conversation memory,
+// Package store keeps penalty records, the ledger of holds and conversation memory,
 // in an embedded file or in Redis. Both behave alike; only Redis can be shared
 // by several gateways.
 package store
@@ -10,6 +10,8 @@ import (
 	"log/slog"
 	"sync"
 	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/backstop-gateway/backstop/internal/store/boltstore"
 	"github.com/backstop-gateway/backstop/internal/store/contract"
@@ -56,6 +58,8 @@ type Store struct {
 	outbox  *outbox           // nil without both
 	lessons *lessonCache
 	undo    undoList
+	// carried is the accounts that are known to have nothing left in schema 1.
+	carried *lru.Cache[Account, struct{}]
 
 	stop     context.CancelFunc
 	workers  sync.WaitGroup
@@ -77,6 +81,7 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 	}
 	options.ScanBudget = cmp.Or(options.ScanBudget, defaultScanBudget)
 	s := &Store{options: options}
+	s.carried, _ = lru.New[Account, struct{}](8192) // fails only for a size below 1
 	if err := s.connect(ctx); err != nil {
 		return nil, errors.Join(err, s.disconnect())
 	}

@@ -37,3 +37,6 @@ func (c Call) CanonicalArguments() string {
 	}
 	return string(arguments)
 }
+
+// Key is the same for a call however it was rewritten, and whatever id a framework or the gateway gave it.
+func (c Call) Key() string { return c.Name + " " + c.CanonicalArguments() }

@@ -20,8 +20,8 @@ type link struct {
 	delay atomic.Int64
 	// What is sent in a direction that is cut arrives when it is mended, as after TCP's retransmissions.
 	requestsCut, answersCut atomic.Bool
-	// loseNextSet lets one SET reach Redis, and then silences the connection that carried it.
-	loseNextSet atomic.Bool
+	// loseNextHold lets one hold of a conversation's reach Redis, and then silences the connection that carried it.
+	loseNextHold atomic.Bool
 }
 
 func startLink(t *testing.T, target string) *link {
@@ -64,7 +64,7 @@ func (l *link) relay(from, to net.Conn, cut, silent *atomic.Bool) {
 		for cut.Load() {
 			time.Sleep(10 * time.Millisecond)
 		}
-		if bytes.Contains(buffer[:n], []byte("\r\nset\r\n")) && l.loseNextSet.CompareAndSwap(true, false) {
+		if bytes.Contains(buffer[:n], []byte(`"exclusive":true`)) && l.loseNextHold.CompareAndSwap(true, false) {
 			silent.Store(true)
 		} else if silent.Load() {
 			continue

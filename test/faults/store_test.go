@@ -57,13 +57,13 @@ func TestSickRedisStopsNoTrafficAndLosesNoPenalty(t *testing.T) {
 	}
 }
 
-func TestARefundWhoseMemoryTimedOutCanBeRetried(t *testing.T) {
+func TestARefundWhoseHoldTimedOutCanBeRetried(t *testing.T) {
 	network := startLink(t, redistest.Start(t).Addr)
 	g := serve(t, "--redis", network.redisURL())
 	history := slices.Concat(unverified, gt.Used("verify_identity", "{}", `{"verified":true,"customer_id":"C1"}`))
 	allowed := call{script: "refund", body: gt.Body(history), headers: []string{"X-Backstop-Conversation", "one"}}
 
-	network.loseNextSet.Store(true)
+	network.loseNextHold.Store(true)
 	assert.Equal(t, "memory_unavailable", g.send(allowed).outcome)
 	assert.Equal(t, "allow", g.send(allowed).outcome)
 	assert.Equal(t, "block", g.send(allowed).outcome, "the one that was delivered counts")

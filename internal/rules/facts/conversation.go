@@ -40,7 +40,9 @@ type Scope struct {
 // Step is one tool call and its result.
 type Step struct {
 	turn.Call
-	Tool *Tool
+	// Outer is the call as the model made it, which differs where a dispatcher hides the real one.
+	Outer turn.Call
+	Tool  *Tool
 
 	answer *turn.Message
 	status Status
@@ -61,6 +63,7 @@ func (r *Reader) Read(t *turn.Turn) *Conversation {
 	for i, message := range t.Messages {
 		for j, call := range message.Calls {
 			step := c.newStep(call)
+			step.Outer = call
 			if at, answered := answers[turn.Place{Message: i, Call: j}]; answered {
 				step.answer = &t.Messages[at]
 			}
@@ -77,7 +80,7 @@ func (c *Conversation) Scopes(output *turn.Output) []*Scope {
 	history := slices.Clip(c.steps)
 	for _, call := range output.Calls {
 		step := c.newStep(call)
-		step.status = Pending
+		step.Outer, step.status = call, Pending
 		scopes = append(scopes, &Scope{Conversation: c, History: history, Call: step, Output: output})
 		history = append(history, step)
 	}

@@ -111,10 +111,11 @@ type Limit struct {
 	Treatment `yaml:",inline"`
 	Name      string   `yaml:"name"`
 	Tool      Strings  `yaml:"tool"`
+	Role      Roles    `yaml:"role"`
 	Per       Subject  `yaml:"per"`
 	Window    Duration `yaml:"window"`
 	MaxCalls  *int     `yaml:"max_calls"`
-	MaxAmount *Amount  `yaml:"max_amount"`
+	MaxAmount *Bound   `yaml:"max_amount"`
 }
 
 func defaults() *Profile {

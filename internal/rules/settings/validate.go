@@ -73,10 +73,12 @@ func (f *faults) checkKind(name string, kind Kind) {
 func (f *faults) checkLimit(limit Limit, path ...string) {
 	at := func(key string) []string { return append(slices.Clone(path), key) }
 	f.unless(ValidName(limit.Name), badName, at("name")...)
-	f.unless(len(limit.Tool) > 0, "is required", at("tool")...)
+	f.unless(len(limit.Tool)+len(limit.Role) > 0, "is required", at("tool")...)
+	f.unless(len(limit.Tool) == 0 || len(limit.Role) == 0, `takes "tool" or "role", not both`, path...)
 	f.unless(limit.Window > 0, "is required", at("window")...)
 	f.unless(limit.MaxCalls != nil || limit.MaxAmount != nil, `needs "max_calls", "max_amount" or both`, path...)
 	f.unless(limit.MaxCalls == nil || *limit.MaxCalls > 0, "must be at least 1", at("max_calls")...)
-	f.unless(limit.MaxAmount == nil || limit.MaxAmount.IsPositive(), "must be more than 0", at("max_amount")...)
+	f.unless(limit.MaxAmount == nil || limit.MaxAmount.OrderTotal || limit.MaxAmount.IsPositive(), "must be more than 0", at("max_amount")...)
+	f.unless(limit.MaxAmount == nil || !limit.MaxAmount.OrderTotal || limit.Per == PerOrder, `"total" is an order's, so it needs "per: order"`, at("max_amount")...)
 	f.unless(limit.Action != Redact && limit.Action != AskJudge, "a limit can block, handoff, monitor or be off", at("action")...)
 }

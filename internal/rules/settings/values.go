@@ -114,10 +114,11 @@ type Subject string
 const (
 	PerCustomer Subject = "customer"
 	PerAgent    Subject = "agent"
+	PerOrder    Subject = "order"
 )
 
 // Choices implements Choice.
-func (Subject) Choices() []string { return []string{"customer", "agent"} }
+func (Subject) Choices() []string { return []string{"customer", "agent", "order"} }
 
 // Over fills t's gaps from base.
 func (t Treatment) Over(base Treatment) Treatment {
@@ -144,6 +145,20 @@ func (a *Amount) UnmarshalYAML(node *yaml.Node) (err error) {
 	}
 	a.Decimal, err = decimal.NewFromString(node.Value)
 	return err
+}
+
+// Bound is an amount, or the word "total" for the order's own.
+type Bound struct {
+	Amount
+	OrderTotal bool
+}
+
+// UnmarshalYAML implements yaml.Unmarshaler.
+func (b *Bound) UnmarshalYAML(node *yaml.Node) error {
+	if b.OrderTotal = node.Value == "total"; b.OrderTotal {
+		return nil
+	}
+	return b.Amount.UnmarshalYAML(node)
 }
 
 // Share is a number above 0 and at most 1. Zero means that it wasn't set.

@@ -1,5 +1,5 @@
 // Package boltstore is the embedded store: one bbolt file that holds the
-// records, the expiring values and the outbox for Redis. Open it through
+// records, the expiring values, the ledger and the outbox for Redis. Open it through
 // package store.
 package boltstore
 
@@ -79,7 +79,7 @@ func Open(dir string) (*Store, error) {
 	return s, nil
 }
 
-// prepare checks the schema. It writes only to a new file, so that an existing
+// prepare checks the schema. It writes only to a new or an older file, so that a current
 // store still opens on a full disk.
 func (s *Store) prepare() error {
 	var stored string
@@ -93,15 +93,17 @@ func (s *Store) prepare() error {
 		return err
 	}
 	if stored != "" {
-		return contract.CheckSchema(stored)
+		if older, err := contract.CheckSchema(stored); !older {
+			return err
+		}
 	}
 	return s.db.Update(func(tx *bolt.Tx) error {
-		names := [][]byte{metaBucket, valuesBucket, ownersBucket, expiryBucket}
+		names := [][]byte{metaBucket, valuesBucket, ownersBucket, expiryBucket, booksBucket}
 		for _, part := range logParts {
 			names = append(names, s.bucketName(part), s.Outbox.bucketName(part))
 		}
 		for _, name := range names {
-			if _, err := tx.CreateBucket(name); err != nil {
+			if _, err := tx.CreateBucketIfNotExists(name); err != nil {
 				return err
 			}
 		}

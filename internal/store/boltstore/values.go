@@ -47,13 +47,13 @@ func liveData(tx *bolt.Tx, key []byte) ([]byte, bool) {
 	return bytes.Clone(v.data), true
 }
 
-func putValue(tx *bolt.Tx, key []byte, v contract.Value, owners []contract.Term) error {
-	if err := deleteValue(tx, key); err != nil {
+func putValue(tx *bolt.Tx, key []byte, v contract.Value) error {
+	if err := unlistValue(tx, key); err != nil {
 		return err
 	}
 	expiry := instant(time.Now().Add(v.TTL))
-	head := slices.Concat(expiry, []byte{byte(len(owners))})
-	for _, owner := range owners {
+	head := slices.Concat(expiry, []byte{byte(len(v.Owners))})
+	for _, owner := range v.Owners {
 		head = append(head, owner...)
 		if err := tx.Bucket(ownersBucket).Put(slices.Concat([]byte(owner), key), nil); err != nil {
 			return err
@@ -65,7 +65,17 @@ func putValue(tx *bolt.Tx, key []byte, v contract.Value, owners []contract.Term)
 	)
 }
 
+// deleteValue also removes the ledger's book that the value stands for, if there is one.
 func deleteValue(tx *bolt.Tx, key []byte) error {
+	if books := tx.Bucket(booksBucket); books.Bucket(key) != nil {
+		if err := books.DeleteBucket(key); err != nil {
+			return err
+		}
+	}
+	return unlistValue(tx, key)
+}
+
+func unlistValue(tx *bolt.Tx, key []byte) error {
 	v, found := getValue(tx, key)
 	if !found {
 		return nil
@@ -82,8 +92,8 @@ func deleteValue(tx *bolt.Tx, key []byte) error {
 }
 
 // Put stores a value under its owners.
-func (s *Store) Put(_ context.Context, key contract.Term, v contract.Value, owners []contract.Term) error {
-	return s.commits.do(func(tx *bolt.Tx) error { return putValue(tx, []byte(key), v, owners) })
+func (s *Store) Put(_ context.Context, key contract.Term, v contract.Value) error {
+	return s.commits.do(func(tx *bolt.Tx) error { return putValue(tx, []byte(key), v) })
 }
 
 // Fetch returns a value that has not expired.
@@ -113,7 +123,7 @@ func (s *Store) Update(ctx context.Context, key contract.Term, change contract.C
 		case len(next.Data) == 0:
 			return deleteValue(tx, []byte(key))
 		default:
-			return putValue(tx, []byte(key), *next, nil)
+			return putValue(tx, []byte(key), *next)
 		}
 	})
 }

@@ -1,5 +1,5 @@
 // Package contract is what the embedded store and Redis each provide: an
-// ordered, indexed log and a few expiring values. Paging, ranking, limits and
+// ordered, indexed log, a few expiring values and a ledger. Paging, ranking and
 // retention are written once on top of it, in package store.
 package contract
 
@@ -14,21 +14,22 @@ import (
 )
 
 // Schema is the version of the stores' layout.
-const Schema = 1
+const Schema = 2
 
 // ErrNewerSchema reports a store that this build could damage by writing to it.
 var ErrNewerSchema = errors.New("the store was written by a newer Backstop: upgrade this one")
 
-// CheckSchema accepts a stored schema version that this build understands.
-func CheckSchema(stored string) error {
+// CheckSchema accepts a stored schema version that this build understands. An older
+// one is to be marked with Schema, so that the build that wrote it keeps out.
+func CheckSchema(stored string) (older bool, _ error) {
 	version, err := strconv.Atoi(stored)
 	if err != nil {
-		return fmt.Errorf("the store's schema version %q is not a number", stored)
+		return false, fmt.Errorf("the store's schema version %q is not a number", stored)
 	}
 	if version > Schema {
-		return fmt.Errorf("%w (it has schema %d, and this one knows %d)", ErrNewerSchema, version, Schema)
+		return false, fmt.Errorf("%w (it has schema %d, and this one knows %d)", ErrNewerSchema, version, Schema)
 	}
-	return nil
+	return version < Schema, nil
 }
 
 // Log keeps records in the order in which they arrived.
@@ -63,8 +64,7 @@ type Span struct {
 
 // Values keeps data that expires.
 type Values interface {
-	// Put stores a value that Forget can later find by any of its owners.
-	Put(ctx context.Context, key Term, value Value, owners []Term) error
+	Put(ctx context.Context, key Term, value Value) error
 	Fetch(ctx context.Context, key Term) (data []byte, found bool, err error)
 	// Forget removes an owner's values and counts them.
 	Forget(ctx context.Context, owner Term) (int, error)
@@ -76,6 +76,8 @@ type Values interface {
 type Value struct {
 	Data []byte
 	TTL  time.Duration
+	// Owners are those by whom Forget finds it.
+	Owners []Term
 }
 
 // Change computes a value from the current data, which is nil when there is
@@ -87,6 +89,7 @@ type Change func(current []byte) (*Value, error)
 type Backend interface {
 	Log
 	Values
+	Ledger
 	// Sweep reclaims the space of expired values.
 	Sweep(ctx context.Context) error
 	Ping(ctx context.Context) error

@@ -18,6 +18,8 @@ import (
 
 const schemaKey = "backstop:schema"
 
+var compareAndMark = redis.NewScript(`if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('SET', KEYS[1], ARGV[2]) end return 1`)
+
 // ErrRefused reports credentials that Redis rejects, which waiting won't mend.
 var ErrRefused = errors.New("the credentials were refused")
 
@@ -29,6 +31,7 @@ type Store struct {
 	// checked is set once Redis has answered with a schema that this build knows.
 	checked atomic.Bool
 	advised atomic.Bool
+	turns   [1024]chan struct{}
 }
 
 // New prepares a store. It does not connect until it is used.
@@ -37,7 +40,11 @@ func New(config Config, logger *slog.Logger) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the Redis URL can't be used: %w", err)
 	}
-	return &Store{client: client, name: name, logger: logger}, nil
+	s := &Store{client: client, name: name, logger: logger}
+	for i := range s.turns {
+		s.turns[i] = make(chan struct{}, 1)
+	}
+	return s, nil
 }
 
 // Close closes the connections.
@@ -81,7 +88,10 @@ func (s *Store) checkSchema(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	err = contract.CheckSchema(stored)
+	older, err := contract.CheckSchema(stored)
+	if older {
+		err = compareAndMark.Run(ctx, s.client, []string{schemaKey}, stored, contract.Schema).Err()
+	}
 	s.checked.Store(err == nil)
 	return err
 }

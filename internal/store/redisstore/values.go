@@ -3,6 +3,7 @@ package redisstore
 import (
 	"context"
 	"errors"
+	"hash/crc32"
 	"math/rand/v2"
 	"time"
 
@@ -35,18 +36,24 @@ return 1`)
 
 func milliseconds(d time.Duration) int64 { return max(d.Milliseconds(), 1) }
 
-// Put stores a value. Its owners go first, so that no value escapes Forget.
-func (s *Store) Put(ctx context.Context, key contract.Term, value contract.Value, owners []contract.Term) error {
+// Put stores a value.
+func (s *Store) Put(ctx context.Context, key contract.Term, value contract.Value) error {
 	return s.do(ctx, func() error {
-		pipe := s.client.Pipeline()
-		for _, owner := range owners {
-			pipe.Eval(ctx, ownerAdd, []string{ownerKey(owner)}, valueKey(key), milliseconds(value.TTL))
-		}
-		if _, err := pipe.Exec(ctx); err != nil {
+		if err := s.own(ctx, key, value.Owners, value.TTL); err != nil {
 			return err
 		}
 		return s.client.Set(ctx, valueKey(key), value.Data, max(value.TTL, time.Millisecond)).Err()
 	})
+}
+
+// own comes before the value is written, so that no value escapes Forget.
+func (s *Store) own(ctx context.Context, key contract.Term, owners []contract.Term, ttl time.Duration) error {
+	pipe := s.client.Pipeline()
+	for _, owner := range owners {
+		pipe.Eval(ctx, ownerAdd, []string{ownerKey(owner)}, valueKey(key), milliseconds(ttl))
+	}
+	_, err := pipe.Exec(ctx)
+	return err
 }
 
 // Fetch returns a value that has not expired.
@@ -86,6 +93,14 @@ func (s *Store) Forget(ctx context.Context, owner contract.Term) (count int, err
 // Update replaces a value unless another writer got there first, in which case
 // it starts again. Some writer always wins, so a race ends.
 func (s *Store) Update(ctx context.Context, key contract.Term, change contract.Change) error {
+	// This gateway's own writers of a key queue, so that only gateways race.
+	turn := s.turns[crc32.ChecksumIEEE([]byte(key))%uint32(len(s.turns))]
+	select {
+	case turn <- struct{}{}:
+		defer func() { <-turn }()
+	case <-ctx.Done():
+		return s.explain(ctx.Err())
+	}
 	for pause := time.Millisecond; ; pause = min(2*pause, 50*time.Millisecond) {
 		current, _, err := s.Fetch(ctx, key)
 		if err != nil {
@@ -94,6 +109,9 @@ func (s *Store) Update(ctx context.Context, key contract.Term, change contract.C
 		next, err := change(current)
 		if err != nil || next == nil {
 			return err
+		}
+		if err := s.own(ctx, key, next.Owners, next.TTL); err != nil {
+			return s.explain(err)
 		}
 		swapped, err := compareAndSwap.Run(ctx, s.client, []string{valueKey(key)}, current, next.Data, milliseconds(next.TTL)).Bool()
 		if err != nil || swapped {

@@ -24,36 +24,50 @@ var limitTests = map[string]func(*testing.T, store.Options){
 	"racing holds never exceed the allowance": func(t *testing.T, options store.Options) {
 		Race(t, Open(t, options))
 	},
-	"a senseless hold is refused":          badHolds,
-	"memory is recalled until it runs out": remembers,
+	"a customer is one however their id is spelt":  oneCustomer,
+	"choices must each fit, and are all held":      holdsChoices,
+	"an exclusive claim must have seen every hold": exclusiveClaims,
+	"large sums stay exact as holds come and go":   largeSums,
+	"racing revisions are all kept":                revises,
+	"a senseless hold is refused":                  badHolds,
+	"memory is recalled until it runs out":         remembers,
 }
 
-// Hold is a claim by customer C1 on the limit "daily", for the call "refund".
-func Hold(id, amount string) store.Hold {
-	return store.Hold{ID: id, Limit: "daily", Subject: "C1", Call: "refund", Amount: decimal.RequireFromString(amount)}
+// Daily is customer C1's account on the limit "daily".
+var Daily = store.Account{Holder: store.Customer, Subject: "C1", Limit: "daily"}
+
+// Hold is a claim on that account for one call, "refund".
+func Hold(id, amount string) store.Claim {
+	return store.Claim{Account: Daily, Choices: [][]store.Hold{{{ID: id, Call: "refund", Amount: decimal.RequireFromString(amount)}}}}
+}
+
+// Reserve asks for a claim under an allowance.
+func Reserve(t testing.TB, s *store.Store, claim store.Claim, allowance store.Allowance) (bool, error) {
+	claim.Allowance = allowance
+	return s.Reserve(t.Context(), claim)
 }
 
 // Calls allows n calls a day.
-func Calls(n int) store.Allowance { return store.Allowance{Window: day, MaxCalls: n} }
+func Calls(n int) store.Allowance { return store.Allowance{Window: day, MaxCalls: new(n)} }
 
 // Granted reserves a hold, and fails the test on an error.
-func Granted(t testing.TB, s *store.Store, hold store.Hold, allowance store.Allowance) bool {
+func Granted(t testing.TB, s *store.Store, hold store.Claim, allowance store.Allowance) bool {
 	t.Helper()
-	granted, err := s.Reserve(t.Context(), hold, allowance)
+	granted, err := Reserve(t, s, hold, allowance)
 	require.NoError(t, err)
 	return granted
 }
 
 // Race has 40 holds race through the stores for an allowance that fits seven.
 func Race(t *testing.T, stores ...*store.Store) {
-	allowance := store.Allowance{Window: day, MaxCalls: 10, MaxAmount: decimal.RequireFromString("0.7")}
+	allowance := store.Allowance{Window: day, MaxCalls: new(10), MaxAmount: new(decimal.RequireFromString("0.7"))}
 	var (
 		racers  sync.WaitGroup
 		winners atomic.Int32
 	)
 	for i := range 40 {
 		racers.Go(func() {
-			granted, err := stores[i%len(stores)].Reserve(t.Context(), Hold(fmt.Sprint(i), "0.1"), allowance)
+			granted, err := Reserve(t, stores[i%len(stores)], Hold(fmt.Sprint(i), "0.1"), allowance)
 			if assert.NoError(t, err) && granted {
 				winners.Add(1)
 			}
@@ -80,7 +94,7 @@ func countsCalls(t *testing.T, options store.Options) {
 
 func exactAmounts(t *testing.T, options store.Options) {
 	s := Open(t, options)
-	allowance := store.Allowance{Window: day, MaxAmount: decimal.RequireFromString("0.3")}
+	allowance := store.Allowance{Window: day, MaxAmount: new(decimal.RequireFromString("0.3"))}
 	assert.False(t, Granted(t, s, Hold("0", "0.31"), allowance))
 	assert.True(t, Granted(t, s, Hold("1", "0.1"), allowance))
 	assert.True(t, Granted(t, s, Hold("2", "0.2"), allowance), "in floats, 0.1 + 0.2 exceeds 0.3")
@@ -90,7 +104,7 @@ func exactAmounts(t *testing.T, options store.Options) {
 func windowSlides(t *testing.T, options store.Options) {
 	s := Open(t, options)
 	start := time.Now()
-	at := func(id string, after time.Duration) store.Hold {
+	at := func(id string, after time.Duration) store.Claim {
 		hold := Hold(id, "1")
 		hold.At = start.Add(after)
 		return hold
@@ -102,7 +116,7 @@ func windowSlides(t *testing.T, options store.Options) {
 	assert.True(t, Granted(t, s, at("4", day), Calls(2)))
 	assert.False(t, Granted(t, s, at("5", day+time.Hour), Calls(2)))
 
-	assert.True(t, Granted(t, s, at("6", day+2*time.Hour), store.Allowance{Window: time.Hour, MaxCalls: 1}))
+	assert.True(t, Granted(t, s, at("6", day+2*time.Hour), store.Allowance{Window: time.Hour, MaxCalls: new(1)}))
 	assert.False(t, Granted(t, s, at("7", day+3*time.Hour), Calls(3)), "a shorter window forgot nothing that the longer one needs")
 }
 
@@ -113,7 +127,7 @@ func retriesAndCancels(t *testing.T, options store.Options) {
 	}
 	assert.True(t, Granted(t, s, Hold("2", "1"), Calls(2)))
 	for _, id := range []string{"1", "1", "never held"} {
-		require.NoError(t, s.Cancel(t.Context(), Hold(id, "1")))
+		require.NoError(t, s.Cancel(t.Context(), Hold(id, "1").Tickets()...))
 	}
 	assert.True(t, Granted(t, s, Hold("3", "1"), Calls(2)))
 	assert.False(t, Granted(t, s, Hold("4", "1"), Calls(2)))
@@ -123,39 +137,106 @@ func releasesOnce(t *testing.T, options store.Options) {
 	s := Open(t, options)
 	assert.True(t, Granted(t, s, Hold("1", "1"), Calls(2)))
 	assert.True(t, Granted(t, s, Hold("2", "1"), Calls(2)))
-	require.NoError(t, s.Release(t.Context(), "daily", "C1", "another call", "other failure", day))
+	require.NoError(t, s.Release(t.Context(), Daily, "another call", "other failure", day))
 	assert.False(t, Granted(t, s, Hold("3", "1"), Calls(2)))
 
 	var requests sync.WaitGroup
 	for range 8 {
-		requests.Go(func() { assert.NoError(t, s.Release(t.Context(), "daily", "C1", "refund", "failure", day)) })
+		requests.Go(func() { assert.NoError(t, s.Release(t.Context(), Daily, "refund", "failure", day)) })
 	}
 	requests.Wait()
 	assert.True(t, Granted(t, s, Hold("4", "1"), Calls(2)))
-	require.NoError(t, s.Release(t.Context(), "daily", "C1", "refund", "failure", day))
+	require.NoError(t, s.Release(t.Context(), Daily, "refund", "failure", day))
 	assert.False(t, Granted(t, s, Hold("5", "1"), Calls(2)))
 }
 
 func spendsToken(t *testing.T, options store.Options) {
 	s := Open(t, options)
 	const window = 20 * time.Millisecond
-	require.NoError(t, s.Release(t.Context(), "daily", "C1", "refund", "failure", window))
+	require.NoError(t, s.Release(t.Context(), Daily, "refund", "failure", window))
 	time.Sleep(2 * window) // The conversation outlasts the window.
 	assert.True(t, Granted(t, s, Hold("1", "1"), Calls(1)))
-	require.NoError(t, s.Release(t.Context(), "daily", "C1", "refund", "failure", day))
+	require.NoError(t, s.Release(t.Context(), Daily, "refund", "failure", day))
 	assert.False(t, Granted(t, s, Hold("2", "1"), Calls(1)))
+}
+
+func oneCustomer(t *testing.T, options store.Options) {
+	s := Open(t, options)
+	for i, subject := range []string{"CUS-18", "cus-18", "#CUS-18", " Cus-18"} {
+		claim := Hold(subject, "1")
+		claim.Subject = subject
+		assert.Equal(t, i == 0, Granted(t, s, claim, Calls(1)), subject)
+	}
+	for _, other := range []store.Account{{Holder: store.Customer, Subject: "CUS-180", Limit: "daily"}, {Holder: store.Order, Subject: "cus-18", Limit: "daily"}} {
+		claim := Hold("1", "1")
+		claim.Account = other
+		assert.True(t, Granted(t, s, claim, Calls(1)), other)
+	}
+}
+
+func holdsChoices(t *testing.T, options store.Options) {
+	s, allowance := Open(t, options), store.Allowance{Window: day, MaxAmount: new(decimal.NewFromInt(100))}
+	either := func(a, b store.Claim) store.Claim {
+		a.Choices = append(a.Choices, b.Choices...)
+		return a
+	}
+	assert.False(t, Granted(t, s, either(Hold("1", "60"), Hold("2", "101")), allowance))
+	assert.True(t, Granted(t, s, either(Hold("1", "60"), Hold("2", "100")), allowance))
+	assert.False(t, Granted(t, s, Hold("3", "40"), allowance))
+	require.NoError(t, s.Cancel(t.Context(), Hold("2", "100").Tickets()...))
+	assert.True(t, Granted(t, s, Hold("3", "40"), allowance))
+}
+
+func exclusiveClaims(t *testing.T, options store.Options) {
+	s := Open(t, options)
+	after := func(id string, seen ...store.Ticket) bool {
+		claim := Hold(id, "0")
+		claim.Exclusive, claim.Seen, claim.Choices[0][0].Note = true, seen, []byte(`note "`+id+`" 谢谢`)
+		return Granted(t, s, claim, store.Allowance{Window: day})
+	}
+	require.True(t, after("1"))
+	assert.False(t, after("2"))
+	held, err := s.Held(t.Context(), Daily)
+	require.NoError(t, err)
+	require.Equal(t, []store.Held{{Ticket: Hold("1", "0").Tickets()[0], Note: []byte(`note "1" 谢谢`)}}, held)
+
+	require.NoError(t, s.Cancel(t.Context(), held[0].Ticket))
+	assert.True(t, after("3", held[0].Ticket))
+	assert.False(t, after("4", held[0].Ticket), "as many holds as were seen, but another one")
+}
+
+func largeSums(t *testing.T, options store.Options) {
+	s := Open(t, options)
+	allowance := store.Allowance{Window: day, MaxAmount: new(decimal.RequireFromString("100000000000000000"))}
+	assert.True(t, Granted(t, s, Hold("1", "99999999999999999.99"), allowance))
+	assert.True(t, Granted(t, s, Hold("2", "0.01"), allowance))
+	require.NoError(t, s.Cancel(t.Context(), Hold("2", "0.01").Tickets()...))
+	assert.False(t, Granted(t, s, Hold("3", "0.010001"), allowance))
+	assert.True(t, Granted(t, s, Hold("4", "0.01"), allowance))
+}
+
+func revises(t *testing.T, options store.Options) {
+	s := Open(t, options)
+	var writers sync.WaitGroup
+	for range 8 {
+		writers.Go(func() {
+			assert.NoError(t, s.Revise(t.Context(), store.Memory{Key: "k", TTL: time.Hour}, func(current []byte) ([]byte, error) { return append(current, 'x'), nil }))
+		})
+	}
+	writers.Wait()
+	assert.Equal(t, "xxxxxxxx", recall(t, s, "k"))
 }
 
 func badHolds(t *testing.T, options store.Options) {
 	s := Open(t, options)
 	nobody := Hold("1", "1")
 	nobody.Subject = ""
-	for _, hold := range []store.Hold{nobody, Hold("", "1"), Hold("1", "-5"), Hold("1", "1e9999"), Hold("1", "1e-9999")} {
-		granted, err := s.Reserve(t.Context(), hold, Calls(1))
+	for _, hold := range []store.Claim{nobody, Hold("", "1"), Hold("1", "-5"), Hold("1", "1e9999"), Hold("1", "1e-9999")} {
+		granted, err := Reserve(t, s, hold, Calls(1))
 		require.ErrorIs(t, err, store.ErrInvalid)
 		assert.False(t, granted)
 	}
-	_, err := s.Reserve(t.Context(), Hold("1", "1"), store.Allowance{MaxCalls: 1})
+	_, err := Reserve(t, s, Hold("1", "1"), store.Allowance{MaxCalls: new(1)})
 	require.ErrorIs(t, err, store.ErrInvalid)
 }
 

@@ -24,6 +24,9 @@ type Entry struct {
 	Partial bool
 	// Continuation is set for a reply that the upstream never saw; see wire.Chained.
 	Continuation []byte
+
+	// stored is what Decode read.
+	stored []byte
 }
 
 // The stored form has names of its own, so that renaming a field of turn can't change it.
@@ -82,7 +85,7 @@ func Decode(data []byte) (Entry, error) {
 	} else if stored.Schema > schema {
 		return Entry{}, fmt.Errorf("a newer Backstop wrote this memory (schema %d)", stored.Schema)
 	}
-	entry := Entry{Partial: stored.Partial, Continuation: stored.Continuation}
+	entry := Entry{Partial: stored.Partial, Continuation: stored.Continuation, stored: data}
 	for _, m := range stored.Messages {
 		message := turn.Message{Role: m.Role, Text: m.Text, CallID: m.CallID, ToolName: m.ToolName, Failed: m.Failed}
 		for _, call := range m.Calls {

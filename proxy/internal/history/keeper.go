@@ -14,10 +14,9 @@ import (
 
 // The ways in which history refuses a request, or withholds its completion.
 var (
-	ErrWithheld      = errors.New("that response was withheld; continue from the one that was sent in its place")
-	ErrForgotten     = errors.New("that safe reply is no longer remembered (see --memory-ttl); send the conversation again")
-	ErrUnreachable   = errors.New("the store that remembers that response can't be reached")
-	ErrNotRemembered = errors.New("the call was withheld, because no store would remember it for the rest of the conversation")
+	ErrWithheld    = errors.New("that response was withheld; continue from the one that was sent in its place")
+	ErrForgotten   = errors.New("that safe reply is no longer remembered (see --memory-ttl); send the conversation again")
+	ErrUnreachable = errors.New("the store that remembers that response can't be reached")
 )
 
 // Keeper keeps conversations in a store. It is safe for concurrent use.

@@ -13,6 +13,18 @@ import (
 // A request holds the latest turns, so repeats are matched from the end. A call
 // keeps the first result that it was seen with, since agents also blank old results.
 func Merge(remembered, sent []turn.Message) []turn.Message {
+	sent, dropped := compare(remembered, sent)
+	return slices.Insert(sent, systemPromptEnd(sent), dropped...)
+}
+
+// Join adds to a conversation what only a request that overlapped its latest turn has seen.
+func Join(latest, overlapping []turn.Message) []turn.Message {
+	latest, more := compare(overlapping, latest)
+	return append(latest, more...)
+}
+
+// compare returns sent with its first results, and what it lacks of remembered.
+func compare(remembered, sent []turn.Message) (_, dropped []turn.Message) {
 	sent = slices.Clone(sent)
 	sentResults, rememberedResults := turn.Answers(sent), turn.Answers(remembered)
 	unmatchedCalls, unmatchedTexts := repeatedCalls(remembered, sent), map[string]int{}
@@ -21,7 +33,6 @@ func Merge(remembered, sent []turn.Message) []turn.Message {
 	}
 
 	// Built backwards, so each result goes in before its call.
-	var dropped []turn.Message
 	for i, message := range slices.Backward(remembered) {
 		for j, call := range slices.Backward(message.Calls) {
 			result, answered := rememberedResults[turn.Place{Message: i, Call: j}]
@@ -49,7 +60,7 @@ func Merge(remembered, sent []turn.Message) []turn.Message {
 		}
 	}
 	slices.Reverse(dropped)
-	return slices.Insert(sent, systemPromptEnd(sent), dropped...)
+	return sent, dropped
 }
 
 func systemPromptEnd(messages []turn.Message) int {
@@ -81,5 +92,4 @@ func repeatedCalls(remembered, sent []turn.Message) map[string][]turn.Place {
 // Remembered text is masked, so it is compared that way.
 func textKey(message turn.Message) string { return string(message.Role) + maskedText(message) }
 
-// callKey leaves out the id, which frameworks and the gateway itself may make up anew.
-func callKey(call turn.Call) string { return call.Name + " " + secrets.Mask(call.CanonicalArguments()) }
+func callKey(call turn.Call) string { return secrets.Mask(call.Key()) }

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -25,7 +26,10 @@ type Session struct {
 	credentials func() string
 	// previous is the response that the request continues.
 	previous Entry
-	outage   error
+	// conversation is its memory as this request found it.
+	conversation []byte
+	unknown      bool
+	outage       error
 }
 
 // Session begins the request with the given id. Memory is found only with the credentials that it was made with.
@@ -43,15 +47,18 @@ func (s *Session) Recall(ctx context.Context, prompt turn.Prompt) (guard.Recalle
 			return guard.Recalled{}, err
 		}
 	}
+	recalled := guard.Recalled{Prompt: prompt}
 	if s.caller.Conversation != "" && s.keeper.TTL > 0 {
-		entry, found, err := s.read(ctx, s.conversationKey())
+		recalled.Thread, recalled.ThreadTTL = s.conversationKey(), s.keeper.TTL
+		entry, found, err := s.read(ctx, recalled.Thread)
 		if found {
-			prompt.Messages, prompt.HistoryUnknown = Merge(entry.Messages, prompt.Messages), entry.Partial
+			recalled.Messages, recalled.HistoryUnknown = Merge(entry.Messages, prompt.Messages), entry.Partial
 		}
-		s.outage = cmp.Or(s.outage, err)
-		prompt.HistoryUnknown = prompt.HistoryUnknown || s.outage != nil
+		s.conversation, s.outage = entry.stored, cmp.Or(s.outage, err)
+		recalled.HistoryUnknown = recalled.HistoryUnknown || s.outage != nil
 	}
-	return guard.Recalled{Prompt: prompt, Outage: s.outage}, nil
+	s.unknown, recalled.Outage = recalled.HistoryUnknown, s.outage
+	return recalled, nil
 }
 
 func (s *Session) recallChain(ctx context.Context, chain wire.Chained, prompt *turn.Prompt) error {
@@ -103,20 +110,41 @@ func (s *Session) Remember(ctx context.Context, outcome *guard.Outcome) error {
 		// A Responses stream may tell its one output in several ways.
 		delivered = delivered[:1]
 	}
-	entry := Entry{Messages: Continue(final.Turn.Messages[s.Request.Summary().Instructions:], delivered), Partial: final.Turn.HistoryUnknown}
-
+	earlier := final.History()[s.Request.Summary().Instructions:]
 	// After a failed read, a write would replace what the store knows with less.
 	if s.caller.Conversation != "" && s.outage == nil {
-		// The older entry would pass for the whole history, and a refund that is later trimmed would go uncounted.
-		if !s.write(ctx, s.conversationKey(), entry, final) && final.DeliversChange() && !outcome.Shadow {
-			// A write that timed out may land all the same, and the retry would then look like a second refund.
-			entry.Messages = entry.Messages[:len(entry.Messages)-len(delivered)]
-			s.write(ctx, s.conversationKey(), entry, final)
-			return ErrNotRemembered
+		if err := s.rememberConversation(ctx, earlier, delivered, final); err != nil {
+			return err
 		}
 	}
 	if stored {
-		s.rememberResponse(ctx, chain, entry, outcome)
+		s.rememberResponse(ctx, chain, Entry{Messages: Continue(earlier, delivered), Partial: s.unknown}, outcome)
+	}
+	return nil
+}
+
+// rememberConversation leaves out what the agent has yet to show that it got: which
+// of several choices it took, and the changes, which the ledger keeps and can take back.
+func (s *Session) rememberConversation(ctx context.Context, messages []turn.Message, delivered []turn.Output, final *guard.Decision) error {
+	if len(delivered) == 1 {
+		reply := delivered[0]
+		reply.Calls = slices.DeleteFunc(slices.Clone(reply.Calls), final.Holds)
+		messages = Continue(messages, []turn.Output{reply})
+	}
+	err := s.keeper.Store.Revise(context.WithoutCancel(ctx), s.memory(s.conversationKey(), final), func(current []byte) ([]byte, error) {
+		if current == nil || bytes.Equal(current, s.conversation) {
+			return Entry{Messages: messages, Partial: s.unknown}.Encode()
+		}
+		latest, err := Decode(current)
+		if err != nil {
+			return nil, err
+		}
+		return Entry{Messages: Join(latest.Messages, messages), Partial: s.unknown || latest.Partial}.Encode()
+	})
+	s.logUnremembered(err)
+	// The older entry would pass for the whole history, which a change must not be built on.
+	if err != nil && slices.ContainsFunc(delivered, func(output turn.Output) bool { return slices.ContainsFunc(output.Calls, final.Holds) }) {
+		return guard.ErrNotHeld
 	}
 	return nil
 }
@@ -150,18 +178,24 @@ func (s *Session) read(ctx context.Context, key string) (entry Entry, found bool
 	return entry, found && err == nil, err
 }
 
-// write logs a failure. A response that isn't remembered is later unknown, which fails closed.
-func (s *Session) write(ctx context.Context, key string, entry Entry, decision *guard.Decision) (kept bool) {
-	data, err := entry.Encode()
-	if err == nil {
-		err = s.keeper.Store.Remember(context.WithoutCancel(ctx), store.Memory{
-			Key: key, Conversation: s.caller.Conversation, Customer: decision.Customer(), Data: data, TTL: s.keeper.TTL,
-		})
+// write only logs a failure. A response that isn't remembered is later unknown, which fails closed.
+func (s *Session) write(ctx context.Context, key string, entry Entry, decision *guard.Decision) {
+	memory := s.memory(key, decision)
+	var err error
+	if memory.Data, err = entry.Encode(); err == nil {
+		err = s.keeper.Store.Remember(context.WithoutCancel(ctx), memory)
 	}
+	s.logUnremembered(err)
+}
+
+func (s *Session) memory(key string, decision *guard.Decision) store.Memory {
+	return store.Memory{Key: key, Conversation: s.caller.Conversation, Customer: decision.Customer(), TTL: s.keeper.TTL}
+}
+
+func (s *Session) logUnremembered(err error) {
 	if err != nil {
 		s.keeper.Logger.Warn("a turn can't be remembered", "id", s.id, "error", err.Error())
 	}
-	return err == nil
 }
 
 func (s *Session) responseKey(id string) string { return key("response", s.credentials(), id) }

@@ -1,0 +1,135 @@
+package guard
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/backstop-gateway/backstop/internal/secrets"
+	"github.com/backstop-gateway/backstop/internal/store"
+	"github.com/backstop-gateway/backstop/internal/turn"
+)
+
+// A thread is a conversation's account in the ledger. It has every change that was delivered, so
+// each request sees those of the requests that overlap it, whatever the agent or memory has kept.
+type thread struct {
+	seen    []store.Ticket
+	changes []change
+	// err is why the account couldn't be read.
+	err error
+}
+
+// change is the note on a thread's hold. Its keys and card numbers are masked.
+type change struct {
+	ID        string `json:"id"`
+	Name      string `json:"name"`
+	Arguments string `json:"arguments"`
+	Freeform  bool   `json:"freeform,omitempty"`
+	// Nth tells it from the same call made earlier in the conversation.
+	Nth int `json:"nth"`
+}
+
+func (c change) call() turn.Call {
+	return turn.Call{ID: c.ID, Name: c.Name, Arguments: c.Arguments, Freeform: c.Freeform}
+}
+
+func maskedKey(call turn.Call) string { return secrets.Mask(call.Key()) }
+
+func (r *Run) threadAccount() store.Account {
+	return store.Account{Holder: store.Conversation, Subject: r.recalled.Thread}
+}
+
+func (r *Run) readThread(ctx context.Context) (t thread) {
+	if r.recalled.Thread == "" || r.recalled.Outage != nil {
+		return t
+	}
+	held, err := r.guard.store.Held(ctx, r.threadAccount())
+	for _, hold := range held {
+		var made change
+		err = cmp.Or(err, json.Unmarshal(hold.Note, &made))
+		t.seen, t.changes = append(t.seen, hold.Ticket), append(t.changes, made)
+	}
+	t.err = err
+	return t
+}
+
+// without leaves out the changes of holds that have been cancelled.
+func (t thread) without(cancelled []store.Ticket) thread {
+	kept := thread{seen: t.seen, err: t.err}
+	for i, made := range t.changes {
+		if !slices.Contains(cancelled, t.seen[i]) {
+			kept.changes = append(kept.changes, made)
+		}
+	}
+	return kept
+}
+
+// restore finds the changes that messages lack. Those whose results are there go back
+// in front of them. The rest are open: they may have been made, at any moment until now.
+func (t thread) restore(messages []turn.Message) (restored, open []turn.Message) {
+	if len(t.changes) == 0 {
+		return messages, nil
+	}
+	times := map[string]int{}
+	for _, message := range messages {
+		for _, call := range message.Calls {
+			times[maskedKey(call)]++
+		}
+	}
+	for _, made := range t.changes {
+		key := maskedKey(made.call())
+		if times[key] >= made.Nth {
+			continue
+		}
+		times[key]++
+		call := turn.Message{Role: turn.Assistant, Calls: []turn.Call{made.call()}}
+		if at := orphanedResult(messages, made.ID); at >= 0 {
+			messages = slices.Concat(messages[:at], []turn.Message{call}, messages[at:])
+		} else {
+			open = append(open, call)
+		}
+	}
+	return messages, open
+}
+
+// orphanedResult finds a result for the call id that answers no call, or returns -1.
+func orphanedResult(messages []turn.Message, id string) int {
+	answering := slices.Collect(maps.Values(turn.Answers(messages)))
+	for i, message := range messages {
+		if message.Role == turn.Tool && message.CallID == id && !slices.Contains(answering, i) {
+			return i
+		}
+	}
+	return -1
+}
+
+// threadClaim holds the completion's changes, provided that the thread has gained none since it was read.
+func (r *Run) threadClaim(d *Decision) (claim store.Claim, changing bool) {
+	if r.recalled.Thread == "" || r.outage() != nil {
+		return claim, false
+	}
+	claim = store.Claim{
+		Account: r.threadAccount(), Choices: make([][]store.Hold, len(d.scopes)), Allowance: store.Allowance{Window: r.recalled.ThreadTTL},
+		Exclusive: true, Seen: r.thread.seen, Conversation: d.Turn.Conversation, Customer: d.Customer(),
+	}
+	pass := rand.Text()
+	for choice, scope := range d.calls() {
+		if !scope.Call.Tool.Changes() {
+			continue
+		}
+		call, key, nth := scope.Call.Outer, maskedKey(scope.Call.Outer), 1
+		for _, earlier := range scope.History {
+			if earlier.Outer.Name == call.Name && maskedKey(earlier.Outer) == key {
+				nth++
+			}
+		}
+		note, _ := json.Marshal(change{call.ID, call.Name, secrets.Mask(call.Arguments), call.Freeform, nth}) // strings and a number
+		// Choices that make the same call share its hold.
+		claim.Choices[choice], changing = append(claim.Choices[choice], store.Hold{ID: fmt.Sprint(pass, nth), Call: key, Note: note}), true
+	}
+	return claim, changing
+}

@@ -1,0 +1,236 @@
+package boltstore
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"iter"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/shopspring/decimal"
+	bolt "go.etcd.io/bbolt"
+
+	"github.com/backstop-gateway/backstop/internal/store/contract"
+)
+
+// booksBucket has a bucket for each book. An empty value under the same key gives the book its expiry and its owners.
+var booksBucket = []byte("books")
+
+// The kinds of row in a book, each followed by the account.
+const (
+	tallyRow = "0" // → tally
+	holdRow  = "h" // id → hold
+	timeRow  = "t" // time, id → amount
+)
+
+// tally is the running total of the holds later than Edge.
+type tally struct {
+	Edge   string          `json:"edge"`
+	Calls  int             `json:"calls"`
+	Amount decimal.Decimal `json:"amount"`
+	Keep   time.Duration   `json:"keep"`
+}
+
+// account is valid only within its transaction.
+type account struct {
+	tally
+	rows *bolt.Bucket
+	name string
+}
+
+func openAccount(rows *bolt.Bucket, name contract.Term) (*account, error) {
+	a := &account{rows: rows, name: string(name)}
+	if stored := rows.Get(a.key(tallyRow)); stored != nil {
+		return a, json.Unmarshal(stored, &a.tally)
+	}
+	return a, nil
+}
+
+func (a *account) key(kind string, rest ...string) []byte {
+	return []byte(kind + a.name + strings.Join(rest, ""))
+}
+
+func (a *account) has(id string) bool { return a.rows.Get(a.key(holdRow, id)) != nil }
+
+func (a *account) count(sign int, amount decimal.Decimal) {
+	a.Calls, a.Amount = a.Calls+sign, a.Amount.Add(amount.Mul(decimal.NewFromInt(int64(sign))))
+}
+
+// between yields the id and the amount of each hold later than from, and no later than to.
+func (a *account) between(from, to string) iter.Seq2[string, decimal.Decimal] {
+	return func(yield func(string, decimal.Decimal) bool) {
+		first, end, cursor := a.key(timeRow, from, "~"), a.key(timeRow, to, "~"), a.rows.Cursor()
+		if from == "" {
+			first = a.key(timeRow)
+		}
+		for key, amount := cursor.Seek(first); key != nil && bytes.Compare(key, end) < 0; key, amount = cursor.Next() {
+			parsed, _ := decimal.NewFromString(string(amount)) // add wrote it
+			if !yield(string(key[len(end)-1:]), parsed) {
+				return
+			}
+		}
+	}
+}
+
+// slide moves the tally's edge, in either direction.
+func (a *account) slide(edge string) {
+	for _, amount := range a.between(min(a.Edge, edge), max(a.Edge, edge)) {
+		a.count(strings.Compare(a.Edge, edge), amount)
+	}
+	a.Edge = edge
+}
+
+func (a *account) admits(p contract.Posting) bool {
+	if p.Exclusive {
+		prefix, cursor := a.key(holdRow), a.rows.Cursor()
+		for key, _ := cursor.Seek(prefix); bytes.HasPrefix(key, prefix); key, _ = cursor.Next() {
+			if !slices.Contains(p.Seen, string(key[len(prefix):])) {
+				return false
+			}
+		}
+	}
+	return (p.MostCalls == nil || a.Calls <= *p.MostCalls) && (p.MostAmount == nil || a.Amount.LessThanOrEqual(*p.MostAmount))
+}
+
+func (a *account) add(hold contract.Hold) error {
+	at := contract.Stamp(hold.At)
+	if at > a.Edge {
+		a.count(1, hold.Amount)
+	}
+	return errors.Join(putJSON(a.rows, a.key(holdRow, hold.ID), hold), a.rows.Put(a.key(timeRow, at, hold.ID), []byte(hold.Amount.String())))
+}
+
+func (a *account) drop(ids []string) error {
+	for _, id := range ids {
+		stored := a.rows.Get(a.key(holdRow, id))
+		if stored == nil {
+			continue
+		}
+		var hold contract.Hold
+		if err := json.Unmarshal(stored, &hold); err != nil {
+			return err
+		}
+		at := contract.Stamp(hold.At)
+		if at > a.Edge {
+			a.count(-1, hold.Amount)
+		}
+		if err := errors.Join(a.rows.Delete(a.key(holdRow, id)), a.rows.Delete(a.key(timeRow, at, id))); err != nil {
+			return err
+		}
+	}
+	return putJSON(a.rows, a.key(tallyRow), a.tally)
+}
+
+func putJSON[Row tally | contract.Hold](rows *bolt.Bucket, key []byte, row Row) error {
+	encoded, err := json.Marshal(row)
+	if err != nil {
+		return err
+	}
+	return rows.Put(key, encoded)
+}
+
+// Post implements contract.Ledger.
+func (s *Store) Post(_ context.Context, p contract.Posting) (granted bool, err error) {
+	err = s.commits.do(func(tx *bolt.Tx) (err error) {
+		granted, err = post(tx, p)
+		return err
+	})
+	return granted && err == nil, err
+}
+
+func post(tx *bolt.Tx, p contract.Posting) (granted bool, err error) {
+	rows, err := openBook(tx, p)
+	if err != nil {
+		return false, err
+	}
+	a, err := openAccount(rows, p.Account)
+	if err != nil {
+		return false, err
+	}
+	fresh := slices.DeleteFunc(slices.Clone(p.Add), func(hold contract.Hold) bool { return a.has(hold.ID) })
+	if a.slide(contract.Stamp(p.Now.Add(-p.Window))); len(fresh) == 0 || !a.admits(p) {
+		return len(fresh) == 0, nil
+	}
+	for _, hold := range fresh {
+		if err := a.add(hold); err != nil {
+			return false, err
+		}
+	}
+	a.Keep = max(a.Keep, p.Window)
+	var expired []string
+	for id := range a.between("", contract.Stamp(p.Now.Add(-a.Keep))) {
+		expired = append(expired, id)
+	}
+	if err := a.drop(expired); err != nil {
+		return false, err
+	}
+	return true, extendBook(tx, p, a.Keep)
+}
+
+// openBook opens a book, afresh if it has expired.
+func openBook(tx *bolt.Tx, p contract.Posting) (*bolt.Bucket, error) {
+	if rows := liveBook(tx, p.Book); rows != nil {
+		return rows, nil
+	}
+	if err := errors.Join(deleteValue(tx, []byte(p.Book)), extendBook(tx, p, p.Window)); err != nil {
+		return nil, err
+	}
+	return tx.Bucket(booksBucket).CreateBucket([]byte(p.Book))
+}
+
+// extendBook never shortens a book's life, which another of its accounts may need.
+func extendBook(tx *bolt.Tx, p contract.Posting, keep time.Duration) error {
+	if current, found := getValue(tx, []byte(p.Book)); found && bytes.Compare(current.expiry, instant(time.Now().Add(keep))) > 0 {
+		return nil
+	}
+	return putValue(tx, []byte(p.Book), contract.Value{TTL: keep, Owners: p.Owners})
+}
+
+func liveBook(tx *bolt.Tx, book contract.Term) *bolt.Bucket {
+	if _, live := liveData(tx, []byte(book)); !live {
+		return nil
+	}
+	return tx.Bucket(booksBucket).Bucket([]byte(book))
+}
+
+// Drop implements contract.Ledger.
+func (s *Store) Drop(_ context.Context, book, name contract.Term, ids []string) error {
+	return s.commits.do(func(tx *bolt.Tx) error {
+		rows := liveBook(tx, book)
+		if rows == nil {
+			return nil
+		}
+		a, err := openAccount(rows, name)
+		if err != nil {
+			return err
+		}
+		return a.drop(ids)
+	})
+}
+
+// Holds implements contract.Ledger.
+func (s *Store) Holds(_ context.Context, book contract.Term, prefix string) (holds []contract.Hold, err error) {
+	err = s.view(func(tx *bolt.Tx) error {
+		rows := liveBook(tx, book)
+		if rows == nil {
+			return nil
+		}
+		first, cursor := []byte(holdRow+prefix), rows.Cursor()
+		for key, stored := cursor.Seek(first); bytes.HasPrefix(key, first); key, stored = cursor.Next() {
+			holds = append(holds, contract.Hold{})
+			if err := json.Unmarshal(stored, &holds[len(holds)-1]); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return holds, err
+}
+
+// DropBook implements contract.Ledger.
+func (s *Store) DropBook(_ context.Context, book contract.Term) error {
+	return s.commits.do(func(tx *bolt.Tx) error { return deleteValue(tx, []byte(book)) })
+}

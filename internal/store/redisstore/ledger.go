@@ -1,0 +1,116 @@
+package redisstore
+
+import (
+	"context"
+	_ "embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+	"github.com/shopspring/decimal"
+
+	"github.com/backstop-gateway/backstop/internal/store/contract"
+)
+
+//go:embed ledger.lua
+var ledgerSource string
+
+var ledgerScript = redis.NewScript(ledgerSource)
+
+// posting is the script's argument. Now and Window are in milliseconds.
+type posting struct {
+	Account    contract.Term `json:"account"`
+	Drop       []string      `json:"drop,omitempty"`
+	Add        []hold        `json:"add,omitempty"`
+	Now        int64         `json:"now"`
+	Window     int64         `json:"window"`
+	Edge       string        `json:"edge"`
+	MostCalls  *int          `json:"most_calls,omitempty"`
+	MostAmount string        `json:"most_amount,omitempty"`
+	Exclusive  bool          `json:"exclusive"`
+	Seen       []string      `json:"seen,omitempty"`
+}
+
+type hold struct {
+	ID     string `json:"id"`
+	At     string `json:"at"`
+	Amount string `json:"amount"`
+	Note   string `json:"note,omitempty"`
+}
+
+func digits(amount decimal.Decimal) string {
+	return fmt.Sprintf("%0*d", contract.AmountDigits, amount.Shift(contract.AmountPlaces).BigInt())
+}
+
+// Post implements contract.Ledger.
+func (s *Store) Post(ctx context.Context, p contract.Posting) (granted bool, err error) {
+	argument := posting{
+		Account: p.Account, Now: p.Now.UnixMilli(), Window: milliseconds(p.Window), Edge: contract.Stamp(p.Now.Add(-p.Window)),
+		MostCalls: p.MostCalls, Exclusive: p.Exclusive, Seen: p.Seen,
+	}
+	if p.MostAmount != nil {
+		argument.MostAmount = digits(*p.MostAmount)
+	}
+	for _, added := range p.Add {
+		argument.Add = append(argument.Add, hold{added.ID, contract.Stamp(added.At), digits(added.Amount), string(added.Note)})
+	}
+	err = s.do(ctx, func() (err error) {
+		if err = s.own(ctx, p.Book, p.Owners, p.Window); err == nil {
+			granted, err = s.runLedger(ctx, p.Book, argument)
+		}
+		return err
+	})
+	return granted, err
+}
+
+// Drop implements contract.Ledger.
+func (s *Store) Drop(ctx context.Context, book, account contract.Term, ids []string) error {
+	return s.do(ctx, func() error {
+		_, err := s.runLedger(ctx, book, posting{Account: account, Drop: ids})
+		return err
+	})
+}
+
+func (s *Store) runLedger(ctx context.Context, book contract.Term, argument posting) (bool, error) {
+	encoded, err := json.Marshal(argument)
+	if err != nil {
+		return false, err
+	}
+	return ledgerScript.Run(ctx, s.client, []string{valueKey(book)}, encoded).Bool()
+}
+
+// Holds implements contract.Ledger.
+func (s *Store) Holds(ctx context.Context, book contract.Term, prefix string) (holds []contract.Hold, err error) {
+	err = s.do(ctx, func() error {
+		rows, err := s.client.ZRangeArgs(ctx, redis.ZRangeArgs{Key: valueKey(book), ByLex: true, Start: "[h" + prefix, Stop: "(h" + prefix + "~"}).Result()
+		for _, row := range rows {
+			var held contract.Hold
+			if held, err = parseHold(row[len("h")+len(book):]); err != nil {
+				break
+			}
+			holds = append(holds, held)
+		}
+		return err
+	})
+	return holds, err
+}
+
+// parseHold reads a row from after its account, which is as long as any other term.
+func parseHold(row string) (contract.Hold, error) {
+	fields := strings.SplitN(row, " ", 4)
+	if len(fields) < 4 {
+		return contract.Hold{}, errors.New("a hold in the ledger is damaged")
+	}
+	at, timeErr := strconv.ParseInt(fields[1], 10, 64)
+	amount, amountErr := decimal.NewFromString(fields[2])
+	return contract.Hold{ID: fields[0], At: time.Unix(0, at), Amount: amount.Shift(-contract.AmountPlaces), Note: []byte(fields[3])}, errors.Join(timeErr, amountErr)
+}
+
+// DropBook implements contract.Ledger.
+func (s *Store) DropBook(ctx context.Context, book contract.Term) error {
+	return s.do(ctx, func() error { return s.client.Del(ctx, valueKey(book)).Err() })
+}

@@ -1,0 +1,251 @@
+package proxy_test
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	gt "github.com/backstop-gateway/backstop/internal/testkit"
+)
+
+const (
+	conversation = "X-Backstop-Conversation"
+	retryCount   = "X-Stainless-Retry-Count"
+)
+
+var (
+	inOne    = []string{conversation, "one"}
+	oncePaid = gt.Files("policy.yaml", "limits: [{name: once, role: refund, per: order, window: 90d, max_amount: total}]")
+	paidBack = slices.Concat(verified, gt.Used("issue_refund", refund.ToolCalls[0].Function.Arguments, `{"refund_id":"re_1"}`))
+	// A refund is held for its conversation, for its order, or for both.
+	heldWays = map[string][]gt.Option{"conversation": {remembering}, "limit": {oncePaid}, "both": {remembering, oncePaid}}
+)
+
+func eachHeldWay(t *testing.T, test func(*testing.T, *gt.Gateway)) {
+	for name, options := range heldWays {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, gt.Start(t, gt.Model(refund), options...))
+		})
+	}
+}
+
+// together answers only once n requests are waiting, so that they all overlap.
+func together(n int, model http.Handler) http.Handler {
+	var waiting sync.WaitGroup
+	waiting.Add(n)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		waiting.Done()
+		waiting.Wait()
+		model.ServeHTTP(w, r)
+	})
+}
+
+// slowly starts a request whose model answers when finish is called.
+func slowly(g *gt.Gateway, history []gt.Message, reply gt.Message, headers ...string) (finish func() gt.Response) {
+	arrived, proceed, done := make(chan struct{}), make(chan struct{}), make(chan gt.Response, 1)
+	g.SetModel(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		close(arrived)
+		<-proceed
+		gt.Model(reply).ServeHTTP(w, r)
+	}))
+	go func() { done <- g.Chat(gt.Body(history), headers...) }()
+	<-arrived
+	return func() gt.Response {
+		close(proceed)
+		return <-done
+	}
+}
+
+func countAllowed(n int, send func(i int) gt.Response) int {
+	var allowed atomic.Int64
+	var clients sync.WaitGroup
+	for i := range n {
+		clients.Go(func() {
+			if send(i).Decision() == "allow" {
+				allowed.Add(1)
+			}
+		})
+	}
+	clients.Wait()
+	return int(allowed.Load())
+}
+
+func TestOfRequestsThatOverlapOneGetsItsRefund(t *testing.T) {
+	t.Parallel()
+	eachHeldWay(t, func(t *testing.T, g *gt.Gateway) {
+		g.SetModel(together(8, gt.Model(refund)))
+		assert.Equal(t, 1, countAllowed(8, func(int) gt.Response { return g.Chat(gt.Body(verified), inOne...) }))
+	})
+}
+
+func TestOverlappingTurnsThatDoNotConflictAllPass(t *testing.T) {
+	t.Parallel()
+	g := gt.Start(t, nil, remembering, oncePaid)
+	var replies []gt.Message
+	for i := range 4 {
+		replies = append(replies, refundOf(fmt.Sprint(i+1)), gt.Text("One moment."))
+	}
+	g.SetModel(together(8, gt.Model(replies...)))
+	assert.Equal(t, 8, countAllowed(8, func(int) gt.Response { return g.Chat(gt.Body(verified), inOne...) }))
+	assert.Equal(t, "refund_amount", try(g, verified, refundOf("110.01"), inOne...), "all four refunds count")
+	assert.Empty(t, try(g, verified, refundOf("110"), inOne...), "once each")
+}
+
+func TestAnyRuleSeesAWriteThatOverlaps(t *testing.T) {
+	t.Parallel()
+	g := gt.Start(t, nil, remembering, gt.Files("policy.yaml", "rules: {one_voucher: {tool: send_voucher, max_calls: 1}}"))
+	finish := slowly(g, verified, gt.Calls("send_voucher", `{"code":"a"}`), inOne...)
+	require.Empty(t, try(g, verified, gt.Calls("send_voucher", `{"code":"b"}`), inOne...))
+	assert.Equal(t, "one_voucher", finish().Rules())
+}
+
+func TestASlowTurnForgetsNothingThatHappenedMeanwhile(t *testing.T) {
+	t.Parallel()
+	g := gt.Start(t, nil, remembering)
+	finish := slowly(g, greeting, gt.Text("Yes?"), inOne...)
+	require.Empty(t, try(g, verified, refundOf("100"), inOne...))
+	require.Equal(t, "allow", finish().Decision())
+
+	summary := []gt.Message{gt.User("Once more.")}
+	assert.Contains(t, try(g, summary, refundOf("100"), inOne...), "refund_duplicate")
+	assert.Empty(t, try(g, summary, refundOf("20"), inOne...), "the verification and the order are still known")
+}
+
+func TestARetryTakesThePlaceOfItsFirstAttempt(t *testing.T) {
+	t.Parallel()
+	for name, headers := range map[string][2][]string{
+		"count": {{retryCount, "0"}, {retryCount, "1"}},
+		"key":   {{"Idempotency-Key", "k"}, {"Idempotency-Key", "k"}},
+	} {
+		first, again := slices.Concat(inOne, headers[0]), slices.Concat(inOne, headers[1])
+		t.Run(name, func(t *testing.T) {
+			eachHeldWay(t, func(t *testing.T, g *gt.Gateway) {
+				require.Empty(t, try(g, verified, refund, first...))
+				assert.Empty(t, try(g, verified, refund, again...))
+				assert.Empty(t, try(g, verified, gt.Text("Shall I?"), again...))
+				assert.Empty(t, g.Penalties())
+
+				agreed := slices.Concat(verified, []gt.Message{gt.Text("Shall I?"), gt.User("Yes")})
+				assert.Empty(t, try(g, agreed, refund, again...), "the last attempt made no refund")
+				assert.NotEmpty(t, try(g, verified, refund, again...), "another body's refund is not this one's to replace")
+			})
+		})
+	}
+}
+
+func TestWhatOnlyLooksLikeARetryFreesNothing(t *testing.T) {
+	t.Parallel()
+	retried := slices.Concat(inOne, []string{retryCount, "1"})
+	for name, second := range map[string]func(*gt.Gateway) string{
+		"a first attempt": func(g *gt.Gateway) string { return try(g, verified, refund, conversation, "one", retryCount, "0") },
+		"another key": func(g *gt.Gateway) string {
+			return try(g, verified, refund, conversation, "one", "Idempotency-Key", "other")
+		},
+		"the retry of a double click": func(g *gt.Gateway) string {
+			g.SetModel(gt.Raw(http.StatusTooManyRequests, "application/json", `{"error":{"message":"later"}}`))
+			g.Chat(gt.Body(verified), inOne...)
+			return try(g, verified, refund, retried...)
+		},
+		"after the agent went on": func(g *gt.Gateway) string {
+			try(g, paidBack, gt.Text("Done."), inOne...)
+			return try(g, verified, refund, retried...)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			eachHeldWay(t, func(t *testing.T, g *gt.Gateway) {
+				require.Empty(t, try(g, verified, refund, conversation, "one", "Idempotency-Key", "k"))
+				assert.Regexp(t, "refund_duplicate|once", second(g))
+			})
+		})
+	}
+}
+
+func TestAFirstAttemptThatOutlastsItsRetryIsWithheldWithNoPenalty(t *testing.T) {
+	t.Parallel()
+	eachHeldWay(t, func(t *testing.T, g *gt.Gateway) {
+		finish := slowly(g, verified, refund, inOne...)
+		require.Empty(t, try(g, verified, refund, conversation, "one", retryCount, "1"))
+		requireError(t, finish(), http.StatusConflict, "a retry of this request")
+		assert.Empty(t, g.Penalties())
+	})
+}
+
+func TestOnlyTheChoiceThatTheAgentTookCounts(t *testing.T) {
+	t.Parallel()
+	offer := func(g *gt.Gateway, choices ...gt.Message) string {
+		g.SetModel(gt.Raw(http.StatusOK, "application/json", gt.Completion(choices...)))
+		return g.Chat(gt.Body(verified, `"n":2`), inOne...).Decision()
+	}
+	t.Run("words", func(t *testing.T) {
+		eachHeldWay(t, func(t *testing.T, g *gt.Gateway) {
+			require.Equal(t, "allow", offer(g, gt.Text("Shall I?"), refund))
+			assert.NotEmpty(t, try(g, verified, refund, inOne...), "until the agent has shown its choice")
+			assert.Empty(t, try(g, slices.Concat(verified, []gt.Message{gt.Text("Shall I?"), gt.User("Yes")}), refund, inOne...))
+		})
+	})
+	for name, other := range map[string]gt.Message{"another refund": refund, "the same refund": refundOf("70")} {
+		t.Run(name, func(t *testing.T) {
+			eachHeldWay(t, func(t *testing.T, g *gt.Gateway) {
+				require.Equal(t, "allow", offer(g, other, refundOf("70")))
+				took := slices.Concat(verified, gt.Used("issue_refund", `{"order_id":"A1","amount":70}`, `{"refund_id":"re_1"}`))
+				require.Empty(t, try(g, took, gt.Text("Done."), inOne...))
+				assert.NotEmpty(t, try(g, verified, refundOf("50.01"), inOne...))
+				assert.Empty(t, try(g, verified, refundOf("50"), inOne...))
+			})
+		})
+	}
+}
+
+// orderOf is a verified conversation that has looked up an order of 120, which also goes by number.
+func orderOf(id, number string) []gt.Message {
+	return slices.Concat(verified, gt.Used("get_order", `{"order_id":"`+number+`"}`,
+		`{"order_id":"`+id+`","name":"`+number+`","customer_id":"C1","payment_id":"pay_1","total":120.0}`))
+}
+
+func refundOn(order, amount string) gt.Message {
+	return gt.Calls("issue_refund", `{"order_id":"`+order+`","amount":`+amount+`}`)
+}
+
+func TestNewChatsRefundAnOrderNoFurtherThanItsTotal(t *testing.T) {
+	t.Parallel()
+	g := gt.Start(t, nil, oncePaid)
+	shown := orderOf("ORD-7", "W1007")
+	require.Empty(t, try(g, shown, refundOn("ORD-7", "100")))
+	for _, spelling := range []string{"ORD-7", "ord-7", "#ORD-7", "W1007"} {
+		assert.Equal(t, "once", try(g, shown, refundOn(spelling, "20.01")), spelling)
+	}
+	assert.Empty(t, try(g, orderOf("ORD-8", "W1008"), refundOn("ORD-8", "120")), "another order on the same payment")
+
+	declined := slices.Concat(shown, gt.Used("issue_refund", `{"order_id":"ORD-7","amount":100}`, `{"success":false,"error":"card expired"}`))
+	assert.Empty(t, try(g, declined, refundOn("ORD-7", "120")))
+	assert.Equal(t, "once", try(g, declined, refundOn("ORD-7", "1")))
+}
+
+func TestALimitOnOrdersSaysWhatItCannotTell(t *testing.T) {
+	t.Parallel()
+	g := gt.Start(t, nil, gt.Files("policy.yaml", `
+refunds: {require_order: false}
+tools: {add_credit: {role: refund, order: none}}
+limits: [{name: once, role: refund, per: order, window: 90d, max_amount: total}]`))
+	signedIn := []string{"X-Backstop-Customer", "C1"}
+	assert.Equal(t, "once", try(g, []gt.Message{gt.User("Refund A1")}, refund, signedIn...))
+	assert.Equal(t, "once", try(g, greeting, gt.Calls("issue_refund", `{"amount":5}`), signedIn...))
+	assert.Empty(t, try(g, greeting, gt.Calls("add_credit", `{"amount":5}`), signedIn...), "a credit to the account is on no order")
+	assert.Contains(t, g.Penalties()[0].Reason, "result.total")
+	assert.Contains(t, g.Penalties()[1].Reason, "tools.issue_refund.order")
+}
+
+func TestACustomerHasOneAllowanceHoweverTheirIDIsSpelt(t *testing.T) {
+	t.Parallel()
+	g := gt.Start(t, nil, gt.Files("policy.yaml", "limits: [{name: vouchers, tool: send_voucher, window: 1d, max_calls: 1}]"))
+	for i, customer := range []string{"CUS-18", "cus-18", "#CUS-18", "CUS-19"} {
+		assert.Equal(t, i%3 == 0, try(g, greeting, gt.Calls("send_voucher", "{}"), "X-Backstop-Customer", customer) == "", customer)
+	}
+}
