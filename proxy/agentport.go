@@ -21,8 +21,7 @@ const (
 	// maxBody bounds a request and a completion alike, after inflating.
 	maxBody = 32 << 20
 	// maxHeader leaves room for a large bearer token.
-	maxHeader     = 16 << 10
-	clientTimeout = time.Minute
+	maxHeader = 16 << 10
 	// clientIdle outlasts the SDKs' own, so that they close first and never write to a dead connection.
 	clientIdle = 2 * time.Minute
 )
@@ -62,8 +61,8 @@ func newAgentPort(s *Server, base *url.URL) *agentPort {
 		MaxRequestBodySize:           1,
 		DisablePreParseMultipartForm: true,
 		ReadBufferSize:               maxHeader,
-		ReadTimeout:                  clientTimeout,
-		WriteTimeout:                 clientTimeout,
+		ReadTimeout:                  config.ClientTimeout,
+		WriteTimeout:                 config.ClientTimeout,
 		IdleTimeout:                  clientIdle,
 		NoDefaultServerHeader:        true,
 		NoDefaultContentType:         true,

@@ -18,6 +18,7 @@ import (
 // because fasthttp's own streaming can neither break off nor outlast its write time-out.
 type client struct {
 	request *fasthttp.RequestCtx
+	timeout time.Duration
 	// gone is called when the client is found to have left.
 	gone     func()
 	bodyRead bool
@@ -166,7 +167,7 @@ func (w deadlineWriter) Write(p []byte) (n int, err error) {
 		return 0, errClientGone
 	}
 	conn := w.client.request.Conn()
-	if err = conn.SetWriteDeadline(time.Now().Add(clientTimeout)); err == nil {
+	if err = conn.SetWriteDeadline(time.Now().Add(w.client.timeout)); err == nil {
 		n, err = conn.Write(p)
 	}
 	if err != nil {

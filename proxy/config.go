@@ -18,6 +18,7 @@ import (
 // Defaults for the zero values of [Config].
 const (
 	DefaultUpstreamTimeout = 5 * time.Minute
+	DefaultClientTimeout   = time.Minute
 	DefaultMemoryTTL       = 7 * 24 * time.Hour
 	DefaultMaxInFlight     = 512 << 20
 	DefaultKeepAlive       = 15 * time.Second
@@ -33,6 +34,8 @@ type Config struct {
 
 	// Listen and AdminListen are the two ports' addresses. An empty one is any free port on loopback.
 	Listen, AdminListen string
+	// ClientTimeout is how long an agent may take to send its request, or to take a part of the reply.
+	ClientTimeout time.Duration
 	// TLSCert and TLSKey are PEM files for both ports, or both empty.
 	TLSCert, TLSKey string
 	// AdminToken may be empty only while AdminListen is on loopback.
@@ -106,6 +109,7 @@ func (c Config) withDefaults() Config {
 	const anyLoopbackPort = "127.0.0.1:0"
 	c.Listen, c.AdminListen = cmp.Or(c.Listen, anyLoopbackPort), cmp.Or(c.AdminListen, anyLoopbackPort)
 	c.UpstreamTimeout = cmp.Or(c.UpstreamTimeout, DefaultUpstreamTimeout)
+	c.ClientTimeout = cmp.Or(c.ClientTimeout, DefaultClientTimeout)
 	c.MemoryTTL = cmp.Or(c.MemoryTTL, DefaultMemoryTTL)
 	c.MaxInFlight = cmp.Or(c.MaxInFlight, DefaultMaxInFlight)
 	c.KeepAlive = cmp.Or(c.KeepAlive, DefaultKeepAlive)
@@ -120,8 +124,8 @@ func (c Config) validate() error {
 	switch {
 	case c.Repairs < 0 || c.Repairs > mostRepairs:
 		return fmt.Errorf("--repair must be from 0 to %d", mostRepairs)
-	case c.UpstreamTimeout < 0 || c.MaxInFlight < 0 || c.KeepAlive < 0:
-		return errors.New("UpstreamTimeout, MaxInFlight and KeepAlive must not be negative")
+	case c.UpstreamTimeout < 0 || c.ClientTimeout < 0 || c.MaxInFlight < 0 || c.KeepAlive < 0:
+		return errors.New("UpstreamTimeout, ClientTimeout, MaxInFlight and KeepAlive must not be negative")
 	}
 	for _, name := range c.AllowUnchecked {
 		if !slices.Contains(wire.Features, wire.Feature(name)) {

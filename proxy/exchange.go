@@ -45,7 +45,7 @@ type exchange struct {
 func (p *agentPort) newExchange(request *fasthttp.RequestCtx) *exchange {
 	x := &exchange{inbound: inbound{agentPort: p, id: uuid.Must(uuid.NewV7()).String(), started: time.Now(), held: &lease{budget: &p.inFlight}}}
 	x.ctx, x.cancel = context.WithCancelCause(p.life)
-	x.client = &client{request: request, gone: func() { x.cancel(errClientGone) }}
+	x.client = &client{request: request, timeout: p.config.ClientTimeout, gone: func() { x.cancel(errClientGone) }}
 	x.route.endpoint = p.routes.unknown
 	request.Response.Header.Set(headerID, x.id)
 	return x

@@ -63,6 +63,7 @@ func newServeCommand() *cobra.Command {
 	flags.IntVar(&f.judge.CacheSize, "judge-cache", f.judge.CacheSize, "verdicts to remember, or 0 for none")
 	f.store.register(flags)
 	flags.DurationVar(&f.config.UpstreamTimeout, "upstream-timeout", proxy.DefaultUpstreamTimeout, "how long the upstream may stay silent")
+	flags.DurationVar(&f.config.ClientTimeout, "client-timeout", proxy.DefaultClientTimeout, "how long an agent may stall in sending or reading")
 	flags.Int64Var(&f.maxInFlight, "max-in-flight", proxy.DefaultMaxInFlight>>20, "`MB` of requests and completions to hold at once; beyond it, 503")
 	flags.DurationVar(&f.drainTimeout, "drain-timeout", 25*time.Second, "how long open requests may run after SIGTERM")
 	f.log.register(flags)
@@ -120,6 +121,8 @@ func (f *serveFlags) build() (config proxy.Config, err error) {
 		return config, errors.New("--max-in-flight is in MB, and must be at least 1")
 	case config.UpstreamTimeout <= 0:
 		return config, errors.New("--upstream-timeout must be more than 0")
+	case config.ClientTimeout <= 0:
+		return config, errors.New("--client-timeout must be more than 0")
 	case config.MemoryTTL < 0:
 		return config, errors.New("--memory-ttl must not be negative")
 	}

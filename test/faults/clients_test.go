@@ -91,17 +91,15 @@ func bulky(g *gateway) call {
 	return call{script: "bulky", body: plainBody}
 }
 
-func TestStalledClientsAreDroppedAfterAMinute(t *testing.T) {
-	g := serve(t)
+func TestStalledClientsAreDropped(t *testing.T) {
+	const timeout = 3 * time.Second
+	g := serve(t, "--client-timeout", timeout.String())
 	idle, request := g.metric("process_open_fds"), honest.raw()
 	stalled := g.dial(2, bulky(g).raw())
 	for _, sent := range []string{"", request[:20], request[:len(request)-10]} {
 		stalled = append(stalled, g.dial(10, sent)...)
 	}
-	dropped := time.Now().Add(time.Minute)
-	t.Parallel() // the minute passes while the other tests run
-
-	time.Sleep(time.Until(dropped))
+	time.Sleep(timeout)
 	g.model.CloseClientConnections()
 	await(t, "descriptors", idle, func() int { return max(idle, g.metric("process_open_fds")) })
 	for _, conn := range stalled {

@@ -21,7 +21,7 @@ func (t *text) blank() { t.WriteByte('\n') }
 // policy is policy.yaml, a section at a time.
 func (d *Draft) policy() string {
 	var t text
-	for i, section := range []func(*text){d.header, identity, refunds, d.tools, d.exampleRule, otherChecks} {
+	for i, section := range []func(*text){d.header, identity, refunds, orderLimit, d.tools, d.exampleRule, otherChecks} {
 		if i > 0 {
 			t.blank()
 		}
@@ -54,6 +54,13 @@ func refunds(t *text) {
 	t.add(`
 refunds:
   cap: 500 # the most that one conversation may refund`)
+}
+
+func orderLimit(t *text) {
+	t.add(`
+limits:
+  # No number of new chats can refund an order past its total.
+  - {name: order_total, role: refund, per: order, window: 365d, max_amount: total}`)
 }
 
 func (d *Draft) tools(t *text) {
