@@ -31,6 +31,8 @@ type Finding struct {
 	Reason string
 	// Span is the text to mask, if the rule named any.
 	Span string
+	// At is the byte of input.text at which Span starts, or -1 for wherever it occurs.
+	At int
 	// OnCall tells a finding on a tool call from one on words.
 	OnCall bool
 }
@@ -79,8 +81,9 @@ func (a *Agent) checkScope(ctx context.Context, builder *inputBuilder, scope *fa
 			if rule.ruledOut(shared.input) {
 				return nil
 			}
-			return a.engine.evaluate(ctx, rule, shared, func(reason, span string) {
-				report.Findings = append(report.Findings, Finding{rule, output, reason, span, scope.Call != nil})
+			return a.engine.evaluate(ctx, rule, shared, func(finding Finding) {
+				finding.Output, finding.OnCall = output, scope.Call != nil
+				report.Findings = append(report.Findings, finding)
 			})
 		})
 		if err != nil {
@@ -119,7 +122,7 @@ type evaluation struct {
 }
 
 // evaluate runs one rule and passes each of its reasons to found.
-func (e *engine) evaluate(ctx context.Context, rule *Rule, with evaluation, found func(reason, span string)) error {
+func (e *engine) evaluate(ctx context.Context, rule *Rule, with evaluation, found func(Finding)) error {
 	cancel := &stopper{request: ctx}
 	defer time.AfterFunc(ruleTimeout, cancel.Cancel).Stop()
 
@@ -156,7 +159,7 @@ func (s *stopper) Cancel()         { s.overdue.Store(true) }
 func (s *stopper) Cancelled() bool { return s.overdue.Load() || s.request.Err() != nil }
 
 // readDenial takes deny as a set of reasons, or in any other shape that means "no".
-func readDenial(rule *Rule, denial ast.Value, found func(reason, span string)) {
+func readDenial(rule *Rule, denial ast.Value, found func(Finding)) {
 	each := func(reason *ast.Term) { found(readReason(rule, reason.Value)) }
 	switch denial := denial.(type) {
 	case ast.Set:
@@ -176,14 +179,27 @@ func readDenial(rule *Rule, denial ast.Value, found func(reason, span string)) {
 	}
 }
 
-func readReason(rule *Rule, value ast.Value) (reason, span string) {
+func readReason(rule *Rule, value ast.Value) Finding {
+	finding := Finding{Rule: rule, At: -1}
 	switch value := value.(type) {
 	case ast.String:
-		reason = string(value)
+		finding.Reason = string(value)
 	case ast.Object:
-		reason, span = cmp.Or(stringAt(value, "reason"), stringAt(value, "msg")), stringAt(value, "redact")
+		finding.Reason = cmp.Or(stringAt(value, "reason"), stringAt(value, "msg"))
+		finding.Span, finding.At = stringAt(value, "redact"), offsetIn(value)
 	}
-	return cmp.Or(reason, rule.Title, rule.Name), span
+	finding.Reason = cmp.Or(finding.Reason, rule.Title, rule.Name)
+	return finding
+}
+
+func offsetIn(reason ast.Object) int {
+	if member := reason.Get(ast.InternedTerm("at")); member != nil {
+		number, _ := member.Value.(ast.Number)
+		if at, whole := number.Int(); whole && at >= 0 {
+			return at
+		}
+	}
+	return -1
 }
 
 func stringAt(object ast.Object, key string) string {
