@@ -36,7 +36,7 @@ type outbox struct {
 	disk   *boltstore.Store
 	logger *slog.Logger
 
-	// direct is set while Redis is prompt and no record is queued ahead.
+	// direct is set while Redis is prompt.
 	direct atomic.Bool
 	wake   chan struct{}
 	// complained is when run last warned, or zero outside an outage.
@@ -47,7 +47,8 @@ type outbox struct {
 }
 
 func (o *outbox) add(ctx context.Context, records []contract.Record) error {
-	if o.direct.Load() {
+	// Records may have reached the disk after catchUp last found it empty.
+	if o.direct.Load() && depth(o.disk) == 0 {
 		if o.send(ctx, records, directTimeout) == nil {
 			return nil
 		}
