@@ -46,10 +46,13 @@ func (a Account) formerKeys() (keys []contract.Term) {
 	return keys
 }
 
-// carryOver moves an account's holds from schema 1 into the ledger, when it is first used.
+// carryInterval is how long a count may go unseen that an older gateway makes in the same Redis.
+const carryInterval = 5 * time.Second
+
+// carryOver moves an account's holds from schema 1 into the ledger, when it is used.
 func (s *Store) carryOver(ctx context.Context, account Account) error {
 	keys := account.formerKeys()
-	if len(keys) == 0 || s.carried.Contains(account) {
+	if last, _ := s.carried.Get(account); len(keys) == 0 || time.Since(last) < carryInterval {
 		return nil
 	}
 	for _, key := range keys {
@@ -61,7 +64,7 @@ func (s *Store) carryOver(ctx context.Context, account Account) error {
 			return err
 		}
 	}
-	s.carried.Add(account, struct{}{})
+	s.carried.Add(account, time.Now())
 	return nil
 }
 

@@ -58,8 +58,8 @@ type Store struct {
 	outbox  *outbox           // nil without both
 	lessons *lessonCache
 	undo    undoList
-	// carried is the accounts that are known to have nothing left in schema 1.
-	carried *lru.Cache[Account, struct{}]
+	// carried is when each account last had nothing left in schema 1.
+	carried *lru.Cache[Account, time.Time]
 
 	stop     context.CancelFunc
 	workers  sync.WaitGroup
@@ -81,7 +81,7 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 	}
 	options.ScanBudget = cmp.Or(options.ScanBudget, defaultScanBudget)
 	s := &Store{options: options}
-	s.carried, _ = lru.New[Account, struct{}](8192) // fails only for a size below 1
+	s.carried, _ = lru.New[Account, time.Time](8192) // fails only for a size below 1
 	if err := s.connect(ctx); err != nil {
 		return nil, errors.Join(err, s.disconnect())
 	}

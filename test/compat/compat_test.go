@@ -185,20 +185,23 @@ func TestTheRecordingReplaysToItsOwnVerdicts(t *testing.T) {
 
 func TestAStoredCountCarriesOverToEverySpellingAndOnlyOnce(t *testing.T) {
 	eachRelease(t, func(t *testing.T, r release) {
-		g := r.start(t, proxy.StoreConfig{Dir: r.dataDir(t, "embedded.db.gz")})
-		as := func(customer, amount string) string {
-			g.SetModel(gt.Model(refund(amount)))
-			return g.Chat(gt.Body(verified), append(caller, "X-Backstop-Customer", customer)...).Rules()
-		}
-		assert.Equal(t, "lifetime_refunds", as("#c1", "31"))
-		assert.Empty(t, as("c1", "10"))
-		g.Restart()
-		assert.Equal(t, "lifetime_refunds", as("C1", "21"))
-		assert.Empty(t, as("C1", "20"))
-
-		erased := gt.Do(t, http.MethodDelete, g.AdminURL+"/v1/penalties?customer=C1", "")
-		assert.Contains(t, erased.Body, `"holds":3`)
-		g.Restart()
-		assert.Empty(t, as("C1", "100"))
+		requireCountCarriedOver(t, r.start(t, proxy.StoreConfig{Dir: r.dataDir(t, "embedded.db.gz")}))
 	})
+}
+
+func requireCountCarriedOver(t *testing.T, g *gt.Gateway) {
+	as := func(customer, amount string) string {
+		g.SetModel(gt.Model(refund(amount)))
+		return g.Chat(gt.Body(verified), append(caller, "X-Backstop-Customer", customer)...).Rules()
+	}
+	assert.Equal(t, "lifetime_refunds", as("#c1", "31"))
+	assert.Empty(t, as("c1", "10"))
+	g.Restart()
+	assert.Equal(t, "lifetime_refunds", as("C1", "21"))
+	assert.Empty(t, as("C1", "20"))
+
+	erased := gt.Do(t, http.MethodDelete, g.AdminURL+"/v1/penalties?customer=C1", "")
+	assert.Contains(t, erased.Body, `"holds":3`)
+	g.Restart()
+	assert.Empty(t, as("C1", "100"))
 }

@@ -16,9 +16,17 @@ import (
 
 func TestTheRedisStoreOpensWhole(t *testing.T) {
 	eachRelease(t, func(t *testing.T, r release) {
-		redis := redistest.Start(t, "--appendonly", "no", "--dir", gt.WriteFiles(t, t.TempDir(), "dump.rdb", r.read(t, "redis.rdb")))
-		requireEverything(t, r.start(t, proxy.StoreConfig{RedisURL: redis.URL}), r.read(t, "redis.json"))
+		requireEverything(t, r.startOnRedis(t), r.read(t, "redis.json"))
 	})
+}
+
+func TestACountInRedisCarriesOverToEverySpellingAndOnlyOnce(t *testing.T) {
+	eachRelease(t, func(t *testing.T, r release) { requireCountCarriedOver(t, r.startOnRedis(t)) })
+}
+
+func (r release) startOnRedis(t *testing.T) *gt.Gateway {
+	redis := redistest.Start(t, "--appendonly", "no", "--dir", gt.WriteFiles(t, t.TempDir(), "dump.rdb", r.read(t, "redis.rdb")))
+	return r.start(t, proxy.StoreConfig{RedisURL: redis.URL})
 }
 
 func TestTheOutboxIsDelivered(t *testing.T) {

@@ -9,7 +9,10 @@ import (
 )
 
 // AmountPlaces and AmountDigits bound every amount and sum in a ledger, so that Redis can add them exactly.
-const AmountPlaces, AmountDigits = 12, 42
+const (
+	AmountPlaces = 12
+	AmountDigits = 42
+)
 
 // Ledger keeps holds. A book has one subject's, in an account for each limit, and expires as a value does.
 type Ledger interface {
