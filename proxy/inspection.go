@@ -34,13 +34,13 @@ func (in *inbound) inspect(ctx context.Context) (*inspection, error) {
 		return nil, err
 	}
 	i.session = in.history.Session(in.id, in.caller, in.credentials, i.request)
-	retries, _ := strconv.Atoi(in.outward.header.Get("X-Stainless-Retry-Count")) // anything else is no retry
+	retries, uncounted := strconv.Atoi(in.outward.header.Get("X-Stainless-Retry-Count")) // anything else is no retry
 	i.run, err = in.guard.Begin(ctx, guard.Case{
 		ID: in.id, API: in.route.api.Name, Policy: in.policy, Shadow: in.config.Shadow,
 		Turn:    &turn.Turn{Caller: in.caller, Prompt: summary.Prompt, Now: in.started},
 		Judge:   in.judges.judgeOf(in.outward, in.route.api.Name, summary.Prompt.Model),
 		History: i.session,
-		Sending: guard.Sending{Body: body, IdempotencyKey: in.outward.header.Get("Idempotency-Key"), Retried: retries > 0},
+		Sending: guard.Sending{Body: body, IdempotencyKey: in.outward.header.Get("Idempotency-Key"), Counted: uncounted == nil, Retried: retries > 0},
 	})
 	return i, err
 }

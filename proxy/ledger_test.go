@@ -249,3 +249,61 @@ func TestACustomerHasOneAllowanceHoweverTheirIDIsSpelt(t *testing.T) {
 		assert.Equal(t, i%3 == 0, try(g, greeting, gt.Calls("send_voucher", "{}"), "X-Backstop-Customer", customer) == "", customer)
 	}
 }
+
+func TestTheRetryOfOneClickLeavesTheOtherClicksRefundHeld(t *testing.T) {
+	t.Parallel()
+	first, again := []string{conversation, "one", retryCount, "0"}, []string{conversation, "one", retryCount, "1"}
+	for name, click := range map[string]func(*gt.Gateway) (finish func() gt.Response){
+		"still running": func(g *gt.Gateway) func() gt.Response { return slowly(g, verified, refund, first...) },
+		"its words were lost": func(g *gt.Gateway) func() gt.Response {
+			try(g, verified, gt.Text("One moment."), first...)
+			return func() gt.Response { return gt.Response{} }
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			eachHeldWay(t, func(t *testing.T, g *gt.Gateway) {
+				defer click(g)()
+				require.Empty(t, try(g, verified, refund, first...))
+				assert.Regexp(t, "refund_duplicate|once", try(g, verified, refund, again...))
+			})
+		})
+	}
+}
+
+func TestAFirstAttemptHoldsNothingOnceItsRetryHasAnsweredInWords(t *testing.T) {
+	t.Parallel()
+	eachHeldWay(t, func(t *testing.T, g *gt.Gateway) {
+		finish := slowly(g, verified, refund, conversation, "one", retryCount, "0")
+		require.Empty(t, try(g, verified, gt.Text("Shall I?"), conversation, "one", retryCount, "1"))
+		assert.Equal(t, http.StatusConflict, finish().Status)
+		assert.Empty(t, try(g, slices.Concat(verified, []gt.Message{gt.Text("Shall I?"), gt.User("Yes")}), refund, inOne...))
+	})
+}
+
+func TestAReminderThatEndsEachRequestHidesNoChoice(t *testing.T) {
+	t.Parallel()
+	reminder := []gt.Message{{Role: "system", Content: "Be brief."}}
+	eachHeldWay(t, func(t *testing.T, g *gt.Gateway) {
+		g.SetModel(gt.Raw(http.StatusOK, "application/json", gt.Completion(gt.Text("Shall I?"), refund)))
+		require.Equal(t, "allow", g.Chat(gt.Body(slices.Concat(verified, reminder), `"n":2`), inOne...).Decision())
+		assert.Empty(t, try(g, slices.Concat(verified, []gt.Message{gt.Text("Shall I?"), gt.User("Yes")}, reminder), refund, inOne...))
+	})
+}
+
+// erasesEarlyChanges shows through a rule whether the ledger still has a change from before the customer was known.
+func erasesEarlyChanges(t *testing.T, store ...gt.Option) {
+	g := gt.Start(t, nil, append(store, remembering, gt.Files("policy.yaml", "rules: {one_voucher: {tool: send_voucher, max_calls: 1}}"))...)
+	voucher := gt.Calls("send_voucher", `{"address":"5 Elm Street"}`)
+	for _, chat := range []string{"one", "a stranger's"} {
+		require.Empty(t, try(g, greeting, voucher, conversation, chat))
+	}
+	require.Empty(t, try(g, verified, gt.Text("Thank you."), inOne...))
+	require.Equal(t, http.StatusOK, gt.Do(t, http.MethodDelete, g.AdminURL+"/v1/penalties?customer=C1", "").Status)
+	assert.Empty(t, try(g, greeting, voucher, inOne...))
+	assert.Equal(t, "one_voucher", try(g, greeting, voucher, conversation, "a stranger's"))
+}
+
+func TestErasingACustomerCoversChangesFromBeforeTheyWereKnown(t *testing.T) {
+	t.Parallel()
+	erasesEarlyChanges(t)
+}

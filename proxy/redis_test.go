@@ -101,3 +101,8 @@ func TestHonestRefundsAtOnceUnderOneLimitAllPass(t *testing.T) {
 	assert.Equal(t, 64, countAllowed(64, func(i int) gt.Response { return gateways[i%2].Chat(gt.Body(verified)) }))
 	assert.Equal(t, "daily", try(gateways[0], verified, refundOf("1")))
 }
+
+func TestErasingACustomerOnRedisCoversChangesFromBeforeTheyWereKnown(t *testing.T) {
+	t.Parallel()
+	erasesEarlyChanges(t, onRedis(redistest.Start(t)))
+}

@@ -55,8 +55,8 @@ type Case struct {
 type Sending struct {
 	Body           []byte
 	IdempotencyKey string
-	// Retried is set when the client says that it has sent this before.
-	Retried bool
+	// Counted is set when the client numbers its attempts, and Retried when it says that it has sent this before.
+	Counted, Retried bool
 }
 
 // History keeps the turns that a request builds on and doesn't carry.

@@ -35,6 +35,7 @@ func (g *Guard) Begin(ctx context.Context, c Case) (_ *Run, err error) {
 	}
 	if err == nil {
 		run.settleLastAnswer(ctx)
+		run.announce(ctx)
 	}
 	return run, err
 }
@@ -117,6 +118,7 @@ func (r *Run) record(ctx context.Context) error {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case r.History != nil:
+		r.nameThread(ctx)
 		return r.History.Remember(ctx, &r.Outcome)
 	}
 	return nil

@@ -18,13 +18,13 @@ func (r *Run) keepsReceipts() bool {
 
 // receiptKey names the point of the conversation that follows messages. With no thread, all of them must tell it from other conversations.
 func (r *Run) receiptKey(messages []turn.Message) string {
-	if r.recalled.Thread != "" {
-		messages = messages[max(0, len(messages)-1):]
-	}
 	parts := []string{r.recalled.Thread, r.Turn.Agent, r.Turn.Conversation, r.Turn.Customer}
-	for _, message := range messages {
-		if message.Role == turn.User || message.Role == turn.Tool {
-			parts = append(parts, message.Text)
+	for _, message := range slices.Backward(messages) {
+		if message.Role != turn.User && message.Role != turn.Tool {
+			continue
+		}
+		if parts = append(parts, message.Text); r.recalled.Thread != "" {
+			break
 		}
 	}
 	return "receipt:" + digest(parts...)
@@ -96,6 +96,19 @@ func lastAnswer(messages []turn.Message) (before []turn.Message, answer choice, 
 	return messages[:start], choiceOf(messages[end-1].Text, calls), true
 }
 
+// announce lists an attempt before the model is asked. However it ends, even with its gateway,
+// its retry then isn't taken for another request's, and the attempt that it retries knows to stop.
+func (r *Run) announce(ctx context.Context) {
+	if !r.keepsReceipts() || !r.Sending.Counted && r.Sending.IdempotencyKey == "" {
+		return
+	}
+	// Strangers who all open with "Hello" would queue for one receipt, and none of them can be refunded yet.
+	hasResult := slices.ContainsFunc(r.recalled.Messages, func(m turn.Message) bool { return m.Role == turn.Tool })
+	if hasResult || r.Turn.Conversation != "" || r.Turn.Customer != "" {
+		_ = r.writeReceipt(context.WithoutCancel(ctx), nil) // with no choices it can't fail
+	}
+}
+
 // settleRetries frees the holds of the attempts that this one replaces. It fails if a later attempt has replaced this one.
 func (r *Run) settleRetries(ctx context.Context, completion Completion) (replaced []store.Ticket, _ error) {
 	mayRetry := r.Sending.Retried || r.Sending.IdempotencyKey != ""
@@ -129,7 +142,7 @@ func (r *Run) takeOver(ctx context.Context, current receipt) (replaced []store.T
 	for _, other := range current {
 		if current.replaces(own, other) {
 			replaced = append(replaced, other.holds()...)
-		} else if current.replaces(other, own) && other.Choices != nil {
+		} else if current.replaces(other, own) {
 			return nil, ErrSuperseded
 		}
 	}

@@ -31,6 +31,8 @@ type change struct {
 	Freeform  bool   `json:"freeform,omitempty"`
 	// Nth tells it from the same call made earlier in the conversation.
 	Nth int `json:"nth"`
+	// Anonymous is set when the customer was not yet known.
+	Anonymous bool `json:"anonymous,omitempty"`
 }
 
 func (c change) call() turn.Call {
@@ -127,9 +129,20 @@ func (r *Run) threadClaim(d *Decision) (claim store.Claim, changing bool) {
 				nth++
 			}
 		}
-		note, _ := json.Marshal(change{call.ID, call.Name, secrets.Mask(call.Arguments), call.Freeform, nth}) // strings and a number
+		note, _ := json.Marshal(change{call.ID, call.Name, secrets.Mask(call.Arguments), call.Freeform, nth, claim.Customer == ""}) // plain values
 		// Choices that make the same call share its hold.
 		claim.Choices[choice], changing = append(claim.Choices[choice], store.Hold{ID: fmt.Sprint(pass, nth), Call: key, Note: note}), true
 	}
 	return claim, changing
+}
+
+// nameThread lets a customer's erasure find the changes that were made before they were known.
+func (r *Run) nameThread(ctx context.Context) {
+	if !slices.ContainsFunc(r.thread.changes, func(made change) bool { return made.Anonymous }) || r.Final().Customer() == "" {
+		return
+	}
+	// After a failure, the conversation's next turn tries again.
+	_, _ = r.guard.store.Reserve(ctx, store.Claim{
+		Account: r.threadAccount(), Allowance: store.Allowance{Window: r.recalled.ThreadTTL}, Conversation: r.Turn.Conversation, Customer: r.Final().Customer(),
+	})
 }

@@ -87,7 +87,7 @@ type Claim struct {
 	// Exclusive refuses the claim if the account has any hold but those in Seen.
 	Exclusive bool
 	Seen      []Ticket
-	// Conversation and Customer are optional, and let Erase find an account that has notes.
+	// Conversation and Customer are optional, and let Erase find an account that has notes. A claim with no holds only names them.
 	Conversation, Customer string
 }
 

@@ -150,6 +150,9 @@ func post(tx *bolt.Tx, p contract.Posting) (granted bool, err error) {
 	if err != nil {
 		return false, err
 	}
+	if len(p.Add) == 0 {
+		return true, extendBook(tx, p, p.Window)
+	}
 	fresh := slices.DeleteFunc(slices.Clone(p.Add), func(hold contract.Hold) bool { return a.has(hold.ID) })
 	if a.slide(contract.Stamp(p.Now.Add(-p.Window))); len(fresh) == 0 || !a.admits(p) {
 		return len(fresh) == 0, nil

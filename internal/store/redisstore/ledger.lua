@@ -50,7 +50,7 @@ if posting.drop then
 end
 
 local fresh = {}
-for _, hold in ipairs(posting.add) do
+for _, hold in ipairs(posting.add or {}) do
   if not holdRow(hold.id) then table.insert(fresh, hold) end
 end
 if #fresh == 0 then return 1 end
