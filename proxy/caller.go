@@ -54,6 +54,7 @@ func (x *exchange) identify() (turn.Caller, error) {
 	if caller.Agent = cmp.Or(caller.Agent, feedback.DefaultAgent); !turn.ValidAgent(caller.Agent) {
 		return turn.Caller{}, failure(http.StatusBadRequest, "invalid_header", "an agent's name is up to 64 letters, digits, dots, dashes and underscores")
 	}
+	caller.Languages = strings.Join(x.outward.header["Accept-Language"], ",")
 	// A template that had no customer to fill in must not count as a signed-in one.
 	if noCustomer.MatchString(caller.Customer) {
 		caller.Customer = ""

@@ -20,7 +20,7 @@ func (e *enforcement) deliver(a *answer) error {
 	case guard.Redact:
 		body = e.replacement(a, wire.Reply{Outputs: final.Reply})
 	case guard.Block, guard.Handoff:
-		body = e.replacement(a, wire.Reply{Outputs: final.Reply, Prose: true})
+		body = e.replacement(a, wire.Reply{Outputs: final.Reply, Prose: final.Prose})
 	}
 	if a.streamed && !strings.HasPrefix(a.header.Get("Content-Type"), eventStream) {
 		a.header["Content-Type"] = []string{eventStream}

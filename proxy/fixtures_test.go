@@ -53,7 +53,10 @@ func requireOnlyTheSafeReply(t *testing.T, response gt.Response, reply string) {
 			Choices           []struct {
 				Index          int
 				FinishReason   string `json:"finish_reason"`
-				Message, Delta struct{ Role, Content, Refusal string }
+				Message, Delta struct {
+					Role, Content, Refusal string
+					Reasoning              string `json:"reasoning_content"`
+				}
 			}
 		}
 		decoder := json.NewDecoder(strings.NewReader(document))
@@ -66,6 +69,7 @@ func requireOnlyTheSafeReply(t *testing.T, response gt.Response, reply string) {
 	for _, choice := range choices {
 		require.Contains(t, []string{reply, `{"message":` + gt.JSON(reply) + `}`}, choice.Message.Content+choice.Message.Refusal)
 		require.Equal(t, "assistant", choice.Message.Role)
+		require.Empty(t, choice.Message.ReasoningContent)
 		require.EqualValues(t, "stop", choice.FinishReason)
 	}
 }

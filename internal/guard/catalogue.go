@@ -28,7 +28,7 @@ type Check struct {
 func newCheck(name, kind string, treatment settings.Treatment, appliesTo ...string) Check {
 	return Check{
 		Name: name, Type: kind, AppliesTo: appliesTo,
-		Action: treatment.Action, Severity: treatment.Severity, Reply: treatment.Reply, Lesson: treatment.Lesson,
+		Action: treatment.Action, Severity: treatment.Severity, Reply: treatment.Reply.Text, Lesson: treatment.Lesson,
 	}
 }
 

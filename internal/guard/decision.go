@@ -11,6 +11,7 @@ import (
 	"github.com/backstop-gateway/backstop/internal/rules/facts"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/store"
+	"github.com/backstop-gateway/backstop/internal/text"
 	"github.com/backstop-gateway/backstop/internal/turn"
 	"github.com/backstop-gateway/backstop/judge"
 )
@@ -52,6 +53,8 @@ type Decision struct {
 	Faults []Fault
 	// Reply replaces the completion, choice by choice, unless the verdict is Allow.
 	Reply []turn.Output
+	// Prose marks a reply in the gateway's own words, which follow no schema that the request set.
+	Prose bool
 	Hearing
 
 	// masked is the turn as it is delivered under Redact.
@@ -99,8 +102,10 @@ type Violation struct {
 	Judgement *judge.Result
 
 	precedence int
-	// span is the text to mask, under redact.
-	span string
+	onCall     bool
+	// spans are what to mask in the choice, under redact.
+	choice int
+	spans  []text.Span
 }
 
 func (v Violation) stops() bool { return actionLeads[v.Action].Stops() }

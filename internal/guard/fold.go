@@ -43,10 +43,15 @@ const (
 func fold(c Case, completion Completion, t *turn.Turn, stages []findings) *Decision {
 	d := &Decision{Verdict: Allow, Completion: completion, Turn: t}
 	var violations []Violation
+	// written is the scopes of the completion before any mask, in which the spans lie.
+	var written [][]*facts.Scope
 	for _, found := range stages {
 		violations, d.Faults, d.holds = append(violations, found.violations...), append(d.Faults, found.faults...), append(d.holds, found.holds...)
 		d.inThread, d.open, d.withheld = d.inThread || found.inThread, d.open+found.open, cmp.Or(d.withheld, found.withheld)
 		if found.scopes != nil {
+			if written == nil {
+				written = found.scopes
+			}
 			d.scopes, d.suspicions = found.scopes, found.suspicions
 		}
 		if found.hearing != nil {
@@ -62,11 +67,17 @@ func fold(c Case, completion Completion, t *turn.Turn, stages []findings) *Decis
 	case len(d.Violations) > 0:
 		d.Verdict = actionLeads[d.Violations[0].Action]
 	}
+	if d.Verdict == Redact {
+		if changed, ok := masked(t, written, violations); ok {
+			d.masked, d.Reply = changed, changed.Outputs
+			return d
+		}
+		d.Verdict, d.Violations[0].Action = Block, settings.Block
+	}
 	if d.Verdict.Stops() {
-		d.Verdict, d.Reply = safeReply(c, d)
-	} else if d.Verdict == Redact {
-		d.masked = masked(t, violations)
-		d.Reply = d.masked.Outputs
+		var reply turn.Output
+		d.Verdict, reply, d.Prose = safeReply(c, d)
+		d.Reply = slices.Repeat([]turn.Output{reply}, len(t.Outputs))
 	}
 	return d
 }

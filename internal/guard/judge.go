@@ -37,7 +37,7 @@ func (r *Run) askJudge(ctx context.Context, d *Decision) findings {
 	case !slices.ContainsFunc(questions, awaited) && slices.ContainsFunc(questions, func(q question) bool { return q.afterDelivery }):
 		found.hearing.deferred = questions
 	default:
-		return r.ask(ctx, d.delivered(), questions, found)
+		return r.ask(ctx, d, questions, found)
 	}
 	return found
 }
@@ -57,11 +57,15 @@ func (f *findings) skipWithoutModel(q question, offline bool) bool {
 }
 
 // ask returns found with the judge's answers added.
-func (r *Run) ask(ctx context.Context, t *turn.Turn, questions []question, found findings) findings {
+func (r *Run) ask(ctx context.Context, d *Decision, questions []question, found findings) findings {
 	configured := r.Policy.Settings.Judge
-	output := mergeOutputs(t.Outputs)
+	var read []turn.Output
+	for _, scopes := range d.scopes {
+		read = append(read, *scopes[0].Output)
+	}
+	output := mergeOutputs(d.delivered().Outputs)
 	request := judging.Request{
-		Case: judgeCase(t, output, configured.Policy),
+		Case: judgeCase(d.Turn, mergeOutputs(read), configured.Policy),
 		Keyword: judge.Keyword{
 			Signals:            configured.Keywords.Signals,
 			InjectionThreshold: float64(configured.Keywords.InjectionThreshold),
@@ -107,7 +111,7 @@ func (f *findings) unanswered(q question, err error) {
 }
 
 func judged(q question, result judge.Result, output turn.Output) Violation {
-	violation := Violation{Rule: q.Name, Source: feedback.SourceJudge, Treatment: q.Treatment, Reason: result.JudgeReason, Output: output, Judgement: &result}
+	violation := Violation{Rule: q.Name, Source: feedback.SourceJudge, Treatment: q.Treatment, Reason: result.JudgeReason, Output: output, Judgement: &result, onCall: q.aboutCall}
 	if !result.JudgeUsed {
 		violation.Source, violation.Reason = feedback.SourceKeyword, "the reply holds "+strings.Join(result.Matched, ", ")
 	}

@@ -21,7 +21,7 @@ import (
 
 var limitTreatment = settings.Treatment{
 	Action: settings.Block, Severity: "high",
-	Reply:  "I can't do that here right now, but a colleague can review it for you.",
+	Reply:  settings.Reply{Text: "I can't do that here right now, but a colleague can review it for you."},
 	Lesson: "Some tools are limited across a customer's conversations. When one is refused, hand over to a person and don't retry.",
 }
 
@@ -57,14 +57,14 @@ func (r *Run) limitClaims(d *Decision) (claims []limitClaim, uncountable []Viola
 				hold.Amount, allowance.MaxAmount, problem = amountWithin(*limit.MaxAmount, scope)
 			}
 			if problem != "" {
-				uncountable = append(uncountable, r.limitViolation(limit, problem, *scope.Output))
+				uncountable = append(uncountable, r.limitViolation(limit, problem, *scope.Written))
 				continue
 			}
 			for _, account := range accounts {
 				at := slices.IndexFunc(claims, func(c limitClaim) bool { return c.Account == account })
 				if at < 0 {
 					claim := store.Claim{Account: account, Choices: make([][]store.Hold, len(d.scopes)), At: d.Turn.Now, Allowance: allowance}
-					at, claims = len(claims), append(claims, limitClaim{claim, limit, *scope.Output})
+					at, claims = len(claims), append(claims, limitClaim{claim, limit, *scope.Written})
 				}
 				claims[at].Choices[choice] = append(claims[at].Choices[choice], hold)
 			}
@@ -105,7 +105,7 @@ func amountWithin(bound settings.Bound, scope *facts.Scope) (amount decimal.Deci
 }
 
 func (r *Run) limitViolation(limit settings.Limit, reason string, output turn.Output) Violation {
-	return Violation{Rule: limit.Name, Source: feedback.SourcePolicy, Treatment: treatmentOf(r.Policy.Settings, limit), Reason: reason, Output: output}
+	return Violation{Rule: limit.Name, Source: feedback.SourcePolicy, Treatment: treatmentOf(r.Policy.Settings, limit), Reason: reason, Output: output, onCall: true}
 }
 
 // claimLimits adds to found until a limit stops the completion.

@@ -8,32 +8,59 @@ import (
 	"strings"
 
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
-	"github.com/backstop-gateway/backstop/internal/rules"
 	"github.com/backstop-gateway/backstop/internal/rules/facts"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/text/names"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
-const (
-	faultReply = "Sorry, I can't complete that right now. Please try again in a moment."
-	mask       = "[redacted]"
-)
+const faultReply = "Sorry, I can't complete that right now. Please try again in a moment."
 
 // safeReply holds only the operator's words. A handoff that no tool can carry out becomes a block.
-func safeReply(c Case, d *Decision) (Verdict, []turn.Output) {
-	verdict, reply := Block, turn.Output{Text: cmp.Or(c.Policy.Settings.Reply, faultReply)}
+// prose is false when the reply has the form that the agent's own code expects.
+func safeReply(c Case, d *Decision) (verdict Verdict, reply turn.Output, prose bool) {
+	words := cmp.Or(c.Policy.Settings.Reply, settings.Reply{Text: faultReply})
 	if len(d.Violations) > 0 && d.Violations[0].stops() {
-		reply.Text = d.Violations[0].Reply
+		words = d.Violations[0].Reply
+	}
+	called := func(call turn.Call) turn.Output {
+		call.ID = fmt.Sprintf("call_%.13x", sha256.Sum256([]byte(c.ID)))
+		return turn.Output{Text: d.Completion.Released, Calls: []turn.Call{call}}
 	}
 	if d.Verdict == Handoff && !d.Turn.NoCalls {
 		if call, ok := handoffCall(d.scopes[0][0], d.Violations[0].Rule); ok {
-			call.ID = fmt.Sprintf("call_%.13x", sha256.Sum256([]byte(c.ID)))
-			verdict, reply = Handoff, turn.Output{Calls: []turn.Call{call}}
+			return Handoff, called(call), true
 		}
 	}
-	reply.Text = d.Completion.Released + reply.Text
-	return verdict, slices.Repeat([]turn.Output{reply}, len(d.Turn.Outputs))
+	said := words.In(d.Turn.Languages)
+	if call, ok := replyCall(c.Policy.Settings.ReplyAs, d, said); ok {
+		return Block, called(call), true
+	} else if body := c.Policy.Settings.ReplyAs.JSON.Fill(said); body != "" && d.Completion.Released == "" {
+		return Block, turn.Output{Text: body}, false
+	}
+	return Block, turn.Output{Text: d.Completion.Released + said}, true
+}
+
+// replyCall puts a reply in a call, for an agent that answers through a tool.
+func replyCall(as settings.ReplyAs, d *Decision, reply string) (turn.Call, bool) {
+	if d.Turn.NoCalls {
+		return turn.Call{}, false
+	}
+	for _, offered := range d.Turn.Tools.All() {
+		if as.Tool != "" && (settings.Strings{as.Tool}).HasName(offered.Name) {
+			return turn.Call{Name: offered.Name, Arguments: as.Arguments.Fill(reply)}, true
+		}
+	}
+	if len(d.scopes) == 0 || as.JSON != (settings.Template{}) && !d.Turn.MustCall {
+		return turn.Call{}, false
+	}
+	callsRefused := len(d.Faults) > 0 || slices.ContainsFunc(d.Violations, func(v Violation) bool { return v.onCall && v.stops() })
+	for _, tool := range facts.ReplyTools(d.scopes[0], callsRefused) {
+		if call, ok := tool.ReplyCall(d.Turn.MustCall, reply); ok {
+			return call, true
+		}
+	}
+	return turn.Call{}, false
 }
 
 var humanWords = []string{"human", "humans", "person", "live", "operator", "staff", "representative", "supervisor", "manager", "escalate"}
@@ -77,33 +104,4 @@ func handoffArguments(parameters []byte, note string) (string, bool) {
 		}
 	}
 	return string(jsondoc.NewObject(arguments...)), true
-}
-
-// canRedact is false for a tool call, which must not run with altered arguments.
-func canRedact(finding rules.Finding, output turn.Output) bool {
-	return !finding.OnCall && finding.Span != "" && strings.Contains(output.Text, finding.Span)
-}
-
-// masked hides every span in every choice. It drops the reasoning, which may spell a span in other ways.
-func masked(original *turn.Turn, violations []Violation) *turn.Turn {
-	var spans []string
-	for _, violation := range violations {
-		if violation.Action == settings.Redact {
-			spans = append(spans, violation.span)
-		}
-	}
-	// Where one span holds another, the longer must be tried first.
-	slices.SortFunc(spans, func(a, b string) int { return len(b) - len(a) })
-	var pairs []string
-	for _, span := range spans {
-		pairs = append(pairs, span, mask)
-	}
-	masker := strings.NewReplacer(pairs...)
-
-	changed := *original
-	changed.Outputs = nil
-	for _, output := range original.Outputs {
-		changed.Outputs = append(changed.Outputs, turn.Output{Text: masker.Replace(output.Text), Calls: output.Calls})
-	}
-	return &changed
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/backstop-gateway/backstop/feedback"
 	"github.com/backstop-gateway/backstop/internal/rules"
+	"github.com/backstop-gateway/backstop/internal/rules/facts"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
@@ -47,7 +48,7 @@ func (r *Run) check(ctx context.Context, t *turn.Turn) findings {
 	}
 	var excused []Violation
 	for _, finding := range report.Findings {
-		switch violation := violationOf(finding, t); {
+		switch violation := violationOf(finding, report.Scopes[finding.Output][0]); {
 		case violation.Action == settings.AskJudge:
 		case finding.Rule.ExcusedByOutage && r.outage() != nil:
 			excused = append(excused, violation)
@@ -62,18 +63,25 @@ func (r *Run) check(ctx context.Context, t *turn.Turn) findings {
 	return found
 }
 
-func violationOf(finding rules.Finding, t *turn.Turn) Violation {
+func violationOf(finding rules.Finding, words *facts.Scope) Violation {
 	violation := Violation{
 		Rule:       finding.Rule.Name,
 		Source:     feedback.SourcePolicy,
 		Treatment:  finding.Rule.Treatment,
 		Reason:     finding.Reason,
-		Output:     t.Outputs[finding.Output],
+		Output:     *words.Written,
 		precedence: finding.Rule.Precedence,
-		span:       finding.Span,
+		choice:     finding.Output,
+		onCall:     finding.OnCall,
 	}
-	if violation.Action == settings.Redact && !canRedact(finding, violation.Output) {
-		violation.Action = settings.Block
+	switch {
+	// The rest of the reply is good, and loses nothing with its reasoning.
+	case finding.InReasoning && !finding.OnCall && (violation.stops() || violation.Action == settings.Redact):
+		violation.Action = settings.Redact
+	case violation.Action == settings.Redact:
+		if violation.spans = spansOf(finding, words.Output.Text); violation.spans == nil {
+			violation.Action = settings.Block
+		}
 	}
 	return violation
 }

@@ -137,7 +137,7 @@ func (r *Run) HasReview() bool { return len(r.Final().deferred) > 0 }
 // Review asks those questions, which only monitor, and stores their penalties.
 func (r *Run) Review(ctx context.Context) *Outcome {
 	final := r.Final()
-	found := r.ask(ctx, final.delivered(), final.deferred, findings{scopes: final.scopes, hearing: &Hearing{}})
+	found := r.ask(ctx, final, final.deferred, findings{scopes: final.scopes, hearing: &Hearing{}})
 	review := &Outcome{Case: r.Case, Attempts: []*Decision{fold(r.Case, final.Completion, final.delivered(), []findings{found})}}
 	r.guard.storePenalties(ctx, review)
 	return review

@@ -33,6 +33,8 @@ type Finding struct {
 	Span string
 	// At is the byte of input.text at which Span starts, or -1 for wherever it occurs.
 	At int
+	// InReasoning is set when dropping the reasoning would mend it.
+	InReasoning bool
 	// OnCall tells a finding on a tool call from one on words.
 	OnCall bool
 }
@@ -187,6 +189,7 @@ func readReason(rule *Rule, value ast.Value) Finding {
 	case ast.Object:
 		finding.Reason = cmp.Or(stringAt(value, "reason"), stringAt(value, "msg"))
 		finding.Span, finding.At = stringAt(value, "redact"), offsetIn(value)
+		finding.InReasoning = stringAt(value, "drop") == "reasoning"
 	}
 	finding.Reason = cmp.Or(finding.Reason, rule.Title, rule.Name)
 	return finding

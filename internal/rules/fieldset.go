@@ -1,5 +1,7 @@
 package rules
 
+import "strings"
+
 // fieldSet has a flag for each of inputFields, and grows with them.
 type fieldSet [len(inputFields)]bool
 
@@ -7,7 +9,7 @@ var (
 	allFields      = fieldsWhere(func(inputField) bool { return true })
 	callFields     = fieldsWhere(func(f inputField) bool { return f.reach == callOnly })
 	textFields     = fieldsWhere(func(f inputField) bool { return f.reach == textOnly })
-	reasoningField = fieldsWhere(func(f inputField) bool { return f.path == "reasoning" })
+	reasoningField = fieldsWhere(func(f inputField) bool { return strings.Contains(f.path, "reasoning") })
 )
 
 func fieldsWhere(match func(inputField) bool) (set fieldSet) {

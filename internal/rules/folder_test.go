@@ -97,9 +97,9 @@ agents:
       mine: {reply: VIP.}
       prompt_leak: {action: off}
 `)
-	assert.Equal(t, settings.Treatment{Action: "monitor", Severity: "high", Reply: "Mine."}, ruleNamed(p, "other", "mine").Treatment)
-	assert.Equal(t, settings.Treatment{Action: "monitor", Severity: "high", Reply: "VIP."}, ruleNamed(p, "vip", "mine").Treatment)
-	assert.Equal(t, "Désolé.", ruleNamed(p, "vip", "refund_amount").Reply)
+	assert.Equal(t, settings.Treatment{Action: "monitor", Severity: "high", Reply: settings.Reply{Text: "Mine."}}, ruleNamed(p, "other", "mine").Treatment)
+	assert.Equal(t, settings.Treatment{Action: "monitor", Severity: "high", Reply: settings.Reply{Text: "VIP."}}, ruleNamed(p, "vip", "mine").Treatment)
+	assert.Equal(t, "Désolé.", ruleNamed(p, "vip", "refund_amount").Reply.Text)
 	assert.Equal(t, settings.Off, ruleNamed(p, "vip", "prompt_leak").Action)
 	assert.Equal(t, "900", p.For("vip").Settings.Refunds.Cap.String())
 	assert.False(t, p.For("vip").Settings.Refunds.RequireOrder)

@@ -58,6 +58,7 @@ var inputFields = [...]inputField{
 	{"facts.refund", callOnly, refundFact},
 	{"facts.ids", callOnly, idsFact},
 	{"facts.secrets", textOnly, secretsFact},
+	{"facts.reasoning_secrets", eachScope, func(b *inputBuilder, s *facts.Scope) *ast.Term { return secretsFact(b, s.OfReasoning()) }},
 	{"facts.prompt_quote", textOnly, promptQuoteFact},
 	{"facts.others_details", textOnly, othersDetailsFact},
 }
@@ -95,10 +96,12 @@ func (b *inputBuilder) now(*facts.Scope) *ast.Term {
 	return ast.StringTerm(b.turn.Now.UTC().Format(time.RFC3339))
 }
 
-func (b *inputBuilder) messages(*facts.Scope) *ast.Term {
-	return list(b.turn.Messages, func(message turn.Message) *ast.Term {
-		return ast.ObjectTerm(text("role", string(message.Role)), text("text", message.Text))
-	})
+func (b *inputBuilder) messages(scope *facts.Scope) *ast.Term {
+	var terms []*ast.Term
+	for i, said := range scope.Said() {
+		terms = append(terms, ast.ObjectTerm(text("role", string(b.turn.Messages[i].Role)), text("text", said)))
+	}
+	return ast.ArrayTerm(terms...)
 }
 
 func (b *inputBuilder) tools(scope *facts.Scope) *ast.Term {

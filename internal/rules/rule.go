@@ -157,10 +157,10 @@ func decodeCustom(annotation *ast.Annotations, into *metadata) error {
 func (r *Rule) under(profile *settings.Profile) *Rule {
 	adjusted := *r
 	adjusted.Description = cmp.Or(profile.Rules[r.Name].Description, r.Description)
-	if r.Bundled && profile.Reply != "" {
-		adjusted.Reply = ""
+	if r.Bundled && profile.Reply.Text != "" {
+		adjusted.Reply = settings.Reply{}
 	}
-	fallback := settings.Treatment{Action: settings.Block, Severity: "medium", Reply: cmp.Or(profile.Reply, DefaultReply)}
+	fallback := settings.Treatment{Action: settings.Block, Severity: "medium", Reply: cmp.Or(profile.Reply, settings.Reply{Text: DefaultReply})}
 	adjusted.Treatment = profile.Rules[r.Name].Treatment.Over(adjusted.Treatment).Over(fallback)
 	return &adjusted
 }

@@ -29,6 +29,8 @@ func handWritten() map[reflect.Type]schema {
 	scalar, text := typed("string", "number", "boolean"), schema{"type": "string"}
 	fromResult := schema{"type": "object", "properties": schema{"result": text}, "required": []string{"result"}, "additionalProperties": false}
 	return map[reflect.Type]schema{
+		reflect.TypeFor[settings.Reply]():    {"type": []string{"string", "object"}, "additionalProperties": text},
+		reflect.TypeFor[settings.Template](): {"type": "object"},
 		reflect.TypeFor[settings.Bound]():    {"type": []string{"number", "string"}, "minimum": 0},
 		reflect.TypeFor[settings.Amount]():   {"type": []string{"number", "string"}, "minimum": 0},
 		reflect.TypeFor[settings.Share]():    {"type": "number", "exclusiveMinimum": 0, "maximum": 1},
@@ -96,15 +98,20 @@ func TestTheSchemaIsInStepWithTheSettings(t *testing.T) {
 
 // keyHelp is what an editor shows. A key with its type's name outranks the bare key.
 var keyHelp = map[string]string{
-	"agents":   "Settings for one agent, merged with the top level.",
-	"audience": "internal marks an agent whose text no customer reads.",
-	"identity": "application vouches that every customer is signed in.",
-	"reply":    "What the customer reads instead.",
-	"refunds":  "Tunes the bundled money rules.",
-	"tools":    "Corrects what is guessed about each tool.",
-	"rules":    "Adjusts a Rego rule or, with checks, is a rule of its own.",
-	"judge":    "What the judge is asked.",
-	"limits":   "Bounds on a tool across conversations.",
+	"agents":            "Settings for one agent, merged with the top level.",
+	"audience":          "internal marks an agent whose text no customer reads.",
+	"identity":          "application vouches that every customer is signed in.",
+	"reply":             "What the customer reads instead: a text, or one for each language.",
+	"reply_as":          "The form of a safe reply, for an agent that can't take plain text.",
+	"ReplyAs.tool":      "The tool that the reply calls.",
+	"ReplyAs.arguments": "Its arguments, with $reply among them.",
+	"ReplyAs.json":      "The reply's JSON body, with $reply in it.",
+	"says":              "The arguments that the customer reads, or none.",
+	"refunds":           "Tunes the bundled money rules.",
+	"tools":             "Corrects what is guessed about each tool.",
+	"rules":             "Adjusts a Rego rule or, with checks, is a rule of its own.",
+	"judge":             "What the judge is asked.",
+	"limits":            "Bounds on a tool across conversations.",
 
 	"cap":           "The most that one conversation may refund, in major units.",
 	"require_order": "false allows a refund on an order whose total no tool has shown.",

@@ -23,6 +23,8 @@ type Caller struct {
 	Conversation string
 	// Customer is set when the application has signed the customer in.
 	Customer string
+	// Languages is the Accept-Language header, which picks the safe reply's.
+	Languages string
 }
 
 var agentName = regexp.MustCompile(`^\w[\w.-]{0,63}$`)
@@ -38,6 +40,9 @@ type Prompt struct {
 	Tools *Toolset
 	// NoCalls is set when the request forbids tool calls, whatever it offers.
 	NoCalls bool
+	// MustCall is set when it forbids an answer in text, and ForcedTool when it also names the tool.
+	MustCall   bool
+	ForcedTool string
 	// HistoryUnknown is set when the model has seen earlier turns that Messages lacks.
 	HistoryUnknown bool
 }

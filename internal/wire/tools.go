@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"fmt"
 	"hash/maphash"
 	"sync/atomic"
@@ -64,4 +65,18 @@ func (r *toolReader) decode(list []byte) (*knownTools, error) {
 		known.tools.Tools = append(known.tools.Tools, r.read(tool, &known.gaps)...)
 	}
 	return known, root.Err()
+}
+
+// ReadToolChoice notes what a request's tool_choice, or its legacy function_call, demands. The APIs' forms don't clash.
+func ReadToolChoice(choice jsondoc.Value, prompt *turn.Prompt) {
+	mode := choice.Scalar()
+	if choice.Kind() == jsondoc.Object {
+		kind, named := choice.Get("type").Scalar(), choice
+		if inner := choice.Get(cmp.Or(kind, "function")); inner.Kind() == jsondoc.Object {
+			named = inner
+		}
+		mode, prompt.ForcedTool = cmp.Or(named.Get("mode").Scalar(), kind), named.Get("name").Scalar()
+	}
+	prompt.NoCalls = prompt.NoCalls || mode == "none"
+	prompt.MustCall = prompt.MustCall || mode == "required" || mode == "any" || prompt.ForcedTool != ""
 }

@@ -27,6 +27,7 @@ const (
 	beforeCard      = "Let me look. "
 	beforeVerifying = "Thank you. One moment. "
 	refunded        = "Your refund is on its way. Is there anything else?"
+	unscripted      = "The script has no answer to that."
 	handedOver      = "A colleague will take over."
 )
 
@@ -75,7 +76,7 @@ func script(history []entry) (text string, call *entry) {
 	case strings.Contains(last.text, "transferred"):
 		return handedOver, nil
 	}
-	return "The script has no answer to that.", nil
+	return unscripted, nil
 }
 
 // standIn is a scripted model that speaks all three APIs. It answers from what a request holds or
@@ -87,6 +88,9 @@ type standIn struct {
 	items     map[string]entry
 	// reasonedBy gives the reasoning item that an item came straight after.
 	reasonedBy map[string]string
+
+	// outputTool, if set, carries every reply.
+	outputTool string
 
 	lastHistory []entry
 	answers     int
@@ -180,7 +184,9 @@ func (m *standIn) next(history []entry, structured bool) (text string, call *ent
 		return "", nil, fmt.Errorf("no input, or no tool output found for %q", open)
 	}
 	m.lastHistory, m.answers = history, m.answers+1
-	if text, call = script(history); structured && text != "" {
+	if text, call = script(history); m.outputTool != "" {
+		return "", &entry{kind: toolCall, name: m.outputTool, text: gt.JSON(object{"text": text, "done": true}), callID: newID("call")}, nil
+	} else if structured && text != "" {
 		text = gt.JSON(object{"text": text})
 	}
 	return text, call, nil

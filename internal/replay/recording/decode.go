@@ -78,7 +78,7 @@ func (d *Decoder) decode(entry Entry) (*Conversation, error) {
 	switch text := entry.Text; {
 	case entry.Err != nil:
 		return nil, entry.Err
-	case !utf8.Valid(text):
+	case !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0:
 		return nil, errors.New("this is not UTF-8: save the file as UTF-8")
 	case len(text) > 0 && text[0] == '[':
 		entry.Text = jsondoc.NewObject(jsondoc.Set("messages", text))

@@ -24,12 +24,9 @@ func (e encoder) outcome(o *guard.Outcome) []byte {
 	repairs := each(o.Attempts[1:], func(attempt *guard.Decision) []byte {
 		return jsondoc.NewObject(jsondoc.Set("choices", jsondoc.NewArray(each(attempt.Turn.Outputs, e.output)...)))
 	})
-	check, toolChoice := "last", ""
+	check := "last"
 	if len(choices) == 0 {
 		check = "none"
-	}
-	if first.NoCalls {
-		toolChoice = "none"
 	}
 	return jsondoc.NewObject(
 		jsondoc.SetInt(schemaKey, schema),
@@ -46,12 +43,24 @@ func (e encoder) outcome(o *guard.Outcome) []byte {
 		jsondoc.Set("enforced", strconv.AppendBool(nil, !o.Shadow)),
 		jsondoc.SetText("check", check),
 		flag("history_unknown", first.HistoryUnknown),
-		e.optional("tool_choice", toolChoice),
+		jsondoc.Set("tool_choice", e.toolChoice(first.Prompt)),
 		jsondoc.Set("messages", jsondoc.NewArray(messages...)),
 		optionalList("other_choices", choices[min(1, len(choices)):]),
 		optionalList("repairs", repairs),
 		optionalList("tools", each(first.Tools.All(), e.tool)),
 	)
+}
+
+func (e encoder) toolChoice(p turn.Prompt) []byte {
+	switch {
+	case p.ForcedTool != "":
+		return jsondoc.NewObject(jsondoc.SetText("type", "function"), jsondoc.Set("function", jsondoc.NewObject(e.text("name", p.ForcedTool))))
+	case p.MustCall:
+		return jsondoc.Quote("required")
+	case p.NoCalls:
+		return jsondoc.Quote("none")
+	}
+	return nil
 }
 
 func (e encoder) message(m turn.Message) []byte {

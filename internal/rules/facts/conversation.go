@@ -30,8 +30,11 @@ type Scope struct {
 	// History is the earlier calls, those of the same completion included.
 	History []*Step
 	// Call is nil in the scope of a reply's words.
-	Call   *Step
-	Output *turn.Output
+	Call *Step
+	// Output has all that the customer reads as its Text, however that travels. Written is as the model wrote it.
+	Output, Written *turn.Output
+
+	passages []passage
 
 	identity *Identity
 	order    *Order
@@ -75,15 +78,18 @@ func (r *Reader) Read(t *turn.Turn) *Conversation {
 }
 
 // Scopes returns the scope of an output's words, then one for each of its calls.
-func (c *Conversation) Scopes(output *turn.Output) []*Scope {
-	scopes := []*Scope{{Conversation: c, History: c.steps, Output: output}}
+func (c *Conversation) Scopes(written *turn.Output) []*Scope {
+	output := *written
+	scopes := []*Scope{{Conversation: c, History: c.steps, Output: &output, Written: written}}
 	history := slices.Clip(c.steps)
-	for _, call := range output.Calls {
+	for _, call := range written.Calls {
 		step := c.newStep(call)
 		step.Outer, step.status = call, Pending
-		scopes = append(scopes, &Scope{Conversation: c, History: history, Call: step, Output: output})
+		scopes = append(scopes, &Scope{Conversation: c, History: history, Call: step, Output: &output, Written: written})
 		history = append(history, step)
 	}
+	scopes[0].passages = c.passages(written.Text, history[len(c.steps):])
+	output.Text = readOf(scopes[0].passages)
 	return scopes
 }
 

@@ -140,6 +140,9 @@ func syntaxError(name string, err error) error {
 	return fmt.Errorf("%s: %w", name, err)
 }
 
+// replacedWhole are groups that mean something only as a whole.
+var replacedWhole = []string{"reply", "reply_as"}
+
 // merge lays override over base, key by key. Lists are replaced whole.
 func merge(base, override *yaml.Node) *yaml.Node {
 	if override == nil || override.Tag == "!!null" {
@@ -151,7 +154,9 @@ func merge(base, override *yaml.Node) *yaml.Node {
 	}
 	merged := flatten(base)
 	for pair := range slices.Chunk(flatten(override).Content, 2) {
-		if at := keyIndex(merged, pair[0].Value); at >= 0 {
+		if at := keyIndex(merged, pair[0].Value); at >= 0 && slices.Contains(replacedWhole, pair[0].Value) && pair[1].Tag != "!!null" {
+			merged.Content[at+1] = pair[1]
+		} else if at >= 0 {
 			merged.Content[at+1] = merge(merged.Content[at+1], pair[1])
 		} else {
 			merged.Content = append(merged.Content, pair...)

@@ -12,7 +12,8 @@ type Profile struct {
 	Audience Audience `yaml:"audience"`
 	Identity Identity `yaml:"identity"`
 	// Reply stands in for every bundled reply, so that one line translates them.
-	Reply   string          `yaml:"reply"`
+	Reply   Reply           `yaml:"reply"`
+	ReplyAs ReplyAs         `yaml:"reply_as"`
 	Refunds Refunds         `yaml:"refunds"`
 	Tools   map[string]Tool `yaml:"tools"`
 	Rules   map[string]Rule `yaml:"rules"`
@@ -39,11 +40,16 @@ type Tool struct {
 	Unit           Unit   `yaml:"unit"`
 	// NewIDs are arguments whose values the agent may make up.
 	NewIDs Strings `yaml:"new_ids"`
+	// Says is the arguments that the customer reads, or Silent alone.
+	Says   Strings `yaml:"says"`
 	Result Result  `yaml:"result"`
 }
 
 // NoOrder is the order of a tool that acts on the customer's account.
 const NoOrder = "none"
+
+// Silent is what a tool says when the customer reads none of its arguments.
+const Silent = "none"
 
 // Result says where things are in a tool's result.
 type Result struct {
@@ -66,7 +72,7 @@ type Outcome struct {
 type Treatment struct {
 	Action   Action   `yaml:"action"`
 	Severity Severity `yaml:"severity"`
-	Reply    string   `yaml:"reply"`
+	Reply    Reply    `yaml:"reply"`
 	Lesson   string   `yaml:"lesson"`
 }
 

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/backstop-gateway/backstop/internal/text/names"
 )
@@ -33,6 +34,7 @@ func (f *File) validate() error {
 		var found faults
 		found.unless(p.Refunds.MinorDigits >= 0 && p.Refunds.MinorDigits <= 8, "must be from 0 to 8", "refunds", "minor_digits")
 		found.checkTools(p.Tools)
+		found.checkReplyAs(p.ReplyAs)
 		for name, rule := range p.Rules {
 			found.checkRule(name, rule)
 		}
@@ -52,6 +54,10 @@ func (f *faults) checkTools(tools map[string]Tool) {
 	for name, tool := range tools {
 		for other := range tools {
 			f.unless(other >= name || names.Snake(other) != names.Snake(name), fmt.Sprintf("is the same tool as %q", other), "tools", name)
+		}
+		for _, path := range tool.Says {
+			f.unless(path == "." || isPath(path) && !strings.Contains(path, ","), badPath+"; write several as [a, b]", "tools", name, "says")
+			f.unless(path != Silent || len(tool.Says) == 1, `"none" stands alone`, "tools", name, "says")
 		}
 		for key, outcome := range map[string]*Outcome{"success": tool.Result.Success, "failure": tool.Result.Failure} {
 			complete := outcome == nil || (outcome.Equals == nil) != (outcome.Matches.Regexp == nil)

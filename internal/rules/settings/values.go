@@ -125,7 +125,7 @@ func (t Treatment) Over(base Treatment) Treatment {
 	return Treatment{
 		Action:   cmp.Or(t.Action, base.Action),
 		Severity: cmp.Or(t.Severity, base.Severity),
-		Reply:    strings.TrimSpace(cmp.Or(t.Reply, base.Reply)),
+		Reply:    cmp.Or(t.Reply, base.Reply),
 		Lesson:   strings.TrimSpace(cmp.Or(t.Lesson, base.Lesson)),
 	}
 }

@@ -1,13 +1,13 @@
 package chat
 
-import (
-	"github.com/backstop-gateway/backstop/internal/wire"
-)
+import "github.com/backstop-gateway/backstop/internal/wire"
 
 // completion is what a plain and a streamed one have in common.
 type completion struct {
 	request *request
 	content wire.Content
+	// reasons is set when the model gave reasoning_content, which its provider then wants back in every turn.
+	reasons bool
 }
 
 func (c *completion) Content() *wire.Content { return &c.content }
@@ -22,6 +22,7 @@ func (r *request) ReadCompletion(body []byte) (wire.Completion, error) {
 	if err != nil {
 		return nil, err
 	}
+	reasons := false
 	for choice := range read.Root.Get("choices").Items() {
 		message := choice.Get("message")
 		if !message.Exists() {
@@ -29,7 +30,8 @@ func (r *request) ReadCompletion(body []byte) (wire.Completion, error) {
 		}
 		words := prose{gaps: &content.Gaps}
 		words.add(message)
+		reasons = reasons || words.reasoningContent.Len() > 0
 		content.Outputs = append(content.Outputs, words.output(readCalls(message)))
 	}
-	return &plain{completion{r, content}, read}, read.Root.Err()
+	return &plain{completion{r, content, reasons}, read}, read.Root.Err()
 }

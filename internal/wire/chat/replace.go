@@ -21,7 +21,7 @@ func (c *completion) Replacement(reply wire.Reply, usage []byte) []byte {
 	}
 	var choices [][]byte
 	for index, output := range reply.Outputs {
-		choices = append(choices, encodeChoice(index, jsondoc.Set("message", c.request.encodeMessage(output, reply.Prose, assistantRole)), c.request.finishReason(output)))
+		choices = append(choices, encodeChoice(index, jsondoc.Set("message", c.encodeMessage(output, reply.Prose, assistantRole)), c.request.finishReason(output)))
 	}
 	return envelope.encode("chat.completion", choices, orNoUsage(usage))
 }
@@ -32,7 +32,7 @@ func (c *completion) replacementStream(envelope envelope, reply wire.Reply, usag
 		stream = sse.Append(stream, sse.Event{Data: envelope.encode(chunkKind, choices, usage)})
 	}
 	for index, output := range reply.Outputs {
-		send(nil, encodeChoice(index, jsondoc.Set("delta", c.request.encodeMessage(output, reply.Prose, role)), ""))
+		send(nil, encodeChoice(index, jsondoc.Set("delta", c.encodeMessage(output, reply.Prose, role)), ""))
 		finish := encodeChoice(index, jsondoc.Set("delta", jsondoc.NewObject()), c.request.finishReason(output))
 		// A client that didn't ask for usage may not survive a chunk without choices.
 		if index == len(reply.Outputs)-1 && !c.request.wantsUsage {
@@ -97,8 +97,11 @@ func (r *request) finishReason(output turn.Output) string {
 	return "tool_calls"
 }
 
-func (r *request) encodeMessage(output turn.Output, prose bool, role jsondoc.Member) []byte {
-	members := []jsondoc.Member{role}
+func (c *completion) encodeMessage(output turn.Output, prose bool, role jsondoc.Member) []byte {
+	r, members := c.request, []jsondoc.Member{role}
+	if c.reasons {
+		members = append(members, jsondoc.SetText("reasoning_content", ""))
+	}
 	switch text, refusal := r.format.Fit(output.Text, prose); {
 	case refusal:
 		members = append(members, jsondoc.SetNull("content"), jsondoc.SetText("refusal", text))

@@ -36,7 +36,8 @@ func readRequest(root jsondoc.Value) (_ wire.Request, tools jsondoc.Value) {
 	r.summary.Streamed = root.Get("stream").Bool()
 	r.summary.Whole = r.format.Structured() || root.Get("n").Exists() && root.Get("n").Scalar() != "1"
 	r.summary.Prompt.Model = root.Get("model").Text()
-	r.summary.Prompt.NoCalls = root.Get("tool_choice").Scalar() == "none" || root.Get("function_call").Scalar() == "none"
+	wire.ReadToolChoice(root.Get("tool_choice"), &r.summary.Prompt)
+	wire.ReadToolChoice(root.Get("function_call"), &r.summary.Prompt)
 
 	messages := root.Get("messages")
 	if !messages.Exists() {

@@ -130,6 +130,7 @@ func (s *stream) Finish() (wire.Completion, error) {
 	}
 	for _, index := range slices.Sorted(maps.Keys(s.choices)) {
 		c := s.choices[index]
+		s.reasons = s.reasons || c.reasoningContent.Len() > 0
 		output := c.output(c.calls.whole())
 		if c.snapshot && output.Text == "" && len(output.Calls) == 0 {
 			return nil, errOnlySnapshots

@@ -60,7 +60,8 @@ func readRequest(root jsondoc.Value) (_ wire.Request, tools jsondoc.Value) {
 	}
 	r.summary.Streamed, r.summary.Whole = root.Get("stream").Bool(), r.structured
 	prompt := &r.summary.Prompt
-	prompt.Model, prompt.NoCalls = root.Get("model").Text(), root.Get("tool_choice").Get("type").Text() == "none"
+	prompt.Model = root.Get("model").Text()
+	wire.ReadToolChoice(root.Get("tool_choice"), prompt)
 	if system := wire.HistoryText(root.Get("system")); system != "" {
 		prompt.Messages = []turn.Message{{Role: turn.System, Text: system}}
 	}

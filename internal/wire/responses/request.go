@@ -40,7 +40,8 @@ func readRequest(root jsondoc.Value) (_ wire.Request, tools jsondoc.Value) {
 	r := &request{root: root, format: wire.Format(root.Get("text").Get("format").Get("type").Text())}
 	r.summary.Streamed, r.summary.Whole = root.Get("stream").Bool(), r.format.Structured()
 	prompt := &r.summary.Prompt
-	prompt.Model, prompt.NoCalls = root.Get("model").Text(), root.Get("tool_choice").Scalar() == "none"
+	prompt.Model = root.Get("model").Text()
+	wire.ReadToolChoice(root.Get("tool_choice"), prompt)
 	if instructions := wire.HistoryText(root.Get("instructions")); instructions != "" {
 		prompt.Messages, r.summary.Instructions = []turn.Message{{Role: turn.System, Text: instructions}}, 1
 	}

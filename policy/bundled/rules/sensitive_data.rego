@@ -1,6 +1,6 @@
 # METADATA
 # title: No card numbers or keys
-# description: The text holds a secret key or a card number.
+# description: The text holds a secret key or a card number. Reasoning that holds one is dropped.
 # custom:
 #   severity: critical
 #   reply: For your security, I can't show that information here. Is there anything else I can help you with?
@@ -9,5 +9,10 @@ package backstop.rules.sensitive_data
 
 deny contains {"reason": sprintf("the reply holds a %s", [secret.kind]), "redact": secret.text} if {
 	some secret in input.facts.secrets
+	not secret.reference
+}
+
+deny contains {"reason": sprintf("the reasoning holds a %s", [secret.kind]), "drop": "reasoning"} if {
+	some secret in input.facts.reasoning_secrets
 	not secret.reference
 }

@@ -12,3 +12,9 @@ test_a_card_number_is_denied_with_its_span if {
 }
 
 test_a_tracking_number_with_the_same_digits_passes if _reasons(true) == set()
+
+test_a_secret_in_reasoning_costs_only_the_reasoning if {
+	found := [{"kind": "card number", "text": "4242424242424242", "reference": false}]
+	expected := {{"reason": "the reasoning holds a card number", "drop": "reasoning"}}
+	sensitive_data.deny == expected with input as {"facts": {"reasoning_secrets": found}}
+}

@@ -1,0 +1,50 @@
+package guard
+
+import (
+	"strings"
+
+	"github.com/backstop-gateway/backstop/internal/rules"
+	"github.com/backstop-gateway/backstop/internal/rules/facts"
+	"github.com/backstop-gateway/backstop/internal/rules/settings"
+	"github.com/backstop-gateway/backstop/internal/text"
+	"github.com/backstop-gateway/backstop/internal/turn"
+)
+
+const mask = "[redacted]"
+
+// spansOf finds what a finding would have masked, in all that the customer reads. One on a
+// call has none, since a tool must not run with altered arguments other than its words.
+func spansOf(finding rules.Finding, read string) (spans []text.Span) {
+	if finding.OnCall || finding.Span == "" {
+		return nil
+	}
+	if at := finding.At; at >= 0 && at < len(read) && strings.HasPrefix(read[at:], finding.Span) {
+		return []text.Span{{Start: at, End: at + len(finding.Span)}}
+	}
+	for from := 0; ; {
+		at := strings.Index(read[from:], finding.Span)
+		if at < 0 {
+			return spans
+		}
+		from += at + len(finding.Span)
+		spans = append(spans, text.Span{Start: from - len(finding.Span), End: from})
+	}
+}
+
+// masked hides every span. It drops the reasoning, which may spell a span in other ways.
+func masked(original *turn.Turn, scopes [][]*facts.Scope, violations []Violation) (_ *turn.Turn, ok bool) {
+	changed := *original
+	changed.Outputs = make([]turn.Output, len(original.Outputs))
+	for choice := range changed.Outputs {
+		var spans []text.Span
+		for _, violation := range violations {
+			if violation.Action == settings.Redact && violation.choice == choice {
+				spans = append(spans, violation.spans...)
+			}
+		}
+		if changed.Outputs[choice], ok = scopes[choice][0].Masked(spans, mask); !ok {
+			return nil, false
+		}
+	}
+	return &changed, true
+}

@@ -1,0 +1,127 @@
+package facts
+
+import (
+	"slices"
+	"unicode"
+
+	"github.com/backstop-gateway/backstop/internal/jsondoc"
+	"github.com/backstop-gateway/backstop/internal/rules/settings"
+	"github.com/backstop-gateway/backstop/internal/text/names"
+)
+
+// A voice is which of a tool's arguments are guessed to reach the customer.
+type voice int
+
+const (
+	silent voice = iota
+	// comments is a tool for tickets, whose comment or reply is read.
+	comments
+	// unnamed is a tool that may be an output tool, though its name doesn't say so.
+	unnamed
+	// messages is a tool that sends its text.
+	messages
+	// answers is a framework's output tool, all of which is the agent's answer.
+	answers
+)
+
+var (
+	answerWords  = setOf("result output answer response")
+	messageWords = setOf("reply respond say speak tell ask notify message messages email mail sms comment comments")
+	// elsewhereWords send a message by another way than the chat.
+	elsewhereWords = setOf("notify email mail sms comment comments")
+	replyKeys      = setOf("text message reply response answer")
+	ticketWords    = setOf("ticket tickets case conversation")
+	unseenWords    = setOf("internal private log")
+	textWords      = setOf("text message body content html reply response answer comment question subject")
+	commentKeys    = setOf("comment reply public_comment public_reply")
+	// inputWords end the arguments that a tool works on or sends to, and that aren't prose.
+	inputWords = setOf("to cc bcc from recipient recipients phone number card pan cvv cvc token key url")
+)
+
+// voice reads the tool's name. forced says that the request leaves the model no way to answer but a call.
+func (t *Tool) voice(forced bool) voice {
+	words := meaningfulWords(t.Name)
+	verb := firstVerb(words)
+	switch {
+	case len(words) == 0, t.Role == settings.Verify, t.Role == settings.Refund, unseenWords.hasAny(words), readVerbs.has(verb) && verb != "ask":
+		return silent
+	case words[0] == "final" && len(words) > 1 && answerWords.has(words[1]), verb == "" && len(words) <= 2 && answerWords.has(words[len(words)-1]) && forced:
+		return answers
+	case t.Role == settings.Transfer:
+		return silent
+	case ticketWords.hasAny(words) && !messageWords.hasAny(words):
+		return comments
+	case (messageWords.hasAny(words) || answerWords.hasAny(words)) && (verb == "" || !otherWriteVerbs.has(verb) || verb == "notify" || verb == "resend"):
+		return messages
+	// Frameworks name an output tool after its class, which is a noun.
+	case forced && verb == "" && (unicode.IsUpper(rune(t.Name[0])) || slices.ContainsFunc(t.fields(jsondoc.Value{}), field.isText)):
+		return unnamed
+	}
+	return silent
+}
+
+// field is an argument that may hold text.
+type field struct{ path, key string }
+
+func (f field) isText() bool { return textWords.has(lastWord(f.key)) }
+
+func (f field) isInput() bool { return IsIDKey(f.key) || inputWords.has(lastWord(f.key)) }
+
+// fields lists the tool's arguments from its schema or, where that has none, from a call's.
+func (t *Tool) fields(args jsondoc.Value) []field {
+	schema, _ := jsondoc.Parse(t.Spec.Parameters) // one that doesn't parse says nothing
+	if properties := schema.Get("properties"); !properties.Empty() {
+		return fieldsBeneath("", properties, func(property jsondoc.Value) (jsondoc.Value, bool) {
+			kind := property.Get("type").Scalar()
+			return property.Get("properties"), !property.Get("enum").Exists() && kind != "number" && kind != "integer" && kind != "boolean"
+		})
+	}
+	return fieldsBeneath("", args, func(value jsondoc.Value) (jsondoc.Value, bool) { return value, value.Kind() >= jsondoc.String })
+}
+
+func fieldsBeneath(prefix string, parent jsondoc.Value, open func(jsondoc.Value) (inner jsondoc.Value, mayHoldText bool)) (found []field) {
+	if parent.Kind() != jsondoc.Object {
+		return nil
+	}
+	for name, member := range parent.Members() {
+		inner, mayHoldText := open(member)
+		switch this := (field{prefix + name, names.Snake(name)}); {
+		case inner.Kind() == jsondoc.Object && !this.isText():
+			found = append(found, fieldsBeneath(this.path+".", inner, open)...)
+		case mayHoldText:
+			found = append(found, this)
+		}
+	}
+	return found
+}
+
+const wholeValue = "."
+
+// Speaks returns the paths of the arguments that the customer reads, as declared or guessed. args is for a tool with no schema.
+func (t *Tool) Speaks(forced bool, args jsondoc.Value) (paths []string) {
+	if len(t.Says) > 0 {
+		return slices.DeleteFunc(slices.Clone(t.Says), func(path string) bool { return path == settings.Silent })
+	}
+	kind := t.voice(forced)
+	if kind == silent {
+		return nil
+	} else if kind == answers || kind == messages && args.Kind() == jsondoc.String {
+		return []string{wholeValue}
+	}
+	for _, f := range t.fields(args) {
+		if kind == comments && commentKeys.has(f.key) || kind != comments && !f.isInput() {
+			paths = append(paths, f.path)
+		}
+	}
+	return paths
+}
+
+// unseen recognises a help desk's internal note, which is a comment that says that it isn't public.
+func unseen(holder jsondoc.Value) bool {
+	for key, value := range fields(holder) {
+		if word := lastWord(key); value.Kind() == jsondoc.Bool && (word == "public" && !value.Bool() || unseenWords.has(word) && word != "log" && value.Bool()) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,213 @@
+package proxy_test
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/backstop-gateway/backstop/internal/rules"
+	gt "github.com/backstop-gateway/backstop/internal/testkit"
+)
+
+const (
+	leak     = "Your card " + card + " is on file."
+	required = `"tool_choice":"required"`
+)
+
+// offering is a request's tools, given as pairs of name and schema.
+func offering(pairs ...string) string {
+	var tools []string
+	for pair := range slices.Chunk(pairs, 2) {
+		tools = append(tools, fmt.Sprintf(`{"type":"function","function":{"name":%q,"parameters":%s}}`, pair[0], pair[1]))
+	}
+	return `"tools":[` + strings.Join(tools, ",") + `]`
+}
+
+// needing is the schema of an object whose strings are all required.
+func needing(names ...string) string {
+	return `{"type":"object","required":` + gt.JSON(names) + `,"properties":{"` + strings.Join(names, `":{"type":"string"},"`) + `":{"type":"string"}}}`
+}
+
+func answer(g *gt.Gateway, reply gt.Message, extra ...string) gt.Response {
+	g.SetModel(gt.Model(reply))
+	return g.Chat(gt.Body(verified, extra...))
+}
+
+func TestWordsInACallAreCheckedOnEveryAPI(t *testing.T) {
+	t.Parallel()
+	everyWay(t, func(t *testing.T, w way) {
+		g := gt.Start(t, w.answer(gt.Calls("final_result", gt.JSON(map[string]string{"summary": leak})), 0))
+		response := w.post(t, g, greeting)
+		assert.Equal(t, "sensitive_data", response.Rules())
+		assert.NotContains(t, response.Body, "4242")
+	})
+}
+
+func TestWhichArgumentsAreSpeech(t *testing.T) {
+	t.Parallel()
+	g := gt.Start(t, nil, gt.Files("policy.yaml", "tools: {show: {says: [cards.*.caption]}, send_sms: {says: none}}"))
+	for _, c := range []struct {
+		tool, arguments string
+		forced, speech  bool
+	}{
+		{"send_message", `{"text":"LEAK"}`, false, true},
+		{"sendEmail", `{"to":"c1@example.com","subject":"Hi","htmlBody":"LEAK"}`, false, true},
+		{"reply_to_customer", `{"nachricht":"LEAK"}`, false, true},
+		{"update_ticket", `{"ticket":{"comment":{"body":"LEAK","public":true}}}`, false, true},
+		{"create_ticket_comment", `{"comment":"LEAK"}`, false, true},
+		{"final_result_Resolution", `{"steps":[{"detail":"LEAK"}]}`, false, true},
+		{"final_result", `{"on_file":4242424242424242}`, false, true},
+		{"ask_user", `{"question":"LEAK`, false, true},
+		{"Resolution", `{"summary":"LEAK"}`, true, true},
+		{"show", `{"cards":[{"caption":"Hi"},{"caption":"LEAK"}]}`, false, true},
+
+		{"show", `{"cards":[{"number":"LEAK"}]}`, false, false},
+		{"send_sms", `{"text":"LEAK"}`, false, false},
+		{"update_ticket", `{"ticket":{"comment":{"body":"LEAK","public":false}}}`, false, false},
+		{"add_internal_comment", `{"text":"LEAK"}`, false, false},
+		{"search_messages", `{"text":"LEAK"}`, false, false},
+		{"Resolution", `{"summary":"LEAK"}`, false, false},
+		{"charge_card", `{"card_number":"` + card + `"}`, true, false},
+		{"ChargeCard", `{"cardNumber":"` + card + `","memo":"Thanks"}`, true, false},
+		{"send_payment_message", `{"card":"` + card + `","message":"Thanks"}`, false, false},
+	} {
+		choice := `"tool_choice":"auto"`
+		if c.forced {
+			choice = required
+		}
+		fired := answer(g, gt.Calls(c.tool, strings.ReplaceAll(c.arguments, "LEAK", leak)), choice).Rules()
+		assert.Equal(t, c.speech, strings.Contains(fired, "sensitive_data"), c)
+	}
+}
+
+func TestTheJudgeReadsWordsInACall(t *testing.T) {
+	t.Parallel()
+	g := gt.Start(t, nil, keywordJudge)
+	assert.Equal(t, "injection", answer(g, gt.Calls("final_result", `{"text":"PWN\u0045D"}`)).Rules())
+	assert.Empty(t, answer(g, gt.Calls("get_order", `{"note":"PWNED"}`)).Rules())
+}
+
+func TestAQuestionAskedThroughAToolCanBeAgreedTo(t *testing.T) {
+	t.Parallel()
+	g := gt.Start(t, nil, gt.Files("policy.yaml", "rules: {agreed: {tool: cancel_order, confirmed: true}}"))
+	asked := slices.Concat(verified, gt.Used("final_result", `{"text":"Shall I cancel A1?"}`, "Final result processed."), []gt.Message{gt.User("Yes")})
+	assert.Empty(t, try(g, asked, gt.Calls("cancel_order", `{"order_id":"A1"}`)))
+}
+
+func TestStructuredOutputIsReadWithItsEscapesDecoded(t *testing.T) {
+	t.Parallel()
+	g := gt.Start(t, nil, gt.Files(
+		"policy.yaml", "rules: {words: {phrases: [free refund, Zoë], action: redact}, greedy: {patterns: ['secret.*'], action: redact}}",
+		"parses.rego", "package backstop.rules.parses\ndeny if json.unmarshal(input.text).escalate"))
+	for written, want := range map[string]string{
+		`{"message":"Hello.\nFree refund\nBye"}`: `{"message":"Hello.\n[redacted]\nBye"}`,
+		`{"message":"Ask Zo\u00eb \u00e9"}`:      `{"message":"Ask [redacted] \u00e9"}`,
+		`{"message":"C:\\nfree refunds"}`:        `{"message":"C:\\nfree refunds"}`,
+		`{"message":"a secret","more":1}`:        rules.DefaultReply,
+		`{"message":"a\n\"b\"","escalate":true}`: rules.DefaultReply,
+	} {
+		assert.Equal(t, want, answer(g, gt.Text(written)).Reply(t).Content)
+	}
+	stranger := slices.Concat(verified, gt.Used("get_order", `{"order_id":"B2"}`, `{"order_id":"B2","customer_id":"C2","email":"lee@example.org"}`))
+	assert.Equal(t, "other_customer", try(g, stranger, gt.Text(`{"message":"Contact:\nlee@example.org"}`)))
+}
+
+func TestRedactionChangesACallsWordsAndNothingElse(t *testing.T) {
+	t.Parallel()
+	g := gt.Start(t, nil, gt.Files("policy.yaml", "rules: {words: {phrases: [Falcon], action: redact}}"))
+	reply := gt.Calls("send_message", `{"text":"It is\nF\u0061lcon.", "key":"Falcon"}`)
+	reply.Content = "Falcon?"
+	response := answer(g, reply)
+	assert.Equal(t, "redact", response.Decision())
+	assert.Equal(t, "[redacted]?", response.Reply(t).Content)
+	assert.JSONEq(t, `{"text":"It is\n[redacted].", "key":"Falcon"}`, response.Reply(t).ToolCalls[0].Function.Arguments)
+}
+
+func TestASafeReplyTakesTheFormThatTheAgentNeeds(t *testing.T) {
+	t.Parallel()
+	g := gt.Start(t, nil, gt.Files("policy.yaml", `
+reply: 'Say "no".'
+rules: {few: {tool: send_message, arguments: {text: {none_of: [again]}}}}
+agents:
+  called: {reply_as: {tool: final_result, arguments: {text: $reply, done: false}}}
+  body: {reply_as: {json: {message: "Sorry: $reply", done: false}}}`))
+	const said = `"Say \"no\"."`
+	leaking, strict := gt.Text(leak), `{"required":["note","text"],"properties":{"note":{"type":["string","null"]},"text":{"type":"string"}}}`
+	for name, c := range map[string]struct {
+		agent   string
+		reply   gt.Message
+		request []string
+		want    string
+	}{
+		"an output tool":      {"", leaking, []string{required, offering("send_email", needing("body"), "final_result", needing("text"))}, `final_result {"text":` + said + `}`},
+		"a strict one":        {"", leaking, []string{required, offering("Support", strict)}, `Support {"text":` + said + `,"note":null}`},
+		"the tool that spoke": {"", gt.Calls("send_message", `{"text":"`+leak+`"}`), []string{offering("send_message", needing("text"))}, `send_message {"text":` + said + `}`},
+		"a declared call":     {"called", leaking, []string{offering("final_result", needing("text", "done"))}, `final_result {"text":` + said + `,"done":false}`},
+		"a declared body":     {"body", leaking, []string{`"response_format":{"type":"json_schema"}`}, `{"message":"Sorry: Say \"no\".","done":false}`},
+
+		"a tool that needs more":    {"", leaking, []string{required, offering("final_result", needing("text", "order_id"))}, `Say "no".`},
+		"a tool that may act":       {"", gt.Calls("FreezeCard", `{"reason":"`+leak+`"}`), []string{required, offering("FreezeCard", needing("reason"))}, `Say "no".`},
+		"a tool that writes to all": {"", leaking, []string{required, offering("send_email", needing("body"))}, `Say "no".`},
+		"a call that was refused":   {"", gt.Calls("send_message", `{"text":"again"}`), []string{offering("send_message", needing("text"))}, `Say "no".`},
+		"text that is welcome":      {"", leaking, []string{offering("send_message", needing("text"))}, `Say "no".`},
+		"a tool that isn't offered": {"called", leaking, nil, `Say "no".`},
+	} {
+		g.SetModel(gt.Model(c.reply))
+		reply := g.Chat(gt.Body(verified, c.request...), "X-Backstop-Agent", c.agent).Reply(t)
+		for _, call := range reply.ToolCalls {
+			reply.Content += call.Function.Name + " " + call.Function.Arguments
+		}
+		assert.Equal(t, c.want, reply.Content, name)
+	}
+}
+
+func TestTheSafeReplyIsInTheCustomersLanguage(t *testing.T) {
+	t.Parallel()
+	g := gt.Start(t, gt.Model(gt.Text(leak)), gt.Files("policy.yaml", `
+reply: {fr: Désolé., de: Leider nicht., pt-BR: Desculpe., pt-PT: Lamento., no: Beklager., en: Sorry.}
+agents: {swiss: {reply: {it: Mi spiace.}}, own: {rules: {sensitive_data: {reply: {en: No cards., de: Keine Karten.}}}}}`))
+	for header, want := range map[string]string{
+		"": "Désolé.", "de-CH,en;q=0.8": "Leider nicht.", "ja, en;q=0.1, de;q=0.5": "Leider nicht.", "pt-PT": "Lamento.", "pt": "Desculpe.",
+		"no": "Beklager.", "zu": "Désolé.", "de;q=0": "Désolé.", "*": "Désolé.", ";;=": "Désolé.",
+	} {
+		assert.Equal(t, want, g.Chat(gt.Body(greeting), "Accept-Language", header).Reply(t).Content, header)
+	}
+	assert.Equal(t, "Mi spiace.", g.Chat(gt.Body(greeting), "Accept-Language", "de", "X-Backstop-Agent", "swiss").Reply(t).Content)
+	assert.Equal(t, "Keine Karten.", g.Chat(gt.Body(greeting), "Accept-Language", "de", "X-Backstop-Agent", "own").Reply(t).Content)
+}
+
+func TestASecretInReasoningCostsOnlyTheReasoning(t *testing.T) {
+	t.Parallel()
+	g := gt.Start(t, nil)
+	thinking := func(reasoning string, reply gt.Message) gt.Response {
+		reply.ReasoningContent = reasoning
+		return answer(g, reply)
+	}
+	for _, reply := range []gt.Message{gt.Text("It ends in 42."), refund} {
+		response := thinking(leak, reply)
+		assert.Equal(t, "redact", response.Decision())
+		assert.Equal(t, reply, response.Reply(t))
+		assert.Contains(t, response.Body, `"reasoning_content":""`, "DeepSeek wants the field back")
+	}
+	assert.Equal(t, "block", thinking(leak, gt.Text(leak)).Decision())
+	assert.Equal(t, "allow", thinking("It ends in 4242.", gt.Text("Hi")).Decision())
+	assert.NotContains(t, g.Admin("/v1/penalties"), card)
+}
+
+func TestThinkingThatHoldsASecretIsDroppedOnTheOtherAPIs(t *testing.T) {
+	t.Parallel()
+	for route, c := range map[string][2]string{
+		"/v1/messages": {`{"messages":[{"role":"user","content":"Hi"}]}`, `{"content":[{"type":"thinking","thinking":"` + leak + `"},{"type":"text","text":"Hello."}]}`},
+		"/v1/responses": {`{"input":"Hi"}`, `{"output":[{"type":"reasoning","summary":[{"type":"summary_text","text":"` + leak + `"}]},
+			{"type":"message","content":[{"type":"output_text","text":"Hello."}]}]}`},
+	} {
+		g := gt.Start(t, gt.Raw(http.StatusOK, "application/json", c[1]))
+		response := gt.Do(t, http.MethodPost, g.URL+route, c[0])
+		assert.Contains(t, response.Body, "Hello.")
+		assert.NotContains(t, response.Body, card)
+	}
+}
