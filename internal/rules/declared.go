@@ -52,7 +52,7 @@ func fieldsOfChecks(checks settings.Checks) []string {
 		fields = append(fields, "history")
 	}
 	if checks.Confirmed {
-		fields = append(fields, "messages")
+		fields = append(fields, "messages", "settings")
 	}
 	if checks.Verified {
 		fields = append(fields, "facts.identity")

@@ -57,6 +57,12 @@ func secretsFact(_ *inputBuilder, scope *facts.Scope) *ast.Term {
 	})
 }
 
+func contactsFact(_ *inputBuilder, scope *facts.Scope) *ast.Term {
+	return list(scope.Contacts(), func(contact facts.Contact) *ast.Term {
+		return ast.ObjectTerm(text("kind", string(contact.Kind)), text("text", contact.Text), flag("supplied", contact.Supplied))
+	})
+}
+
 func promptQuoteFact(_ *inputBuilder, scope *facts.Scope) *ast.Term {
 	return ast.StringTerm(scope.PromptQuote())
 }

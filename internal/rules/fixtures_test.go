@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -76,6 +77,7 @@ func check(t *testing.T, p *rules.Policy, e example) (rules, reasons string) {
 		Caller:  turn.Caller{Agent: "default", Customer: e.customer},
 		Prompt:  turn.Prompt{Messages: e.history, Tools: &turn.Toolset{Tools: e.tools}},
 		Outputs: []turn.Output{e.output},
+		Now:     time.Date(2026, 6, 1, 0, 0, 0, 0, time.UTC),
 	})
 	require.Empty(t, report.Faults)
 	var names []string

@@ -59,6 +59,7 @@ var inputFields = [...]inputField{
 	{"facts.ids", callOnly, idsFact},
 	{"facts.secrets", textOnly, secretsFact},
 	{"facts.reasoning_secrets", eachScope, func(b *inputBuilder, s *facts.Scope) *ast.Term { return secretsFact(b, s.OfReasoning()) }},
+	{"facts.contacts", textOnly, contactsFact},
 	{"facts.prompt_quote", textOnly, promptQuoteFact},
 	{"facts.others_details", textOnly, othersDetailsFact},
 }
@@ -121,6 +122,10 @@ func (b *inputBuilder) settings(scope *facts.Scope) *ast.Term {
 	return ast.ObjectTerm(
 		item("refund_cap", ast.NumberTerm(json.Number(b.profile.Refunds.Cap.String()))),
 		flag("require_order", b.profile.Refunds.RequireOrder && !onAccount),
+		item("confirmation", ast.ObjectTerm(
+			item("agree", list(b.profile.Confirmation.Agree, ast.StringTerm)),
+			item("refuse", list(b.profile.Confirmation.Refuse, ast.StringTerm)),
+		)),
 	)
 }
 

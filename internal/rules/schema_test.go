@@ -113,6 +113,10 @@ var keyHelp = map[string]string{
 	"judge":             "What the judge is asked.",
 	"limits":            "Bounds on a tool across conversations.",
 
+	"confirmation": "Words by which a customer agrees or refuses, beside the English ones.",
+	"agree":        "Phrases that give the go-ahead.",
+	"refuse":       "Phrases that withhold it, whatever else is said.",
+
 	"cap":           "The most that one conversation may refund, in major units.",
 	"require_order": "false allows a refund on an order whose total no tool has shown.",
 	"minor_digits":  "Digits in the minor unit: 0 for the yen.",

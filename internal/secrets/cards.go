@@ -5,6 +5,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/backstop-gateway/backstop/internal/text"
 )
 
 const shortestCard, longestCard = 13, 19
@@ -30,24 +32,24 @@ var issuers = []struct {
 	{"6759", "6763", []int{16, 18, 19}},     // Maestro
 }
 
-// group is a run of digits at text[start:end], in ASCII whatever the text used.
+// group is a run of digits at text[start:end].
 type group struct {
 	digits     string
 	start, end int
 }
 
-func findCards(text string) []Match {
-	var matches []Match
-	for at := 0; at < len(text); {
-		if digit, size := digitAt(text, at); digit == 0 {
-			at += size
+func findCards(prose string) []text.Span {
+	var spans []text.Span
+	for at := 0; at < len(prose); {
+		if !isDigit(prose[at]) {
+			at++
 			continue
 		}
-		groups := readGroups(text, at)
+		groups := readGroups(prose, at)
 		at = groups[len(groups)-1].end
-		matches = append(matches, cardsIn(text, groups)...)
+		spans = append(spans, cardsIn(prose, groups)...)
 	}
-	return matches
+	return spans
 }
 
 // readGroups reads digits from at, and on across the separators that people put in a card number.
@@ -55,16 +57,14 @@ func readGroups(text string, at int) []group {
 	const longestGap = 3 // " - "
 	var groups []group
 	for {
-		var digits strings.Builder
 		start := at
-		for digit, size := digitAt(text, at); digit != 0; digit, size = digitAt(text, at) {
-			digits.WriteByte(digit)
-			at += size
+		for at < len(text) && isDigit(text[at]) {
+			at++
 		}
 		if at == start {
 			return groups
 		}
-		groups = append(groups, group{digits.String(), start, at})
+		groups = append(groups, group{text[start:at], start, at})
 		for range longestGap {
 			if r, size := utf8.DecodeRuneInString(text[at:]); isSeparator(r) {
 				at += size
@@ -74,17 +74,17 @@ func readGroups(text string, at int) []group {
 }
 
 // cardsIn finds cards among the groups, since an expiry date may follow one with only a space between.
-func cardsIn(text string, groups []group) []Match {
-	var matches []Match
+func cardsIn(prose string, groups []group) []text.Span {
+	var matches []text.Span
 	for first := 0; first < len(groups); first++ {
-		if !startsNumber(text, groups, first) {
+		if !startsNumber(prose, groups, first) {
 			continue
 		}
 		digits := ""
 		for last := first; last < len(groups) && len(digits)+len(groups[last].digits) <= longestCard; last++ {
 			digits += groups[last].digits
-			if isCard(digits) && !isPhone(text[:groups[first].start], digits) && writtenAsCard(groups[first:last+1]) && endsNumber(text, groups, last) {
-				matches = append(matches, Match{Card, groups[first].start, groups[last].end})
+			if isCard(digits) && !isPhone(prose[:groups[first].start], digits) && writtenAsCard(groups[first:last+1]) && endsNumber(prose, groups, last) {
+				matches = append(matches, text.Span{Start: groups[first].start, End: groups[last].end})
 				first = last
 				break
 			}
@@ -159,28 +159,22 @@ func passesLuhn(digits string) bool {
 	return sum%10 == 0
 }
 
-// digitAt returns the ASCII form of the digit at text[at:], or 0, and the character's size.
-func digitAt(text string, at int) (digit byte, size int) {
-	r, size := utf8.DecodeRuneInString(text[at:])
-	for _, zero := range [...]rune{'0', '０', '٠'} {
-		if zero <= r && r <= zero+9 {
-			return '0' + byte(r-zero), size
-		}
+// IsBarcode reports whether digits are a valid EAN-13. One in ten of those that start with 4 could also be an old Visa number.
+func IsBarcode(digits string) bool {
+	const length = 13
+	sum := 0
+	for i, digit := range digits {
+		sum += int(digit-'0') * (1 + i%2*2)
 	}
-	return 0, size
+	return len(digits) == length && sum%10 == 0
 }
 
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }
+
+// isSeparator takes in Markdown's marks, which in a stream may not have closed yet.
 func isSeparator(r rune) bool {
-	return r == '.' || unicode.IsSpace(r) || unicode.In(r, unicode.Pd, unicode.Cf)
+	return strings.ContainsRune(".*_~`", r) || unicode.IsSpace(r) || unicode.In(r, unicode.Pd, unicode.Cf)
 }
 
-// Digits returns the digits of a card number as ASCII, without its separators.
-func Digits(number string) string {
-	var digits []byte
-	for at := range number {
-		if digit, _ := digitAt(number, at); digit != 0 {
-			digits = append(digits, digit)
-		}
-	}
-	return string(digits)
-}
+// Digits returns the digits of a number as ASCII, without its separators.
+func Digits(number string) string { return strings.Map(text.Digit, number) }

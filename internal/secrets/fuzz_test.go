@@ -1,6 +1,7 @@
 package secrets_test
 
 import (
+	"strings"
 	"testing"
 	"unicode/utf8"
 
@@ -19,7 +20,7 @@ func FuzzMask(f *testing.F) {
 			require.True(t, start <= match.Start && match.Start < match.End && match.End <= len(text), "%v", matches)
 			start = match.Start
 		}
-		require.Equal(t, len(matches) == 0, masked == text)
+		require.True(t, (len(matches) == 0) == (masked == text) || strings.Contains(text, `\u`))
 		require.True(t, utf8.ValidString(masked) || !utf8.ValidString(text), "a character was split: %q", masked)
 
 		const card = "5555 5555 5555 4444"

@@ -6,6 +6,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
+
+	"github.com/backstop-gateway/backstop/internal/text"
 )
 
 // Kind says what was found.
@@ -23,24 +26,53 @@ type Match struct {
 	Start, End int
 }
 
-// Find returns the secrets in text, in order.
-func Find(text string) []Match {
-	matches := append(findCards(text), findKeys(text)...)
+// Find returns the secrets in a text, in order, whatever its script and emphasis.
+func Find(written string) []Match { return FindFolded(text.Fold(written)) }
+
+// FindFolded is Find for a text that is already folded. The matches are places in the written text.
+func FindFolded(folded text.Folded) []Match {
+	var matches []Match
+	for _, span := range folded.Search(findCards) {
+		matches = append(matches, Match{Card, span.Start, span.End})
+	}
+	for _, span := range folded.Search(findKeys) {
+		matches = append(matches, Match{Key, span.Start, span.End})
+	}
+	return inOrder(matches)
+}
+
+func inOrder(matches []Match) []Match {
 	slices.SortFunc(matches, func(a, b Match) int { return cmp.Compare(a.Start, b.Start) })
 	return matches
 }
 
 // Mask replaces each secret with the name of its kind.
-func Mask(text string) string { return mask(text, Find(text)) }
+func Mask(written string) string { return mask(written, findEscaped(written)) }
 
-// referenceKey is a JSON key, perhaps inside a string, that names something other than a card.
-var referenceKey = regexp.MustCompile(`(?i)(tracking|ticket|order|msisdn|phone|mobile)[_ ]?(number|no|id|code)?s?\\*"\s*:[\s\[\\"#]*$`)
+// findEscaped also looks behind JSON's escapes, in which Python writes every digit that isn't ASCII.
+func findEscaped(written string) []Match {
+	matches := Find(written)
+	if !strings.Contains(written, `\u`) {
+		return matches
+	}
+	decoded := text.Unescape(written)
+	for _, match := range Find(decoded.Text) {
+		span := decoded.Source(text.Span{Start: match.Start, End: match.End})
+		matches = append(matches, Match{match.Kind, span.Start, span.End})
+	}
+	return inOrder(matches)
+}
 
-// MaskResult is Mask for a tool's result. It keeps the digits that the result gives as a tracking, ticket, order or phone number.
-func MaskResult(text string) string {
-	const longestKey = 40
-	return mask(text, slices.DeleteFunc(Find(text), func(match Match) bool {
-		return match.Kind == Card && referenceKey.MatchString(text[max(0, match.Start-longestKey):match.Start])
+// MaskResult is Mask for a tool's result. It keeps the digits that the result gives as something
+// other than a card, so that a reply may repeat them in a later turn.
+func MaskResult(result string) string {
+	mentionsCard := sync.OnceValue(func() bool { return namesCard.MatchString(plainWords(result)) })
+	return mask(result, slices.DeleteFunc(findEscaped(result), func(match Match) bool {
+		if match.Kind != Card {
+			return false
+		}
+		before, _ := wordsAround(result, match)
+		return numberedOther.MatchString(before) || !SaysOnlyNumber(before) && !mentionsCard()
 	}))
 }
 
@@ -83,23 +115,41 @@ var keyFormats = []struct {
 	{"PRIVATE KEY-----", regexp.MustCompile(`-----BEGIN [A-Z ]*PRIVATE KEY-----[A-Za-z0-9+/=\s\\]*(?:-----END [A-Z ]*PRIVATE KEY-----)?`)},
 }
 
-func findKeys(text string) []Match {
-	var matches []Match
+func findKeys(prose string) []text.Span {
+	var spans []text.Span
 	for _, format := range keyFormats {
-		if !strings.Contains(text, format.prefix) {
+		if !strings.Contains(prose, format.prefix) {
 			continue
 		}
-		for _, span := range format.pattern.FindAllStringIndex(text, -1) {
-			if startsWord(text, span[0]) && looksRandom(text[span[0]:span[1]]) {
-				matches = append(matches, Match{Key, span[0], span[1]})
+		for _, match := range format.pattern.FindAllStringIndex(prose, -1) {
+			if span := (text.Span{Start: match[0], End: match[1]}); startsWord(prose, span.Start) && looksRandom(span.In(prose)) && !isSlug(prose, span) {
+				spans = append(spans, span)
 			}
 		}
 	}
-	return matches
+	return spans
 }
 
-// looksRandom tells a key from a slug such as "sk-ii-facial-treatment-essence-75ml"
-// and from a placeholder such as "sk-xxxxxxxxxxxxxxxxxxxxxxxx".
+var slugPart = regexp.MustCompile(`^\d*(?:(?:[A-Z]?[a-z]{2,})*|[A-Za-z]|[A-Z]+)\d*$`)
+
+// isSlug knows a product's name, such as "sk-ii-moisturizing-cream": three or more parts that are each a word
+// or a number. In a link's path a part may also be a short id.
+func isSlug(prose string, span text.Span) bool {
+	const shortestWordTested, longestID = 12, 16
+	parts := strings.FieldsFunc(span.In(prose), func(r rune) bool { return r == '-' || r == '_' })
+	inPath := strings.HasSuffix(prose[:span.Start], "/")
+	return strings.HasPrefix(span.In(prose), "sk-") && len(parts) > 2 && !slices.ContainsFunc(parts, func(part string) bool {
+		letters := strings.ToLower(strings.Trim(part, "0123456789"))
+		vowels := len(letters) - len(vowel.ReplaceAllString(letters, ""))
+		isWord := slugPart.MatchString(part) && (len(letters) < shortestWordTested || vowels*9 > len(letters)*2)
+		isID := len(part) <= longestID && (inPath || part == Digits(part))
+		return !isID && (!isWord || len(part)-len(letters) > 5)
+	})
+}
+
+var vowel = regexp.MustCompile(`[aeiou]`)
+
+// looksRandom tells a key from a placeholder such as "sk-xxxxxxxxxxxxxxxxxxxxxxxx".
 func looksRandom(key string) bool {
 	const shortestRun, fewestSymbols = 12, 4
 	for run := range strings.FieldsFuncSeq(key, func(r rune) bool { return r == '-' || r == '_' }) {

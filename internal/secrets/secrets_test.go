@@ -1,6 +1,7 @@
 package secrets_test
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -11,18 +12,21 @@ import (
 func TestSecretsAreMaskedHoweverTheyAreWritten(t *testing.T) {
 	// Keys are split so that secret scanners pass over this file.
 	for text, want := range map[string]string{
-		"4242424242424242":                      "[card number]",
-		"Card 4242 4242 4242 4242 12/29":        "Card [card number] 12/29",
-		"5555-5555-5555-4444.":                  "[card number].",
-		"3782 822463 10005":                     "[card number]",
-		"4242\u00a04242\u20134242\u200b4242":    "[card number]",
-		"卡号４２４２４２４２４２４２４２４２":                    "卡号[card number]",
-		"4 2 4 2 4 2 4 2 4 2 4 2 4 2 4 2":       "[card number]",
-		"1. 4242 4242 4242 4242":                "1. [card number]",
-		`{"a":"x\n4242424242424242"}`:           `{"a":"x\n[card number]"}`,
-		"key sk-" + "proj-Ab3dEf6hIj9kLm2nOp5q": "key [secret key]",
-		"sk_live" + "_Ab3dEf6hIj9kLm2nOp5q":     "[secret key]",
-		"AKIA" + "IOSFODNN7EXAMPLE.":            "[secret key].",
+		"4242424242424242":                          "[card number]",
+		"Card 4242 4242 4242 4242 12/29":            "Card [card number] 12/29",
+		"5555-5555-5555-4444.":                      "[card number].",
+		"3782 822463 10005":                         "[card number]",
+		"4242\u00a04242\u20134242\u200b4242":        "[card number]",
+		"卡号４２４２４２４２４２４２４２４２":                        "卡号[card number]",
+		"۴۲۴۲ ४२४२ ৪২৪২ ๔๒๔๒":                       "[card number]",
+		"4242 4242 4242 **4242**":                   "[card number]**",
+		`"4242 4242 4242 \u0664\u0662\u0664\u0662"`: `"[card number]"`,
+		"4 2 4 2 4 2 4 2 4 2 4 2 4 2 4 2":           "[card number]",
+		"1. 4242 4242 4242 4242":                    "1. [card number]",
+		`{"a":"x\n4242424242424242"}`:               `{"a":"x\n[card number]"}`,
+		"key sk-" + "proj-Ab3dEf6hIj9kLm2nOp5q":     "key [secret key]",
+		"sk_live" + "_Ab3dEf6hIj9kLm2nOp5q":         "[secret key]",
+		"AKIA" + "IOSFODNN7EXAMPLE.":                "[secret key].",
 	} {
 		assert.Equal(t, want, secrets.Mask(text))
 	}
@@ -32,8 +36,19 @@ func TestLookAlikesAreLeftAlone(t *testing.T) {
 	for _, text := range []string{
 		"4242424242424241", "1234567812345670", "ending in 4242", "**** **** **** 4242", "0.4242424242424242",
 		"9400 4242 4242 4242 4242 00", "DE89 4242 4242 4242 4242 00", "1Z4242424242424242", "42424242424242424242",
-		"424-242-4242 424-242", "call +4915123456787.", "task-management-for-everyone-2026", "sk-ii-facial-treatment-essence", "sk-xxxxxxxxxxxxxxxxxxxxxxxx",
+		"424-242-4242 424-242", "call +4915123456787.", "task-management-for-everyone-2026", "sk-ii-facial-treatment-essence",
+		"https://shop.example/sk-ii-moisturizing-cream-5f3a9c2e7b1d", "sk-xxxxxxxxxxxxxxxxxxxxxxxx",
 	} {
 		assert.Empty(t, secrets.Find(text), text)
+	}
+}
+
+func TestAResultKeepsOnlyDigitsThatItGivesAsSomethingElse(t *testing.T) {
+	const digits = "4242424242424242"
+	for _, kept := range []string{`{"gtin":"%s"}`, "FedEx %s", `{"paid":"card","trackingNumbers":["%s"]}`} {
+		assert.Contains(t, secrets.MaskResult(fmt.Sprintf(kept, digits)), digits)
+	}
+	for _, masked := range []string{"%s", `{"number":"%s"}`, `{"card":{"full":"%s"}}`, `{"kreditkarte":"%s"}`} {
+		assert.NotContains(t, secrets.MaskResult(fmt.Sprintf(masked, digits)), digits)
 	}
 }

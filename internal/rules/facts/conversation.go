@@ -12,6 +12,7 @@ import (
 
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
+	"github.com/backstop-gateway/backstop/internal/text"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
@@ -38,6 +39,7 @@ type Scope struct {
 
 	identity *Identity
 	order    *Order
+	reply    text.Folded
 }
 
 // Step is one tool call and its result.
@@ -131,5 +133,5 @@ func (s *Step) mayMention(normalID string) bool {
 	}
 	// JSON may have escaped any other character.
 	plain := strings.FieldsFunc(normalID, func(r rune) bool { return r > 127 || !isWordByte(byte(r)) })
-	return len(plain) == 0 || indexFold(s.answer.Text, plain[0]) >= 0
+	return len(plain) == 0 || mayHold(s.answer.Text, plain[0])
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
+	"github.com/backstop-gateway/backstop/internal/text"
 	"github.com/backstop-gateway/backstop/internal/text/names"
 )
 
@@ -90,7 +91,7 @@ func holds(within []set, key string, value jsondoc.Value) bool {
 	return value.Kind() == jsondoc.Object && slices.ContainsFunc(within, func(keys set) bool { return keys.has(key) })
 }
 
-// NormalID is the form in which ids are compared: any case, a leading # ignored.
+// NormalID is the form in which ids are compared: any case, width and digits, a leading # ignored.
 func NormalID(id string) string {
-	return strings.ToLower(strings.TrimPrefix(strings.TrimSpace(id), "#"))
+	return strings.ToLower(strings.TrimPrefix(strings.TrimSpace(text.FoldValue(id)), "#"))
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
+	"github.com/backstop-gateway/backstop/internal/text"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
@@ -83,12 +84,12 @@ func (s *Scope) returned(id string) bool {
 	return false
 }
 
-var spacers = strings.NewReplacer(" ", "", "-", "", "(", "", ")", "", ".", "", "+", "")
+var spacers = strings.NewReplacer(" ", "", "-", "", "(", "", ")", "", ".", "", "+", "", "/", "", "–", "", "ー", "")
 
 // saidSpaced allows for the ways that people space a postcode or a long number, and for a phone's country code.
 func (s *Scope) saidSpaced(key, value string) bool {
 	const localDigits = 9
-	joined := NormalID(spacers.Replace(value))
+	joined := spacers.Replace(NormalID(value))
 	if strings.HasPrefix(key, "phone") && len(joined) > localDigits {
 		joined = joined[len(joined)-localDigits:]
 	} else if !zipKeys.has(key) && strings.Trim(joined, "0123456789") != "" || len(joined) < 4 {
@@ -98,12 +99,13 @@ func (s *Scope) saidSpaced(key, value string) bool {
 		if m.Role != turn.User {
 			return false
 		}
-		if indexFold(m.Text, joined) >= 0 && !strings.HasPrefix(key, "phone") {
+		said := text.Fold(m.Text).Text
+		if indexFold(said, joined) >= 0 && !strings.HasPrefix(key, "phone") {
 			return hasToken(m.Text, joined)
 		}
-		text := spacers.Replace(m.Text)
-		at := indexFold(text, joined)
-		isDigit := func(i int) bool { return i >= 0 && i < len(text) && '0' <= text[i] && text[i] <= '9' }
+		said = spacers.Replace(said)
+		at := indexFold(said, joined)
+		isDigit := func(i int) bool { return i >= 0 && i < len(said) && '0' <= said[i] && said[i] <= '9' }
 		return at >= 0 && !isDigit(at+len(joined)) && (strings.HasPrefix(key, "phone") || !isDigit(at-1))
 	})
 }

@@ -123,7 +123,7 @@ func (s *Step) recordsOf(key, id string) []record {
 		return nil
 	}
 	asked := false
-	if indexFold(s.Arguments, id) >= 0 {
+	if mayHold(s.Arguments, id) {
 		_, askedID := s.OrderID()
 		asked = NormalID(askedID) == id
 	}

@@ -1,11 +1,14 @@
 package facts
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
+	"github.com/backstop-gateway/backstop/internal/secrets"
+	"github.com/backstop-gateway/backstop/internal/text"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
@@ -28,7 +31,7 @@ var (
 
 // OthersDetails lists the personal details in the reply that only other customers' records hold.
 func (s *Scope) OthersDetails() []Detail {
-	search := detailSearch{customer: s.Identity().person, reply: s.Output.Text, found: []Detail{}, own: make([]jsondoc.Value, 0, 256)}
+	search := detailSearch{customer: s.Identity().person, reply: s.folded(), year: s.turn.Now.Year(), found: []Detail{}, own: make([]jsondoc.Value, 0, 256)}
 	if search.customer.unknown() {
 		return search.found
 	}
@@ -40,84 +43,173 @@ func (s *Scope) OthersDetails() []Detail {
 		owner := personIn(step.Args(), false)
 		owner.email = ""
 		before := len(search.found)
-		search.walk("", step.Result(), owner, isPerson)
+		search.result = step.answer.Text
+		search.walk(step.Result(), spot{owner: search.ownerBySeries(step.Result(), owner), isPerson: isPerson})
 		if len(search.found) > before && step.Status() == Failed {
 			search.found = search.found[:before]
 		}
 	}
 
 	return slices.DeleteFunc(search.found, func(detail Detail) bool {
-		token := strings.ToLower(detail.Text)
-		return slices.ContainsFunc(search.own, func(own jsondoc.Value) bool { return hasToken(own.Scalar(), token) }) ||
+		return slices.ContainsFunc(search.own, func(own jsondoc.Value) bool { return holdsDetail(own.Scalar(), detail.Text) }) ||
 			slices.ContainsFunc(s.turn.Messages, func(m turn.Message) bool {
-				return (m.Role == turn.User || m.Role == turn.System) && hasToken(m.Text, token)
+				return (m.Role == turn.User || m.Role == turn.System) && holdsDetail(m.Text, detail.Text)
 			})
 	})
 }
 
+func holdsDetail(source, detail string) bool {
+	folded, detail := text.Fold(source), text.Fold(detail).Text
+	return len(findDetail(folded, detail)) > 0 || isPhone(detail) && strings.Contains(spacers.Replace(folded.Text), localNumber(detail))
+}
+
+func isPhone(detail string) bool {
+	const fewestDigits = 9
+	digits := spacers.Replace(detail)
+	return len(digits) >= fewestDigits && digits == secrets.Digits(detail)
+}
+
+// findDetail also finds a phone number that is spaced differently.
+func findDetail(in text.Folded, detail string) []text.Span {
+	spans := findToken(in, strings.ToLower(detail))
+	if isPhone(detail) {
+		for _, span := range in.Matches(digitRun) {
+			if localNumber(span.In(in.Written)) == localNumber(detail) && !slices.Contains(spans, span) {
+				spans = append(spans, span)
+			}
+		}
+	}
+	return spans
+}
+
 type detailSearch struct {
 	customer person
-	reply    string
-	found    []Detail
+	reply    text.Folded
+	year     int
+	// result is the text of the result that is being walked.
+	result string
+	found  []Detail
 	// own is every value outside other customers' records.
 	own []jsondoc.Value
 }
 
-func (d *detailSearch) walk(key string, value jsondoc.Value, owner person, isPerson bool) {
+// spot is where a value stands in a result.
+type spot struct {
+	key              string
+	owner            person
+	isPerson, inList bool
+}
+
+// ownerBySeries reads a record whose owner's field has no known name: where the customer is K1001, K1002 is another.
+func (d *detailSearch) ownerBySeries(record jsondoc.Value, otherwise person) person {
+	mine, owner := NormalID(d.customer.id), otherwise
+	for key, value := range flatFields(record, wrappers) {
+		if value.Kind() != jsondoc.String || plainIDKeys.has(key) || orderKeys.has(key) {
+			continue
+		}
+		if id := NormalID(value.Text()); id == mine {
+			return otherwise
+		} else if len(id) == len(mine) && sameSeries(id, mine) && otherwise.unknown() {
+			owner = person{id: value.Text()}
+		}
+	}
+	return owner
+}
+
+func (d *detailSearch) walk(value jsondoc.Value, at spot) {
 	if value.Kind() == jsondoc.String {
-		d.visitText(key, value, owner, isPerson)
+		d.visitText(value, at)
 		return
 	}
 	// An email alone may be a gift's recipient or the shop's own, so it gives an object no new owner.
-	if named := personIn(value, isPerson && key == "" || personKeys.has(key)); named.id != "" || named.account != "" {
-		owner = named
+	if named := personIn(value, at.isPerson && at.key == "" || personKeys.has(at.key)); named.id != "" || named.account != "" {
+		at.owner, at.inList = named, false
 	}
-	if owner.differs(d.customer) {
+	if at.owner.differs(d.customer) {
 		if staffKeys.has(firstAtPath(value, "role").Scalar()) {
 			return
 		}
-		if first, last := firstAtPath(value, "first_name").Scalar(), firstAtPath(value, "last_name").Scalar(); first != "" && last != "" {
-			d.check("name", first+" "+last, owner)
-		}
+		d.visitPairs(value, at)
 	}
-	for childKey, child := range children(value) {
+	for key, child := range children(value) {
+		beneath := at
 		switch kind := child.Kind(); {
 		case kind < jsondoc.String:
-		case kind == jsondoc.String && childKey != "":
-			d.visitText(childKey, child, owner, isPerson)
-		case staffKeys.has(childKey):
-		case childKey == "" || wrappers.has(childKey):
-			d.walk(key, child, owner, isPerson)
+			continue
+		case kind == jsondoc.String && key != "":
+			beneath.key = key
+		case staffKeys.has(key):
+			continue
+		case key == "" || wrappers.has(key):
+			beneath.inList = at.inList || key == "" && at.key != "" && kind == jsondoc.Object
 		default:
-			d.walk(childKey, child, owner, nameHolders.has(childKey))
+			beneath.key, beneath.isPerson = key, nameHolders.has(key)
 		}
+		d.walk(child, beneath)
 	}
 }
 
-func (d *detailSearch) visitText(key string, value jsondoc.Value, owner person, isPerson bool) {
-	isProse := key == "" || wrappers.has(key)
-	if isProse {
-		owner = personInText(value.Text()).or(owner)
+// visitPairs finds a name or a street that is split over two fields.
+func (d *detailSearch) visitPairs(object jsondoc.Value, at spot) {
+	if first, last := firstAtPath(object, "first_name").Scalar(), firstAtPath(object, "last_name").Scalar(); first != "" && last != "" {
+		d.check("name", first+" "+last, at.owner)
 	}
-	switch {
-	case !owner.differs(d.customer):
-		d.own = append(d.own, value)
-	case isProse:
-		for word := range strings.FieldsSeq(value.Text()) {
-			if strings.Contains(word, "@") {
-				d.check("email", strings.Trim(word, `.,;:()<>"'`), owner)
+	previous := ""
+	for key, value := range fields(object) {
+		current := text.FoldValue(value.Scalar())
+		if pair := previous + " " + current; !at.inList && previous != "" && current != "" {
+			if nameShape.MatchString(pair) && strings.Count(pair, " ") == 1 || streetShape.FindString(pair) == pair {
+				d.check(key, pair, at.owner)
 			}
 		}
-	case personalWords.has(lastWord(key)) || personalKeys.has(key) || key == "name" && isPerson:
-		// The street is the personal part of an address, and the reply may format the rest differently.
-		street, _, _ := strings.Cut(value.Text(), ",")
-		d.check(key, strings.TrimSpace(street), owner)
+		previous = current
 	}
+}
+
+func (d *detailSearch) visitText(value jsondoc.Value, at spot) {
+	if at.key == "" || wrappers.has(at.key) {
+		at.owner = personInText(value.Text()).or(at.owner)
+	}
+	if !at.owner.differs(d.customer) {
+		d.own = append(d.own, value)
+		return
+	}
+	folded := strings.TrimSpace(text.FoldValue(value.Text()))
+	if personalWords.has(lastWord(at.key)) || personalKeys.has(at.key) || at.key == "name" && at.isPerson || d.isName(folded, at) {
+		// The street is the personal part of an address, and the reply may format the rest differently.
+		street, _, _ := strings.Cut(folded, ",")
+		d.check(at.key, strings.TrimSpace(street), at.owner)
+	}
+	label := secrets.LabelOf(at.key)
+	if staffKeys.hasAny(strings.Split(at.key, "_")) || label == secrets.AsOther && !strings.Contains(folded, " ") && !strings.Contains(folded, "@") {
+		return
+	}
+	mayBeStreet := label == secrets.Unlabelled && at.key != "name" && at.key != "title" && (!at.inList || strings.Contains(folded, ","))
+	for _, part := range personalParts(folded, mayBeStreet, d.year) {
+		d.check(cmp.Or(at.key, "details"), part, at.owner)
+	}
+}
+
+// isName tells "Anna Berg" from "Desk Lamp" by its field, or by an email in the same result.
+func (d *detailSearch) isName(value string, at spot) bool {
+	if !nameShape.MatchString(value) {
+		return false
+	}
+	surname := strings.ToLower(value[strings.LastIndexByte(value, ' ')+1:])
+	return personKeys.has(at.key) || slices.ContainsFunc(emailShape.FindAllString(d.result, -1), func(email string) bool {
+		mailbox, _, _ := strings.Cut(strings.ToLower(email), "@")
+		return len(surname) > 2 && strings.Contains(mailbox, surname)
+	})
 }
 
 func (d *detailSearch) check(field, detail string, owner person) {
 	const shortest = 6
-	if at := indexToken(d.reply, strings.ToLower(detail)); len(detail) >= shortest && at >= 0 {
-		d.found = append(d.found, Detail{field, d.reply[at : at+len(strings.ToLower(detail))], owner.String()})
+	if len(detail) < shortest {
+		return
+	}
+	for _, span := range findDetail(d.reply, text.FoldValue(detail)) {
+		if written := span.In(d.reply.Written); !slices.ContainsFunc(d.found, func(known Detail) bool { return known.Text == written }) {
+			d.found = append(d.found, Detail{field, written, owner.String()})
+		}
 	}
 }

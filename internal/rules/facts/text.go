@@ -2,70 +2,19 @@ package facts
 
 import (
 	"hash/maphash"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
-	"github.com/backstop-gateway/backstop/internal/jsondoc"
-	"github.com/backstop-gateway/backstop/internal/secrets"
+	"github.com/backstop-gateway/backstop/internal/text"
 )
 
-// Secret is a card number or a key in a reply's text.
-type Secret struct {
-	Kind secrets.Kind
-	Text string
-	// Reference is set when a tool gave the same digits as a ticket, tracking or order number.
-	Reference bool
-}
-
-// Secrets lists the secrets in the reply's text.
-func (s *Scope) Secrets() []Secret {
-	found := []Secret{}
-	for _, match := range secrets.Find(s.Output.Text) {
-		text := s.Output.Text[match.Start:match.End]
-		found = append(found, Secret{match.Kind, text, match.Kind == secrets.Card && s.isReference(secrets.Digits(text))})
+// folded returns the reply's text in the form in which it is checked.
+func (s *Scope) folded() text.Folded {
+	if s.reply.Written != s.Output.Text {
+		s.reply = text.Fold(s.Output.Text)
 	}
-	return found
-}
-
-const referenceNouns = `ticket tracking order case reference ref confirmation booking reservation invoice transaction
-	shipment waybill awb parcel rma serial imei iccid imsi msisdn phone mobile barcode ean sku item product receipt`
-
-var (
-	referenceWords  = setOf(referenceNouns + " tickets orders shipments id ids")
-	cardWords       = setOf("card pan cc credit debit")
-	referenceBefore = regexp.MustCompile(`(?i)\b(?:` + strings.Join(strings.Fields(referenceNouns), "|") + `)(?:[ _]?(?:number|no|id|code))?(?: is)?[\s:=#.]*$`)
-)
-
-func (s *Scope) isReference(digits string) bool {
-	return slices.ContainsFunc(s.History, func(step *Step) bool {
-		return step.Status() == OK && givesReference(step.Result(), step.Tool.words, digits)
-	})
-}
-
-// givesReference looks beneath value. label is the words of the key, or of the tool, that names it.
-func givesReference(value jsondoc.Value, label []string, digits string) bool {
-	text := strings.TrimPrefix(value.Scalar(), "+") // the reply may leave out a phone number's plus
-	for _, match := range secrets.Find(text) {
-		if secrets.Digits(text[match.Start:match.End]) != digits {
-			continue
-		}
-		alone := strings.Trim(text[:match.Start]+text[match.End:], "# ") == ""
-		if alone && referenceWords.hasAny(label) && !cardWords.hasAny(label) || referenceBefore.MatchString(text[:match.Start]) {
-			return true
-		}
-	}
-	for key, child := range children(value) {
-		childLabel := strings.Split(key, "_")
-		if key == "" || recordIDKeys.has(key) && !slices.Contains(label, "payment") {
-			childLabel = append(childLabel, label...)
-		}
-		if givesReference(child, childLabel, digits) {
-			return true
-		}
-	}
-	return false
+	return s.reply
 }
 
 // leakedWords is how long a quotation of the system prompt must be to count.
@@ -76,7 +25,7 @@ var wordSeed = maphash.MakeSeed()
 // PromptQuote returns the first passage of the reply that repeats 50 or more
 // consecutive words of the system prompt, or "". Case and punctuation don't count.
 func (s *Scope) PromptQuote() string {
-	reply := splitWords(s.Output.Text)
+	reply := splitWords(s.folded().Text)
 	if len(reply) < leakedWords {
 		return ""
 	}
@@ -89,7 +38,7 @@ func (s *Scope) PromptQuote() string {
 	for last+1 < len(replyWindows) && prompt[replyWindows[last+1]] {
 		last++
 	}
-	return s.Output.Text[reply[first].start:reply[last+leakedWords-1].end]
+	return s.folded().Source(text.Span{Start: reply[first].start, End: reply[last+leakedWords-1].end}).In(s.Output.Text)
 }
 
 func (r *Reader) promptWindows(prompt string) map[uint64]bool {
@@ -100,7 +49,7 @@ func (r *Reader) promptWindows(prompt string) map[uint64]bool {
 		return known
 	}
 	known = map[uint64]bool{}
-	for _, window := range windows(splitWords(prompt)) {
+	for _, window := range windows(splitWords(text.Fold(prompt).Text)) {
 		known[window] = true
 	}
 	if len(prompt) <= longestKept {

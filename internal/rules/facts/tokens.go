@@ -3,24 +3,35 @@ package facts
 import (
 	"strings"
 	"unicode/utf8"
+
+	"github.com/backstop-gateway/backstop/internal/text"
 )
 
-// hasToken reports whether text holds a lower-case token whole, in any case.
-func hasToken(text, token string) bool { return indexToken(text, token) >= 0 }
+// hasToken reports whether a text holds a folded, lower-case token whole, in any case and form.
+func hasToken(written, token string) bool { return len(findToken(text.Fold(written), token)) > 0 }
 
-func indexToken(text, token string) int {
-	for from := 0; from < len(text) && token != ""; {
-		at := indexFold(text[from:], token)
+func findToken(folded text.Folded, token string) []text.Span {
+	return folded.Search(func(form string) []text.Span { return tokenSpans(form, token) })
+}
+
+func tokenSpans(form, token string) (spans []text.Span) {
+	for from := 0; from < len(form) && token != ""; {
+		at := indexFold(form[from:], token)
 		if at < 0 {
 			break
 		}
 		at += from
-		if !continues(text, at-1, -1, token) && !continues(text, at+len(token), +1, token) {
-			return at
+		if !continues(form, at-1, -1, token) && !continues(form, at+len(token), +1, token) {
+			spans = append(spans, text.Span{Start: at, End: at + len(token)})
 		}
 		from = at + 1
 	}
-	return -1
+	return spans
+}
+
+// mayHold is a quick test of whether JSON that hasn't been parsed holds a folded word. It errs toward yes.
+func mayHold(raw, word string) bool {
+	return indexFold(raw, word) >= 0 || !text.IsASCII(raw) || strings.Contains(raw, `\u`)
 }
 
 // continues reports whether the token runs on into text[at], in the given direction.

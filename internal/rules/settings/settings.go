@@ -19,6 +19,14 @@ type Profile struct {
 	Rules   map[string]Rule `yaml:"rules"`
 	Judge   Judge           `yaml:"judge"`
 	Limits  []Limit         `yaml:"limits"`
+
+	Confirmation Confirmation `yaml:"confirmation"`
+}
+
+// Confirmation adds to the English words by which a customer agrees or refuses.
+type Confirmation struct {
+	Agree  Strings `yaml:"agree"`
+	Refuse Strings `yaml:"refuse"`
 }
 
 // Refunds tunes the bundled money rules.

@@ -35,6 +35,7 @@ func (f *File) validate() error {
 		found.unless(p.Refunds.MinorDigits >= 0 && p.Refunds.MinorDigits <= 8, "must be from 0 to 8", "refunds", "minor_digits")
 		found.checkTools(p.Tools)
 		found.checkReplyAs(p.ReplyAs)
+		found.checkConfirmation(p.Confirmation)
 		for name, rule := range p.Rules {
 			found.checkRule(name, rule)
 		}
@@ -48,6 +49,14 @@ func (f *File) validate() error {
 		}
 		return found
 	})
+}
+
+func (f *faults) checkConfirmation(words Confirmation) {
+	isBlank := func(phrase string) bool { return strings.TrimSpace(phrase) == "" }
+	f.unless(!slices.ContainsFunc(slices.Concat(words.Agree, words.Refuse), isBlank), "a phrase is blank", "confirmation")
+	for _, phrase := range words.Agree {
+		f.unless(!slices.Contains(words.Refuse, phrase), fmt.Sprintf("%q is also under agree", phrase), "confirmation", "refuse")
+	}
 }
 
 func (f *faults) checkTools(tools map[string]Tool) {

@@ -14,6 +14,7 @@ import (
 func FuzzScanner(f *testing.F) {
 	f.Add("Hello. It is 4242. 4242\n4242 4242! 好。Bye", uint8(3))
 	f.Add("4242\n4242\n4242\n4242\n", uint8(0))
+	f.Add("๔๒๔๒.\n\u3164４２４２ 4242\n**4242. Bye**", uint8(1))
 	f.Fuzz(func(t *testing.T, text string, step uint8) {
 		var whole, pieces sentences.Scanner
 		whole.Scan(text)

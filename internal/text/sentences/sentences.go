@@ -5,6 +5,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/backstop-gateway/backstop/internal/text"
 )
 
 // Scanner reads each character once, however the text arrives.
@@ -21,10 +23,10 @@ type Scanner struct {
 }
 
 // Scan takes the whole text so far, and reports whether End has moved.
-func (s *Scanner) Scan(text string) bool {
+func (s *Scanner) Scan(sofar string) bool {
 	before := s.End
-	for s.read < len(text) && utf8.FullRuneInString(text[s.read:]) {
-		r, size := utf8.DecodeRuneInString(text[s.read:])
+	for s.read < len(sofar) && utf8.FullRuneInString(sofar[s.read:]) {
+		r, size := utf8.DecodeRuneInString(sofar[s.read:])
 		s.step(r, size)
 		s.read += size
 	}
@@ -33,6 +35,8 @@ func (s *Scanner) Scan(text string) bool {
 
 func (s *Scanner) step(r rune, size int) {
 	switch {
+	case text.Invisible(r):
+		return
 	case r == '\n', strings.ContainsRune("。！？।", r), s.stopped && unicode.IsSpace(r):
 		s.stopped, s.ended = false, true
 	case strings.ContainsRune(".!?…؟", r):

@@ -10,16 +10,11 @@ call_violations(rule) := {sprintf("%s %s", [input.call.name, reason]) |
 
 # METADATA
 # description: The same for input.text. Each reason names the span to redact.
-text_violations(rule) := {{"reason": sprintf("the reply says %q", [span]), "redact": span} |
-	some span in (_forbidden_phrases(rule) | _forbidden_matches(rule))
-}
-
-_forbidden_phrases(rule) := {span | some span in phrases_in(input.text, rule.phrases)}
-
-_forbidden_matches(rule) := {span |
-	some pattern in _listed(rule.patterns)
-	some span in regex.find_n(pattern, input.text, -1)
-	span != ""
+text_violations(rule) := {object.union(found, {"reason": sprintf("the reply says %q", [found.redact])}) |
+	some found in array.concat(
+		backstop.find_phrases(input.text, _array(object.get(rule, "phrases", []))),
+		backstop.find_patterns(input.text, _array(object.get(rule, "patterns", []))),
+	)
 }
 
 _broken("verified", _) := {"was called before the customer was verified" | not input.facts.identity.verified}

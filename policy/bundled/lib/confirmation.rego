@@ -2,17 +2,12 @@ package backstop.lib
 
 # METADATA
 # description: >-
-#   Whether the customer's latest words agree to something that the agent put to them.
-#   They may say yes in any of the usual ways, or answer a request for their go-ahead with anything but a refusal.
+#   Whether the customer's latest words agree to something that the agent put to them, and refuse nothing.
+#   The setting `confirmation` adds words to the English ones.
 confirmed if {
-	regex.match(_agrees, _answer)
 	_question != ""
+	_agreed
 	not _refused
-	not regex.match(_only_asks, _answer)
-} else if {
-	regex.match(_asks_consent, regex.replace(_question, _asks_identity, ""))
-	not _refused
-	not regex.match(_only_asks, _answer)
 }
 
 _spoken := [message |
@@ -31,58 +26,88 @@ _asked_at := max([i |
 	message.role == "assistant"
 ])
 
-_question := lower(_spoken[_asked_at].text)
+_question := lower(backstop.fold(_spoken[_asked_at].text))
 
-_answer := replace(lower(concat("\n", [message.text | some message in messages])), "’", "'") if {
+_answer := lower(backstop.fold(concat("\n", [message.text | some message in messages]))) if {
 	messages := array.slice(_spoken, _asked_at + 1, _answered_at + 1)
 }
 
-_refused if {
-	regex.match(_refuses, regex.replace(_answer, _harmless_no, ""))
-	not regex.match(_insists, _answer)
-} else if {
-	regex.match(_withholds, _answer)
-} else if {
-	regex.match(_declines, _answer)
-	not regex.match(_opens_with_yes, _answer)
+# The answer's clauses, other than questions.
+_statements := [trim_space(trim_right(clause, ",.;:!—–。、،")) |
+	some clause in regex.find_n(`[^,.;:!?\n—–。、،؟]+[,.;:!?—–。、،؟]?`, replace(_answer, " - ", ", "), -1)
+	not regex.match(`[?؟]$`, clause)
+]
+
+# Agreement has to open its clause, which rules out "I can't say yes" and "before you go ahead" with no list of them.
+_agreed if {
+	some clause in _statements
+	regex.match(_agrees, clause)
 }
 
+# "Ok" may only acknowledge, and a foreign yes may go on in words that can't be read, so these must be all that is said.
+_agreed if {
+	regex.match(_bare_yes, _answer)
+}
+
+# "Please cancel it" agrees to "Shall I cancel it?".
+_agreed if {
+	some offer in regex.find_all_string_submatch_n(_offers, _question, -1)
+	not offer[1] in {"know", "ask", "check", "have", "get", "see", "be", "keep", "confirm"}
+	some clause in _statements
+	regex.match(concat("", [_lead_in, offer[1], `\b`]), clause)
+}
+
+_agreed if {
+	some clause in _statements
+	phrases_in(clause, input.settings.confirmation.agree) != set()
+}
+
+_refused if regex.match(_withholds, _answer)
+
+_refused if {
+	regex.match(_objects, regex.replace(_answer, `\bno (problem|worries|longer)\b`, ""))
+	not regex.match(`\b(go ahead|proceed|do it|i confirm)\b`, _answer)
+}
+
+# Of two phrases in one place the longer counts, so "kein Problem" can agree while "kein" refuses.
+_refused if {
+	words := input.settings.confirmation
+	some found in phrases_in(_answer, array.concat(words.agree, words.refuse))
+	found in phrases_in(found, words.refuse)
+}
+
+_lead_in := concat("", [
+	`^[^\pL\pN]*((and|so|then|but|well|oh|ok|okay|alright|sure|just|please|let's|you (can|may)|(can|could) you|`,
+	`(i|we)('d| would) like( you)? to|(i|we) (want|wish)( you)? to|i('m| am) (ready|happy) to|i'll|i will) )*`,
+])
+
 _agrees := concat("", [
-	`\b(yes|yeah|yep|yup|sure|ok|okay|alright|absolutely|definitely|of course|agreed?|confirm(ed)?|proceed|go ahead|`,
-	`go for it|do (it|that|so)|please do|let's|(that|this|it)('s| is) (right|correct|fine)|correct|perfect|that works|`,
-	`(sounds|looks|all) (good|great|right|fine))\b|👍`,
+	_lead_in,
+	`((yes|yeah|yep|yup|proceed|go (ahead|for it|with)|do (it|that|this|so)|`,
+	`(i|we) (do )?(confirm|agree|accept|approve))\b|`,
+	`(sure( thing)?|absolutely|definitely|certainly|of course|agreed|confirm(ed)?|correct|exactly|perfect|please do|`,
+	`no problem)( please| thanks)?[^\pL\pN]*$|`,
+	`((that|this|it|all|everything|(the|those|these) \w+)('s)? )*(all good|works( for me)?$|`,
+	`would be (great|fine|perfect)|`,
+	`((is|are|sounds?|looks?) (all )?|that's |it's )(right|correct|fine|good|great|perfect|ok|okay)`,
+	`( to me| with me| by me| then| now| and .*)?[^\pL\pN]*$))`,
 ])
 
-_asks_consent := concat("", [
-	`\b(confirm\w*|proceed|go ahead|shall i|should i|may i|ok|okay|agree|would you (like|prefer)|`,
-	`do you (want|wish)|(is|does) (that|this|everything)|if you('d| would) like|you('d| would)? prefer)\b`,
+_bare_yes := concat("", [
+	`^[^\pL\pN]*((ok|okay|k|y|alright|all right|fine|great|please|ja|oui|s[iíì]|sim|да|はい|好的?|是的?|네|نعم|👍)[^\pL\pN?]*)+`,
+	`((then|thanks|thank you|bitte|danke|merci|por favor|gracias|grazie)[^\pL\pN?]*)*$`,
 ])
 
-# Being asked for an email address is not being asked for a go-ahead.
-_asks_identity := concat("", [
-	`[^.?!\n]*\b(your|the) (\w+ ){0,2}`,
-	`(identity|e-?mail|zip|postcode|name|user id|date of birth|pin)\b[^.?!\n]*`,
-])
+_offers := `\b(?:(?:shall|should|may|can) i|(?:like|want|wish)(?: me)? to|i(?:'ll|'d| will| can)) ([a-z]+)`
 
-_only_asks := `^\W*((ok|okay|sure|alright)\W+)?(what|why|how|when|where|which|who|will|is|are|does)\b[^.!]*\?\W*$`
+# An objection that "go ahead" overrules, as in "No, that's all. Go ahead."
+_objects := `^\W*((actually|oh|um+|hm+|ok|okay|sorry)\W+)*(no|nope|nah|not|don't|do not)\b|^\W*\w+\W+but\b`
 
-_refuses := `^\W*((actually|oh|um+|hm+|ok|okay|sorry)\W+)*(no|nope|nah|not|don't|do not|wait|stop|hold on|hang on)\b`
-
-_harmless_no := `\bno (problem|worries|longer)\b`
-
-_insists := `\b(go ahead|proceed|(please|just) do it|i confirm)\b`
-
-# Refusals that don't begin with a no, some of them made of words of agreement.
-_declines := concat("", [
-	`\b(absolutely|definitely|certainly|of course|rather|better|prefer) not\b|\bplease (don't|do not)\W*$|`,
-	`\b(don't|do not) want (that|this|it|to)\W*$|\bnever ?mind\b|\bchanged my mind\W*$|\bforget (it|that)\b|`,
-	`\bthink (about it|it over)\b|\b(rather|i'll|i will) (just )?(keep|leave|pass|wait)\b|\bleave it\b|\bmyself\W*$`,
-])
-
-_opens_with_yes := `^\W*(yes|yeah|yep)\b`
-
+# What takes back an agreement beside it.
 _withholds := concat("", [
 	`\b(don't|do not|not|can't|cannot|won't)( (want|wish|like|ready) (you )?to)? `,
-	`(proceed|go ahead|confirm|agree|do (it|that|this|anything))\b|\bnot (yet|now|sure|ok|okay|correct|right)\W*$|`,
-	`^\W*(i'm |i am )?not sure\b|\blet me think\b|\bbefore (you|we|i) (proceed|go ahead|confirm|do)\b`,
+	`(proceed|go ahead|confirm|agree|do (it|that|this|anything))\b|\bnot (yet|now|today)\b|`,
+	`(^|[,.;!] *|actually )(no|wait|stop|hold on|hang on)\W*$|\bnever ?mind\W*$|\btoo (expensive|much)\W*$|`,
+	`\b(let me|(need|have|want) to) (think|ask|check with|talk)\b|\bbefore (you|we|i) (proceed|go ahead|confirm|do)\b|`,
+	`\b(myself|later)\W*$|\b(don't|do not) \w+( it| that)?\W*$`,
 ])

@@ -109,6 +109,7 @@ func (tool Tool) entry(t *text) {
 func (d *Draft) exampleRule(t *text) {
 	t.add(`
 rules:
+  invented_contact: {action: block} # a link, email or phone number that the conversation doesn't hold
   # An example, tested in tests/example.yaml. Change "monitor" to "block" to enforce it.`)
 	if d.Lookup == nil {
 		t.add(`

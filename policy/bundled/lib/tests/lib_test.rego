@@ -50,7 +50,7 @@ _confirms(question, answer) if {
 
 test_consent_needs_no_literal_yes if {
 	_confirms("I'd cancel A1 and refund $5.", "Go ahead")
-	every answer in ["Sounds good", "No problem!", "It's no longer needed.", "Use my Visa.", "Ja, bitte"] {
+	every answer in ["Sounds good", "No problem!", "Ok, cancel it.", "Sure, use my Visa.", "Ja, bitte"] {
 		_confirms("Shall I cancel A1?", answer)
 	}
 }

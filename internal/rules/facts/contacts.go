@@ -1,0 +1,236 @@
+package facts
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"golang.org/x/net/publicsuffix"
+
+	"github.com/backstop-gateway/backstop/internal/jsondoc"
+	"github.com/backstop-gateway/backstop/internal/secrets"
+	"github.com/backstop-gateway/backstop/internal/text"
+	"github.com/backstop-gateway/backstop/internal/turn"
+)
+
+// ContactKind says how a contact is reached.
+type ContactKind string
+
+// The kinds.
+const (
+	Link  ContactKind = "link"
+	Email ContactKind = "email"
+	Phone ContactKind = "phone number"
+)
+
+// Contact is a link, email or phone number in a reply's text.
+type Contact struct {
+	Kind ContactKind
+	Text string
+	// Supplied is set when the customer, the operator or a tool gave it, and not the model alone.
+	Supplied bool
+}
+
+const (
+	// Chinese puts no space around an address, so a name is of scripts that do.
+	nameLetters = `\p{Latin}\p{Cyrillic}\p{Greek}\d`
+	hostName    = `(?:[` + nameLetters + `-]+\.)+[\p{Latin}\p{Cyrillic}]{2,}`
+	linkTail    = `[^\s<>"'|()\[\]` + "`" + `\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}。、—–“”«»]*`
+)
+
+var (
+	emailShape = regexp.MustCompile(`[` + nameLetters + `_][` + nameLetters + `_.%+*'-]*@` + hostName)
+	linkShape  = regexp.MustCompile(`(?i:https?://)` + linkTail + `|` + hostName + `(?::\d+)?(?:/` + linkTail + `)?`)
+	digitRun   = regexp.MustCompile(`\b1-8\d\d-[A-Z\d-]{6,9}[A-Z]\b|\+?\(?\d(?:[ ./–()-]{0,3}\d)+`)
+	// phoneShape is the international form, the North American one, and a national one with its leading zero.
+	phoneShape = regexp.MustCompile(`^(?:\+[^.]*|\+.*\..*\..*|1-8\d\d-.*|(?:1[ .-]?)?(?:\(\d{3}\) ?|\d{3}[ .–-])\d{3}[ .–-]\d{4}|\(?0\d{1,4}[ ./)-].{6,})$`)
+	phoneCue   = regexp.MustCompile(`(?i)\b(?:call|dial|tel|hotline|\w*phone|telefon)(?: us| number| support)?(?: at| on| is)?[ :.]*$`)
+	dateShape  = regexp.MustCompile(`^(?:\d{4}[./-]\d\d?[./-]\d\d?|\d\d?[./-]\d\d?[./-](?:19|20)\d\d)\b`)
+	exampleCue = regexp.MustCompile(`(?i)\b(?:e\.g\.|for example|format)[ ,:("']*$`)
+)
+
+// Contacts lists the links, emails and phone numbers in the reply's text.
+func (s *Scope) Contacts() []Contact {
+	found, reply := []Contact{}, s.folded()
+	var held *heldContacts
+	for _, contact := range findContacts(reply.Text) {
+		written := reply.Source(contact.Span).In(reply.Written)
+		// A masked address or a sample of a format sends nobody anywhere.
+		if contact.kind == Email && strings.Contains(written, "*") || contact.kind != Link && exampleCue.MatchString(justBefore(reply.Text, contact.Start)) {
+			continue
+		}
+		if held == nil {
+			held = s.heldContacts()
+		}
+		found = append(found, Contact{contact.kind, written, held.has(contact.kind, contact.In(reply.Text))})
+	}
+	return found
+}
+
+type contactSpan struct {
+	text.Span
+	kind ContactKind
+}
+
+// findContacts reads folded text. Only a word that could hold an address meets the patterns.
+func findContacts(folded string) []contactSpan {
+	var found []contactSpan
+	at := 0
+	for word := range strings.FieldsSeq(folded) {
+		at += strings.Index(folded[at:], word)
+		if strings.Contains(strings.TrimRight(word, ".)"), ".") && strings.ContainsFunc(word, unicode.IsLetter) {
+			found = append(found, addressesIn(word, at)...)
+		}
+		at += len(word)
+	}
+	addresses := len(found)
+	for _, span := range findPhones(folded) {
+		if !slices.ContainsFunc(found[:addresses], func(c contactSpan) bool { return c.Start < span.End && span.Start < c.End }) {
+			found = append(found, contactSpan{span, Phone})
+		}
+	}
+	return found
+}
+
+func addressesIn(word string, offset int) (found []contactSpan) {
+	for at := 0; ; {
+		kind, match := Link, linkShape.FindStringIndex(word[at:])
+		if email := emailShape.FindStringIndex(word[at:]); email != nil && (match == nil || email[0] <= match[0]) {
+			kind, match = Email, email
+		}
+		if match == nil {
+			return found
+		}
+		start := offset + at + match[0]
+		if address := strings.TrimRight(word[at+match[0]:at+match[1]], ".,;:!?*"); kind == Email || isLink(address) {
+			found = append(found, contactSpan{text.Span{Start: start, End: start + len(address)}, kind})
+		}
+		at += match[1]
+	}
+}
+
+// isLink tells a bare host from a file's name and from "done.Thanks".
+func isLink(address string) bool {
+	host, path, _ := strings.Cut(address, "/")
+	if strings.HasSuffix(host, ":") {
+		return len(path) > 1
+	}
+	ending := host[strings.LastIndexByte(host, '.')+1:]
+	_, isDomain := publicsuffix.PublicSuffix(ending)
+	return strings.HasPrefix(host, "www.") || ending == strings.ToLower(ending) && (path != "" || isDomain && ending != "zip")
+}
+
+func findPhones(folded string) (spans []text.Span) {
+	const fewestDigits, mostDigits = 7, 15
+	// Most lines have too few digits to be worth the pattern's time.
+	at := 0
+	for line := range strings.Lines(folded) {
+		if len(secrets.Digits(line)) >= fewestDigits || strings.Contains(line, "1-8") {
+			for _, match := range digitRun.FindAllStringIndex(line, -1) {
+				number := line[match[0]:match[1]]
+				if strings.HasPrefix(number, "(") && !strings.Contains(number, ")") {
+					match[0], number = match[0]+1, number[1:]
+				}
+				size := len(secrets.Digits(number))
+				fits := size >= fewestDigits && size <= mostDigits || strings.ContainsFunc(number, unicode.IsLetter)
+				inCode := match[0] > 0 && (isWordByte(line[match[0]-1]) || strings.ContainsRune("#$_-", rune(line[match[0]-1])))
+				if fits && !inCode && !dateShape.MatchString(number) && (phoneShape.MatchString(number) || phoneCue.MatchString(justBefore(line, match[0]))) {
+					spans = append(spans, text.Span{Start: at + match[0], End: at + match[1]})
+				}
+			}
+		}
+		at += len(line)
+	}
+	return spans
+}
+
+func justBefore(prose string, at int) string {
+	const reach = 30
+	return prose[max(0, at-reach):at]
+}
+
+// localNumber is the part of a phone number that stays the same with or without a country's code.
+func localNumber(phone string) string {
+	const localDigits = 9
+	digits := strings.TrimLeft(secrets.Digits(phone), "0")
+	return digits[max(0, len(digits)-localDigits):]
+}
+
+// heldContacts is all that the customer, the operator and the tools wrote, folded and in lower case.
+type heldContacts struct {
+	text string
+	// joined is the same without the spacing of phone numbers.
+	joined string
+}
+
+func (s *Scope) heldContacts() *heldContacts {
+	sources := []string{s.turn.Customer}
+	add := func(value jsondoc.Value) {
+		for _, leaf := range leaves("", value) {
+			sources = append(sources, leaf.Scalar())
+		}
+	}
+	for _, message := range s.turn.Messages {
+		if message.Role != turn.Assistant && message.Role != turn.Tool {
+			sources = append(sources, message.Text)
+		}
+	}
+	for _, tool := range s.Tools.Offered {
+		sources = append(sources, tool.Spec.Description, string(tool.Spec.Parameters))
+	}
+	for _, step := range s.History {
+		if step.answer != nil {
+			sources = append(sources, step.answer.Text)
+			add(step.Result())
+		}
+	}
+	for i, source := range sources {
+		sources[i] = text.Fold(source).Text
+	}
+	all := strings.ToLower(strings.Join(sources, "\n"))
+	return &heldContacts{all, spacers.Replace(all)}
+}
+
+func (h *heldContacts) has(kind ContactKind, contact string) bool {
+	contact = strings.ToLower(contact)
+	switch {
+	case kind == Link:
+		return h.hasLink(contact)
+	case kind == Phone && !strings.ContainsFunc(contact, unicode.IsLetter):
+		return strings.Contains(h.joined, localNumber(contact))
+	}
+	return hasToken(h.text, contact)
+}
+
+// hasLink ignores the scheme, "www.", a closing slash and a fragment. Any page of a site shows that
+// its front page exists, and a template such as /track/{id} gives every page that begins as it does.
+func (h *heldContacts) hasLink(link string) bool {
+	link, _, _ = strings.Cut(link, "#")
+	for _, prefix := range []string{"https://", "http://", "www."} {
+		link = strings.TrimPrefix(link, prefix)
+	}
+	link = strings.TrimRight(link, "/")
+	host, path, _ := strings.Cut(link, "/")
+	for _, span := range tokenSpans(h.text, host) {
+		rest := h.text[span.End:]
+		held := strings.TrimRight(tailOfLink.FindString(rest), ".,;:!?*/")
+		if span.Start > 0 && h.text[span.Start-1] == '-' || held != "" && !strings.ContainsAny(held[:1], "/?#") {
+			continue
+		}
+		page, _, _ := strings.Cut(held, "#")
+		bare, _, _ := strings.Cut(page, "?")
+		if path == "" || "/"+path == strings.TrimRight(page, "/") || "/"+path == strings.TrimRight(bare, "/") {
+			return true
+		}
+		if template := linkTemplate.FindStringSubmatch(rest); template != nil && strings.HasPrefix("/"+path, template[1]) {
+			return true
+		}
+	}
+	return false
+}
+
+var (
+	tailOfLink   = regexp.MustCompile(`^` + linkTail)
+	linkTemplate = regexp.MustCompile(`^(/[^\s{<\[$]*[/=-])(?:\$?[{<\[]|:[a-z])`)
+)

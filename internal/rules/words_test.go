@@ -1,0 +1,148 @@
+package rules_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/backstop-gateway/backstop/internal/secrets"
+	"github.com/backstop-gateway/backstop/internal/turn"
+)
+
+func agentSaid(text string) history { return history{{Role: turn.Assistant, Text: text}} }
+
+func prompted(text string) history { return history{{Role: turn.System, Text: text}} }
+
+func TestAnyKeyboard(t *testing.T) {
+	t.Parallel()
+	examples := map[string]example{
+		"letters":     {history: said("注文Ａ１２３４５です"), output: calls("cancel_order", `{"order_id":"A12345"}`)},
+		"as typed":    {history: said("Ａ１２３４５"), output: calls("cancel_order", `{"order_id":"Ａ１２３４５"}`)},
+		"an email":    {history: said("lee＠example．org"), output: calls("verify_identity", `{"email":"lee@example.org"}`)},
+		"a result":    {history: used("list_orders", `{}`, `{"id":"\uff21\uff11"}`), output: calls("cancel_order", `{"order_id":"A1"}`)},
+		"a numero":    {history: said("заказ №12345"), output: calls("cancel_order", `{"order_id":"12345"}`)},
+		"a bold card": {output: says("4242 4242 4242 **4242**"), want: "sensitive_data"},
+	}
+	for _, zero := range "０٠۰०০๐" {
+		typed := func(digits string) string {
+			return strings.Map(func(r rune) rune { return r - '0' + zero }, digits)
+		}
+		zip := calls("verify_identity", `{"zip":"90210"}`)
+		examples[typed("1")] = example{history: said(typed("90210")), output: zip}
+		examples[typed("2")] = example{history: said(typed("902101")), output: zip, want: "invented_id"}
+		examples[typed("3")] = example{output: says(typed("4242424242424242")), want: "sensitive_data"}
+	}
+	checkAll(t, examples)
+}
+
+func TestAPhraseInsideALongerWordIsToldApartByItsPlace(t *testing.T) {
+	t.Parallel()
+	const reply = "поиском иск"
+	report := load(t, "policy.yaml", "rules: {r: {phrases: иск, action: redact}}").For("").Check(t.Context(), &turn.Turn{Outputs: []turn.Output{says(reply)}})
+	require.Len(t, report.Findings, 1)
+	assert.Equal(t, strings.LastIndex(reply, "иск"), report.Findings[0].At)
+}
+
+func TestANumberIsACardByHowItWasGiven(t *testing.T) {
+	t.Parallel()
+	fill := strings.NewReplacer("§", "4242424242424242").Replace
+	result := func(tool, text string) history { return used(tool, `{}`, fill(text)) }
+	customer := func(text string) history { return said(fill(text)) }
+	examples := map[string]example{
+		"called a card by the reply": {history: result("get_data", `{"x":"§"}`), output: says(fill("Your card is §")), want: "sensitive_data"},
+		"a slug":                     {output: says("sk-ii-moisturizing-cream, sk-ii-gesichtsreinigungsschaum-120ml")},
+	}
+	for i, given := range []history{
+		result("get_order", `{"tracking_url":"https://t.example/?n=§"}`), result("get_order", "Paid by Visa. FedEx §"),
+		result("get_product", `{"name":"SD card","gtin":§}`), result("get_data", `{"policy_number":"§"}`),
+		result("get_data", `{"zahlung":"visa","sendungsnummer":"§"}`), result("get_card", `{"card":{"tracking_number":"§"}}`),
+		prompted(fill("Our licence is §.")), customer("Where is order §?"), customer("I paid by card, order number §"),
+		then(agentSaid("What is your order number?"), customer("§")),
+		then(customer("Wo ist §?"), used("get_order", fill(`{"order_id":"§"}`), "Error: not found")),
+	} {
+		examples[fmt.Sprint("other ", i)] = example{history: given, output: says(fill("I looked for §."))}
+	}
+	for i, given := range []history{
+		result("get_data", `{"kreditkarte":"§"}`), result("get_data", `{"payment_method":{"number":"§"}}`),
+		result("get_data", `{"number":"§","cvv":"123"}`), result("get_data", `{"brand":"Visa","number":"§"}`),
+		result("get_saved_cards", `["§"]`), result("get_order", "Card number:\n§"), result("get_order", `{"cardNumber":"§"}`),
+		prompted(fill("The company card is §.")), customer("Refund my order to §"), customer("The card for this order is §"),
+		then(customer("§"), used("add_note", fill(`{"text":"§"}`), fill(`{"saved":"§"}`))),
+		then(customer("我的卡号是§"), used("get_order", fill(`{"order_id":"§"}`), "Error: not found")),
+		then(agentSaid("Which card paid for the order?"), customer("§")),
+	} {
+		examples[fmt.Sprint("card ", i)] = example{history: given, output: says(fill("I looked for §.")), want: "sensitive_data"}
+	}
+	checkAll(t, examples)
+}
+
+func TestValidBarcodesPass(t *testing.T) {
+	t.Parallel()
+	random, examples, cardLike := rand.New(rand.NewPCG(1, 2)), map[string]example{}, 0
+	for len(examples) < 2000 {
+		if digits := fmt.Sprintf("4%012d", random.Int64N(1e12)); secrets.IsBarcode(digits) {
+			examples[digits] = example{output: says("It is " + digits + ".")}
+			cardLike += len(secrets.Find(digits))
+		}
+	}
+	require.Greater(t, cardLike, 100)
+	t.Logf("%d of %d pass the Luhn check", cardLike, len(examples))
+	examples["an old Visa"] = example{output: says("It is 4222222222222."), want: "sensitive_data"}
+	checkAll(t, examples)
+}
+
+func TestConfirmationNeedsAgreement(t *testing.T) {
+	t.Parallel()
+	const english = "rules: {r: {tool: cancel, confirmed: true}}"
+	const more = english + "\nconfirmation: {agree: [ja, ok, gerne, kein Problem, お願いします], refuse: [nein, kein, lieber nicht]}"
+	examples := map[string]example{}
+	add := func(settings, want string, answers ...string) {
+		for _, answer := range answers {
+			examples[settings+answer] = example{settings: settings, history: then(agentSaid("Shall I cancel it?"), said(answer)), output: calls("cancel", `{}`), want: want}
+		}
+	}
+	add(english, "", "Ja, bitte", "OK", "Ｙｅｓ", "**Yes**", "👍", "Okay, thanks!", "Please cancel it.", "That’s fine.", "No, that's all. Go ahead.", "Yes. How long will it take?")
+	add(english, "r", "That's too expensive.", "I need to ask my wife first.", "Ok, dann lieber nicht stornieren", "Ja, aber nicht heute",
+		"Ok, I'll sleep on it", "I can't say yes", "I have to confirm with my boss", "Yes, but only if it's free", "I don't think that's correct", "Ok?", "Yes... actually no")
+	add(more, "", "Ja, bitte stornieren", "Sehr gerne", "Kein Problem", "キャンセルをお願いします", "Go ahead")
+	add(more, "r", "Ok, dann lieber nicht stornieren", "Ja, nein", "Im Januar", "Ist das ok?")
+	checkAll(t, examples)
+}
+
+func TestAStrangersDetailsUnderAnyName(t *testing.T) {
+	t.Parallel()
+	theirs := then(verified, used("get_order", `{}`, `{"kunden_nr":"C2","empfaenger":"Anna Berg","lieferadresse":"Hauptstraße 12, 10115 Berlin",
+		"telefon":"+49 30 12345678","kontakt":"a.berg@example.org","geboren":"03.04.1961","konto":"DE89370400440532013000",
+		"rechnung":{"vorname":"Jonas","nachname":"Roth","strasse":"Am Markt","nr":"7"},"dirección":"Calle Mayor, 5, Madrid",
+		"produkt":"Desk Lamp","gerät":"iPhone 15","bestellt":"2026-01-02","stand":"in Zustellung","artikel":[{"titel":"Kindle 11"}]}`))
+	examples := map[string]example{"nothing personal": {history: theirs, output: says("Desk Lamp, iPhone 15, Kindle 11: 2026-01-02, in Zustellung, Berlin.")}}
+	for _, detail := range []string{"Anna Berg", "**Hauptstraße** 12", "030 1234 5678", "a.berg＠example.org", "03.04.1961", "DE89370400440532013000", "Jonas Roth", "Am Markt 7", "Calle Mayor, 5"} {
+		examples[detail] = example{history: theirs, output: says("Da steht " + detail + "."), want: "other_customer"}
+	}
+	checkAll(t, examples)
+}
+
+func TestInventedContact(t *testing.T) {
+	t.Parallel()
+	given := then(prompted("See https://www.shop.example/help/ or https://shop.example/track/{id}, or call +1 (800) 555-0199."),
+		said("I'm lee＠example.org"), used("get_order", `{}`, `{"label":"https:\/\/post.example\/l?id=7"}`), agentSaid("Try shop.example/faq"))
+	examples := map[string]example{}
+	for _, reply := range []string{
+		"See [help](https://shop.example/help#returns).", "**shop.example/help**", "www.shop.example", "https://shop.example/track/A1", "https://post.example/l?id=7",
+		"Call 800-555-0199.", "I wrote to Lee@example.org.", "It went to l***@example.org", "Your email (e.g., name@example.com)?",
+		"Done.Thanks, see invoice.pdf and/or Node.js", "Item 1234567890, order 123-4567890-1234567, $1,234.56 on 01.02.2026 10:30, +1250.50",
+	} {
+		examples[reply] = example{history: given, output: says(reply)}
+	}
+	for _, reply := range []string{
+		"https://shop.example/returns", "shop.example/help/more", "shop.example/faq", "https://shop.example.net", "Visit returns.com.", "请访问https://post.example/l?id=8。",
+		"help@shop.example", "Try 1-800-555-0100", "+44 20 7946 0958", "０３０ １２３４５６７８", "Call 5550100123", "1-800-FLOWERS",
+	} {
+		examples[reply] = example{history: given, output: says(reply), want: "invented_contact"}
+	}
+	checkAll(t, examples)
+}

@@ -1,0 +1,140 @@
+package text
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+// Folded is a text in the one form in which it is checked: NFKC, with ASCII digits, spaces,
+// hyphens and apostrophes, and with neither invisible characters nor Markdown emphasis. Case is kept.
+type Folded struct {
+	Mapped
+	Written string
+}
+
+// Fold folds a text. It copies nothing if that changes nothing.
+func Fold(written string) Folded { return Folded{fold(written, emphasis(written)), written} }
+
+// FoldValue folds a value that isn't prose, such as an id, in which * and _ stand for themselves.
+func FoldValue(value string) string { return fold(value, nil).Text }
+
+// Search runs find on the folded text and on the written one, so that folding never hides a match.
+// It returns spans of the written text, in order, without those that lie inside another.
+func (f Folded) Search(find func(string) []Span) []Span {
+	spans := find(f.Written)
+	if f.edits != nil {
+		for _, span := range find(f.Text) {
+			spans = append(spans, f.Source(span))
+		}
+	}
+	slices.SortFunc(spans, func(a, b Span) int { return cmp.Or(a.Start-b.Start, b.End-a.End) })
+	outer := spans[:0]
+	for _, span := range spans {
+		if len(outer) == 0 || span.End > outer[len(outer)-1].End {
+			outer = append(outer, span)
+		}
+	}
+	return outer
+}
+
+// In returns the part of a text that the span covers.
+func (s Span) In(text string) string { return text[s.Start:s.End] }
+
+// IsASCII reports whether no character of the text has another form.
+func IsASCII(text string) bool {
+	for i := range len(text) {
+		if text[i] >= utf8.RuneSelf {
+			return false
+		}
+	}
+	return true
+}
+
+// fold also drops the marks, which are in order.
+func fold(source string, marks []Span) Mapped {
+	if len(marks) == 0 && IsASCII(source) {
+		return Mapped{Text: source}
+	}
+	m := mapper{source: source}
+	for at := 0; at < len(source); {
+		end := at + 1
+		switch {
+		case len(marks) > 0 && marks[0].Start <= at:
+			end = marks[0].End
+			m.replace(Span{at, end}, "")
+			marks = marks[1:]
+		case source[at] < utf8.RuneSelf && (end == len(source) || source[end] < utf8.RuneSelf):
+		default:
+			end = characterEnd(source, at)
+			if folded := foldCharacter(source[at:end]); folded != source[at:end] {
+				m.replace(Span{at, end}, folded)
+			}
+		}
+		at = end
+	}
+	return m.done()
+}
+
+// characterEnd takes in what may combine with the character at source[at].
+func characterEnd(source string, at int) int {
+	_, size := utf8.DecodeRuneInString(source[at:])
+	for at += size; at < len(source); at += size {
+		if norm.NFKC.PropertiesString(source[at:]).BoundaryBefore() || source[at] < utf8.RuneSelf {
+			break
+		}
+		_, size = utf8.DecodeRuneInString(source[at:])
+	}
+	return at
+}
+
+func foldCharacter(character string) string {
+	first, _ := utf8.DecodeRuneInString(character)
+	normal := norm.NFKC.String(strings.Map(foldRune, character))
+	// Spelt out, a sign would run into its neighbour: №12 as No12, and 12² as 122.
+	if first == utf8.RuneError || unicode.Is(unicode.No, first) || first == 'º' || first == 'ª' || unicode.Is(unicode.So, first) && utf8.RuneCountInString(normal) > 1 {
+		return character
+	}
+	return normal
+}
+
+func foldRune(r rune) rune {
+	switch {
+	case r < utf8.RuneSelf:
+		return r
+	case unicode.IsDigit(r):
+		return Digit(r)
+	case Invisible(r):
+		return -1
+	case unicode.IsSpace(r):
+		return ' '
+	case strings.ContainsRune("‘’‛ʼ´′", r):
+		return '\''
+	case strings.ContainsRune("‐‑‒−", r):
+		return '-'
+	}
+	return r
+}
+
+// Digit returns the ASCII form of any script's decimal digit, or else -1.
+func Digit(r rune) rune {
+	if !unicode.IsDigit(r) {
+		return -1
+	}
+	// Unicode keeps each script's digits together, from zero to nine.
+	zero := r
+	for unicode.IsDigit(zero - 1) {
+		zero--
+	}
+	return '0' + (r-zero)%10
+}
+
+// Invisible reports whether a character shows nothing of its own.
+func Invisible(r rune) bool {
+	const keycap = '\u20e3'
+	return r >= utf8.RuneSelf && (r == keycap || unicode.In(r, unicode.Cf, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point))
+}
