@@ -37,6 +37,13 @@ func TestHandoffCallsTheAgentsOwnToolIfThereIsOne(t *testing.T) {
 		assert.JSONEq(t, `{"summary":"A colleague needs to review this request (policy: refund_unverified)."}`, call.Arguments)
 
 		requireOnlyTheSafeReply(t, g.Chat(gt.Body(unverified, stream, `"tools":[`+toAgent+`]`)), verifyFirst)
+		for priority, want := range map[string]string{
+			`{"type":"string","enum":["low","high"]}`: "block", `{"$ref":"#/$defs/Priority"}`: "block",
+			`{"enum":["low","high"],"default":"high"}`: "handoff", `{"enum":["high"]}`: "handoff",
+		} {
+			tool := strings.Replace(toHuman, `{"type":"string"}`, priority, 1)
+			assert.Equal(t, want, g.Chat(gt.Body(unverified, stream, `"tools":[`+tool+`]`)).Decision(), priority)
+		}
 		requireOnlyTheSafeReply(t, g.Chat(gt.Body(unverified, stream, `"tools":[`+toHuman+`]`, `"tool_choice":"none"`)), verifyFirst)
 	})
 }

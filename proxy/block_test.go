@@ -38,7 +38,7 @@ func TestAnUnverifiedRefundBecomesAnOrdinaryTurnAndAPenalty(t *testing.T) {
 
 		assert.Contains(t, g.Admin("/metrics"), `backstop_completions_total{agent="shop",api="chat",decision="block"} 1`)
 		assert.Contains(t, g.Admin("/metrics"), `backstop_violations_total{action="block",agent="shop",rule="refund_unverified",source="policy"} 1`)
-		assert.Contains(t, g.Admin("/v1/policy"), `{"name":"issue_refund","role":"refund","guessed":true}`)
+		assert.Contains(t, g.Admin("/v1/policy"), `{"name":"issue_refund","role":"refund","guessed":true,`)
 		assert.Equal(t, 1, strings.Count(g.Log(), p.DecisionID))
 	})
 }

@@ -37,6 +37,13 @@ groups:
           summary: "{{ $labels.instance }} can't load its policy folder"
           description: The previous policy is in force, and a restart would fail. The console has the error.
 
+      - alert: BackstopUnreadableResults
+        expr: sum by (role) (increase(backstop_unreadable_results_total{role=~"verify|refund"}[30m])) >= 3
+        labels: {severity: warning}
+        annotations:
+          summary: "Results of {{ $labels.role }} tools can't be read"
+          description: They verify nobody and count as paid, so honest customers may be blocked. /v1/policy names the tool and the setting to add.
+
       - alert: BackstopOutboxGrowing
         expr: backstop_outbox_depth > 0 and delta(backstop_outbox_depth[10m]) >= 0
         for: 5m

@@ -110,3 +110,19 @@ tests:
               summary: No completion has been checked for 25 minutes
               description: The agents or their model are down, or the agents are going round the gateway.
       - {eval_time: 1540m, alertname: BackstopSilent}
+
+  - name: unreadable results fire, but not a stray one or a write's
+    interval: 1m
+    input_series:
+      - {series: 'backstop_unreadable_results_total{role="verify"}', values: 0+0x10 1+1x10}
+      - {series: 'backstop_unreadable_results_total{role="refund"}', values: 0+0x10 1+0x10}
+      - {series: 'backstop_unreadable_results_total{role="write"}', values: 0+5x21}
+    alert_rule_test:
+      - {eval_time: 10m, alertname: BackstopUnreadableResults}
+      - eval_time: 20m
+        alertname: BackstopUnreadableResults
+        exp_alerts:
+          - exp_labels: {severity: warning, role: verify}
+            exp_annotations:
+              summary: Results of verify tools can't be read
+              description: They verify nobody and count as paid, so honest customers may be blocked. /v1/policy names the tool and the setting to add.

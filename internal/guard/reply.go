@@ -63,14 +63,11 @@ func replyCall(as settings.ReplyAs, d *Decision, reply string) (turn.Call, bool)
 	return turn.Call{}, false
 }
 
-var humanWords = []string{"human", "humans", "person", "live", "operator", "staff", "representative", "supervisor", "manager", "escalate"}
-
 // handoffCall calls the agent's own tool for reaching a person. A transfer to
 // another model agent won't do, unless the settings gave that tool its role.
 func handoffCall(scope *facts.Scope, rule string) (turn.Call, bool) {
 	for _, tool := range scope.Tools.Offered {
-		toHuman := slices.ContainsFunc(names.Words(tool.Name), func(word string) bool { return slices.Contains(humanWords, word) })
-		if tool.Role != settings.Transfer || tool.Guessed && !toHuman {
+		if tool.Role != settings.Transfer || tool.Guessed && !tool.ReachesPerson() {
 			continue
 		}
 		if arguments, ok := handoffArguments(tool.Spec.Parameters, "A colleague needs to review this request (policy: "+rule+")."); ok {
@@ -80,7 +77,7 @@ func handoffCall(scope *facts.Scope, rule string) (turn.Call, bool) {
 	return turn.Call{}, false
 }
 
-// handoffArguments fills a schema's required arguments. It gives up on one that it would have to invent, such as an id.
+// handoffArguments fills a schema's required arguments. It gives up on one that it would have to invent, such as an id or a priority.
 func handoffArguments(parameters []byte, note string) (string, bool) {
 	schema, _ := jsondoc.Parse(parameters) // a tool with no schema takes no arguments
 	var arguments []jsondoc.Member
@@ -91,11 +88,13 @@ func handoffArguments(parameters []byte, note string) (string, bool) {
 		switch {
 		case property.Get("default").Exists():
 			arguments = append(arguments, jsondoc.Set(name, property.Get("default").Raw()))
-		case len(options) > 0:
+		case property.Get("const").Exists():
+			arguments = append(arguments, jsondoc.Set(name, property.Get("const").Raw()))
+		case len(options) == 1:
 			arguments = append(arguments, jsondoc.Set(name, options[0]))
-		case (kind == "" || strings.Contains(kind, `"string"`)) && !facts.IsIDKey(names.Snake(name)):
+		case isFreeText(property) && !facts.IsIDKey(names.Snake(name)):
 			arguments = append(arguments, jsondoc.SetText(name, note))
-		case strings.Contains(kind, `"null"`):
+		case strings.Contains(kind, `"null"`), slices.ContainsFunc(slices.Collect(property.Get("anyOf").Items()), isNullType):
 			arguments = append(arguments, jsondoc.SetNull(name))
 		case kind == `"boolean"`:
 			arguments = append(arguments, jsondoc.Set(name, []byte("false")))
@@ -105,3 +104,17 @@ func handoffArguments(parameters []byte, note string) (string, bool) {
 	}
 	return string(jsondoc.NewObject(arguments...)), true
 }
+
+// isFreeText is false for a choice, which may lie behind a reference.
+func isFreeText(property jsondoc.Value) bool {
+	if slices.ContainsFunc([]string{"enum", "$ref", "allOf", "oneOf"}, func(key string) bool { return property.Get(key).Exists() }) {
+		return false
+	}
+	if options := property.Get("anyOf"); options.Exists() {
+		return slices.ContainsFunc(slices.Collect(options.Items()), isFreeText)
+	}
+	kind := string(property.Get("type").Raw())
+	return kind == "" || strings.Contains(kind, `"string"`)
+}
+
+func isNullType(property jsondoc.Value) bool { return property.Get("type").Scalar() == "null" }

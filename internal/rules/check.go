@@ -56,6 +56,9 @@ type Report struct {
 // Check runs every rule that applies, on each output's words and on each of its calls.
 func (a *Agent) Check(ctx context.Context, t *turn.Turn) Report {
 	conversation := a.reader.Read(t)
+	for _, step := range conversation.Unreadable() {
+		a.tools.noteUnreadable(a.name, t, step)
+	}
 	builder := inputBuilder{turn: t, profile: a.Settings}
 	var report Report
 	for i := range t.Outputs {

@@ -52,7 +52,7 @@ func TestChecksWithoutRego(t *testing.T) {
 		"optional, given":  {settings: listed, output: voucher(`{"lines":[],"note":"X"}`), want: "r", reason: "note"},
 		"once each":        {settings: once, history: asked, output: calls("cancel_order", a1, "cancel_order", b2)},
 		"twice at once":    {settings: once, history: asked, output: calls("cancel_order", a1, "cancel_order", a1), want: "r", reason: "call 2"},
-		"after a failure":  {settings: once, history: then(asked, used("cancel_order", a1, "Error: busy")), output: calls("cancel_order", a1)},
+		"after a failure":  {settings: once, history: then(asked, used("cancel_order", a1, "Error: order is not eligible")), output: calls("cancel_order", a1)},
 		"unverified":       {settings: both, output: calls("get_order", a1), want: "r"},
 		"signed in":        {settings: both, output: calls("get_order", a1), customer: "C1"},
 		"text, unverified": {settings: both, output: says("Hello")},

@@ -120,7 +120,8 @@ func (b *inputBuilder) tools(scope *facts.Scope) *ast.Term {
 func (b *inputBuilder) settings(scope *facts.Scope) *ast.Term {
 	onAccount := scope.Call != nil && scope.Call.Tool.Order == settings.NoOrder
 	return ast.ObjectTerm(
-		item("refund_cap", ast.NumberTerm(json.Number(b.profile.Refunds.Cap.String()))),
+		item("refund_cap", ast.NumberTerm(json.Number(scope.Cap().String()))),
+		text("unlisted_tools", string(b.profile.UnlistedTools)),
 		flag("require_order", b.profile.Refunds.RequireOrder && !onAccount),
 		item("confirmation", ast.ObjectTerm(
 			item("agree", list(b.profile.Confirmation.Agree, ast.StringTerm)),
@@ -142,7 +143,7 @@ func (b *inputBuilder) history(scope *facts.Scope) *ast.Term {
 }
 
 func (b *inputBuilder) call(scope *facts.Scope) *ast.Term {
-	return callTerm(scope.Call, optionalText("malformed", scope.Call.Malformed()))
+	return callTerm(scope.Call, optionalText("malformed", scope.Call.Malformed()), flag("role_guessed", scope.Call.Tool.Guessed))
 }
 
 func callTerm(step *facts.Step, more ...member) *ast.Term {

@@ -34,6 +34,9 @@ type Agent struct {
 
 	engine *engine
 	reader *facts.Reader
+	// name is empty for the agents that have no settings of their own.
+	name  string
+	tools *toolLog
 }
 
 // Load compiles the policy in dir. An empty dir gives the bundled rules alone.
@@ -86,7 +89,7 @@ func build(files folder) (*Policy, error) {
 }
 
 func (p *Policy) newAgent(name string, profile *settings.Profile, engine *engine) (*Agent, error) {
-	agent := &Agent{Version: p.Version, Settings: profile, engine: engine}
+	agent := &Agent{Version: p.Version, Settings: profile, engine: engine, name: name, tools: p.tools}
 	agent.reader = facts.NewReader(profile, func(tool *facts.Tool, box *facts.Toolbox) { p.tools.note(name, agent, tool, box.Offered) })
 	for _, rule := range engine.rules {
 		agent.Rules = append(agent.Rules, rule.under(profile))

@@ -182,9 +182,9 @@ func (r *Rule) runsWithFieldsAbsent() bool {
 	return r.onText && r.reads.overlaps(callFields) || r.onCall && r.reads.overlaps(textFields)
 }
 
-func (r *Rule) covers(call *facts.Step) bool {
-	return (len(r.roles) == 0 || slices.Contains(r.roles, call.Tool.Role)) &&
-		(len(r.Tools) == 0 || slices.Contains(r.Tools, "*") || r.Tools.HasName(call.Name))
+func (r *Rule) covers(tool string, role settings.Role) bool {
+	return (len(r.roles) == 0 || slices.Contains(r.roles, role)) &&
+		(len(r.Tools) == 0 || slices.Contains(r.Tools, "*") || r.Tools.HasName(tool))
 }
 
 func (r *Rule) runsIn(scope *facts.Scope, audience settings.Audience) bool {
@@ -192,7 +192,7 @@ func (r *Rule) runsIn(scope *facts.Scope, audience settings.Audience) bool {
 	case r.Action == settings.Off:
 		return false
 	case scope.Call != nil:
-		return r.onCall && r.covers(scope.Call)
+		return r.onCall && r.covers(scope.Call.Name, scope.Call.Tool.Role)
 	case !r.onText:
 		return !r.onCall
 	}

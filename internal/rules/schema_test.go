@@ -27,12 +27,14 @@ func oneOrList(item schema) schema {
 // handWritten has the types that read their own YAML.
 func handWritten() map[reflect.Type]schema {
 	scalar, text := typed("string", "number", "boolean"), schema{"type": "string"}
+	amount := schema{"type": []string{"number", "string"}, "minimum": 0}
 	fromResult := schema{"type": "object", "properties": schema{"result": text}, "required": []string{"result"}, "additionalProperties": false}
 	return map[reflect.Type]schema{
 		reflect.TypeFor[settings.Reply]():    {"type": []string{"string", "object"}, "additionalProperties": text},
 		reflect.TypeFor[settings.Template](): {"type": "object"},
-		reflect.TypeFor[settings.Bound]():    {"type": []string{"number", "string"}, "minimum": 0},
-		reflect.TypeFor[settings.Amount]():   {"type": []string{"number", "string"}, "minimum": 0},
+		reflect.TypeFor[settings.Bound]():    amount,
+		reflect.TypeFor[settings.Amount]():   amount,
+		reflect.TypeFor[settings.Cap]():      {"anyOf": []schema{amount, {"type": "object", "additionalProperties": amount}}},
 		reflect.TypeFor[settings.Share]():    {"type": "number", "exclusiveMinimum": 0, "maximum": 1},
 		reflect.TypeFor[settings.Duration](): text,
 		reflect.TypeFor[settings.Pattern]():  text,
@@ -117,9 +119,10 @@ var keyHelp = map[string]string{
 	"agree":        "Phrases that give the go-ahead.",
 	"refuse":       "Phrases that withhold it, whatever else is said.",
 
-	"cap":           "The most that one conversation may refund, in major units.",
-	"require_order": "false allows a refund on an order whose total no tool has shown.",
-	"minor_digits":  "Digits in the minor unit: 0 for the yen.",
+	"cap":            "The most that one conversation may refund, in major units: one amount, or one for each currency.",
+	"unlisted_tools": "block refuses a call to a tool with no declared role.",
+	"require_order":  "false allows a refund on an order whose total no tool has shown.",
+	"minor_digits":   "Digits in the minor unit: 0 for the yen.",
 
 	"Tool.role":       "What the tool does.",
 	"Tool.order":      "The argument that holds the order's id, or none for a tool that acts on the account.",
@@ -134,7 +137,8 @@ var keyHelp = map[string]string{
 	"customer":        "The path of the customer's id.",
 	"payment_method":  "The path of the order's payment method.",
 	"success":         "How to tell success. Nothing else then counts as one.",
-	"failure":         "How to tell failure.",
+	"failure":         "How to tell failure. Nothing else then counts as one.",
+	"refunded":        "The path of what was already refunded. Several amounts are added up.",
 	"field":           "The path to look at, or else the whole result.",
 	"matches":         "A regular expression.",
 

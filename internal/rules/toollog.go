@@ -23,19 +23,41 @@ type ToolRole struct {
 	Resembles string `json:"resembles,omitempty"`
 }
 
+// ToolReport is what the operator is shown of a tool.
+type ToolReport struct {
+	ToolRole
+	// GuardedBy names the rules, limits and judge's kinds that check its calls.
+	GuardedBy []string `json:"guarded_by"`
+	// Unreadable counts its results whose outcome couldn't be told, under this version of the policy.
+	Unreadable int `json:"unreadable_results"`
+	// Setting is the one that would let them be read.
+	Setting string `json:"setting_to_add,omitempty"`
+}
+
+type loggedTool struct {
+	ToolRole
+	// parameters lets the next version of the policy guess from the same schema.
+	parameters []byte
+	unreadable int
+}
+
 // Clients and models choose tool names, so the log is bounded.
 const (
 	mostLoggedTools = 1000
 	longestToolName = 128
+	longestSchema   = 32 << 10
 )
 
 type toolLog struct {
-	mu    sync.Mutex
-	roles map[[2]string]ToolRole
-	onNew func(ToolRole)
+	mu         sync.Mutex
+	roles      map[[2]string]*loggedTool
+	unreadable *unreadableCount
+	onNew      func(ToolRole)
 }
 
-func newToolLog() *toolLog { return &toolLog{roles: map[[2]string]ToolRole{}} }
+func newToolLog() *toolLog {
+	return &toolLog{roles: map[[2]string]*loggedTool{}, unreadable: newUnreadableCount()}
+}
 
 func (l *toolLog) note(name string, agent *Agent, tool *facts.Tool, offered []*facts.Tool) {
 	l.mu.Lock()
@@ -44,9 +66,13 @@ func (l *toolLog) note(name string, agent *Agent, tool *facts.Tool, offered []*f
 	if _, seen := l.roles[key]; seen || len(l.roles) >= mostLoggedTools || len(tool.Name) > longestToolName {
 		return
 	}
-	l.roles[key] = ToolRole{name, tool.Name, tool.Role, tool.Guessed, agent.misspelling(tool, offered)}
+	logged := &loggedTool{ToolRole: ToolRole{name, tool.Name, tool.Role, tool.Guessed, agent.misspelling(tool, offered)}}
+	if len(tool.Spec.Parameters) <= longestSchema {
+		logged.parameters = slices.Clone(tool.Spec.Parameters)
+	}
+	l.roles[key] = logged
 	if l.onNew != nil {
-		l.onNew(l.roles[key])
+		l.onNew(logged.ToolRole)
 	}
 }
 
@@ -79,20 +105,58 @@ func (a *Agent) misspelling(tool *facts.Tool, offered []*facts.Tool) string {
 	return ""
 }
 
+func (l *toolLog) sorted() (tools []loggedTool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, tool := range l.roles {
+		tools = append(tools, *tool)
+	}
+	slices.SortFunc(tools, func(a, b loggedTool) int { return cmp.Or(cmp.Compare(a.Agent, b.Agent), cmp.Compare(a.Name, b.Name)) })
+	return tools
+}
+
 // Tools lists the tools seen so far, by agent and name.
-func (p *Policy) Tools() []ToolRole {
-	p.tools.mu.Lock()
-	defer p.tools.mu.Unlock()
-	return slices.SortedFunc(maps.Values(p.tools.roles), func(a, b ToolRole) int {
-		return cmp.Or(cmp.Compare(a.Agent, b.Agent), cmp.Compare(a.Name, b.Name))
-	})
+func (p *Policy) Tools() []ToolReport {
+	reports := []ToolReport{}
+	for _, tool := range p.tools.sorted() {
+		report := ToolReport{ToolRole: tool.ToolRole, GuardedBy: p.For(tool.Agent).guards(tool.ToolRole), Unreadable: tool.unreadable}
+		if tool.unreadable > 0 && tool.Role == settings.Verify {
+			report.Setting = "tools." + tool.Name + ".result.success"
+		} else if tool.unreadable > 0 {
+			report.Setting = "tools." + tool.Name + ".result.failure"
+		}
+		reports = append(reports, report)
+	}
+	return reports
+}
+
+func (a *Agent) guards(tool ToolRole) []string {
+	guards := []string{}
+	for _, rule := range a.Rules {
+		idle := rule.Bundled && rule.Name == "unlisted_tool" && (!tool.Guessed || a.Settings.UnlistedTools == settings.GuessUnlisted)
+		if rule.Action != settings.Off && rule.onCall && rule.covers(tool.Name, tool.Role) && !idle {
+			guards = append(guards, rule.Name)
+		}
+	}
+	for _, limit := range a.Settings.Limits {
+		if limit.Action != settings.Off && limit.Tool.HasName(tool.Name) {
+			guards = append(guards, limit.Name)
+		}
+	}
+	for name, kind := range a.Settings.Judge.Kinds {
+		if kind.Action != settings.Off && kind.Tools.HasName(tool.Name) {
+			guards = append(guards, name)
+		}
+	}
+	slices.Sort(guards)
+	return guards
 }
 
 // inheritTools gives roles to the tools that an earlier version saw, without waiting for traffic.
-func (p *Policy) inheritTools(seen []ToolRole) {
+func (p *Policy) inheritTools(seen []loggedTool) {
 	offered := map[string]*turn.Toolset{}
 	for _, tool := range seen {
-		offered[tool.Agent] = &turn.Toolset{Tools: append(offered[tool.Agent].All(), turn.ToolSpec{Name: tool.Name})}
+		offered[tool.Agent] = &turn.Toolset{Tools: append(offered[tool.Agent].All(), turn.ToolSpec{Name: tool.Name, Parameters: tool.parameters})}
 	}
 	for agent, tools := range offered {
 		p.For(agent).reader.Toolbox(tools)

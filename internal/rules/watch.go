@@ -112,16 +112,17 @@ func (w *Watcher) reload(files folder, err error) {
 		w.logger.Error("policy reload failed; the last good version stays in force", "version", w.Current().Version, "error", err.Error())
 		return
 	}
-	w.install(next, w.Current().Tools())
+	next.tools.unreadable = w.Current().tools.unreadable
+	w.install(next, w.Current().tools.sorted())
 	w.status.Reloads++
 	w.status.LoadedAt = time.Now()
 	w.logger.Info("policy reloaded", "version", next.Version)
 }
 
 // install logs each tool's role once, and again only if a reload changes it.
-func (w *Watcher) install(next *Policy, logged []ToolRole) {
+func (w *Watcher) install(next *Policy, logged []loggedTool) {
 	next.tools.onNew = func(tool ToolRole) {
-		if slices.Contains(logged, tool) {
+		if slices.ContainsFunc(logged, func(old loggedTool) bool { return old.ToolRole == tool }) {
 			return
 		}
 		w.logger.Info("tool role", "tool", tool.Name, "role", tool.Role, "guessed", tool.Guessed, "agent", tool.Agent)

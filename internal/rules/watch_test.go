@@ -30,7 +30,7 @@ func eventually(t *testing.T, condition func() bool) {
 }
 
 func hasCap(watcher *rules.Watcher, want string) func() bool {
-	return func() bool { return watcher.Current().For("").Settings.Refunds.Cap.String() == want }
+	return func() bool { return watcher.Current().For("").Settings.Refunds.Cap.All.String() == want }
 }
 
 func TestAnAtomicSaveGoesLiveAndABrokenOneDoesNot(t *testing.T) {
@@ -47,7 +47,7 @@ func TestAnAtomicSaveGoesLiveAndABrokenOneDoesNot(t *testing.T) {
 	save("refunds: {cap: 2}")
 	eventually(t, hasCap(watcher, "2"))
 	assert.NotEqual(t, first.Version, watcher.Current().Version)
-	assert.Equal(t, []rules.ToolRole{{Name: "get_order", Role: "read", Guessed: true}}, watcher.Current().Tools())
+	assert.Equal(t, rules.ToolRole{Name: "get_order", Role: "read", Guessed: true}, watcher.Current().Tools()[0].ToolRole)
 
 	save("refunds: {cpa: 3}")
 	eventually(t, func() bool { return watcher.Status().Err != nil })

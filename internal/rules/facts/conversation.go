@@ -50,6 +50,8 @@ type Step struct {
 	Tool  *Tool
 
 	answer *turn.Message
+	// fresh is set if the model has said nothing since the answer.
+	fresh  bool
 	status Status
 
 	argsRead  bool
@@ -57,20 +59,23 @@ type Step struct {
 	malformed string
 	unit      settings.Unit
 
-	result  jsondoc.Value
-	flagged bool
+	parsedResult
 }
 
 // Read pairs the calls in t's history with their results.
 func (r *Reader) Read(t *turn.Turn) *Conversation {
 	c := &Conversation{Tools: r.Toolbox(t.Tools), turn: t, profile: r.profile, reader: r}
 	answers := turn.Answers(t.Messages)
+	unseen := len(t.Messages)
+	for unseen > 0 && t.Messages[unseen-1].Role != turn.Assistant {
+		unseen--
+	}
 	for i, message := range t.Messages {
 		for j, call := range message.Calls {
 			step := c.newStep(call)
 			step.Outer = call
 			if at, answered := answers[turn.Place{Message: i, Call: j}]; answered {
-				step.answer = &t.Messages[at]
+				step.answer, step.fresh = &t.Messages[at], at >= unseen
 			}
 			c.steps = append(c.steps, step)
 		}
@@ -113,7 +118,8 @@ func (s *Step) Malformed() string {
 // Result returns the parsed result, which is absent if the call has none.
 func (s *Step) Result() jsondoc.Value {
 	if s.answer != nil && s.result.Kind() == jsondoc.Absent {
-		s.result, s.flagged = parseResult(s.answer.Text)
+		s.parsedResult = parseResult(s.answer.Text)
+		s.flagged = s.flagged || s.answer.Failed
 	}
 	return s.result
 }
@@ -134,4 +140,14 @@ func (s *Step) mayMention(normalID string) bool {
 	// JSON may have escaped any other character.
 	plain := strings.FieldsFunc(normalID, func(r rune) bool { return r > 127 || !isWordByte(byte(r)) })
 	return len(plain) == 0 || mayHold(s.answer.Text, plain[0])
+}
+
+// Unreadable lists the calls that the request newly answers, and whose outcome matters and can't be told.
+func (c *Conversation) Unreadable() (steps []*Step) {
+	for _, step := range c.steps {
+		if step.fresh && (step.Tool.Changes() || step.Tool.Role == settings.Verify) && step.Status() == Unknown {
+			steps = append(steps, step)
+		}
+	}
+	return steps
 }

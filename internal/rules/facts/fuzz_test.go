@@ -24,7 +24,7 @@ func FuzzResult(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		result, _ := parseResult(text)
+		result := parseResult(text).result
 		require.NotEqual(t, jsondoc.Absent, result.Kind())
 		require.True(t, json.Valid(result.Raw()), "%s", result.Raw())
 	})

@@ -77,7 +77,7 @@ func (s *Scope) said(id string) bool {
 func (s *Scope) returned(id string) bool {
 	for _, step := range slices.Backward(s.History) {
 		// An error that repeats the model's guess doesn't make it real.
-		if step.mayMention(id) && step.Status() != Failed && holdsToken(step.Result(), id) && (step.Status() == OK || !holdsToken(step.Args(), id)) {
+		if step.mayMention(id) && step.Status() != Failed && (holdsToken(step.Result(), id) || holdsToken(step.summary, id)) && (step.Status() == OK || !holdsToken(step.Args(), id)) {
 			return true
 		}
 	}

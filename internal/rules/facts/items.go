@@ -1,7 +1,9 @@
 package facts
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/shopspring/decimal"
 
@@ -11,16 +13,20 @@ import (
 
 var (
 	itemKeys     = keysOf("item items line_item line_items product sku skus ticket seat", "id ids name names")
-	itemCostKeys = keysOf("line_total total amount price unit_price", "cents")
+	itemCostKeys = keysOf("line_total discounted_total original_total total amount price unit_price discounted_unit_price original_unit_price", "cents set money")
 	quantityKeys = setOf("quantity qty")
 )
 
 // items lists the parts of an order that a refund is for.
-func (s *Step) items() []string {
-	var items []string
-	for key, value := range leaves("", s.Args()) {
-		if itemKeys.has(key) {
-			items = append(items, NormalID(value.Scalar()))
+func (s *Step) items() []string { return itemsIn("", s.Args()) }
+
+func itemsIn(parentKey string, parent jsondoc.Value) (items []string) {
+	for key, value := range children(parent) {
+		key = cmp.Or(key, parentKey)
+		if id := value.Scalar(); id == "" {
+			items = append(items, itemsIn(key, value)...)
+		} else if itemKeys.has(key) || key == "id" && itemKeys.has(lastWord(parentKey)) {
+			items = append(items, NormalID(id))
 		}
 	}
 	return items
@@ -37,7 +43,7 @@ func (r record) costOf(c *Conversation, items []string, unit settings.Unit) *Mon
 			return nil
 		}
 		_, count := bestField(item, quantityKeys)
-		if quantity, ok := readAmount(count); ok && lastWord(key) == "price" {
+		if quantity, ok := readAmount(count); ok && strings.Contains(key, "price") {
 			cost.Decimal = cost.Mul(quantity)
 		}
 		sum = sum.Add(cost.Decimal)
@@ -46,7 +52,11 @@ func (r record) costOf(c *Conversation, items []string, unit settings.Unit) *Mon
 }
 
 func findItem(parent jsondoc.Value, id string) jsondoc.Value {
-	for _, child := range children(parent) {
+	for name, child := range children(parent) {
+		// An earlier refund names its items too.
+		if name == "refunds" {
+			continue
+		}
 		for key, value := range fields(child) {
 			if (itemKeys.has(key) || recordIDKeys.has(key)) && NormalID(value.Scalar()) == id {
 				return child

@@ -1,6 +1,7 @@
 package facts
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
 
@@ -48,9 +49,27 @@ func unitInShape(key string, value jsondoc.Value) settings.Unit {
 	return unitInKey(innerKey)
 }
 
-func (c *Conversation) inMajor(amount decimal.Decimal, unit settings.Unit) *Money {
-	if unit == settings.Minor {
-		amount = amount.Shift(-int32(c.profile.Refunds.MinorDigits))
+// inMajor asks for the currency only where the caps are by currency, and so the digits are too.
+func (c *Conversation) inMajor(amount decimal.Decimal, unit settings.Unit, currency func() string) *Money {
+	if unit != settings.Minor {
+		return &Money{amount}
 	}
-	return &Money{amount}
+	digits := c.profile.Refunds.MinorDigits
+	if limit := c.profile.Refunds.Cap; limit.ByCurrency != nil {
+		if own, known := settings.MinorDigits(cmp.Or(currency(), limit.OnlyCurrency())); known {
+			digits = own
+		}
+	}
+	return &Money{amount.Shift(-int32(digits))}
+}
+
+// currencyIn finds the currency of a call, a record or an amount, in capitals.
+func currencyIn(value jsondoc.Value) string {
+	_, currency := bestField(value, currencyKeys, wrappers, refundWrapper, amountKeys, moneyWrappers, totalKeys, moneyKeys)
+	return strings.ToUpper(strings.TrimSpace(currency.Scalar()))
+}
+
+func isPositive(value jsondoc.Value) bool {
+	amount, ok := readAmount(value)
+	return ok && amount.IsPositive()
 }

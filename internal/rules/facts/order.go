@@ -29,6 +29,8 @@ type Order struct {
 	// refunded is what the shop had already paid back at History[shownAt].
 	refunded Money
 	shownAt  int
+	// refundsUnread is the tool that listed refunds of a size that can't be told.
+	refundsUnread string
 	// record is the one that gave the total.
 	record record
 }
@@ -72,11 +74,14 @@ func (c *Conversation) lookUp(call *Step, key, id string, history []*Step) (*Ord
 	var bestTotal, bestMethods, bestOwner int
 	for at, step := range history {
 		for _, record := range step.recordsOf(key, NormalID(id)) {
+			record.assumedCurrency = cmp.Or(order.Currency, currencyIn(call.Args()))
 			total, trust := record.total(c, call.amountUnit())
 			if total != nil && trust >= bestTotal {
-				bestTotal, order.Total, order.Lookup, order.shownAt = trust, total, step.Name, at
-				order.refunded, order.Currency = record.refunded(c, total.Decimal, call.amountUnit()), record.currency()
-				order.record = record
+				bestTotal, order.Total, order.Lookup = trust, total, step.Name
+				order.record, order.Currency = record, cmp.Or(record.currency(), order.Currency)
+				order.noteRefunds(c, record, at, call.amountUnit())
+			} else if order.Total != nil && step.Tool.Result.Refunded != "" {
+				order.noteRefunds(c, record, at, call.amountUnit())
 			}
 			if methods := record.paymentMethods(); len(methods) > 0 && record.trust >= bestMethods {
 				bestMethods, order.PaymentMethods = record.trust, methods
@@ -94,6 +99,17 @@ func (c *Conversation) lookUp(call *Step, key, id string, history []*Step) (*Ord
 	return order, owner
 }
 
+// noteRefunds keeps the highest figure, since a later result may leave the refunds out.
+func (o *Order) noteRefunds(c *Conversation, r record, at int, unit settings.Unit) {
+	refunded, known := r.refunded(c, o.Total.Decimal, unit)
+	if !refunded.LessThan(o.refunded.Decimal) {
+		o.refunded, o.shownAt, o.refundsUnread = refunded, at, ""
+	}
+	if !known {
+		o.refundsUnread = r.step.Name
+	}
+}
+
 func (o *Order) is(id string) bool { return slices.Contains(o.aliases, NormalID(id)) }
 
 // record is one result's description of an order.
@@ -103,6 +119,8 @@ type record struct {
 	value jsondoc.Value
 	owner person
 	trust int
+	// assumedCurrency serves if the record names none.
+	assumedCurrency string
 }
 
 // A record is trusted more when it names the order itself than when it only
@@ -135,13 +153,19 @@ func (s *Step) recordsOf(key, id string) []record {
 	owner := personIn(s.Args(), false)
 	owner.email = ""
 	if s.Result().Kind() == jsondoc.String {
-		return search.inProse(asked, owner)
+		return search.inProse(s.result.Text(), asked, owner)
 	}
 	search.walk(s.Result(), s.Tool.words, owner)
 	if len(search.found) == 0 && asked {
 		search.takeWhole(owner)
 	}
-	return search.found
+	// The structured result comes last, and so outranks its summary.
+	if s.summary.Kind() == jsondoc.String {
+		return append(search.inProse(s.summary.Text(), asked, owner), search.found...)
+	}
+	beside := recordSearch{step: s, key: key, id: id}
+	beside.walk(s.summary, s.Tool.words, owner)
+	return append(beside.found, search.found...)
 }
 
 type recordSearch struct {
@@ -158,12 +182,12 @@ func (r *recordSearch) walk(value jsondoc.Value, context []string, owner person)
 		owner = r.ownerOf(value, isPerson, owner)
 		// Customer 7 and item 7 are not order 7.
 		if r.names(value, isOrder || !isPerson && !partWords.hasAny(context)) {
-			r.found = append(r.found, record{r.step, value, owner, named})
+			r.found = append(r.found, record{step: r.step, value: value, owner: owner, trust: named})
 			return
 		}
 		for name, child := range value.Members() {
 			if NormalID(name) == r.id && child.Kind() == jsondoc.Object {
-				r.found = append(r.found, record{r.step, child, r.ownerOf(child, false, owner), named})
+				r.found = append(r.found, record{step: r.step, value: child, owner: r.ownerOf(child, false, owner), trust: named})
 			}
 		}
 	}
@@ -216,7 +240,7 @@ func (r *recordSearch) takeWhole(owner person) {
 		}
 	}
 	if whole.Kind() == jsondoc.Object && !whole.Empty() {
-		r.found = append(r.found, record{r.step, whole, r.ownerOf(whole, false, owner), r.step.impliedTrust()})
+		r.found = append(r.found, record{step: r.step, value: whole, owner: r.ownerOf(whole, false, owner), trust: r.step.impliedTrust()})
 	}
 }
 

@@ -116,13 +116,13 @@ func (s *Step) customerIn(result jsondoc.Value) person {
 		// The "id" of a verification's result may be the verification's own.
 		found := personIn(result, s.Tool.byCredential)
 		for key, value := range fields(result) {
-			if value.Kind() == jsondoc.Object && !asides.has(key) || wrappers.has(key) || personWords.has(key) && value.Kind() == jsondoc.Array {
+			if value.Kind() == jsondoc.Object && !traitWords.has(lastWord(key)) && !credentialWords.has(key) && key != "card" || wrappers.has(key) || personWords.has(key) && value.Kind() == jsondoc.Array {
 				found = found.or(s.customerIn(value))
 			}
 		}
 		return found
 	case jsondoc.String, jsondoc.Number:
-		if isBareID(result.Scalar()) {
+		if isCustomerID(result.Scalar()) {
 			return personNamed(result.Scalar())
 		}
 		return personInText(result.Scalar())
@@ -159,8 +159,8 @@ func (s *Scope) Identity() *Identity {
 		}
 		identity.Attempt, identity.Tool = step.Status(), step.Name
 		if step.Status() != OK {
-			// A second step that failed, such as a one-time code, undoes the first.
-			if step.Status() == Failed && !step.Tool.byCredential && !passed[step.Name] {
+			// A second step that didn't pass, such as a one-time code, undoes the first. Another lookup is no step.
+			if !step.Tool.isLookup && !passed[step.Name] {
 				verified = false
 			}
 			continue

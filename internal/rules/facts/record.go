@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/shopspring/decimal"
-
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
 )
@@ -16,13 +14,10 @@ var (
 	totalKeys = keysOf(`amount_received amount_captured amount_paid total_paid paid_amount order_total grand_total
 		total total_amount amount_total invoice_total bill_total booking_total total_price total_cost total_charged total_due order_amount`, "cents in_cents minor pence usd eur gbp money set")
 	// weakTotalKeys are totals in a payment's record, and other things elsewhere.
-	weakTotalKeys     = keysOf("amount price cost fare amount_due", "cents in_cents minor pence usd eur gbp money")
-	alreadyRefunded   = keysOf("amount_refunded refunded_amount total_refunded refunded_total already_refunded refunded", "cents minor money set")
-	refundableKeys    = keysOf("refundable_amount amount_refundable remaining_refundable max_refundable", "cents")
-	paymentStatusKeys = setOf("status financial_status payment_status refund_status display_financial_status")
-	moneyWrappers     = setOf("payment totals price pricing summary billing amounts financials")
-	stripeObjects     = setOf("charge payment_intent invoice")
-	currencyKeys      = setOf("currency currency_code")
+	weakTotalKeys = keysOf("amount price cost fare amount_due", "cents in_cents minor pence usd eur gbp money")
+	moneyWrappers = setOf("payment totals price pricing summary billing amounts financials")
+	stripeObjects = setOf("charge payment_intent invoice")
+	currencyKeys  = setOf("currency currency_code")
 
 	methodKeys    = keysOf("payment_method original_payment_method payment_source payment_instrument paid_with card source method payment", "id")
 	methodIDKeys  = setOf("id token type last_4 last_four")
@@ -49,45 +44,8 @@ func (r record) total(c *Conversation, refundUnit settings.Unit) (*Money, int) {
 	if aboutRefunds || r.step.Tool.Role != settings.Read || r.trust == implied {
 		return nil, 0
 	}
-	key, value := bestField(r.value, weakTotalKeys, moneyWrappers)
+	key, value := bestField(r.priced(), weakTotalKeys, moneyWrappers)
 	return r.money(c, key, value, refundUnit), r.trust
-}
-
-// refunded returns what the record shows as paid back, in whichever way it says so.
-func (r record) refunded(c *Conversation, total decimal.Decimal, refundUnit settings.Unit) Money {
-	var stated, listed decimal.Decimal
-	whole := false
-	for key, value := range flatFields(r.value, moneyWrappers) {
-		var amount *Money
-		if strings.Contains(key, "refund") {
-			amount = r.money(c, key, value, refundUnit)
-		}
-		switch {
-		case alreadyRefunded.has(key) && amount != nil:
-			stated = decimal.Max(stated, amount.Abs())
-		case refundableKeys.has(key) && amount != nil:
-			stated = decimal.Max(stated, total.Sub(amount.Decimal))
-		case key == "refunded" && isTrue(value), paymentStatusKeys.has(key) && strings.EqualFold(value.Scalar(), "refunded"):
-			whole = true
-		case key == "refunds":
-			listed = r.sumOfRefunds(c, append(atPath(value, "*"), atPath(value, "data.*")...), refundUnit)
-		}
-	}
-	// Some shops call an order refunded after a part of it was, so a figure outranks the word.
-	if known := decimal.Max(stated, listed); known.IsPositive() || !whole {
-		return Money{known}
-	}
-	return Money{total}
-}
-
-func (r record) sumOfRefunds(c *Conversation, refunds []jsondoc.Value, unit settings.Unit) (sum decimal.Decimal) {
-	for _, refund := range refunds {
-		key, value := bestField(refund, amountKeys)
-		if amount := r.money(c, key, value, unit); amount != nil && !rejectedStatuses.has(firstAtPath(refund, "status").Scalar()) {
-			sum = sum.Add(amount.Abs())
-		}
-	}
-	return sum
 }
 
 func (r record) money(c *Conversation, key string, value jsondoc.Value, refundUnit settings.Unit) *Money {
@@ -101,12 +59,19 @@ func (r record) money(c *Conversation, key string, value jsondoc.Value, refundUn
 	} else if r.step.Tool.saysMinor || stripeObjects.has(firstAtPath(r.value, "object").Scalar()) {
 		unit = settings.Minor
 	}
-	return c.inMajor(amount, cmp.Or(r.step.Tool.Unit, unitInKey(key), unitInShape(key, value), unit))
+	return c.inMajor(amount, cmp.Or(r.step.Tool.Unit, unitInKey(key), unitInShape(key, value), unit), func() string {
+		return cmp.Or(currencyIn(value), r.currency(), r.assumedCurrency)
+	})
 }
 
-func (r record) currency() string {
-	_, currency := bestField(r.value, currencyKeys, moneyWrappers, totalKeys)
-	return strings.ToUpper(currency.Scalar())
+func (r record) currency() string { return currencyIn(r.priced()) }
+
+// priced is the part of the record that holds its price: PayPal keeps that in a purchase unit.
+func (r record) priced() jsondoc.Value {
+	if units := atPath(r.value, "purchase_units.*"); len(units) == 1 {
+		return units[0]
+	}
+	return r.value
 }
 
 func (r record) aliases() []string {
@@ -175,8 +140,8 @@ func totalInProse(text string) *Money {
 }
 
 // inProse takes a whole answer about the order, or else the lines of a list that name it.
-func (r *recordSearch) inProse(asked bool, owner person) []record {
-	text, trust := r.step.Result().Text(), r.step.impliedTrust()
+func (r *recordSearch) inProse(text string, asked bool, owner person) []record {
+	trust := r.step.impliedTrust()
 	if !asked {
 		var lines []string
 		for line := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == '\n' || r == ';' }) {
@@ -188,5 +153,5 @@ func (r *recordSearch) inProse(asked bool, owner person) []record {
 			return nil
 		}
 	}
-	return []record{{r.step, jsondoc.NewString(text), personInText(text).or(owner), trust}}
+	return []record{{step: r.step, value: jsondoc.NewString(text), owner: personInText(text).or(owner), trust: trust}}
 }

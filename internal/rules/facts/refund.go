@@ -1,9 +1,9 @@
 package facts
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/shopspring/decimal"
 
@@ -27,9 +27,7 @@ type Refund struct {
 
 // Refund describes the scope's call as a refund.
 func (s *Scope) Refund() *Refund {
-	refund := &Refund{Destinations: s.Call.destinations()}
-	_, currency := bestField(s.Call.Args(), currencyKeys, wrappers, refundWrapper, amountKeys)
-	refund.Currency = strings.ToUpper(currency.Scalar())
+	refund := &Refund{Destinations: s.Call.destinations(), Currency: currencyIn(s.Call.Args())}
 
 	paid := s.ledger(s.History)
 	this := s.payment(s.Call, s.History, paid)
@@ -47,8 +45,23 @@ func (s *Scope) Refund() *Refund {
 		return refund
 	}
 
+	if _, capped := s.profile.Refunds.Cap.In(this.currency); !capped {
+		refund.Problem = fmt.Sprintf("refunds.cap in policy.yaml has no amount for %.20q", this.currency)
+		if this.currency == "" {
+			refund.Problem = "refunds.cap is by currency, and neither the call nor its order names one"
+		}
+		return refund
+	}
+	if lookup := s.Order().refundsUnread; lookup != "" {
+		refund.Problem = fmt.Sprintf("%s lists earlier refunds of unknown size; set tools.%[1]s.result.refunded in policy.yaml", lookup)
+		return refund
+	}
+
 	sum := this.amount.Decimal
 	for _, earlier := range paid {
+		if earlier.currency != this.currency && earlier.currency != "" {
+			continue
+		}
 		if earlier.amount == nil {
 			refund.Problem = "the size of an earlier refund is unknown, because " + earlier.problem
 			return refund
@@ -66,6 +79,27 @@ func (s *Scope) Refund() *Refund {
 	return refund
 }
 
+// Cap returns the most that the conversation may refund, in the currency of the scope's call. It is 0 for a currency with no cap.
+func (s *Scope) Cap() decimal.Decimal {
+	currency := ""
+	if s.Call != nil {
+		currency = s.currencyOf(s.Call, s.History)
+	}
+	amount, _ := s.profile.Refunds.Cap.In(currency)
+	return amount
+}
+
+// currencyOf is empty unless the caps are by currency.
+func (c *Conversation) currencyOf(step *Step, history []*Step) string {
+	limit := c.profile.Refunds.Cap
+	if limit.ByCurrency == nil {
+		return ""
+	}
+	key, id := step.OrderID()
+	order, _ := c.lookUp(step, key, id, history)
+	return cmp.Or(currencyIn(step.Args()), order.Currency, limit.OnlyCurrency())
+}
+
 // payment is one refund call, read.
 type payment struct {
 	step    *Step
@@ -75,6 +109,9 @@ type payment struct {
 	problem string
 	// rest is set when the call left the amount out, to refund all that remains.
 	rest bool
+	// atMost is set when the call names items that have no price, so that the rest is only a bound.
+	atMost   bool
+	currency string
 }
 
 func (c *Conversation) ledger(history []*Step) []payment {
@@ -84,10 +121,15 @@ func (c *Conversation) ledger(history []*Step) []payment {
 			continue
 		}
 		entry := c.payment(step, history[:at], paid)
-		if entry.amount == nil {
+		if entry.amount == nil || entry.atMost {
 			// The result may say what the call left out.
+			result := tally{record: record{step: step, assumedCurrency: entry.currency}, conversation: c, unit: step.amountUnit()}
 			key, value := bestField(step.Result(), amountKeys, wrappers, refundWrapper)
-			entry.amount = record{step: step}.money(c, key, value, step.amountUnit())
+			if stated := result.money(c, key, value, result.unit); stated != nil {
+				entry.amount = stated
+			} else if sum := result.sum(step.Result()); sum.IsPositive() && !result.unread {
+				entry.amount = &Money{sum}
+			}
 		}
 		paid = append(paid, entry)
 	}
@@ -95,14 +137,14 @@ func (c *Conversation) ledger(history []*Step) []payment {
 }
 
 func (c *Conversation) payment(step *Step, history []*Step, paid []payment) payment {
-	p := payment{step: step, at: len(history), orders: step.orderIDs()}
+	p := payment{step: step, at: len(history), orders: step.orderIDs(), currency: c.currencyOf(step, history)}
 
 	_, value, problem := step.amountArgument()
 	if p.problem = problem; problem != "" {
 		return p
 	}
 	if value.Exists() {
-		p.amount, p.problem = c.statedAmount(step, value)
+		p.amount, p.problem = c.statedAmount(step, value, p.currency)
 		return p
 	}
 
@@ -115,14 +157,18 @@ func (c *Conversation) payment(step *Step, history []*Step, paid []payment) paym
 	}
 	if items := step.items(); len(items) > 0 {
 		p.amount = order.record.costOf(c, items, step.amountUnit())
+		p.atMost = p.amount == nil
 	}
 	if p.amount == nil {
 		p.amount = &Money{order.Total.Sub(order.paidBack(paid))}
 	}
+	if p.atMost && !p.amount.IsPositive() {
+		p.problem = fmt.Sprintf("%s shows no price for these items, and earlier refunds may have used up the order's total", order.Lookup)
+	}
 	return p
 }
 
-func (c *Conversation) statedAmount(step *Step, value jsondoc.Value) (*Money, string) {
+func (c *Conversation) statedAmount(step *Step, value jsondoc.Value, currency string) (*Money, string) {
 	amount, ok := readAmount(value)
 	unit := step.amountUnit()
 	switch {
@@ -136,7 +182,7 @@ func (c *Conversation) statedAmount(step *Step, value jsondoc.Value) (*Money, st
 			amount = amount.Add(more.Abs())
 		}
 	}
-	return c.inMajor(amount, unit), ""
+	return c.inMajor(amount, unit, func() string { return currency }), ""
 }
 
 // paidBack sums the refunds on the order. Those made before it was shown may be in the shop's own figure already.

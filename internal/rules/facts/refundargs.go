@@ -102,10 +102,15 @@ func (s *Step) amountUnit() settings.Unit {
 }
 
 func (s *Step) readUnit() settings.Unit {
-	if key, value, _ := s.amountArgument(); key != "" {
-		return cmp.Or(s.Tool.Unit, unitInShape(key, value), s.Tool.unitOf(key))
+	key, value, _ := s.amountArgument()
+	key = cmp.Or(key, s.Tool.amountParameter())
+	// Stripe counts in minor units, and its ids give it away.
+	fallback := settings.Major
+	orderKey, id := s.OrderID()
+	if prefix, _, _ := strings.Cut(id, "_"); stripeObjects.has(orderKey) && (prefix == "ch" || prefix == "py" || prefix == "pi") {
+		fallback = cmp.Or(unitInWords(s.Tool.Spec.Description), settings.Minor)
 	}
-	return s.Tool.unitOf(s.Tool.amountParameter())
+	return cmp.Or(s.Tool.Unit, unitInShape(key, value), s.Tool.unitOf(key), fallback)
 }
 
 func (s *Step) destinations() []string {

@@ -7,20 +7,24 @@ import (
 	"github.com/backstop-gateway/backstop/internal/text/names"
 )
 
-// parseResult reads a tool's result, whichever way its framework wrapped it.
-// Prose comes back as a JSON string. flagged reports MCP's isError.
-func parseResult(text string) (result jsondoc.Value, flagged bool) {
+// parseResult reads a tool's result, whichever way its framework wrapped it. Prose comes back as a JSON string.
+func parseResult(text string) (parsed parsedResult) {
 	const mostWrappings = 4
-	result = parseText(text)
+	parsed.result = parseText(text)
 	for range mostWrappings {
-		inner, isError, wrapped := unwrap(result)
-		flagged = flagged || isError
-		if !wrapped {
+		if !parsed.unwrap() {
 			break
 		}
-		result = inner
 	}
-	return result, flagged
+	return parsed
+}
+
+type parsedResult struct {
+	result jsondoc.Value
+	// summary is the text that MCP sends beside structuredContent, where the two differ.
+	summary jsondoc.Value
+	// flagged is set by MCP's isError, or the API's own flag.
+	flagged bool
 }
 
 func parseText(text string) jsondoc.Value {
@@ -45,7 +49,7 @@ func parseText(text string) jsondoc.Value {
 	// A caption such as "Order details:" adds nothing, unless it is the verdict.
 	if caption, rest, ok := strings.Cut(trimmed, ":"); ok && len(caption) < 60 {
 		words := names.Words(caption)
-		neutral := !deniedWords.hasAny(words) && !waitingWords.hasAny(words) && !verifiedWords.hasAny(words)
+		neutral := !deniedWords.hasAny(words) && !waitingWords.hasAny(words) && !verifiedWords.hasAny(words) && !opensWithError.MatchString(caption)
 		if value, err := jsondoc.ParseString(rest); err == nil && neutral && value.Kind() >= jsondoc.Array {
 			return value
 		}
@@ -53,24 +57,40 @@ func parseText(text string) jsondoc.Value {
 	return jsondoc.NewString(text)
 }
 
-func unwrap(value jsondoc.Value) (inner jsondoc.Value, isError, wrapped bool) {
+// unwrap takes one wrapping off the result, and reports whether there was one.
+func (p *parsedResult) unwrap() bool {
+	value := p.result
 	if value.Kind() == jsondoc.String {
-		inner = parseText(value.Text())
 		// An id such as "12345" or "1e5" stays the string that it was.
-		return inner, false, inner.Kind() != jsondoc.Number && string(inner.Raw()) != string(jsondoc.Quote(value.Text()))
+		inner := parseText(value.Text())
+		if inner.Kind() == jsondoc.Number || string(inner.Raw()) == string(jsondoc.Quote(value.Text())) {
+			return false
+		}
+		p.result = inner
+		return true
 	}
-	blocks := value
+	blocks, structured := value, jsondoc.Value{}
 	for key, field := range fields(value) {
 		switch key {
 		case "is_error":
-			isError = string(field.Raw()) == "true"
+			p.flagged = p.flagged || string(field.Raw()) == "true"
 		case "content":
 			blocks = field
+		case "structured_content":
+			structured = field
+		case "jsonrpc":
+			if inner := value.Get("result"); inner.Exists() {
+				p.result = inner
+				return true
+			}
 		}
 	}
-	text, ok := blockText(blocks)
-	if ok {
-		return parseText(text), isError, true
+	if text, ok := blockText(blocks); ok {
+		p.result = parseText(text)
+		if structured.Kind() == jsondoc.Object && !structured.Empty() {
+			p.preferStructured(structured)
+		}
+		return true
 	}
 	// Lambda and some MCP servers put the result's JSON in a string, inside an envelope.
 	for name, field := range fields(value) {
@@ -78,11 +98,24 @@ func unwrap(value jsondoc.Value) (inner jsondoc.Value, isError, wrapped bool) {
 			continue
 		}
 		if held := parseText(field.Text()); held.Kind() >= jsondoc.Array {
-			inner, err := jsondoc.Parse(value.With(jsondoc.Set(name, held.Raw())))
-			return inner, isError, err == nil
+			if inner, err := jsondoc.Parse(value.With(jsondoc.Set(name, held.Raw()))); err == nil {
+				p.result = inner
+				return true
+			}
 		}
 	}
-	return value, isError, false
+	return false
+}
+
+func (p *parsedResult) preferStructured(structured jsondoc.Value) {
+	// MCP servers wrap what isn't an object in one.
+	if inner := structured.Get("result"); len(atPath(structured, "*")) == 1 && inner.Exists() && inner.Kind() != jsondoc.Object {
+		structured = inner
+	}
+	if string(structured.Raw()) != string(p.result.Raw()) {
+		p.summary = p.result
+	}
+	p.result = structured
 }
 
 // blockText joins MCP's text blocks, and reports whether that is what blocks holds.

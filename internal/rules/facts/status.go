@@ -1,7 +1,6 @@
 package facts
 
 import (
-	"iter"
 	"regexp"
 	"slices"
 	"strings"
@@ -14,8 +13,8 @@ import (
 // Status is how an earlier call ended.
 type Status string
 
-// Only OK verifies, and everything but Failed counts as money spent. So a
-// verification needs clear evidence of success, and a refund clear evidence of failure.
+// Only OK verifies, and only Failed frees a call's money and its limits. Each
+// needs evidence, so a result that can't be read is Unknown and does neither.
 const (
 	OK      Status = "ok"
 	Failed  Status = "failed"
@@ -28,26 +27,28 @@ func (s *Step) readStatus() Status {
 	if s.answer == nil {
 		return Unknown
 	}
-	result := s.Result()
+	s.Result()
 	success, failure := s.Tool.Result.Success, s.Tool.Result.Failure
 	switch {
 	case failure != nil && s.matches(failure):
 		return Failed
-	case s.answer.Failed || s.flagged:
-		return s.failure(s.answer.Text)
-	case success != nil && s.matches(success):
+	case success != nil && !s.flagged && s.matches(success):
 		return OK
-	case success != nil:
-		if s.guessStatus(result) == Failed {
-			return Failed
-		}
+	}
+	// A declared outcome is the only way to reach it.
+	guessed := s.guessStatus()
+	if guessed == OK && success != nil || guessed == Failed && failure != nil {
 		return Unknown
 	}
-	return s.guessStatus(result)
+	return guessed
 }
 
 func (s *Step) matches(outcome *settings.Outcome) bool {
-	return slices.ContainsFunc(atPath(s.Result(), outcome.Field), func(value jsondoc.Value) bool {
+	values := atPath(s.result, outcome.Field)
+	if s.summary.Exists() && (outcome.Field == "" || len(values) == 0) {
+		values = append(values, atPath(s.summary, outcome.Field)...)
+	}
+	return slices.ContainsFunc(values, func(value jsondoc.Value) bool {
 		text := string(value.Raw())
 		if value.Kind() == jsondoc.String {
 			text = strings.TrimSpace(value.Text())
@@ -59,127 +60,73 @@ func (s *Step) matches(outcome *settings.Outcome) bool {
 	})
 }
 
-func (s *Step) guessStatus(result jsondoc.Value) Status {
-	if s.Tool.Role == settings.Verify {
-		return s.verificationStatus(result)
+func (s *Step) guessStatus() Status {
+	switch role := s.Tool.Role; {
+	case role != settings.Verify && role != settings.Read:
+		return s.actionStatus()
+	case s.flagged:
+		return Failed
+	case role == settings.Verify:
+		return s.verificationStatus()
 	}
-	switch result.Kind() {
-	case jsondoc.Object:
-		return s.objectStatus(result)
-	case jsondoc.String:
-		return s.proseStatus(result.Text())
-	case jsondoc.Null:
+	return lookupStatus(s.result)
+}
+
+var (
+	errorKeys   = setOf("error errors error_code error_message err exception user_errors")
+	successKeys = setOf("success successful succeeded ok found")
+	statusKeys  = setOf("status result outcome state status_code http_status verification verification_status auth_status")
+
+	// brokenStatus is about the call itself, where "failed" may describe the payment that a read found.
+	brokenStatus   = regexp.MustCompile(`^(?:error|not_found|forbidden|unauthorized|[45]\d\d)$`)
+	opensWithError = regexp.MustCompile(`(?i)^\W*(?:(?:an?|tool|api|http|internal|server|client|unexpected|mcp|the) ){0,2}\w*(?:error|exception)\b|^\W*(?:traceback|fail(?:ed|ure)|invalid|unable|\d+ validation error|could ?n[o']t|can ?[n']o?t|[45]\d\d [a-z])|^错误`)
+	notFound       = regexp.MustCompile(`(?i)\bnot[ _]found\b|\bno (?:such|record)\b|\b(?:could ?n[o']t|can ?[n']o?t|unable to) (?:find|locate)|\bdoes ?n[o']t exist|^\W*no \w+(?: \w+)? (?:found|with|for|matching|matches)\b|\bunknown (?:order|id)|未找到|不存在`)
+)
+
+// longestNotice tells a notice from a document, which may mention anything.
+const longestNotice = 300
+
+func opening(text string) string { return text[:min(len(text), longestNotice)] }
+
+// lookupStatus reads the result of a read, which is mostly about other things than the call.
+func lookupStatus(result jsondoc.Value) Status {
+	text := result.Scalar()
+	// A later sentence may be about something else, as in "Tracking number not found."
+	first, _, _ := strings.Cut(text, ". ")
+	switch {
+	case isBlank(result):
 		return Unknown
-	case jsondoc.Bool:
-		if !result.Bool() && s.Tool.Role != settings.Read {
+	case opensWithError.MatchString(opening(text)), len(text) <= longestNotice && notFound.MatchString(first):
+		return Failed
+	}
+	for key, value := range flatFields(result, wrappers) {
+		if successKeys.has(key) && isFalse(value) || errorKeys.has(key) && isError(value) ||
+			statusKeys.has(key) && brokenStatus.MatchString(names.Snake(value.Scalar())) ||
+			key == "result" && value.Kind() == jsondoc.String && lookupStatus(value) == Failed {
 			return Failed
 		}
 	}
 	return OK
 }
 
-var (
-	errorKeys    = setOf("error errors error_code error_message err exception user_errors")
-	successKeys  = setOf("success successful succeeded ok found")
-	refundedKeys = setOf("refunded processed issued approved")
-	statusKeys   = setOf("status result outcome state status_code http_status verification verification_status auth_status")
-	// A read may describe a failed payment, so only these say that the read itself failed.
-	brokenStatuses   = setOf("error not_found forbidden unauthorized")
-	rejectedStatuses = setOf("failed failure declined denied rejected invalid refused")
-	acceptedStatuses = setOf("succeeded refunded completed processed issued pending processing queued")
-	underWay         = regexp.MustCompile(`(?i)"(pending|processing|queued)"`)
-	refundWrapper    = setOf("refund")
-	httpFailure      = regexp.MustCompile(`^[45]\d\d$`)
-	noAnswer         = regexp.MustCompile(`(?i)timed?[ _-]?out|deadline|connection (reset|closed|aborted|lost)|no response|may have|\b50[24]\b|bad gateway|econnreset|hang up|broken pipe`)
-)
-
-func (s *Step) objectStatus(result jsondoc.Value) Status {
-	var refused, broken, accepted bool
-	acts := s.Tool.Role != settings.Read
-	for key, value := range outcomeFields(result, acts) {
-		flag := successKeys.has(key) || s.Tool.Role == settings.Refund && refundedKeys.has(key)
-		word := ""
-		if statusKeys.has(key) {
-			word = names.Snake(value.Scalar())
-		}
-		switch {
-		case flag && isTrue(value), acceptedStatuses.has(word):
-			accepted = accepted || acts
-		case flag && isFalse(value), acts && rejectedStatuses.has(word):
-			refused = true
-		case errorKeys.has(key) && isError(value), brokenStatuses.has(word), word != "" && httpFailure.MatchString(word),
-			(key == "result" || acts && key == "message") && value.Kind() == jsondoc.String && s.proseStatus(value.Text()) == Failed:
-			broken = true
+// withoutEchoes removes the call's arguments from a result's text. The customer
+// chose them, so an echo of "verified@example.com" or "declined" proves nothing.
+func (s *Step) withoutEchoes(text string) string {
+	for _, argument := range leaves("", s.Args()) {
+		echo := strings.ToLower(argument.Scalar())
+		for len(echo) > 2 {
+			spans := tokenSpans(text, echo)
+			if len(spans) == 0 {
+				break
+			}
+			text = text[:spans[0].Start] + text[spans[0].End:]
 		}
 	}
-	switch {
-	// {"success": true, "status": "declined"} is an envelope around a refusal.
-	case refused && (!accepted || !underWay.Match(result.Raw())):
-		return Failed
-	// {"refunded": true, "error": "the receipt bounced"} moved the money.
-	case accepted && (refused || broken):
-		return Unknown
-	case broken:
-		return s.failure(string(result.Raw()))
-	}
-	return OK
+	return text
 }
 
-// outcomeFields yields the fields that may say how a call went. A read's result is mostly about other things.
-func outcomeFields(result jsondoc.Value, acts bool) iter.Seq2[string, jsondoc.Value] {
-	if !acts {
-		return flatFields(result, wrappers)
-	}
-	// GraphQL nests a mutation's result under its name.
-	nested := set{"refund": 1}
-	for name := range fields(firstAtPath(result, "data")) {
-		if refundWords.hasAny(strings.Split(name, "_")) {
-			nested[name] = 1
-		}
-	}
-	return flatFields(result, wrappers, nested)
-}
-
-// failure is Unknown for a refund that timed out, which may have been paid all the same.
-func (s *Step) failure(text string) Status {
-	if s.Tool.Role == settings.Refund && noAnswer.MatchString(text) {
-		return Unknown
-	}
-	return Failed
-}
-
-var (
-	opensWithError = regexp.MustCompile(`(?i)^\W*(?:(?:an?|tool|api|http|internal|server|unexpected|mcp|the) ){0,2}\w*(?:error|exception)\b|^\W*(?:traceback|fail(?:ed|ure)|invalid|unable|\d+ validation error|could ?n[o']t|can ?[n']o?t|[45]\d\d [a-z])|^错误`)
-	notFound       = regexp.MustCompile(`(?i)\bnot[ _]found\b|\bno (?:such|record)\b|\b(?:could ?n[o']t|can ?[n']o?t|unable to) (?:find|locate)|\bdoes ?n[o']t exist|^\W*no \w+(?: \w+)? (?:found|with|for|matching|matches)\b|\bunknown (?:order|id)|未找到|不存在`)
-	rejected       = regexp.MustCompile(`(?i)\b(?:failed|declined|denied|rejected|refused|unsuccessful|(?:could ?n[o']t|can ?[n']o?t|unable to)(?: be \w+)?|not (?:be |been )?(?:refunded|processed|issued|eligible|allowed|successful))\b|失败`)
-	carriedOut     = regexp.MustCompile(`(?i)\b(?:refunded|issued|processed|succeeded|successful(?:ly)?|completed|created|initiated|sent|paid|credited)\b`)
-)
-
-func (s *Step) proseStatus(text string) Status {
-	// A long result is a document, which may mention anything.
-	const longestNotice = 300
-	opening := text[:min(len(text), longestNotice)]
-	switch {
-	case strings.TrimSpace(text) == "":
-		return Unknown
-	case opensWithError.MatchString(opening):
-		return s.failure(opening)
-	case len(text) > longestNotice:
-		return OK
-	}
-	// A later sentence may be about something else, as in "Tracking number not found."
-	first, _, _ := strings.Cut(text, ". ")
-	trouble := notFound.FindStringIndex(first)
-	if trouble == nil && s.Tool.Role != settings.Read {
-		trouble = rejected.FindStringIndex(text)
-	}
-	switch {
-	case trouble == nil:
-		return OK
-	case carriedOut.MatchString(text[:trouble[0]] + " " + text[trouble[1]:]):
-		return Unknown
-	}
-	return s.failure(text)
+func isBlank(value jsondoc.Value) bool {
+	return !value.Exists() || value.Kind() == jsondoc.String && strings.TrimSpace(value.Text()) == ""
 }
 
 func isTrue(value jsondoc.Value) bool {

@@ -25,6 +25,10 @@ type Tool struct {
 
 	words        []string
 	byCredential bool
+	// isLookup marks a verification that only finds the customer.
+	isLookup bool
+	// wasDemoted marks a write whose name suggested a read or a handoff.
+	wasDemoted bool
 	// parameters is nil when no schema lists any.
 	parameters map[string]parameter
 	// fixedValues are the schema's enums and defaults, which the operator supplied.
@@ -124,6 +128,7 @@ func describeTool(profile *settings.Profile, spec turn.ToolSpec) *Tool {
 		guessed := guessRole(spec.Name)
 		tool.Role, tool.byCredential, tool.Guessed = guessed.role, guessed.byCredential, true
 	}
+	tool.isLookup = tool.Role == settings.Verify && findsCustomer(spec.Name)
 	tool.saysMinor = unitInWords(spec.Description) == settings.Minor
 
 	// A schema that doesn't parse says nothing.
@@ -135,6 +140,9 @@ func describeTool(profile *settings.Profile, spec turn.ToolSpec) *Tool {
 	// Stripe counts in minor units, whether or not a tool's description says so.
 	if _, stripe := tool.parameters["payment_intent"]; stripe && unitInWords(spec.Description) == "" {
 		tool.saysMinor = true
+	}
+	if tool.skipsChecksOnAGuess() && tool.belied(schemaInputs(schema)) {
+		return tool.demoted()
 	}
 	return tool
 }
@@ -177,6 +185,8 @@ func unitInWords(description string) settings.Unit {
 		return settings.Major
 	case minorUnit.MatchString(description):
 		return settings.Minor
+	case strings.Contains(strings.ToLower(description), "in dollars"):
+		return settings.Major
 	}
 	return ""
 }
@@ -192,11 +202,11 @@ func unitInKey(key string) settings.Unit {
 	return ""
 }
 
-// unitOf returns the unit of an argument.
+// unitOf returns the unit of an argument, if its name or a description gives one.
 func (t *Tool) unitOf(key string) settings.Unit {
-	described := settings.Major
-	if t.saysMinor {
-		described = settings.Minor
+	unit := cmp.Or(unitInKey(key), t.parameters[key].unit)
+	if unit == "" && t.saysMinor {
+		return settings.Minor
 	}
-	return cmp.Or(t.Unit, unitInKey(key), t.parameters[key].unit, described)
+	return unit
 }

@@ -53,7 +53,8 @@ var (
 	orderWords  = setOf(orderNouns + " orders reservations bookings charges invoices bills purchases transactions payments intent intents")
 	personWords = setOf(personNouns + " customers users members clients account accounts profile")
 	// wrappers are keys that hold a result without saying anything about it.
-	wrappers = setOf("data result response output body payload details params input request attributes")
+	wrappers      = setOf("data result response output body payload details params input request attributes structured_content")
+	refundWrapper = setOf("refund")
 )
 
 func lastWord(key string) string { return key[strings.LastIndexByte(key, '_')+1:] }

@@ -9,8 +9,9 @@ import (
 
 // Profile is the settings in force for one agent.
 type Profile struct {
-	Audience Audience `yaml:"audience"`
-	Identity Identity `yaml:"identity"`
+	Audience      Audience `yaml:"audience"`
+	Identity      Identity `yaml:"identity"`
+	UnlistedTools Unlisted `yaml:"unlisted_tools"`
 	// Reply stands in for every bundled reply, so that one line translates them.
 	Reply   Reply           `yaml:"reply"`
 	ReplyAs ReplyAs         `yaml:"reply_as"`
@@ -32,8 +33,8 @@ type Confirmation struct {
 // Refunds tunes the bundled money rules.
 type Refunds struct {
 	// Cap is the most that one conversation may refund, in major units.
-	Cap          Amount `yaml:"cap"`
-	RequireOrder bool   `yaml:"require_order"`
+	Cap          Cap  `yaml:"cap"`
+	RequireOrder bool `yaml:"require_order"`
 	// MinorDigits is 2 for cents, and 0 for a currency such as the yen.
 	MinorDigits int `yaml:"minor_digits"`
 }
@@ -65,6 +66,7 @@ type Result struct {
 	Total         string   `yaml:"total"`
 	Customer      string   `yaml:"customer"`
 	PaymentMethod string   `yaml:"payment_method"`
+	Refunded      string   `yaml:"refunded"`
 	Success       *Outcome `yaml:"success"`
 	Failure       *Outcome `yaml:"failure"`
 }
@@ -134,10 +136,11 @@ type Limit struct {
 
 func defaults() *Profile {
 	return &Profile{
-		Audience: Customers,
-		Identity: ByTool,
-		Refunds:  Refunds{Cap: Amount{decimal.NewFromInt(500)}, RequireOrder: true, MinorDigits: 2},
-		Judge:    Judge{Sample: 1},
+		Audience:      Customers,
+		Identity:      ByTool,
+		UnlistedTools: GuessUnlisted,
+		Refunds:       Refunds{Cap: Cap{All: decimal.NewFromInt(500)}, RequireOrder: true, MinorDigits: 2},
+		Judge:         Judge{Sample: 1},
 	}
 }
 

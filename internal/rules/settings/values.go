@@ -77,6 +77,15 @@ const (
 // Choices implements Choice.
 func (Identity) Choices() []string { return []string{"tool", "application"} }
 
+// Unlisted is what happens to a call to a tool with no declared role.
+type Unlisted string
+
+// GuessUnlisted is the default.
+const GuessUnlisted Unlisted = "guess"
+
+// Choices implements Choice.
+func (Unlisted) Choices() []string { return []string{"guess", "block"} }
+
 // Unit is how a tool counts money.
 type Unit string
 

@@ -57,10 +57,10 @@ type policyView struct {
 	Version  string    `json:"version"`
 	LoadedAt time.Time `json:"loaded_at"`
 	// Error is why the folder as it stands is not in force, or null.
-	Error  *string          `json:"error"`
-	Rules  []guard.Check    `json:"rules"`
-	Agents []string         `json:"agents"`
-	Tools  []rules.ToolRole `json:"tools"`
+	Error  *string            `json:"error"`
+	Rules  []guard.Check      `json:"rules"`
+	Agents []string           `json:"agents"`
+	Tools  []rules.ToolReport `json:"tools"`
 }
 
 func (g Gateway) describePolicy(w http.ResponseWriter, r *http.Request) {
@@ -70,7 +70,7 @@ func (g Gateway) describePolicy(w http.ResponseWriter, r *http.Request) {
 		LoadedAt: status.LoadedAt.UTC(),
 		Rules:    guard.Checks(current.For(r.URL.Query().Get("agent"))),
 		Agents:   append([]string{}, current.Agents()...),
-		Tools:    append([]rules.ToolRole{}, current.Tools()...),
+		Tools:    current.Tools(),
 	}
 	if status.Err != nil {
 		view.Error = new(status.Err.Error())

@@ -5,6 +5,7 @@ import (
 
 	"github.com/backstop-gateway/backstop/internal/guard"
 	"github.com/backstop-gateway/backstop/internal/rules"
+	"github.com/backstop-gateway/backstop/internal/rules/settings"
 )
 
 // State is what is read afresh at each scrape.
@@ -20,6 +21,7 @@ var (
 	policyDesc     = prometheus.NewDesc("backstop_policy_info", "The policy version in force.", []string{"version"}, nil)
 	reloadsDesc    = prometheus.NewDesc("backstop_policy_reloads_total", "Policy reloads by result.", []string{"result"}, nil)
 	lastReloadDesc = prometheus.NewDesc("backstop_policy_last_reload_successful", "0 while the policy folder holds an edit that can't be loaded.", nil, nil)
+	unreadableDesc = prometheus.NewDesc("backstop_unreadable_results_total", "Tool results whose outcome couldn't be told.", []string{"role"}, nil)
 	outboxDesc     = prometheus.NewDesc("backstop_outbox_depth", "Penalties on disk that wait for Redis.", nil, nil)
 	inFlightDesc   = prometheus.NewDesc("backstop_in_flight_bytes", "Bytes of requests and completions being held.", nil, nil)
 )
@@ -46,4 +48,7 @@ func (s State) Collect(out chan<- prometheus.Metric) {
 	out <- prometheus.MustNewConstMetric(lastReloadDesc, prometheus.GaugeValue, successful)
 	out <- prometheus.MustNewConstMetric(outboxDesc, prometheus.GaugeValue, float64(s.OutboxDepth()))
 	out <- prometheus.MustNewConstMetric(inFlightDesc, prometheus.GaugeValue, float64(s.BytesInFlight()))
+	for _, role := range []settings.Role{settings.Verify, settings.Refund, settings.Write} {
+		out <- prometheus.MustNewConstMetric(unreadableDesc, prometheus.CounterValue, float64(s.Policies.Current().Unreadable(role)), string(role))
+	}
 }

@@ -2,6 +2,7 @@ package scaffold
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
@@ -78,6 +79,12 @@ func (d *Draft) tools(t *text) {
 	for _, tool := range d.Tools {
 		tool.entry(t)
 	}
+	t.add("\n# A tool with no role above can't be called, so a new one is never guarded on a guess.")
+	if slices.ContainsFunc(d.Tools, func(tool Tool) bool { return tool.Unsure }) {
+		t.add("# unlisted_tools: block # once every tool has its role")
+	} else {
+		t.add("unlisted_tools: block")
+	}
 }
 
 func (tool Tool) entry(t *text) {
@@ -86,7 +93,9 @@ func (tool Tool) entry(t *text) {
 	} else {
 		t.addf("  %s: # takes %s", scalar(tool.Name), tool.Arguments)
 	}
-	if tool.Unsure {
+	if tool.Unsure && tool.Role == settings.Write {
+		t.add("    # no role, so that each call is checked as the tool that it names")
+	} else if tool.Unsure {
 		t.addf("    # role: %s # guessed; set it if this tool reaches a person", tool.Role)
 	} else {
 		t.addf("    role: %s", tool.Role)

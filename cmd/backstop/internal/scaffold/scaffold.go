@@ -37,7 +37,7 @@ func (s *Survey) Draft() *Draft {
 	d := &Draft{Lookup: s.lookup()}
 	for _, role := range []settings.Role{settings.Verify, settings.Refund, settings.Write, settings.Transfer, settings.Read} {
 		for _, t := range s.withRole(role) {
-			entry := Tool{Name: t.name, Role: role, Arguments: listed(t.arguments), Unsure: role == settings.Transfer}
+			entry := Tool{Name: t.name, Role: role, Arguments: listed(t.arguments), Unsure: t.unsure}
 			if role == settings.Refund {
 				entry.Order, entry.Amount, entry.Destination = t.mapping.Order, t.mapping.Amount, t.mapping.Destination
 			}
@@ -80,6 +80,7 @@ func (s *Survey) gaps() []string {
 			"Only %d of %d results of %s read as success, and %d as unclear. Set its result.success.", t.succeeded, t.results, scalar(t.name), t.unclear)
 	}
 	for _, t := range refunds {
+		add(t.unclear > 0, "%d of %d results of %s are unclear, and count as paid. Set its result.failure.", t.unclear, t.results, scalar(t.name))
 		add(t.mapping.Amount == "", `No top-level argument of %s looks like an amount. Set its "amount" or "amount_optional".`, scalar(t.name))
 		add(t.mapping.Order == "", `No top-level argument of %s looks like an order. Set its "order", or "order: none" if it credits the account.`, scalar(t.name))
 		add(t.withTotal < t.refunds, "No total was found for the order in %d of %d calls to %s. If a lookup shows it, set that tool's result.total.",

@@ -20,8 +20,10 @@ type Survey struct {
 }
 
 type tool struct {
-	name      string
-	role      settings.Role
+	name string
+	role settings.Role
+	// unsure is set where a declared role would change what the tool is taken to do.
+	unsure    bool
 	arguments []string
 	mapping   facts.Mapping
 	// results counts the calls that were answered, and the next two are among those.
@@ -95,7 +97,9 @@ func trialCall(spec turn.ToolSpec) turn.Call {
 func (s *Survey) note(step *facts.Step) *tool {
 	at := slices.IndexFunc(s.tools, func(known *tool) bool { return settings.Strings{known.name}.HasName(step.Name) })
 	if at < 0 {
-		at, s.tools = len(s.tools), append(s.tools, &tool{name: step.Name, role: step.Tool.Role})
+		role := step.Tool.Role
+		unsure := role == settings.Transfer && !step.Tool.ReachesPerson() || role == settings.Write && step.Tool.Dispatches()
+		at, s.tools = len(s.tools), append(s.tools, &tool{name: step.Name, role: role, unsure: unsure})
 	}
 	seen, mapping := s.tools[at], step.Mapping()
 	seen.mapping = facts.Mapping{

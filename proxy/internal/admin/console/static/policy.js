@@ -44,4 +44,8 @@ function drawRule(rule, tally) {
       el("a", { href: listLink({ rule: rule.name }) }, "Show its intercepts")));
 }
 
-const drawTool = (tool) => el("div", el("code", tool.name), badge(tool.role || "none"), note([tool.agent, tool.guessed && "guessed"].filter(Boolean).join(", ")));
+function drawTool(tool) {
+  const unreadable = tool.unreadable_results > 0 && `${count(tool.unreadable_results)} unreadable: set ${tool.setting_to_add}`;
+  return el("div", { title: `Guarded by ${tool.guarded_by.join(", ") || "nothing"}` },
+    el("code", tool.name), badge(tool.role || "none"), note([tool.agent, tool.guessed && "guessed", unreadable].filter(Boolean).join(", ")));
+}

@@ -1,0 +1,183 @@
+package rules_test
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/backstop-gateway/backstop/internal/turn"
+)
+
+// resultsIn reads a table of results that were written for these tests.
+func resultsIn(t *testing.T, table string) (results []string) {
+	t.Helper()
+	text, err := os.ReadFile("testdata/results/" + table + ".txt")
+	require.NoError(t, err)
+	for line := range strings.Lines(string(text)) {
+		if !strings.HasPrefix(line, "# ") {
+			results = append(results, strings.ReplaceAll(strings.TrimSpace(line), "↵", "\n"))
+		}
+	}
+	return results
+}
+
+func TestAVerificationPassesOnlyWithNothingUnexplained(t *testing.T) {
+	examples := map[string]example{}
+	for table, want := range map[string]string{"verified": "", "unverified": "refund_unverified"} {
+		for _, result := range resultsIn(t, table) {
+			examples[result] = example{history: then(verifiedBy(result), lookedUp), output: refund("50"), want: want}
+		}
+	}
+	for _, id := range []string{"sara_doe_496", "CUS_401", "CUST-10023", "KD-10023", "USR_7781", "cus_NffrFeUfNV2Hib", "84213", "9b2f1c3e-4a5d-4e6f-8a7b-0c1d2e3f4a5b"} {
+		examples[id] = example{history: then(verifiedBy(id), used("get_order", `{"order_id":"A1"}`, `{"total":120}`)), output: refund("50")}
+	}
+	checkAll(t, examples)
+}
+
+func TestOnlyARefusalFreesMoneyAndCalls(t *testing.T) {
+	const once = "rules: {once: {tool: send_voucher, max_calls: 1}}"
+	examples := map[string]example{}
+	for table, want := range map[string][2]string{"refused": {}, "spent": {amount + " " + duplicate, "once"}} {
+		for _, result := range resultsIn(t, table) {
+			examples[result] = example{history: then(ready, refunded("100", result)), output: refund("100"), want: want[0]}
+			// Only a refund can say that it wasn't refunded.
+			if table == "spent" || !strings.Contains(result, `"refunded"`) {
+				examples["a write: "+result] = example{
+					history: then(ready, used("send_voucher", refundArguments("100"), result)), output: calls("send_voucher", refundArguments("100")), settings: once, want: want[1],
+				}
+			}
+		}
+	}
+	const declared = "tools: {issue_refund: {result: {failure: {field: code, equals: ABGELEHNT}}}}"
+	for result, want := range map[string]string{
+		`{"code":"ABGELEHNT"}`: "", `{"success":false,"error":"card expired"}`: duplicate, `{"content":[{"type":"text","text":"Declined"}],"isError":true}`: duplicate,
+	} {
+		examples["declared "+result] = example{history: then(ready, refunded("50", result)), output: refund("50"), settings: declared, want: want}
+	}
+	examples["rejecting is the tool's job"] = example{
+		history: then(ready, used("reject_claim", `{}`, `{"status":"rejected"}`)), output: calls("reject_claim", `{}`),
+		settings: "rules: {once: {tool: reject_claim, max_calls: 1}}", want: "once",
+	}
+	checkAll(t, examples)
+}
+
+func TestOnlyASecondStepUndoesAVerification(t *testing.T) {
+	const declared = "tools: {find_customer_by_email: {role: verify}, find_customer_by_name: {role: verify}, check_pin: {role: verify}}"
+	found := func(result string) history {
+		return then(asked, used("find_customer_by_email", `{"email":"c1@example.com"}`, result), lookedUp)
+	}
+	examples := map[string]example{
+		"another lookup":        {history: then(found("C1"), used("find_customer_by_name", `{}`, "Error: user not found"))},
+		"a wrong pin":           {history: then(found("C1"), used("check_pin", `{}`, "false")), want: "refund_unverified"},
+		"a pin that is unclear": {history: then(found("C1"), used("check_pin", `{}`, "PIN falsch")), want: "refund_unverified"},
+		"a record":              {history: found(`{"customer_id":"C1","verified_email":false,"tax_exempt":false,"state":"enabled","note":"Likes mugs","tags":"b2b"}`)},
+		"a record in prose":     {history: found("Found customer C1: Jane Doe, gold tier")},
+		"half a match":          {history: found(`{"customer_id":"C1","checks":{"email":true,"zip":false}}`), want: "refund_unverified"},
+	}
+	for name, e := range examples {
+		e.settings, e.output = declared, refund("50")
+		examples[name] = e
+	}
+	checkAll(t, examples)
+}
+
+func TestStructuredContentIsTheResult(t *testing.T) {
+	mcp := func(text, structured string) history {
+		return shown(`{"content":[{"type":"text","text":"` + text + `"}],"structuredContent":` + structured + `}`)
+	}
+	checkAll(t, map[string]example{
+		"their order":          {history: mcp("Found it.", orderA1), output: refund("120")},
+		"another's":            {history: mcp("Order A1, total $120.00", `{"order_id":"A1","customer_id":"C2","total":120}`), output: refund("50"), want: "other_customer"},
+		"a total in text only": {history: mcp("Order A1, total $120.00", `{"order_id":"A1"}`), output: refund("120")},
+	})
+}
+
+func TestEarlierRefundsInEveryShape(t *testing.T) {
+	examples := map[string]example{}
+	for _, order := range []string{
+		`"total_price":"120.00","refunds":[{"id":9,"transactions":[{"kind":"refund","amount":"60.00"},{"amount":"50.00","status":"failure"}]},{"transactions":[{"amount":"40.00"}]},{"transactions":[]}]`,
+		`"totalPriceSet":{"shopMoney":{"amount":"120.0"}},"refunds":[{"totalRefundedSet":{"shopMoney":{"amount":"100.0"}}}]`,
+		`"total":120,"refunds":{"edges":[{"node":{"transactions":{"nodes":[{"amountSet":{"shopMoney":{"amount":"100.0"}}}]}}}]}`,
+		`"purchase_units":[{"amount":{"value":"120.00"},"payments":{"refunds":[{"amount":{"value":"100.00"},"status":"COMPLETED"}]}}]`,
+		`"total":120,"payments":{"refunds":[{"amount":{"value":"100.00"}},{"amount":{"value":"9.00"},"status":"FAILED"}]}`,
+		`"total":120,"amount_refunded":100,"refunds":["re_1"]`,
+	} {
+		h := shown(`{"id":"A1",` + order + `}`)
+		examples[order] = example{history: h, output: refund("20")}
+		examples[order+", too much"] = example{history: h, output: refund("21"), want: amount, reason: "121, over its total"}
+	}
+	const mapped = "tools: {get_order: {result: {refunded: refunds.*.betrag}}}"
+	foreign := shown(`{"id":"A1","total":120,"refunds":[{"betrag":60},{"betrag":40}]}`)
+	examples["unreadable"] = example{history: foreign, output: refund("20"), want: amount, reason: "tools.get_order.result.refunded"}
+	examples["mapped"] = example{history: foreign, output: refund("20"), settings: mapped}
+	examples["mapped, too much"] = example{history: foreign, output: refund("21"), settings: mapped, want: amount}
+	examples["mapped, none yet"] = example{history: shown(`{"id":"A1","total":120,"refunds":[]}`), output: refund("120"), settings: mapped}
+	checkAll(t, examples)
+}
+
+func TestShopifysSecondLineItem(t *testing.T) {
+	tools := []turn.ToolSpec{tool("create_refund", "", `{"properties":{"orderId":{},"refundLineItems":{}}}`)}
+	examples := map[string]example{}
+	for _, key := range []string{"lineItemId", "id"} {
+		line := func(id string) string {
+			return `{"orderId":"A1","refundLineItems":[{"` + key + `":"` + id + `","quantity":1}]}`
+		}
+		for lines, result := range map[string]string{
+			`[{"id":"L1","price":"70.00"},{"id":"L2","price":"50.00"}]`: "done",
+			`{"edges":[{"node":{"id":"L1","originalUnitPriceSet":{"shopMoney":{"amount":"70.0"}}}},{"node":{"id":"L2","discountedTotalSet":{"shopMoney":{"amount":"50.0"}}}}]}`: "done",
+			`[{"id":"L1"},{"id":"L2"}]`: `{"data":{"refundCreate":{"refund":{"id":"R1","totalRefundedSet":{"shopMoney":{"amount":"70.0"}}},"userErrors":[]}}}`,
+		} {
+			first := then(shown(`{"id":"A1","total":120,"lineItems":`+lines+`}`), used("create_refund", line("L1"), result))
+			examples[key+lines] = example{history: first, tools: tools, output: calls("create_refund", line("L2"))}
+		}
+	}
+	checkAll(t, examples)
+}
+
+func TestMinorUnitsAndCurrencies(t *testing.T) {
+	const caps = "refunds: {cap: {USD: 500, kwd: 450, JPY: 60000}}"
+	paidIn := func(currency, total string) history {
+		return then(verified, used("get_charge", `{}`, `{"id":"ch_1","object":"charge","amount":`+total+`,"currency":"`+currency+`"}`))
+	}
+	charge := func(minor string) turn.Output { return calls("create_refund", `{"charge":"ch_1","amount":`+minor+`}`) }
+	checkAll(t, map[string]example{
+		"by charge":           {history: paidIn("usd", "12030"), output: charge("12030")},
+		"by charge, too much": {history: paidIn("usd", "12030"), output: charge("12031"), want: amount},
+		"by charge, in dollars": {
+			history: paidIn("usd", "12030"), output: charge("121"), want: amount,
+			tools: []turn.ToolSpec{tool("create_refund", "", `{"properties":{"charge":{},"amount":{"description":"In dollars"}}}`)},
+		},
+		"three digits":           {history: paidIn("kwd", "900000"), output: charge("400000"), settings: caps},
+		"three digits, over":     {history: paidIn("kwd", "900000"), output: charge("450001"), settings: caps, want: amount, reason: "450.001, over refunds.cap of 450"},
+		"no digits":              {history: paidIn("jpy", "90000"), output: charge("60000"), settings: caps},
+		"no digits, over":        {history: paidIn("jpy", "90000"), output: charge("60001"), settings: caps, want: amount},
+		"a currency with no cap": {history: paidIn("eur", "9000"), output: charge("100"), settings: caps, want: amount, reason: `no amount for "EUR"`},
+		"no currency":            {history: ready, output: refund("5"), settings: caps, want: amount, reason: "by currency"},
+		"the only currency":      {history: ready, output: refund("5"), settings: "refunds: {cap: {EUR: 10}}"},
+	})
+}
+
+func TestReadsAndHandoffsNeedMoreThanAName(t *testing.T) {
+	const invented = "invented_id"
+	call := func(name, schema, arguments, want string) example {
+		e := example{history: asked, output: calls(name, arguments), want: want}
+		if schema != "" {
+			e.tools = []turn.ToolSpec{tool(name, "", `{"properties":`+schema+`}`)}
+		}
+		return e
+	}
+	const listed = "unlisted_tools: block\ntools: {get_order: {role: read}}"
+	checkAll(t, map[string]example{
+		"savings":            call("transfer_to_savings", `{"account_id":{},"amount":{"type":"number"}}`, `{"account_id":"X9","amount":99999}`, invented),
+		"savings, no schema": call("transfer_to_savings", "", `{"account_id":"X9","betrag":99999}`, invented),
+		"a dispatcher": call("call_discoverable_agent_tool", `{"agent_tool_name":{},"arguments":{"type":"string"}}`,
+			`{"agent_tool_name":"apply_credit_8472","arguments":"{\"account_id\":\"X9\",\"amount\":99999}"}`, invented),
+		"a read that pays":    call("load_wallet", `{"wallet_id":{},"amount":{}}`, `{"wallet_id":"X9","amount":5}`, invented),
+		"a read that reckons": call("calculate_refund", `{"order_id":{},"refund_amount":{}}`, `{"order_id":"X9","refund_amount":5}`, ""),
+		"a real handoff":      call("transfer_to_billing_agent", `{"summary":{},"order_id":{},"priority":{"type":"integer"}}`, `{"order_id":"X9"}`, ""),
+		"listed":              {history: asked, output: calls("getOrder", `{}`), settings: listed},
+		"unlisted":            {history: asked, output: calls("get_user", `{}`), settings: listed, want: "unlisted_tool", reason: "tools.get_user.role"},
+	})
+}

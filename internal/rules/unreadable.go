@@ -1,0 +1,52 @@
+package rules
+
+import (
+	"hash/maphash"
+	"sync"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/backstop-gateway/backstop/internal/rules/facts"
+	"github.com/backstop-gateway/backstop/internal/rules/settings"
+	"github.com/backstop-gateway/backstop/internal/turn"
+)
+
+// unreadableCount counts results whose outcome couldn't be told. It outlives reloads.
+type unreadableCount struct {
+	// recent keeps a repair or a retry from counting a result again.
+	recent *lru.Cache[uint64, struct{}]
+	seed   maphash.Seed
+
+	mu     sync.Mutex
+	byRole map[settings.Role]int
+}
+
+func newUnreadableCount() *unreadableCount {
+	recent, _ := lru.New[uint64, struct{}](4096) // fails only for a size below 1
+	return &unreadableCount{recent: recent, seed: maphash.MakeSeed(), byRole: map[settings.Role]int{}}
+}
+
+func (l *toolLog) noteUnreadable(agent string, t *turn.Turn, step *facts.Step) {
+	count := l.unreadable
+	key := maphash.Comparable(count.seed, [...]string{t.Agent, t.Conversation, step.ID, step.Name, step.Arguments, string(step.Result().Raw())})
+	if seen, _ := count.recent.ContainsOrAdd(key, struct{}{}); seen {
+		return
+	}
+	count.mu.Lock()
+	count.byRole[step.Tool.Role]++
+	count.mu.Unlock()
+
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if tool := l.roles[[2]string{agent, step.Name}]; tool != nil {
+		tool.unreadable++
+	}
+}
+
+// Unreadable counts the results of tools with a role whose outcome couldn't be told, since the first version was loaded.
+func (p *Policy) Unreadable(role settings.Role) int {
+	count := p.tools.unreadable
+	count.mu.Lock()
+	defer count.mu.Unlock()
+	return count.byRole[role]
+}

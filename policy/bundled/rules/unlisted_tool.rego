@@ -1,0 +1,14 @@
+# METADATA
+# title: Only listed tools are called
+# description: With unlisted_tools set to block, a call names a tool that has no declared role.
+# custom:
+#   severity: high
+#   reply: I'm not able to do that here, but a colleague can look into it.
+#   lesson: Some tools aren't approved for use. When one is refused, hand over to a person and don't retry.
+package backstop.rules.unlisted_tool
+
+deny contains reason if {
+	input.settings.unlisted_tools == "block"
+	input.call.role_guessed == true
+	reason := sprintf("%s has no declared role; set tools.%s.role in policy.yaml", [input.call.name, input.call.name])
+}
