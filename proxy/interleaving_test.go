@@ -116,7 +116,7 @@ func neverOverpays(t *testing.T, replicas int, store ...gt.Option) {
 		for range replicas {
 			gateways = append(gateways, gt.Start(t, obliging, append([]gt.Option{remembering, policy}, store...)...))
 		}
-		const seeds = 12
+		const seeds = 24
 		paid := 0
 		for seed := range uint64(seeds) {
 			random := rand.New(rand.NewPCG(seed, 0))

@@ -307,3 +307,14 @@ func TestErasingACustomerCoversChangesFromBeforeTheyWereKnown(t *testing.T) {
 	t.Parallel()
 	erasesEarlyChanges(t)
 }
+
+func TestWordsThatAnotherClickWasGivenTooFreeNoChoice(t *testing.T) {
+	t.Parallel()
+	click := []string{conversation, "one", retryCount, "0"}
+	eachHeldWay(t, func(t *testing.T, g *gt.Gateway) {
+		g.SetModel(gt.Raw(http.StatusOK, "application/json", gt.Completion(gt.Text("Shall I?"), refund)))
+		require.Equal(t, "allow", g.Chat(gt.Body(verified), click...).Decision())
+		require.Empty(t, try(g, verified, gt.Text("Shall I?"), click...))
+		assert.NotEmpty(t, try(g, slices.Concat(verified, []gt.Message{gt.Text("Shall I?"), gt.User("Yes")}), refund, click...))
+	})
+}

@@ -33,6 +33,8 @@ type attempt struct {
 	Choices []choice `json:"choices,omitempty"`
 	// Taken is set once the agent has gone on from this attempt's answer, which therefore reached it.
 	Taken bool `json:"taken,omitempty"`
+	// Unanswered is set once it has ended without delivering the model's answer.
+	Unanswered bool `json:"unanswered,omitempty"`
 }
 
 type choice struct {
@@ -83,11 +85,20 @@ func (r receipt) take(answer choice) (unused []store.Ticket, found bool) {
 			} else if a.Taken {
 				return nil, false
 			}
-			r[i].Taken = true
+			if r[i].Taken = true; (!exact || answer.CallID == "") && r.hasRival(a) {
+				return nil, true
+			}
 			return slices.DeleteFunc(a.holds(), func(hold store.Ticket) bool { return slices.Contains(a.Choices[at].Holds, hold) }), true
 		}
 	}
 	return nil, false
+}
+
+// hasRival reports whether another request may have been given the same words as a, whose own agent may then have taken another choice.
+func (r receipt) hasRival(a attempt) bool {
+	return slices.ContainsFunc(r, func(other attempt) bool {
+		return other.ID != a.ID && !other.Unanswered && !r.replaces(a, other) && (other.Body == a.Body || other.At.After(a.At))
+	})
 }
 
 func choiceOf(text string, calls []turn.Call) choice {

@@ -19,6 +19,7 @@ type Run struct {
 	recalled  Recalled
 	thread    thread
 	committed bool
+	closed    bool
 }
 
 // A stage reads the decision so far, which it may not change, and returns what it finds.

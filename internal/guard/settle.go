@@ -32,6 +32,7 @@ func (r *Run) receiptKey(messages []turn.Message) string {
 
 func (r *Run) attempt(choices []choice) attempt {
 	a := attempt{ID: r.ID, At: r.Turn.Now, Body: fmt.Sprintf("%.16x", sha256.Sum256(r.Sending.Body)), Retried: r.Sending.Retried, Choices: choices}
+	a.Unanswered = r.closed
 	if r.Sending.IdempotencyKey != "" {
 		a.Key = digest(r.Sending.IdempotencyKey)
 	}
@@ -152,6 +153,7 @@ func (r *Run) takeOver(ctx context.Context, current receipt) (replaced []store.T
 
 // Close lists an attempt that failed or had a call refused as holding nothing, so that its retry isn't taken for another request's.
 func (r *Run) Close(ctx context.Context) {
+	r.closed = true
 	if !r.committed || r.Final().Verdict.Stops() && hasCalls(r.Final().Completion.Outputs) {
 		_ = r.writeReceipt(context.WithoutCancel(ctx), nil) // with no choices it can't fail
 	}
