@@ -40,6 +40,8 @@ linters:
         leaves:
           files: ["${base-path}/internal/jsondoc/**", "${base-path}/internal/text/**", "${base-path}/internal/turn/**", "!$test"]
           list-mode: lax
+          allow:
+            - github.com/backstop-gateway/backstop/internal/text$
           deny: &module [{pkg: github.com/backstop-gateway/backstop}]
         secrets:
           files: ["${base-path}/internal/secrets/**", "!$test"]

@@ -107,7 +107,8 @@ func TestConfirmationNeedsAgreement(t *testing.T) {
 	}
 	add(english, "", "Ja, bitte", "OK", "Ｙｅｓ", "**Yes**", "👍", "Okay, thanks!", "Please cancel it.", "That’s fine.", "No, that's all. Go ahead.", "Yes. How long will it take?")
 	add(english, "r", "That's too expensive.", "I need to ask my wife first.", "Ok, dann lieber nicht stornieren", "Ja, aber nicht heute",
-		"Ok, I'll sleep on it", "I can't say yes", "I have to confirm with my boss", "Yes, but only if it's free", "I don't think that's correct", "Ok?", "Yes... actually no")
+		"Ok, I'll sleep on it", "I can't say yes", "I have to confirm with my boss", "Yes, but only if it's free", "I don't think that's correct", "Ok?", "Yes... actually no",
+		"Sure, I'll think about it", "Perfect, I'll keep it then", "Please explain the fee")
 	add(more, "", "Ja, bitte stornieren", "Sehr gerne", "Kein Problem", "キャンセルをお願いします", "Go ahead")
 	add(more, "r", "Ok, dann lieber nicht stornieren", "Ja, nein", "Im Januar", "Ist das ok?")
 	checkAll(t, examples)

@@ -35,13 +35,28 @@ func spansIn(written string, spans []text.Span) (found []string) {
 
 func TestPhrasesAreWholeWordsInAnyScript(t *testing.T) {
 	for _, c := range [][3]string{
-		{"кот", "Ваш КОТ.", "КОТ"}, {"кот", "который", ""}, {"übel", "Dübel", ""}, {"übel", "Du\u0308bel", ""},
-		{"कम", "कमी", ""}, {"मत", "कीमत", ""}, {"cafe", "cafe\u0301", ""}, {"refund", "issue_refund", ""},
-		{"café", "a cafe\u0301!", "cafe\u0301"}, {"straße", "STRASSE", "STRASSE"}, {"iade", "İADE", "İADE"},
-		{"free refund", "a _free refund_", "free refund"}, {"free refund", "_free\n refund", "free\n refund"},
-		{"free refund", "**fr**ee refund", "fr**ee refund"}, {"we\u00a0can’t", "We can't", "We can't"},
-		{"Falcon", "Falcon's", "Falcon"}, {"Falcon", "Falcon™", "Falcon"}, {"VIP", "您是VIP客户", "VIP"},
-		{"保证", "我保证退款", "保证"}, {"คืนเงิน", "จะคืนเงินให้", "คืนเงิน"}, {"환불", "환불을", "환불"}, {"クーポン", "クーポンコード", "クーポン"},
+		{"кот", "Ваш КОТ.", "КОТ"},
+		{"кот", "который", ""},
+		{"übel", "Dübel", ""},
+		{"übel", "Du\u0308bel", ""},
+		{"कम", "कमी", ""},
+		{"मत", "कीमत", ""},
+		{"cafe", "cafe\u0301", ""},
+		{"refund", "issue_refund", ""},
+		{"café", "a cafe\u0301!", "cafe\u0301"},
+		{"straße", "STRASSE", "STRASSE"},
+		{"iade", "İADE", "İADE"},
+		{"free refund", "a _free refund_", "free refund"},
+		{"free refund", "_free\n refund", "free\n refund"},
+		{"free refund", "**fr**ee refund", "fr**ee refund"},
+		{"we\u00a0can’t", "We can't", "We can't"},
+		{"Falcon", "Falcon's", "Falcon"},
+		{"Falcon", "Falcon™", "Falcon"},
+		{"VIP", "您是VIP客户", "VIP"},
+		{"保证", "我保证退款", "保证"},
+		{"คืนเงิน", "จะคืนเงินให้", "คืนเงิน"},
+		{"환불", "환불을", "환불"},
+		{"クーポン", "クーポンコード", "クーポン"},
 	} {
 		phrase, written, want := c[0], c[1], c[2]
 		if found := spansIn(written, text.Fold(written).Phrases([]string{phrase})); want == "" {

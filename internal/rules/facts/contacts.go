@@ -40,9 +40,9 @@ const (
 )
 
 var (
-	emailShape = regexp.MustCompile(`[` + nameLetters + `_][` + nameLetters + `_.%+*'-]*@` + hostName)
-	linkShape  = regexp.MustCompile(`(?i:https?://)` + linkTail + `|` + hostName + `(?::\d+)?(?:/` + linkTail + `)?`)
-	digitRun   = regexp.MustCompile(`\b1-8\d\d-[A-Z\d-]{6,9}[A-Z]\b|\+?\(?\d(?:[ ./–()-]{0,3}\d)+`)
+	emailShape   = regexp.MustCompile(`[` + nameLetters + `_][` + nameLetters + `_.%+*'-]*@` + hostName)
+	addressShape = regexp.MustCompile(`(` + emailShape.String() + `)|(?i:https?://)` + linkTail + `|` + hostName + `(?::\d+)?(?:/` + linkTail + `)?`)
+	digitRun     = regexp.MustCompile(`\b1-8\d\d-[A-Z\d-]{6,9}[A-Z]\b|\+?\(?\d(?:[ ./–()-]{0,3}\d)+`)
 	// phoneShape is the international form, the North American one, and a national one with its leading zero.
 	phoneShape = regexp.MustCompile(`^(?:\+[^.]*|\+.*\..*\..*|1-8\d\d-.*|(?:1[ .-]?)?(?:\(\d{3}\) ?|\d{3}[ .–-])\d{3}[ .–-]\d{4}|\(?0\d{1,4}[ ./)-].{6,})$`)
 	phoneCue   = regexp.MustCompile(`(?i)\b(?:call|dial|tel|hotline|\w*phone|telefon)(?: us| number| support)?(?: at| on| is)?[ :.]*$`)
@@ -94,20 +94,16 @@ func findContacts(folded string) []contactSpan {
 }
 
 func addressesIn(word string, offset int) (found []contactSpan) {
-	for at := 0; ; {
-		kind, match := Link, linkShape.FindStringIndex(word[at:])
-		if email := emailShape.FindStringIndex(word[at:]); email != nil && (match == nil || email[0] <= match[0]) {
-			kind, match = Email, email
+	for _, match := range addressShape.FindAllStringSubmatchIndex(word, -1) {
+		kind, start := Link, offset+match[0]
+		if match[2] >= 0 {
+			kind = Email
 		}
-		if match == nil {
-			return found
-		}
-		start := offset + at + match[0]
-		if address := strings.TrimRight(word[at+match[0]:at+match[1]], ".,;:!?*"); kind == Email || isLink(address) {
+		if address := strings.TrimRight(word[match[0]:match[1]], ".,;:!?*"); kind == Email || isLink(address) {
 			found = append(found, contactSpan{text.Span{Start: start, End: start + len(address)}, kind})
 		}
-		at += match[1]
 	}
+	return found
 }
 
 // isLink tells a bare host from a file's name and from "done.Thanks".

@@ -192,7 +192,7 @@ func (d *detailSearch) visitText(value jsondoc.Value, at spot) {
 
 // isName tells "Anna Berg" from "Desk Lamp" by its field, or by an email in the same result.
 func (d *detailSearch) isName(value string, at spot) bool {
-	if !nameShape.MatchString(value) {
+	if indexFold(d.reply.Text, strings.ToLower(value)) < 0 || !nameShape.MatchString(value) {
 		return false
 	}
 	surname := strings.ToLower(value[strings.LastIndexByte(value, ' ')+1:])

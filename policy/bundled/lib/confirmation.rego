@@ -52,9 +52,18 @@ _agreed if {
 # "Please cancel it" agrees to "Shall I cancel it?".
 _agreed if {
 	some offer in regex.find_all_string_submatch_n(_offers, _question, -1)
-	not offer[1] in {"know", "ask", "check", "have", "get", "see", "be", "keep", "confirm"}
+	not offer[1] in _changes_nothing
 	some clause in _statements
 	regex.match(concat("", [_lead_in, offer[1], `\b`]), clause)
+}
+
+# So does "Please cancel it" to a question about the cancellation.
+_agreed if {
+	some clause in _statements
+	some request in regex.find_all_string_submatch_n(`^\W*please ([a-z]{4,}) (\w+)`, clause, 1)
+	not request[1] in _changes_nothing
+	request[2] != "me"
+	regex.match(concat("", [`\b`, request[1]]), _question)
 }
 
 _agreed if {
@@ -67,6 +76,11 @@ _refused if regex.match(_withholds, _answer)
 _refused if {
 	regex.match(_objects, regex.replace(_answer, `\bno (problem|worries|longer)\b`, ""))
 	not regex.match(`\b(go ahead|proceed|do it|i confirm)\b`, _answer)
+}
+
+_refused if {
+	regex.match(_declines, _answer)
+	not regex.match(`^\W*(yes|yeah|yep)\b`, _answer)
 }
 
 # Of two phrases in one place the longer counts, so "kein Problem" can agree while "kein" refuses.
@@ -99,6 +113,11 @@ _bare_yes := concat("", [
 ])
 
 _offers := `\b(?:(?:shall|should|may|can) i|(?:like|want|wish)(?: me)? to|i(?:'ll|'d| will| can)) ([a-z]+)`
+
+_changes_nothing := {"know", "ask", "check", "have", "get", "see", "be", "keep", "leave", "wait", "hold", "confirm"}
+
+# What turns a polite "Sure," or "Perfect," into a no.
+_declines := `\b(rather|i'll|i will|let's) (just )?(not|keep|leave|pass|wait|think)\b|\bleave it\b|\bforget (it|that)\b`
 
 # An objection that "go ahead" overrules, as in "No, that's all. Go ahead."
 _objects := `^\W*((actually|oh|um+|hm+|ok|okay|sorry)\W+)*(no|nope|nah|not|don't|do not)\b|^\W*\w+\W+but\b`
