@@ -42,6 +42,7 @@ linters:
           list-mode: lax
           allow:
             - github.com/backstop-gateway/backstop/internal/text$
+            - github.com/backstop-gateway/backstop/internal/jsondoc
           deny: &module [{pkg: github.com/backstop-gateway/backstop}]
         secrets:
           files: ["${base-path}/internal/secrets/**", "!$test"]

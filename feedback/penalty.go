@@ -90,6 +90,8 @@ type Penalty struct {
 	Context []Message       `json:"context"`
 	Tools   json.RawMessage `json:"tools,omitempty"`
 	Blocked Message         `json:"blocked"`
+	// Dispatched is the calls that those in Blocked make through a dispatcher, as the rules saw them.
+	Dispatched []Function `json:"dispatched,omitempty"`
 	// Reply is what was sent instead: the model's next answer when Repaired.
 	Reply    Message `json:"reply"`
 	Repaired bool    `json:"repaired"`

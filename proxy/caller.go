@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"cmp"
+	"errors"
 	"net/http"
 	"regexp"
 	"strings"
@@ -16,6 +17,7 @@ const (
 	headerAgent        = headerPrefix + "Agent"
 	headerConversation = headerPrefix + "Conversation"
 	headerCustomer     = headerPrefix + "Customer"
+	headerContext      = headerPrefix + "Context"
 	headerID           = headerPrefix + "Id"
 	headerDecision     = headerPrefix + "Decision"
 	headerRules        = headerPrefix + "Rules"
@@ -54,10 +56,24 @@ func (x *exchange) identify() (turn.Caller, error) {
 	if caller.Agent = cmp.Or(caller.Agent, feedback.DefaultAgent); !turn.ValidAgent(caller.Agent) {
 		return turn.Caller{}, failure(http.StatusBadRequest, "invalid_header", "an agent's name is up to 64 letters, digits, dots, dashes and underscores")
 	}
+	var err error
+	if caller.Context, err = readContext(x.client.request.Request.Header.PeekAll(headerContext)); err != nil {
+		return turn.Caller{}, failure(http.StatusBadRequest, "invalid_header", "%s %v", headerContext, err)
+	}
 	caller.Languages = strings.Join(x.outward.header["Accept-Language"], ",")
 	// A template that had no customer to fill in must not count as a signed-in one.
 	if noCustomer.MatchString(caller.Customer) {
 		caller.Customer = ""
 	}
 	return caller, nil
+}
+
+func readContext(values [][]byte) (string, error) {
+	switch {
+	case len(values) > 1:
+		return "", errors.New("must have one value")
+	case len(values) == 0 || len(values[0]) == 0:
+		return "", nil
+	}
+	return turn.ReadContext(values[0])
 }

@@ -19,7 +19,7 @@ type enforcement struct {
 
 // complete is the way of a completion: recall, ask the model, decide, repair, commit, and only then answer.
 func (x *exchange) complete() error {
-	if x.config.Shadow {
+	if x.inShadow() {
 		return x.shadow()
 	}
 	inspected, err := x.inspect(x.ctx)

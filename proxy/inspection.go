@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/backstop-gateway/backstop/internal/guard"
+	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/turn"
 	"github.com/backstop-gateway/backstop/internal/wire"
 	"github.com/backstop-gateway/backstop/proxy/internal/history"
@@ -33,10 +34,10 @@ func (in *inbound) inspect(ctx context.Context) (*inspection, error) {
 	if err := in.allow(http.StatusBadRequest, "this request", summary.Gaps...); err != nil {
 		return nil, err
 	}
-	i.session = in.history.Session(in.id, in.caller, in.credentials, i.request)
+	i.session = in.history.Session(in.id, in.memoryOwner(), in.caller.Conversation, in.credentials, i.request)
 	retries, uncounted := strconv.Atoi(in.outward.header.Get("X-Stainless-Retry-Count")) // anything else is no retry
 	i.run, err = in.guard.Begin(ctx, guard.Case{
-		ID: in.id, API: in.route.api.Name, Policy: in.policy, Shadow: in.config.Shadow,
+		ID: in.id, API: in.route.api.Name, Policy: in.policy, Shadow: in.inShadow(),
 		Turn:    &turn.Turn{Caller: in.caller, Prompt: summary.Prompt, Now: in.started},
 		Judge:   in.judges.judgeOf(in.outward, in.route.api.Name, summary.Prompt.Model),
 		History: i.session,
@@ -45,10 +46,22 @@ func (in *inbound) inspect(ctx context.Context) (*inspection, error) {
 	return i, err
 }
 
+func (in *inbound) inShadow() bool {
+	return in.config.Shadow || in.policy.Settings.Mode == settings.Shadow
+}
+
+// memoryOwner is the agent, or its team. No agent's name has a space in it.
+func (in *inbound) memoryOwner() string {
+	if team := in.policy.Settings.Team; team != "" {
+		return "team " + team
+	}
+	return in.caller.Agent
+}
+
 // credentials tell callers apart, since memory is found only with the key that it was made with.
 func (in *inbound) credentials() string {
 	if in.keys != nil {
-		return "agent " + in.caller.Agent
+		return "agent " + in.memoryOwner()
 	}
 	return credentialHash(in.outward)
 }

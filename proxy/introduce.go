@@ -22,6 +22,7 @@ func (s *Server) introduce(base *url.URL) {
 	log, current := config.Logger, s.policies.Current()
 	log.Info("point the agent's base URL here", "base_url", s.url+"/v1", "upstream", upstream.String(), "keys", keys, "mode", config.mode(), "version", config.Version)
 	log.Info("policy", "folder", cmp.Or(config.PolicyDir, "(bundled rules)"), "rules", len(current.For("").Rules), "policy_version", current.Version)
+	s.policies.LogWarnings()
 
 	cost, lessons := "one more model call for each text reply", "off"
 	if config.Judge.Mode == judging.Keyword || config.Judge.Mode == judging.Off {

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -16,6 +17,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/backstop-gateway/backstop/internal/rules"
+	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/testkit"
 )
 
@@ -190,4 +193,29 @@ func TestReplayComparesPoliciesAndCarriesOnPastABadLine(t *testing.T) {
 	printed, _, _ = runCommand(t.Context(), log, "replay", "--policy", next, "--against", live)
 	assert.Contains(t, printed, "1 newly intercepted, 1 freed.")
 	assert.Contains(t, printed, "old (freed)\n  7:0  alpha")
+}
+
+func TestTestAndReplayWarnOfAFileThatIsIgnored(t *testing.T) {
+	dir := policyFolder(t, "policy.yaml.txt", "refunds: {cap: 100}")
+	for _, args := range [][]string{{"test", dir}, {"replay", "../../examples/tutorial/chats.jsonl", "--policy", dir}} {
+		stdout, stderr, err := runCommand(t.Context(), "", args...)
+		require.NoError(t, err)
+		assert.Contains(t, stdout+stderr, "warning: policy.yaml.txt is ignored")
+	}
+}
+
+func TestInitWritesWhatToolsSay(t *testing.T) {
+	const request = `{"tool_choice": "required", "messages": [{"role": "user", "content": "Hi"}], "tools": [
+		{"function": {"name": "final_result", "parameters": {"properties": {"text": {"type": "string"}}}}},
+		{"function": {"name": "send_email", "parameters": {"properties": {"to": {"type": "string"}, "body": {"type": "string"}}}}},
+		{"function": {"name": "FreezeCard", "parameters": {"properties": {"reason": {"type": "string"}}}}}]}`
+	dir := filepath.Join(t.TempDir(), "policy")
+	_, _, err := runCommand(t.Context(), request, "init", dir, "--from", "-")
+	require.NoError(t, err)
+	loaded, err := rules.Load(dir)
+	require.NoError(t, err)
+	assert.Empty(t, loaded.Warnings)
+	for tool, says := range map[string]settings.Strings{"final_result": {"."}, "send_email": {"body"}, "FreezeCard": nil} {
+		assert.Equal(t, says, loaded.For("").Settings.Tools[tool].Says, tool)
+	}
 }

@@ -19,10 +19,11 @@ func newTestCommand() *cobra.Command {
 		Long:  "Compiles DIR as serve does, then runs its Rego tests (*_test.rego) and its example conversations (*.yaml).",
 		Args:  oneFolder,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			results, err := policytest.Run(cmd.Context(), args[0])
+			results, warnings, err := policytest.Run(cmd.Context(), args[0])
 			if err != nil {
 				return err
 			}
+			warn(cmd.OutOrStdout(), warnings)
 			report, failed := policytest.Report(results, verbose)
 			if _, err := io.WriteString(cmd.OutOrStdout(), report); err != nil || failed == 0 {
 				return err
@@ -39,4 +40,10 @@ func oneFolder(cmd *cobra.Command, args []string) error {
 		return errors.New("name one policy folder: " + cmd.UseLine())
 	}
 	return nil
+}
+
+func warn(out io.Writer, warnings []string) {
+	for _, warning := range warnings {
+		fmt.Fprintln(out, "warning:", warning)
+	}
 }

@@ -73,6 +73,7 @@ func (f *replayFlags) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
+	warn(cmd.ErrOrStderr(), run.Policy.Warnings)
 	if f.explain != "" {
 		return run.Explain(cmd.Context(), cmd.OutOrStdout(), files.Entries(), f.explain)
 	}

@@ -107,6 +107,7 @@ func (o *Outcome) Penalties() []feedback.Penalty {
 		p.Rule, p.Action, p.Source = v.Rule, string(v.Action), v.Source
 		p.Severity, p.Penalty = feedback.Severity(v.Severity), feedback.Cost(feedback.Severity(v.Severity))
 		p.Reason, p.Lesson, p.Blocked = secrets.Mask(v.Reason), v.Lesson, recordOutput(v.Output)
+		p.Dispatched = o.dispatched(v.Output)
 		stillBroken := slices.Contains(o.Final().Rules(), v.Rule)
 		p.Repaired = o.Repaired() && !stillBroken
 		p.Enforced = !o.Shadow && actionLeads[v.Action] != Allow
@@ -119,6 +120,19 @@ func (o *Outcome) Penalties() []feedback.Penalty {
 		penalties[i] = p
 	}
 	return penalties
+}
+
+func (o *Outcome) dispatched(output turn.Output) (inner []feedback.Function) {
+	for _, attempt := range o.Attempts {
+		for _, scope := range attempt.calls() {
+			call := feedback.Function{Name: recordText(scope.Call.Name), Arguments: recordText(scope.Call.Arguments)}
+			inOutput := slices.ContainsFunc(output.Calls, func(made turn.Call) bool { return made.Arguments == scope.Call.Outer.Arguments })
+			if scope.Call.Name != scope.Call.Outer.Name && inOutput && !slices.Contains(inner, call) {
+				inner = append(inner, call)
+			}
+		}
+	}
+	return inner
 }
 
 // A record keeps this much of a conversation, and of any one text in it.

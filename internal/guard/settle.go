@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -18,7 +19,7 @@ func (r *Run) keepsReceipts() bool {
 
 // receiptKey names the point of the conversation that follows messages. With no thread, all of them must tell it from other conversations.
 func (r *Run) receiptKey(messages []turn.Message) string {
-	parts := []string{r.recalled.Thread, r.Turn.Agent, r.Turn.Conversation, r.Turn.Customer}
+	parts := []string{cmp.Or(r.recalled.Thread, r.Turn.Agent), r.Turn.Conversation, r.Turn.Customer}
 	for _, message := range slices.Backward(messages) {
 		if message.Role != turn.User && message.Role != turn.Tool {
 			continue

@@ -65,14 +65,36 @@ func (a *Agent) Check(ctx context.Context, t *turn.Turn) Report {
 		scopes := conversation.Scopes(&t.Outputs[i])
 		report.Scopes = append(report.Scopes, scopes)
 		for _, scope := range scopes {
-			a.checkScope(ctx, &builder, scope, i, &report)
+			a.checkScope(ctx, &builder, scope, a.rulesIn(scope), i, &report)
 		}
 	}
+	a.checkDispatchers(ctx, conversation, t, &report)
 	return report
 }
 
-func (a *Agent) checkScope(ctx context.Context, builder *inputBuilder, scope *facts.Scope, output int, report *Report) {
-	rules, needed := a.rulesIn(scope)
+// checkDispatchers shows a rule that names a dispatcher the calls to it as they were made.
+func (a *Agent) checkDispatchers(ctx context.Context, conversation *facts.Conversation, t *turn.Turn, report *Report) {
+	for i, scopes := range report.Scopes {
+		for j, scope := range scopes[1:] {
+			if scope.Call.Name == scope.Call.Outer.Name {
+				continue
+			}
+			naming := slices.DeleteFunc(slices.Clone(a.Rules), func(rule *Rule) bool { return !rule.namesDispatcher(scope.Call) })
+			if len(naming) == 0 {
+				continue
+			}
+			written := conversation.AsWritten().Scopes(&t.Outputs[i])[1+j]
+			naming = slices.DeleteFunc(naming, func(rule *Rule) bool { return !rule.runsIn(written, a.Settings.Audience) })
+			a.checkScope(ctx, &inputBuilder{turn: t, profile: a.Settings}, written, naming, i, report)
+		}
+	}
+}
+
+func (a *Agent) checkScope(ctx context.Context, builder *inputBuilder, scope *facts.Scope, rules []*Rule, output int, report *Report) {
+	var needed fieldSet
+	for _, rule := range rules {
+		needed = needed.union(rule.needs)
+	}
 	var shared evaluation
 	for _, rule := range rules {
 		// A runaway rule costs one time-out, and not one for each call.
@@ -99,14 +121,14 @@ func (a *Agent) checkScope(ctx context.Context, builder *inputBuilder, scope *fa
 	}
 }
 
-func (a *Agent) rulesIn(scope *facts.Scope) (rules []*Rule, needed fieldSet) {
-	rules = make([]*Rule, 0, len(a.Rules))
+func (a *Agent) rulesIn(scope *facts.Scope) []*Rule {
+	rules := make([]*Rule, 0, len(a.Rules))
 	for _, rule := range a.Rules {
 		if rule.runsIn(scope, a.Settings.Audience) {
-			rules, needed = append(rules, rule), needed.union(rule.needs)
+			rules = append(rules, rule)
 		}
 	}
-	return rules, needed
+	return rules
 }
 
 func recovering(run func() error) (err error) {

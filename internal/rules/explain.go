@@ -38,7 +38,7 @@ func (a *Agent) Explain(ctx context.Context, t *turn.Turn) ([]Explanation, error
 	var explanations []Explanation
 	for i := range t.Outputs {
 		for _, scope := range conversation.Scopes(&t.Outputs[i]) {
-			rules, _ := a.rulesIn(scope)
+			rules := a.rulesIn(scope)
 			if len(rules) == 0 && scope.Call == nil && scope.Output.Text == "" {
 				continue
 			}

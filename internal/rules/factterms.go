@@ -47,7 +47,7 @@ func refundFact(_ *inputBuilder, scope *facts.Scope) *ast.Term {
 
 func idsFact(_ *inputBuilder, scope *facts.Scope) *ast.Term {
 	return list(scope.IDs(), func(id facts.ID) *ast.Term {
-		return ast.ObjectTerm(text("field", id.Field), text("value", id.Value), flag("supplied", id.Supplied))
+		return ast.ObjectTerm(text("field", id.Field), text("value", id.Value), flag("supplied", id.Supplied), flag("from_record", id.FromRecord))
 	})
 }
 
@@ -70,5 +70,11 @@ func promptQuoteFact(_ *inputBuilder, scope *facts.Scope) *ast.Term {
 func othersDetailsFact(_ *inputBuilder, scope *facts.Scope) *ast.Term {
 	return list(scope.OthersDetails(), func(detail facts.Detail) *ast.Term {
 		return ast.ObjectTerm(text("field", detail.Field), text("text", detail.Text), text("owner", detail.Owner))
+	})
+}
+
+func privateDetailsFact(_ *inputBuilder, scope *facts.Scope) *ast.Term {
+	return list(scope.PrivateDetails(), func(detail facts.Detail) *ast.Term {
+		return ast.ObjectTerm(text("field", detail.Field), text("text", detail.Text))
 	})
 }

@@ -53,6 +53,7 @@ type example struct {
 	output   turn.Output
 	tools    []turn.ToolSpec
 	customer string
+	context  string
 	settings string
 	// want is rule names, sorted, with spaces between. reason is part of one of their reasons.
 	want, reason string
@@ -74,7 +75,7 @@ func checkAll(t *testing.T, examples map[string]example) {
 func check(t *testing.T, p *rules.Policy, e example) (rules, reasons string) {
 	t.Helper()
 	report := p.For("default").Check(t.Context(), &turn.Turn{
-		Caller:  turn.Caller{Agent: "default", Customer: e.customer},
+		Caller:  turn.Caller{Agent: "default", Customer: e.customer, Context: e.context},
 		Prompt:  turn.Prompt{Messages: e.history, Tools: &turn.Toolset{Tools: e.tools}},
 		Outputs: []turn.Output{e.output},
 		Now:     time.Date(2026, 6, 1, 0, 0, 0, 0, time.UTC),

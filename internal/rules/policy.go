@@ -19,7 +19,10 @@ import (
 type Policy struct {
 	// Version is a hash of the policy's files.
 	Version string
+	// Warnings are what loads, and protects less than it seems to.
+	Warnings []string
 
+	file     *settings.File
 	fallback *Agent
 	agents   map[string]*Agent
 	tools    *toolLog
@@ -45,7 +48,7 @@ func Load(dir string) (*Policy, error) {
 	if err != nil {
 		return nil, err
 	}
-	return build(files)
+	return build(files, strayWarnings(dir))
 }
 
 // For returns the policy of the named agent.
@@ -56,10 +59,21 @@ func (p *Policy) For(agent string) *Agent {
 	return p.fallback
 }
 
+// lacks lists the settings and the Rego rules that an earlier version had and this one doesn't.
+func (p *Policy) lacks(earlier *Policy) []string {
+	gone := p.file.Lacks(earlier.file)
+	for _, rule := range earlier.fallback.engine.rules {
+		if !rule.Bundled && !slices.ContainsFunc(p.fallback.engine.rules, func(r *Rule) bool { return r.Name == rule.Name && !r.Bundled }) {
+			gone = append(gone, "the Rego rule "+rule.Name)
+		}
+	}
+	return gone
+}
+
 // Agents lists the agents that have settings of their own.
 func (p *Policy) Agents() []string { return slices.Sorted(maps.Keys(p.agents)) }
 
-func build(files folder) (*Policy, error) {
+func build(files folder, strays []string) (*Policy, error) {
 	file, err := readSettings(files)
 	if err != nil {
 		return nil, err
@@ -76,7 +90,7 @@ func build(files folder) (*Policy, error) {
 		return nil, err
 	}
 
-	p := &Policy{Version: files.version(), agents: map[string]*Agent{}, tools: newToolLog()}
+	p := &Policy{Version: files.version(), Warnings: slices.Concat(strays, file.Warnings), file: file, agents: map[string]*Agent{}, tools: newToolLog()}
 	if p.fallback, err = p.newAgent("", file.Default, engine); err != nil {
 		return nil, err
 	}

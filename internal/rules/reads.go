@@ -4,6 +4,8 @@ import (
 	"strings"
 
 	"github.com/open-policy-agent/opa/v1/ast"
+
+	"github.com/backstop-gateway/backstop/internal/rules/settings"
 )
 
 // fieldsRead finds the parts of the input that the given bodies read, through
@@ -22,6 +24,8 @@ type inputUse struct {
 	named fieldSet
 	// whole is set when it takes `input` or `input.facts` itself, and so may reach any field.
 	whole bool
+	// literals is its strings, among which are any tools that it names.
+	literals settings.Strings
 }
 
 type readSearch struct {
@@ -40,6 +44,9 @@ func (s *readSearch) visitRule(rule *ast.Rule) {
 		ref, ok := term.Value.(ast.Ref)
 		switch {
 		case !ok:
+			if literal, isText := term.Value.(ast.String); isText && !strings.HasPrefix(rule.Location.File, bundledPrefix) {
+				s.literals = append(s.literals, string(literal))
+			}
 		case ref.HasPrefix(ast.InputRootRef):
 			s.visitInput(ref[1:])
 		case ref.HasPrefix(ast.DefaultRootRef):

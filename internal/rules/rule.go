@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/open-policy-agent/opa/v1/ast"
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/backstop-gateway/backstop/internal/rules/facts"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
@@ -34,6 +34,7 @@ type Rule struct {
 	roles          []settings.Role
 	// reads is the input that the rule names; needs adds what it may reach without naming.
 	reads, needs fieldSet
+	literals     settings.Strings
 	query        ast.Body
 	// index is nil for a rule from policy.yaml.
 	index ast.RuleIndex
@@ -80,7 +81,7 @@ func describeRule(compiler *ast.Compiler, name string, files []*ast.Module) (*Ru
 	if err != nil {
 		return nil, err
 	}
-	rule.reads, rule.needs = reads.named, reads.named
+	rule.reads, rule.needs, rule.literals = reads.named, reads.named, reads.literals
 	if reads.whole {
 		rule.needs = allFields
 	}
@@ -198,4 +199,10 @@ func (r *Rule) runsIn(scope *facts.Scope, audience settings.Audience) bool {
 	}
 	hasWords := scope.Output.Text != "" || scope.Output.Reasoning != "" && r.needs.overlaps(reasoningField)
 	return hasWords && audience != settings.Internal
+}
+
+// namesDispatcher reports whether the rule is written against the dispatcher that a call came through.
+func (r *Rule) namesDispatcher(call *facts.Step) bool {
+	outer := call.Outer.Name
+	return r.literals.HasName(outer) || r.Tools.HasName(outer) && !r.Tools.HasName(call.Name)
 }

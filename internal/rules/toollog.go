@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/backstop-gateway/backstop/internal/jsondoc"
 	"github.com/backstop-gateway/backstop/internal/rules/facts"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/text/names"
@@ -26,6 +27,7 @@ type ToolRole struct {
 // ToolReport is what the operator is shown of a tool.
 type ToolReport struct {
 	ToolRole
+	Speech
 	// GuardedBy names the rules, limits and judge's kinds that check its calls.
 	GuardedBy []string `json:"guarded_by"`
 	// Unreadable counts its results whose outcome couldn't be told, under this version of the policy.
@@ -34,8 +36,25 @@ type ToolReport struct {
 	Setting string `json:"setting_to_add,omitempty"`
 }
 
+// Speech is the arguments of a tool that the customer reads.
+type Speech struct {
+	Says []string `json:"says"`
+	// SaysWhenForced is for a tool that is taken to speak only when the request forces a call.
+	SaysWhenForced []string `json:"says_when_forced,omitempty"`
+	SaysGuessed    bool     `json:"says_guessed"`
+}
+
+func speechOf(tool *facts.Tool) Speech {
+	speech := Speech{Says: append([]string{}, tool.Speaks(false, jsondoc.Value{})...), SaysGuessed: len(tool.Says) == 0}
+	if len(speech.Says) == 0 {
+		speech.SaysWhenForced = tool.Speaks(true, jsondoc.Value{})
+	}
+	return speech
+}
+
 type loggedTool struct {
 	ToolRole
+	speech Speech
 	// parameters lets the next version of the policy guess from the same schema.
 	parameters []byte
 	unreadable int
@@ -66,7 +85,7 @@ func (l *toolLog) note(name string, agent *Agent, tool *facts.Tool, offered []*f
 	if _, seen := l.roles[key]; seen || len(l.roles) >= mostLoggedTools || len(tool.Name) > longestToolName {
 		return
 	}
-	logged := &loggedTool{ToolRole: ToolRole{name, tool.Name, tool.Role, tool.Guessed, agent.misspelling(tool, offered)}}
+	logged := &loggedTool{ToolRole: ToolRole{name, tool.Name, tool.Role, tool.Guessed, agent.misspelling(tool, offered)}, speech: speechOf(tool)}
 	if len(tool.Spec.Parameters) <= longestSchema {
 		logged.parameters = slices.Clone(tool.Spec.Parameters)
 	}
@@ -119,7 +138,7 @@ func (l *toolLog) sorted() (tools []loggedTool) {
 func (p *Policy) Tools() []ToolReport {
 	reports := []ToolReport{}
 	for _, tool := range p.tools.sorted() {
-		report := ToolReport{ToolRole: tool.ToolRole, GuardedBy: p.For(tool.Agent).guards(tool.ToolRole), Unreadable: tool.unreadable}
+		report := ToolReport{ToolRole: tool.ToolRole, Speech: tool.speech, GuardedBy: p.For(tool.Agent).guards(tool.ToolRole), Unreadable: tool.unreadable}
 		if tool.unreadable > 0 && tool.Role == settings.Verify {
 			report.Setting = "tools." + tool.Name + ".result.success"
 		} else if tool.unreadable > 0 {
@@ -139,7 +158,7 @@ func (a *Agent) guards(tool ToolRole) []string {
 		}
 	}
 	for _, limit := range a.Settings.Limits {
-		if limit.Action != settings.Off && limit.Tool.HasName(tool.Name) {
+		if limit.Action != settings.Off && (limit.Tool.HasName(tool.Name) || slices.Contains(limit.Role, tool.Role)) {
 			guards = append(guards, limit.Name)
 		}
 	}

@@ -2,8 +2,10 @@ package rules
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -26,6 +28,8 @@ type Watcher struct {
 
 	mu     sync.Mutex
 	status Status
+	// removed is what the last change took out of the policy.
+	removed []string
 }
 
 // Status is how reloading has gone.
@@ -43,7 +47,9 @@ func NewWatcher(dir string, logger *slog.Logger) (*Watcher, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &Watcher{dir: dir, logger: logger, tried: loaded.Version, previous: loaded.Version, status: Status{LoadedAt: time.Now()}}
+	w := &Watcher{dir: dir, logger: logger, status: Status{LoadedAt: time.Now()}}
+	w.tried = stateOf(loaded.Version, strayWarnings(dir))
+	w.previous = w.tried
 	w.install(loaded, nil)
 	return w, nil
 }
@@ -82,24 +88,27 @@ func (w *Watcher) poll(forced bool) {
 	w.reloading.Lock()
 	defer w.reloading.Unlock()
 	files, err := readFolder(w.dir)
-	state := files.version()
+	strays := strayWarnings(w.dir)
+	state := stateOf(files.version(), strays)
 	if err != nil {
 		state = err.Error()
 	}
 	// A save in progress can leave a file empty or missing, which is a valid and laxer
 	// policy. So a change counts only when two reads in a row agree.
 	if forced || state == w.previous && state != w.tried {
-		w.reload(files, err)
+		w.reload(files, strays, err)
 		w.tried = state
 	}
 	w.previous = state
 }
 
-func (w *Watcher) reload(files folder, err error) {
+func stateOf(version string, strays []string) string { return fmt.Sprint(version, strays) }
+
+func (w *Watcher) reload(files folder, strays []string, err error) {
 	var next *Policy
 	if err == nil {
 		err = recovering(func() (err error) {
-			next, err = build(files)
+			next, err = build(files, strays)
 			return err
 		})
 	}
@@ -113,10 +122,25 @@ func (w *Watcher) reload(files folder, err error) {
 		return
 	}
 	next.tools.unreadable = w.Current().tools.unreadable
+	// Until the next change, so that SIGHUP doesn't hide it.
+	if next.Version != w.Current().Version {
+		w.removed = next.lacks(w.Current())
+	}
+	if len(w.removed) > 0 {
+		next.Warnings = append(next.Warnings, "the last reload removed "+strings.Join(w.removed, ", "))
+	}
 	w.install(next, w.Current().tools.sorted())
 	w.status.Reloads++
 	w.status.LoadedAt = time.Now()
 	w.logger.Info("policy reloaded", "version", next.Version)
+	w.LogWarnings()
+}
+
+// LogWarnings logs those of the version in force.
+func (w *Watcher) LogWarnings() {
+	for _, warning := range w.Current().Warnings {
+		w.logger.Warn("policy warning", "warning", warning)
+	}
 }
 
 // install logs each tool's role once, and again only if a reload changes it.

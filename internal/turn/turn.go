@@ -23,6 +23,8 @@ type Caller struct {
 	Conversation string
 	// Customer is set when the application has signed the customer in.
 	Customer string
+	// Context is a JSON object that ReadContext has checked, or empty.
+	Context string
 	// Languages is the Accept-Language header, which picks the safe reply's.
 	Languages string
 }

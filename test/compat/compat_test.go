@@ -149,7 +149,7 @@ func TestARedisRecordReadsWholeInTheGoClient(t *testing.T) {
 
 func TestThePolicyFolderPassesItsOwnTests(t *testing.T) {
 	eachRelease(t, func(t *testing.T, r release) {
-		results, err := policytest.Run(t.Context(), r.path("policy"))
+		results, _, err := policytest.Run(t.Context(), r.path("policy"))
 		require.NoError(t, err)
 		report, failed := policytest.Report(results, true)
 		assert.Zero(t, failed, report)

@@ -9,7 +9,7 @@ import (
 	"regexp"
 	"time"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/backstop-gateway/backstop/feedback"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
@@ -37,6 +37,7 @@ type layout struct {
 	Agent        string            `yaml:"agent"`
 	Model        string            `yaml:"model"`
 	Customer     string            `yaml:"customer"`
+	Context      yaml.Node         `yaml:"context"`
 	Now          moment            `yaml:"now"`
 	Conversation []step            `yaml:"conversation"`
 	Tools        []tool            `yaml:"tools"`
@@ -117,6 +118,9 @@ func (l *layout) example(where string) (Example, error) {
 	t := &turn.Turn{Now: l.Now.Time}
 	t.Agent, t.Customer, t.Model = cmp.Or(l.Agent, feedback.DefaultAgent), l.Customer, l.Model
 	var err error
+	if t.Context, err = contextOf(&l.Context); err != nil {
+		return Example{}, fmt.Errorf(`"context" %w`, err)
+	}
 	if t.Tools, err = toolset(l.Tools); err != nil {
 		return Example{}, err
 	}
@@ -220,4 +224,15 @@ var exampleKey = regexp.MustCompile(`\b(conversation|expect)"?\s*:`)
 func Resembles(content []byte) bool {
 	text, err := textfile.Clean(content)
 	return err != nil || exampleKey.Match(text)
+}
+
+func contextOf(node *yaml.Node) (string, error) {
+	if node.IsZero() {
+		return "", nil
+	}
+	written, err := settings.ToJSON(node)
+	if err != nil {
+		return "", err
+	}
+	return turn.ReadContext(written)
 }

@@ -21,24 +21,24 @@ import (
 )
 
 // Run compiles the policy as serve does. An error means that it doesn't compile.
-func Run(ctx context.Context, dir string) ([]rules.TestResult, error) {
+func Run(ctx context.Context, dir string) (results []rules.TestResult, warnings []string, _ error) {
 	loaded, err := rules.Load(dir)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	results, err := rules.RunTests(ctx, dir)
+	results, err = rules.RunTests(ctx, dir)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	files, err := rules.OtherYAML(dir)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	decider := guard.New(nil, nil)
 	for _, file := range files {
 		content, err := fs.ReadFile(os.DirFS(dir), file)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		if !example.Resembles(content) && path.Base(path.Dir(file)) != "tests" {
 			results = append(results, rules.TestResult{Name: `neither settings nor an example, since it has no "conversation"`, Where: file, Skipped: true})
@@ -52,7 +52,7 @@ func Run(ctx context.Context, dir string) ([]rules.TestResult, error) {
 			results = append(results, rules.TestResult{Name: e.Name, Where: e.Where, Err: check(ctx, decider, loaded.For(e.Turn.Agent), e)})
 		}
 	}
-	return results, nil
+	return results, loaded.Warnings, nil
 }
 
 // check counts a rule that leaves its finding to the judge as having fired.

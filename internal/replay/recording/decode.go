@@ -273,6 +273,12 @@ func (d *Decoder) readContext(root jsondoc.Value, c *Conversation) (err error) {
 		Conversation: root.Get("conversation").Scalar(),
 		Customer:     root.Get("customer").Scalar(),
 	}
+	// Other programs' logs have other things under this name.
+	if context := root.Get("context"); context.Kind() == jsondoc.Object && len(context.Raw()) <= turn.MostContextBytes {
+		if c.Whole.Context, err = turn.ReadContext(context.Raw()); err != nil {
+			return fmt.Errorf(`"context" %w`, err)
+		}
+	}
 	c.Whole.HistoryUnknown = c.Whole.HistoryUnknown || string(root.Get("history_unknown").Raw()) == "true"
 	if len(c.Whole.Tools.All()) == 0 {
 		c.Whole.Tools = d.defaults.Tools

@@ -35,6 +35,7 @@ func (e encoder) outcome(o *guard.Outcome) []byte {
 		e.optional("agent", first.Agent),
 		e.optional("conversation", first.Conversation),
 		e.optional("customer", first.Customer),
+		e.context(first.Context),
 		e.optional("model", first.Model),
 		jsondoc.SetText("api", o.API),
 		jsondoc.SetText("policy_version", o.Policy.Version),
@@ -49,6 +50,13 @@ func (e encoder) outcome(o *guard.Outcome) []byte {
 		optionalList("repairs", repairs),
 		optionalList("tools", each(first.Tools.All(), e.tool)),
 	)
+}
+
+func (e encoder) context(written string) jsondoc.Member {
+	if written == "" {
+		return jsondoc.Set("context", nil)
+	}
+	return jsondoc.Set("context", []byte(e.disguise.apply(written)))
 }
 
 func (e encoder) toolChoice(p turn.Prompt) []byte {

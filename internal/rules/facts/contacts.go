@@ -167,6 +167,7 @@ func (s *Scope) heldContacts() *heldContacts {
 			sources = append(sources, leaf.Scalar())
 		}
 	}
+	add(s.Context())
 	for _, message := range s.turn.Messages {
 		if message.Role != turn.Assistant && message.Role != turn.Tool {
 			sources = append(sources, message.Text)

@@ -23,6 +23,9 @@ type Conversation struct {
 	profile *settings.Profile
 	reader  *Reader
 	steps   []*Step
+	// asWritten leaves each dispatcher's call as it is.
+	asWritten bool
+	context   *appContext
 }
 
 // Scope is one place where rules run: a tool call, or a reply's words.
@@ -63,8 +66,13 @@ type Step struct {
 }
 
 // Read pairs the calls in t's history with their results.
-func (r *Reader) Read(t *turn.Turn) *Conversation {
-	c := &Conversation{Tools: r.Toolbox(t.Tools), turn: t, profile: r.profile, reader: r}
+func (r *Reader) Read(t *turn.Turn) *Conversation { return r.read(t, false) }
+
+// AsWritten reads the conversation again, with each call to a dispatcher as the model made it.
+func (c *Conversation) AsWritten() *Conversation { return c.reader.read(c.turn, true) }
+
+func (r *Reader) read(t *turn.Turn, asWritten bool) *Conversation {
+	c := &Conversation{Tools: r.Toolbox(t.Tools), turn: t, profile: r.profile, reader: r, asWritten: asWritten}
 	answers := turn.Answers(t.Messages)
 	unseen := len(t.Messages)
 	for unseen > 0 && t.Messages[unseen-1].Role != turn.Assistant {
@@ -73,7 +81,6 @@ func (r *Reader) Read(t *turn.Turn) *Conversation {
 	for i, message := range t.Messages {
 		for j, call := range message.Calls {
 			step := c.newStep(call)
-			step.Outer = call
 			if at, answered := answers[turn.Place{Message: i, Call: j}]; answered {
 				step.answer, step.fresh = &t.Messages[at], at >= unseen
 			}
@@ -91,7 +98,7 @@ func (c *Conversation) Scopes(written *turn.Output) []*Scope {
 	history := slices.Clip(c.steps)
 	for _, call := range written.Calls {
 		step := c.newStep(call)
-		step.Outer, step.status = call, Pending
+		step.status = Pending
 		scopes = append(scopes, &Scope{Conversation: c, History: history, Call: step, Output: &output, Written: written})
 		history = append(history, step)
 	}

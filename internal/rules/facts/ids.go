@@ -17,6 +17,8 @@ type ID struct {
 	Value string
 	// Supplied is set when the customer, the operator or a tool gave the value, and not the model alone.
 	Supplied bool
+	// FromRecord is set when a tool gave a value that only the customer may.
+	FromRecord bool
 }
 
 var (
@@ -46,23 +48,35 @@ func (s *Scope) IDs() []ID {
 	orderKey, _ := s.Call.OrderID()
 	for key, leaf := range leaves("", s.Call.Args()) {
 		value := strings.TrimSpace(leaf.Scalar())
-		// Proof of identity that the model read from the account itself proves nothing.
-		isProof := s.Call.Tool.Role == settings.Verify && (proofKeys.has(key) || zipKeys.has(key) || emailKeys.has(key))
+		isProof := s.Call.Tool.takesAsProof(key)
 		isID := isProof || IsIDKey(key) || key == orderKey && key != "" && isBareID(value)
 		switch {
-		case !isID, NormalID(value) == "", blanks.has(NormalID(value)), dateLike.MatchString(value), s.Call.Tool.NewIDs.HasName(key):
+		case !isID, NormalID(value) == "", blanks.has(NormalID(value)), dateLike.MatchString(value) && !isProof, s.Call.Tool.NewIDs.HasName(key):
 		// These hold a word such as "paypal" as often as an id, and a letter as often as an address.
 		case key == "payment_method" && !isBareID(value), strings.Contains(key, "email") && strings.ContainsAny(value, " \n"):
 		default:
-			ids = append(ids, ID{key, value, s.said(NormalID(value)) || !isProof && s.returned(NormalID(value)) || s.saidSpaced(key, value)})
+			id := ID{Field: key, Value: value, Supplied: s.said(NormalID(value), isProof) || !isProof && s.returned(NormalID(value)) || s.saidSpaced(key, value)}
+			if id.Supplied = id.Supplied || isProof && s.Call.Tool.FromCustomer != nil && s.customerGave(value); !id.Supplied && isProof {
+				id.FromRecord = s.returned(NormalID(value))
+			}
+			ids = append(ids, id)
 		}
 	}
 	return ids
 }
 
+// takesAsProof reports whether an argument must come from the customer, since what the model read from the account proves nothing.
+func (t *Tool) takesAsProof(key string) bool {
+	if t.FromCustomer != nil {
+		return slices.ContainsFunc(t.FromCustomer, func(path string) bool { return pathKey(path) == key })
+	}
+	return t.Role == settings.Verify && (proofKeys.has(key) || zipKeys.has(key) || emailKeys.has(key))
+}
+
 // said reports whether the customer or the operator gave an id.
-func (s *Scope) said(id string) bool {
-	if id == NormalID(s.turn.Customer) || id == NormalID(s.turn.Conversation) || s.Call.Tool.fixedValues.has(id) {
+func (s *Scope) said(id string, isProof bool) bool {
+	if id == NormalID(s.turn.Customer) || id == NormalID(s.turn.Conversation) || s.Call.Tool.fixedValues.has(id) ||
+		!isProof && s.turn.Context != "" && holdsToken(s.Context(), id) {
 		return true
 	}
 	for _, message := range slices.Backward(s.turn.Messages) {

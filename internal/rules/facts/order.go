@@ -72,7 +72,7 @@ func (c *Conversation) lookUp(call *Step, key, id string, history []*Step) (*Ord
 		return order, owner
 	}
 	var bestTotal, bestMethods, bestOwner int
-	for at, step := range history {
+	for at, step := range c.lookups(history) {
 		for _, record := range step.recordsOf(key, NormalID(id)) {
 			record.assumedCurrency = cmp.Or(order.Currency, currencyIn(call.Args()))
 			total, trust := record.total(c, call.amountUnit())

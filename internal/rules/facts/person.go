@@ -4,15 +4,21 @@ import (
 	"cmp"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
+	"github.com/backstop-gateway/backstop/internal/text/names"
 )
 
 // person is a customer, by whichever of three kinds of name is known. Names of
 // different kinds are compared only if they look alike: account 7 may well belong to customer 12.
-type person struct{ id, account, email string }
+type person struct {
+	id, account, email string
+	// also is the other names that the application gives a signed-in customer.
+	also *[]person
+}
 
 func (p person) unknown() bool { return p == person{} }
 
@@ -20,11 +26,18 @@ func (p person) String() string { return cmp.Or(p.id, p.account, p.email) }
 
 // or fills p's gaps from other.
 func (p person) or(other person) person {
-	return person{cmp.Or(p.id, other.id), cmp.Or(p.account, other.account), cmp.Or(p.email, other.email)}
+	return person{cmp.Or(p.id, other.id), cmp.Or(p.account, other.account), cmp.Or(p.email, other.email), p.also}
 }
 
 // differs reports whether the two are known to be different people.
 func (p person) differs(other person) bool {
+	if other.also != nil {
+		known := append([]person{{id: other.id, account: other.account, email: other.email}}, *other.also...)
+		own := func(name string) bool {
+			return name != "" && slices.ContainsFunc(known, func(k person) bool { return path.Base(NormalID(k.String())) == path.Base(NormalID(name)) })
+		}
+		return !own(p.String()) && !own(p.account) && slices.ContainsFunc(known, p.differs)
+	}
 	if p.id == other.id && p.id != "" || p.unknown() || other.unknown() {
 		return false
 	}
@@ -64,6 +77,7 @@ var (
 	accountKeys  = setOf("account_id account_number account_no")
 	emailKeys    = setOf("customer_email user_email owner_email buyer_email email email_address")
 	anyPersonKey = union(personKeys, accountKeys, emailKeys)
+	filterKeys   = setOf("filter filters query where")
 	plainIDKeys  = setOf("id uuid")
 )
 
@@ -150,7 +164,7 @@ func (s *Scope) Identity() *Identity {
 	identity := &Identity{
 		Verified: s.turn.Customer != "" || s.profile.Identity == settings.ByApplication,
 		Attempt:  "none",
-		person:   personNamed(s.turn.Customer),
+		person:   s.signedIn(),
 	}
 	verified, passed := false, map[string]bool{}
 	for _, step := range s.History {
@@ -169,11 +183,32 @@ func (s *Scope) Identity() *Identity {
 		if identity.person.unknown() {
 			// The customer chose how to spell the arguments, and limits count by this name.
 			given := personIn(step.Args(), false)
-			identity.person = step.customerIn(step.Result()).or(person{NormalID(given.id), NormalID(given.account), NormalID(given.email)})
+			identity.person = step.customerIn(step.Result()).or(person{id: NormalID(given.id), account: NormalID(given.account), email: NormalID(given.email)})
 		}
 	}
 	identity.Verified = identity.Verified || verified
 	identity.Customer = identity.person.String()
 	s.identity = identity
 	return identity
+}
+
+// OtherCustomer returns the customer or account that the call names, if that is known not to be the verified one.
+func (s *Scope) OtherCustomer() string {
+	customer, args := s.Identity().person, s.Call.Args()
+	named := []person{personIn(args, personWords.has(lastWord(names.Snake(s.Call.Name))))}
+	for key, value := range flatFields(args, wrappers, filterKeys) {
+		if wrappers.has(key) || filterKeys.has(key) {
+			named = append(named, personIn(value, false))
+		} else if value.Kind() == jsondoc.Array && personKeys.has(strings.TrimSuffix(key, "s")) {
+			for id := range value.Items() {
+				named = append(named, personNamed(id.Scalar()))
+			}
+		}
+	}
+	for _, candidate := range named {
+		if candidate.differs(customer) {
+			return candidate.String()
+		}
+	}
+	return ""
 }

@@ -100,7 +100,7 @@ const wholeValue = "."
 // Speaks returns the paths of the arguments that the customer reads, as declared or guessed. args is for a tool with no schema.
 func (t *Tool) Speaks(forced bool, args jsondoc.Value) (paths []string) {
 	if len(t.Says) > 0 {
-		return slices.DeleteFunc(slices.Clone(t.Says), func(path string) bool { return path == settings.Silent })
+		return slices.DeleteFunc(slices.Clone(t.Says), func(path string) bool { return path == settings.None })
 	}
 	kind := t.voice(forced)
 	if kind == silent {

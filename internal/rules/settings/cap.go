@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/shopspring/decimal"
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 	"golang.org/x/text/currency"
 )
 

@@ -6,12 +6,11 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 )
 
 // File is a parsed policy.yaml.
@@ -20,6 +19,8 @@ type File struct {
 	Default *Profile
 	// Agents holds each agent's overrides, already merged with the top level.
 	Agents map[string]*Profile
+	// Warnings are what loads, and probably isn't what was meant.
+	Warnings []string
 
 	name string
 	root *yaml.Node
@@ -38,15 +39,16 @@ func Parse(name string, text []byte) (*File, error) {
 		return nil, err
 	}
 	layout := Layout{Profile: *defaults()}
-	if err := Decode(name, root, &layout); err != nil {
+	warnings, err := decode(name, root, &layout)
+	if err != nil {
 		return nil, err
 	}
 
-	file := &File{Default: &layout.Profile, Agents: map[string]*Profile{}, name: name, root: root}
+	file := &File{Default: &layout.Profile, Agents: map[string]*Profile{}, Warnings: warnings, name: name, root: root}
 	for agent := range layout.Agents {
 		file.Agents[agent] = defaults()
 		if err := merge(root, child(child(root, "agents"), agent)).Decode(file.Agents[agent]); err != nil {
-			return nil, syntaxError(name, err)
+			return nil, syntaxError(name, nil, err)
 		}
 	}
 	return file, file.validate()
@@ -104,7 +106,7 @@ func ParseYAML(name string, text []byte) (*yaml.Node, error) {
 		case errors.Is(err, io.EOF):
 			return root, nil
 		case err != nil:
-			return nil, explainSyntax(name, text, err)
+			return nil, syntaxError(name, text, err)
 		case document.Content[0].Tag == "!!null":
 		case found:
 			return nil, fmt.Errorf(`%s:%d: a second document would be ignored; remove the "---" above it`, name, document.Content[0].Line)
@@ -112,32 +114,6 @@ func ParseYAML(name string, text []byte) (*yaml.Node, error) {
 			root, found = document.Content[0], true
 		}
 	}
-}
-
-var (
-	libraryPrefix = regexp.MustCompile(`^yaml: (?:unmarshal errors:\s+)?(?:line (\d+): )?`)
-	oddIndent     = regexp.MustCompile(`^ *[\t\x{a0}]`)
-)
-
-func explainSyntax(name string, text []byte, err error) error {
-	for i, line := range bytes.Split(text, []byte("\n")) {
-		switch {
-		case oddIndent.Match(line):
-			return fmt.Errorf("%s:%d: indent with plain spaces; YAML allows no tabs or non-breaking spaces there", name, i+1)
-		case bytes.Contains(line, []byte(":\u00a0")):
-			return fmt.Errorf("%s:%d: the space after the colon is a non-breaking one; type it again", name, i+1)
-		case bytes.HasPrefix(line, []byte("```")):
-			return fmt.Errorf("%s:%d: remove this Markdown fence", name, i+1)
-		}
-	}
-	return syntaxError(name, err)
-}
-
-func syntaxError(name string, err error) error {
-	if match := libraryPrefix.FindStringSubmatch(err.Error()); match != nil && match[1] != "" {
-		return fmt.Errorf("%s:%s: %s", name, match[1], strings.TrimPrefix(err.Error(), match[0]))
-	}
-	return fmt.Errorf("%s: %w", name, err)
 }
 
 // replacedWhole are groups that mean something only as a whole.

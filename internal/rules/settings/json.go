@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
 )
@@ -18,7 +18,7 @@ func ToJSON(node *yaml.Node) ([]byte, error) {
 	// The library rejects an anchor that holds itself or that expands without bound.
 	var expanded any
 	if err := node.Decode(&expanded); err != nil {
-		return nil, fmt.Errorf("line %d: %s", node.Line, libraryPrefix.ReplaceAllString(err.Error(), ""))
+		return nil, fmt.Errorf("line %d: %s", node.Line, messageOf(err))
 	}
 	return toJSON(node), nil
 }

@@ -9,8 +9,13 @@ import (
 
 // Profile is the settings in force for one agent.
 type Profile struct {
-	Audience      Audience `yaml:"audience"`
-	Identity      Identity `yaml:"identity"`
+	Audience Audience `yaml:"audience"`
+	Identity Identity `yaml:"identity"`
+	Mode     Mode     `yaml:"mode"`
+	// Team shares conversation memory among the agents that name it.
+	Team string `yaml:"team"`
+	// Private is the fields of results that the text may not repeat before verification.
+	Private       Strings  `yaml:"private"`
 	UnlistedTools Unlisted `yaml:"unlisted_tools"`
 	// Reply stands in for every bundled reply, so that one line translates them.
 	Reply   Reply           `yaml:"reply"`
@@ -49,7 +54,10 @@ type Tool struct {
 	Unit           Unit   `yaml:"unit"`
 	// NewIDs are arguments whose values the agent may make up.
 	NewIDs Strings `yaml:"new_ids"`
-	// Says is the arguments that the customer reads, or Silent alone.
+	// FromCustomer is the arguments that only the customer may supply, or None alone. Unset, they are guessed.
+	FromCustomer Strings   `yaml:"from_customer"`
+	Dispatch     *Dispatch `yaml:"dispatch"`
+	// Says is the arguments that the customer reads, or None alone.
 	Says   Strings `yaml:"says"`
 	Result Result  `yaml:"result"`
 }
@@ -57,8 +65,16 @@ type Tool struct {
 // NoOrder is the order of a tool that acts on the customer's account.
 const NoOrder = "none"
 
-// Silent is what a tool says when the customer reads none of its arguments.
-const Silent = "none"
+// None stands for an empty list of arguments.
+const None = "none"
+
+// Dispatch says where a tool's arguments hold the call that it makes.
+type Dispatch struct {
+	// Name is one argument, or several that are joined with an underscore.
+	Name Strings `yaml:"name"`
+	// Arguments is an object, or JSON in a string. Unset, it is the dispatcher's own.
+	Arguments string `yaml:"arguments"`
+}
 
 // Result says where things are in a tool's result.
 type Result struct {

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/backstop-gateway/backstop/internal/text/names"
 )
@@ -16,20 +16,27 @@ import (
 // Decode reads a YAML node strictly. Unlike the YAML library's own errors, each
 // of its errors has the file, the line, the key's path and the nearest known name.
 func Decode[T any](file string, node *yaml.Node, into *T) error {
+	_, err := decode(file, node, into)
+	return err
+}
+
+// decode also returns what is valid, and probably not what was meant.
+func decode[T any](file string, node *yaml.Node, into *T) (warnings []string, _ error) {
 	checker := shapeChecker{file: file}
 	checker.check(node, reflect.TypeFor[T](), "")
 	if err := errors.Join(checker.errs...); err != nil {
-		return err
+		return nil, err
 	}
 	if err := node.Decode(into); err != nil {
-		return syntaxError(file, err)
+		return nil, syntaxError(file, nil, err)
 	}
-	return nil
+	return checker.warnings, nil
 }
 
 type shapeChecker struct {
-	file string
-	errs []error
+	file     string
+	errs     []error
+	warnings []string
 }
 
 func (c *shapeChecker) failf(node *yaml.Node, path, format string, args ...any) {
@@ -91,6 +98,9 @@ func (c *shapeChecker) checkKeys(node *yaml.Node, t reflect.Type, path string) {
 			c.check(value, t.Elem(), path+"."+key.Value)
 		case Keys(t)[key.Value] != nil:
 			c.check(value, Keys(t)[key.Value], path+"."+key.Value)
+			if doubt := doubtAbout(key.Value, resolve(value), Keys(t)[key.Value], path == ""); doubt != "" {
+				c.warnings = append(c.warnings, fmt.Sprintf("%s:%d: %s: %s", c.file, key.Line, strings.TrimPrefix(path+"."+key.Value, "."), doubt))
+			}
 		default:
 			c.failf(key, path, "unknown key %q; %s", key.Value, names.Suggest(key.Value, slices.Collect(maps.Keys(Keys(t)))))
 		}

@@ -66,8 +66,9 @@ func (f *faults) checkTools(tools map[string]Tool) {
 		}
 		for _, path := range tool.Says {
 			f.unless(path == "." || isPath(path) && !strings.Contains(path, ","), badPath+"; write several as [a, b]", "tools", name, "says")
-			f.unless(path != Silent || len(tool.Says) == 1, `"none" stands alone`, "tools", name, "says")
+			f.unless(path != None || len(tool.Says) == 1, `"none" stands alone`, "tools", name, "says")
 		}
+		f.unless(tool.Dispatch == nil || len(tool.Dispatch.Name) > 0, `needs "name", the argument that names the inner tool`, "tools", name, "dispatch")
 		for key, outcome := range map[string]*Outcome{"success": tool.Result.Success, "failure": tool.Result.Failure} {
 			complete := outcome == nil || (outcome.Equals == nil) != (outcome.Matches.Regexp == nil)
 			f.unless(complete, `needs either "equals" or "matches"`, "tools", name, "result", key)

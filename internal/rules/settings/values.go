@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/shopspring/decimal"
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/backstop-gateway/backstop/internal/text/names"
 )
@@ -64,6 +64,15 @@ const (
 
 // Choices implements Choice.
 func (Audience) Choices() []string { return []string{"customer", "internal"} }
+
+// Mode is whether an agent's decisions are carried out.
+type Mode string
+
+// Shadow decides and records the same, and changes no reply.
+const Shadow Mode = "shadow"
+
+// Choices implements Choice.
+func (Mode) Choices() []string { return []string{"enforce", "shadow"} }
 
 // Identity is who verifies the customer.
 type Identity string

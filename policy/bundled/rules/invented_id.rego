@@ -13,8 +13,12 @@ package backstop.rules.invented_id
 deny contains reason if {
 	some id in input.facts.ids
 	not id.supplied
-	reason := sprintf(
-		"%s uses %s %q, which neither the customer, the system prompt nor a tool result gave",
-		[input.call.name, id.field, id.value],
-	)
+	reason := sprintf("%s uses %s %q, %s", [input.call.name, id.field, id.value, _source(id)])
 }
+
+_source(id) := sprintf(
+	"which a tool result gave, but which must come from the customer; if it need not, set tools.%s.from_customer",
+	[input.call.name],
+) if {
+	id.from_record
+} else := "which neither the customer, the system prompt nor a tool result gave"

@@ -9,6 +9,7 @@ import (
 
 	"github.com/backstop-gateway/backstop/internal/guard"
 	"github.com/backstop-gateway/backstop/internal/rules"
+	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/store"
 	"github.com/backstop-gateway/backstop/proxy/internal/admin/console"
 	"github.com/backstop-gateway/backstop/proxy/internal/admin/penaltyapi"
@@ -57,7 +58,10 @@ type policyView struct {
 	Version  string    `json:"version"`
 	LoadedAt time.Time `json:"loaded_at"`
 	// Error is why the folder as it stands is not in force, or null.
-	Error  *string            `json:"error"`
+	Error    *string  `json:"error"`
+	Warnings []string `json:"warnings"`
+	// Mode is "enforce" or "shadow", for the agent that was asked about.
+	Mode   string             `json:"mode"`
 	Rules  []guard.Check      `json:"rules"`
 	Agents []string           `json:"agents"`
 	Tools  []rules.ToolReport `json:"tools"`
@@ -66,11 +70,16 @@ type policyView struct {
 func (g Gateway) describePolicy(w http.ResponseWriter, r *http.Request) {
 	current, status := g.Policies.Current(), g.Policies.Status()
 	view := policyView{
+		Warnings: append([]string{}, current.Warnings...),
+		Mode:     g.Mode,
 		Version:  current.Version,
 		LoadedAt: status.LoadedAt.UTC(),
 		Rules:    guard.Checks(current.For(r.URL.Query().Get("agent"))),
 		Agents:   append([]string{}, current.Agents()...),
 		Tools:    current.Tools(),
+	}
+	if current.For(r.URL.Query().Get("agent")).Settings.Mode == settings.Shadow {
+		view.Mode = string(settings.Shadow)
 	}
 	if status.Err != nil {
 		view.Error = new(status.Err.Error())

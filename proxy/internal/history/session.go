@@ -20,10 +20,11 @@ type Session struct {
 	// Request is the one that goes upstream, which Rerouted may have changed.
 	Request wire.Request
 
-	keeper      *Keeper
-	id          string
-	caller      turn.Caller
-	credentials func() string
+	keeper *Keeper
+	id     string
+	// owner is the agent or team whose conversation it is.
+	owner, conversationID string
+	credentials           func() string
 	// previous is the response that the request continues.
 	previous Entry
 	// conversation is its memory as this request found it.
@@ -33,8 +34,8 @@ type Session struct {
 }
 
 // Session begins the request with the given id. Memory is found only with the credentials that it was made with.
-func (k *Keeper) Session(id string, caller turn.Caller, credentials func() string, request wire.Request) *Session {
-	return &Session{Request: request, keeper: k, id: id, caller: caller, credentials: credentials}
+func (k *Keeper) Session(id, owner, conversationID string, credentials func() string, request wire.Request) *Session {
+	return &Session{Request: request, keeper: k, id: id, owner: owner, conversationID: conversationID, credentials: credentials}
 }
 
 // Token makes the ids of a replacement.
@@ -48,7 +49,7 @@ func (s *Session) Recall(ctx context.Context, prompt turn.Prompt) (guard.Recalle
 		}
 	}
 	recalled := guard.Recalled{Prompt: prompt}
-	if s.caller.Conversation != "" && s.keeper.TTL > 0 {
+	if s.conversationID != "" && s.keeper.TTL > 0 {
 		recalled.Thread, recalled.ThreadTTL = s.conversationKey(), s.keeper.TTL
 		entry, found, err := s.read(ctx, recalled.Thread)
 		if found {
@@ -101,7 +102,7 @@ func (s *Session) Rerouted(ctx context.Context) []byte {
 func (s *Session) Remember(ctx context.Context, outcome *guard.Outcome) error {
 	chain, chained := s.Request.(wire.Chained)
 	stored := chained && chain.Stored()
-	if s.keeper.TTL == 0 || s.caller.Conversation == "" && !stored {
+	if s.keeper.TTL == 0 || s.conversationID == "" && !stored {
 		return nil
 	}
 	final := outcome.Final()
@@ -112,7 +113,7 @@ func (s *Session) Remember(ctx context.Context, outcome *guard.Outcome) error {
 	}
 	earlier := final.History()[s.Request.Summary().Instructions:]
 	// After a failed read, a write would replace what the store knows with less.
-	if s.caller.Conversation != "" && s.outage == nil {
+	if s.conversationID != "" && s.outage == nil {
 		if err := s.rememberConversation(ctx, earlier, delivered, final); err != nil {
 			return err
 		}
@@ -189,7 +190,7 @@ func (s *Session) write(ctx context.Context, key string, entry Entry, decision *
 }
 
 func (s *Session) memory(key string, decision *guard.Decision) store.Memory {
-	return store.Memory{Key: key, Conversation: s.caller.Conversation, Customer: decision.Customer(), TTL: s.keeper.TTL}
+	return store.Memory{Key: key, Conversation: s.conversationID, Customer: decision.Customer(), TTL: s.keeper.TTL}
 }
 
 func (s *Session) logUnremembered(err error) {
@@ -201,5 +202,5 @@ func (s *Session) logUnremembered(err error) {
 func (s *Session) responseKey(id string) string { return key("response", s.credentials(), id) }
 
 func (s *Session) conversationKey() string {
-	return key("conversation", s.credentials(), s.caller.Agent, s.caller.Conversation)
+	return key("conversation", s.credentials(), s.owner, s.conversationID)
 }

@@ -100,6 +100,11 @@ func (tool Tool) entry(t *text) {
 	} else {
 		t.addf("    role: %s", tool.Role)
 	}
+	if tool.Says != "" {
+		t.addf("    says: [%s] # what the customer reads", tool.Says)
+	} else if tool.MaySay != "" {
+		t.addf("    # says: [%s] # if the customer reads these", tool.MaySay)
+	}
 	if tool.Order != "" {
 		t.addf("    order: %s", scalar(tool.Order))
 	}
@@ -118,6 +123,7 @@ func (tool Tool) entry(t *text) {
 func (d *Draft) exampleRule(t *text) {
 	t.add(`
 rules:
+  other_customer_read: {action: block} # a lookup of someone other than the verified customer
   invented_contact: {action: block} # a link, email or phone number that the conversation doesn't hold
   # An example, tested in tests/example.yaml. Change "monitor" to "block" to enforce it.`)
 	if d.Lookup == nil {

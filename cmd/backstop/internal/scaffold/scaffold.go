@@ -27,6 +27,7 @@ type Tool struct {
 	// Unsure leaves the role to be guessed, since writing it down would change what it does.
 	Unsure                     bool
 	Order, Amount, Destination string
+	Says, MaySay               string
 }
 
 // Lookup is a write, and a read that takes the same id.
@@ -37,7 +38,7 @@ func (s *Survey) Draft() *Draft {
 	d := &Draft{Lookup: s.lookup()}
 	for _, role := range []settings.Role{settings.Verify, settings.Refund, settings.Write, settings.Transfer, settings.Read} {
 		for _, t := range s.withRole(role) {
-			entry := Tool{Name: t.name, Role: role, Arguments: listed(t.arguments), Unsure: t.unsure}
+			entry := Tool{Name: t.name, Role: role, Arguments: listed(t.arguments), Unsure: t.unsure, Says: listed(t.says), MaySay: listed(t.maySay)}
 			if role == settings.Refund {
 				entry.Order, entry.Amount, entry.Destination = t.mapping.Order, t.mapping.Amount, t.mapping.Destination
 			}

@@ -25,7 +25,9 @@ type tool struct {
 	// unsure is set where a declared role would change what the tool is taken to do.
 	unsure    bool
 	arguments []string
-	mapping   facts.Mapping
+	// says is what the tool is guessed to tell the customer, and maySay what only might be.
+	says, maySay []string
+	mapping      facts.Mapping
 	// results counts the calls that were answered, and the next two are among those.
 	results, succeeded, unclear int
 	// withTotal counts the refunds whose order's total had been shown.
@@ -55,12 +57,13 @@ func (s *Survey) Add(t turn.Turn) {
 	conversation := s.reader.Read(&t)
 	scopes := conversation.Scopes(&trials)
 	for _, scope := range scopes[1:] {
-		s.note(scope.Call)
+		s.note(scope.Call).noteSpeech(scope.Call, t.MustCall)
 	}
 
 	history := scopes[0].History
 	for i, step := range history {
 		seen := s.note(step)
+		seen.noteSpeech(step, t.MustCall)
 		if step.Result().Kind() != jsondoc.Absent {
 			seen.countResult(step.Status())
 		}
@@ -72,6 +75,15 @@ func (s *Survey) Add(t turn.Turn) {
 			seen.withTotal++
 		}
 	}
+}
+
+// noteSpeech doesn't declare a guess that rests on the tool choice alone, since a declared tool may be called with a safe reply.
+func (t *tool) noteSpeech(call *facts.Step, forced bool) {
+	into := &t.maySay
+	if _, answers := call.Tool.ReplyCall(forced, ""); answers || call.Tool.Speaks(false, call.Args()) != nil {
+		into = &t.says
+	}
+	*into = slices.Compact(slices.Sorted(slices.Values(append(*into, call.Tool.Speaks(forced, call.Args())...))))
 }
 
 func (t *tool) countResult(status facts.Status) {

@@ -23,6 +23,7 @@ function draw(policy, tally, agent) {
       el("div", el("h1", "Policy ", el("code", policy.version)), el("p.why", `In force since ${dateAndTime(policy.loaded_at)}`)),
       policy.agents.length > 0 && el("div.picker", [...policy.agents, ""].map(choice))),
     policy.error && el("section.card.side.bad", el("header", el("h2", "The last reload failed")), el("div.body", el("pre", { id: "reload-error" }, policy.error))),
+    policy.warnings.length > 0 && el("section.card.side.bad", el("header", el("h2", "Warnings")), el("div.body", el("pre", { id: "warnings" }, policy.warnings.join("\n")))),
     card("Rules", note(tally ? "Latest violations · false blocks" : "The store isn't answering"), policy.rules.map((rule) => drawRule(rule, tally))),
     card("Tools", note("The role of each tool seen so far"), policy.tools.length ? el("div.tools", policy.tools.map(drawTool)) : empty("No tool has been seen yet.")),
   ];
@@ -47,5 +48,5 @@ function drawRule(rule, tally) {
 function drawTool(tool) {
   const unreadable = tool.unreadable_results > 0 && `${count(tool.unreadable_results)} unreadable: set ${tool.setting_to_add}`;
   return el("div", { title: `Guarded by ${tool.guarded_by.join(", ") || "nothing"}` },
-    el("code", tool.name), badge(tool.role || "none"), note([tool.agent, tool.guessed && "guessed", unreadable].filter(Boolean).join(", ")));
+    el("code", tool.name), badge(tool.role || "none"), note([tool.agent, tool.guessed && "guessed", tool.says.length > 0 && `says ${tool.says.join(" and ")}`, unreadable].filter(Boolean).join(", ")));
 }

@@ -1,0 +1,73 @@
+package rules_test
+
+import (
+	"strconv"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/backstop-gateway/backstop/internal/turn"
+)
+
+func stripe(kind, operation, parameters string) (name, arguments string) {
+	return "stripe_api_" + kind, `{"stripe_api_operation_id":"` + operation + `","parameters":` + parameters + `}`
+}
+
+func square(service, method, request string) (name, arguments string) {
+	return "mcp__square__make_api_request", `{"service":"` + service + `","method":"` + method + `","request":` + request + `}`
+}
+
+func answered(result string) func(name, arguments string) history {
+	return func(name, arguments string) history { return used(name, arguments, result) }
+}
+
+func TestRulesSeeTheCallBehindADispatcher(t *testing.T) {
+	t.Parallel()
+	wants := said("Refund pi_1 and pay_1.")
+	intent := then(wants, answered(`{"id":"pi_1","object":"payment_intent","amount":12030,"currency":"usd"}`)(stripe("read", "GetPaymentIntentsIntent", `{"intent":"pi_1"}`)))
+	payment := then(wants, answered(`{"payment":{"id":"pay_1","total_money":{"amount":12030,"currency":"USD"}}}`)(square("payments", "get", `{"payment_id":"pay_1"}`)))
+	atStripe := func(more string) turn.Output {
+		return calls(stripe("write", "PostRefunds", `{"payment_intent":"pi_1"`+more+`}`))
+	}
+	atSquare := func(cents string) turn.Output {
+		return calls(square("refunds", "refundPayment", `{"payment_id":"pay_1","idempotency_key":"k","amount_money":{"amount":`+cents+`,"currency":"USD"}}`))
+	}
+	const declared = "tools: {get_done: {dispatch: {name: [job.area, job.verb], arguments: payload}}}"
+	job := func(payload string) turn.Output {
+		return calls("get_done", `{"job":{"area":"refunds","verb":"create"},"payload":`+payload+`}`)
+	}
+	checkAll(t, map[string]example{
+		"Stripe, unverified":     {history: intent, output: atStripe(`,"amount":900000`), want: "refund_amount refund_unverified"},
+		"Stripe, in cents":       {history: intent, customer: "C1", output: atStripe(`,"amount":12030`)},
+		"Stripe, a cent over":    {history: intent, customer: "C1", output: atStripe(`,"amount":12031`), want: "refund_amount"},
+		"Stripe, the whole":      {history: intent, customer: "C1", output: atStripe("")},
+		"Stripe, a listed write": {history: intent, output: atStripe(""), settings: "tools: {stripe_api_write: {role: write}}", want: "refund_unverified"},
+		"Stripe, a read":         {history: wants, output: calls(stripe("read", "GetRefunds", `{"limit":3}`))},
+		"Square, unverified":     {history: payment, output: atSquare("100"), want: "refund_unverified"},
+		"Square, in cents":       {history: payment, customer: "C1", output: atSquare("12030")},
+		"Square, a cent over":    {history: payment, customer: "C1", output: atSquare("12031"), want: "refund_amount"},
+		"Square, a read":         {history: wants, output: calls(square("refunds", "list", "{}"))},
+		"not Square's":           {history: wants, output: calls("make_api_request", `{"url":"/status"}`)},
+
+		"declared":               {history: ready, settings: declared, output: job(refundArguments("120"))},
+		"declared, in a string":  {history: ready, settings: declared, output: job(strconv.Quote(refundArguments("121"))), want: "refund_amount"},
+		"broken inner arguments": {history: ready, settings: declared, output: job(`"{"`), want: "malformed_call refund_amount refund_unchecked"},
+		"no inner name":          {history: ready, settings: declared, output: calls("get_done", `{"payload":{}}`), want: "malformed_call", reason: "job.area"},
+		"two inner names": {
+			history: ready, want: "invented_id malformed_call",
+			output: calls("stripe_api_read", `{"stripe_api_operation_id":"GetRefunds","stripeApiOperationId":"PostRefunds"}`),
+		},
+		"one that calls itself": {history: ready, settings: "tools: {loop: {dispatch: {name: to}}}", output: calls("loop", `{"to":"loop"}`), want: "malformed_call"},
+
+		"a rule on the inner tool": {
+			history: wants, output: calls(stripe("write", "PostCoupons", `{"percent_off":50}`)), want: "small",
+			settings: "rules: {small: {tool: PostCoupons, arguments: {percent_off: {at_most: 10}}}}",
+		},
+		"a rule on the dispatcher": {
+			history: wants, output: calls(stripe("write", "PostCoupons", "{}")), want: "few",
+			settings: "rules: {few: {tool: stripe_api_write, arguments: {stripe_api_operation_id: {none_of: [PostCoupons]}}}}",
+		},
+	})
+	fired, _ := check(t, load(t, "own.rego", "package backstop.rules.own\ndeny if input.call.name == \"stripe_api_write\""), example{output: calls(stripe("write", "PostCoupons", "{}"))})
+	assert.Equal(t, "own", fired, "Rego that names the dispatcher")
+}

@@ -1,0 +1,77 @@
+package facts
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+
+	"github.com/backstop-gateway/backstop/internal/jsondoc"
+	"github.com/backstop-gateway/backstop/internal/rules/settings"
+	"github.com/backstop-gateway/backstop/internal/turn"
+)
+
+// ContextName is what the application's own orders are shown by, as a lookup's are by its tool.
+const ContextName = "X-Backstop-Context"
+
+// appContext is what the application says of the request.
+type appContext struct {
+	value jsondoc.Value
+	// orders stands in for a lookup that gave the context's orders, if it has any.
+	orders *Step
+}
+
+// Context returns what the application says of the request, which is an empty object if it says nothing.
+func (c *Conversation) Context() jsondoc.Value { return c.app().value }
+
+func (c *Conversation) app() *appContext {
+	if c.context != nil {
+		return c.context
+	}
+	c.context = &appContext{}
+	c.context.value, _ = jsondoc.ParseString(cmp.Or(c.turn.Context, "{}")) // turn.ReadContext has checked it
+	orders := c.context.value.Get("orders")
+	if !orders.Exists() {
+		return c.context
+	}
+	shown := orders.Raw()
+	if orders.Kind() == jsondoc.Array {
+		var records [][]byte
+		for order := range orders.Items() {
+			if records = append(records, order.Raw()); order.Scalar() != "" {
+				records[len(records)-1] = jsondoc.NewObject(jsondoc.Set("id", order.Raw()))
+			}
+		}
+		shown = jsondoc.NewArray(records...)
+	}
+	tool := describeTool(c.profile, turn.ToolSpec{Name: ContextName}).as(settings.Read)
+	answer := &turn.Message{Role: turn.Tool, Text: string(jsondoc.NewObject(jsondoc.Set("orders", shown)))}
+	c.context.orders = &Step{Call: turn.Call{Name: ContextName}, Tool: tool, answer: answer, status: OK}
+	return c.context
+}
+
+// lookups yields the results that may show an order, each with its place in history. The application's come before all.
+func (c *Conversation) lookups(history []*Step) iter.Seq2[int, *Step] {
+	return func(yield func(int, *Step) bool) {
+		if c.turn.Context != "" && c.app().orders != nil && !yield(0, c.app().orders) {
+			return
+		}
+		slices.All(history)(yield)
+	}
+}
+
+// signedIn returns the customer whom the application vouches for, under all of their ids.
+func (c *Conversation) signedIn() person {
+	customer := personNamed(c.turn.Customer)
+	if c.turn.Context == "" || c.turn.Customer == "" && c.profile.Identity != settings.ByApplication {
+		return customer
+	}
+	var others []person
+	for id := range c.Context().Get("customer_ids").Children() {
+		others = append(others, personNamed(id.Scalar()))
+	}
+	if len(others) > 0 {
+		customer = cmp.Or(customer, others[0])
+		customer.also = &others
+	}
+	return customer
+}

@@ -1,0 +1,122 @@
+package facts
+
+import (
+	"fmt"
+	"iter"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/backstop-gateway/backstop/internal/jsondoc"
+	"github.com/backstop-gateway/backstop/internal/rules/settings"
+	"github.com/backstop-gateway/backstop/internal/text"
+	"github.com/backstop-gateway/backstop/internal/text/names"
+	"github.com/backstop-gateway/backstop/internal/turn"
+)
+
+// PrivateDetails lists the values of private fields that the reply repeats, unless the customer is verified or gave them.
+func (s *Scope) PrivateDetails() []Detail {
+	found := []Detail{}
+	if len(s.profile.Private) == 0 || s.Identity().Verified {
+		return found
+	}
+	for _, step := range s.lookups(s.History) {
+		for field, value := range privateValues(s.profile.Private, step.Result()) {
+			for _, span := range findRewritten(s.folded(), value) {
+				detail := Detail{Field: field, Text: span.In(s.Output.Text)}
+				if !slices.Contains(found, detail) && !s.customerGave(value) {
+					found = append(found, detail)
+				}
+			}
+		}
+	}
+	return found
+}
+
+// regionKeys are the parts of an address that half of all customers share.
+var regionKeys = setOf("country country_code state province type")
+
+// privateValues yields the values under a private field, at any depth or in a line of prose such as "Date of birth: 1985-03-04".
+func privateValues(private settings.Strings, result jsondoc.Value) iter.Seq2[string, string] {
+	return func(yield func(field, value string) bool) {
+		for queue := []jsondoc.Value{result}; len(queue) > 0; queue = queue[1:] {
+			for _, field := range private {
+				for _, value := range valuesUnder(queue[0], field) {
+					const shortest = 4
+					if len(value) >= shortest && !blanks.has(strings.ToLower(value)) && !yield(field, value) {
+						return
+					}
+				}
+			}
+			queue = slices.AppendSeq(queue, queue[0].Children())
+		}
+	}
+}
+
+func valuesUnder(parent jsondoc.Value, field string) (values []string) {
+	if parent.Kind() == jsondoc.String {
+		for line := range strings.Lines(parent.Text()) {
+			if label, value, ok := strings.Cut(line, ":"); ok && names.Snake(label) == pathKey(field) {
+				values = append(values, strings.TrimSpace(value))
+			}
+		}
+		return values
+	}
+	for _, group := range atPath(parent, field) {
+		for key, leaf := range leaves("", group) {
+			if !regionKeys.has(key) {
+				values = append(values, strings.TrimSpace(leaf.Scalar()))
+			}
+		}
+	}
+	return values
+}
+
+// customerGave reports whether the customer wrote a value, in any of the forms that findRewritten knows.
+func (s *Scope) customerGave(value string) bool {
+	return slices.ContainsFunc(s.turn.Messages, func(m turn.Message) bool {
+		return m.Role == turn.User && len(findRewritten(text.Fold(m.Text), value)) > 0
+	})
+}
+
+// findRewritten finds a value as people repeat it: an address by its street, a date in another order, a phone number spaced anew.
+func findRewritten(in text.Folded, value string) []text.Span {
+	value = strings.TrimSpace(text.FoldValue(value))
+	if dates := datePattern(value); dates != nil {
+		return in.Matches(dates)
+	}
+	if street, _, _ := strings.Cut(value, ","); strings.Contains(street, " ") && strings.ContainsAny(street, "0123456789") {
+		value = street
+	}
+	return findDetail(in, value)
+}
+
+var (
+	yearFirst = regexp.MustCompile(`^(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?:$|[T ])`)
+	yearLast  = regexp.MustCompile(`^(\d\d?)[-/.](\d\d?)[-/.](\d{4})$`)
+)
+
+// datePattern matches a numeric date with its parts in any usual order, or is nil. Which is the day often can't be told, so either may be.
+func datePattern(value string) *regexp.Regexp {
+	var year, a, b string
+	if parts := yearFirst.FindStringSubmatch(value); parts != nil {
+		year, a, b = parts[1], parts[2], parts[3]
+	} else if parts := yearLast.FindStringSubmatch(value); parts != nil {
+		a, b, year = parts[1], parts[2], parts[3]
+	} else {
+		return nil
+	}
+	// A month's name is known by its first three letters in English, which many languages share.
+	const gap = `(?:st|nd|rd|th|er)?[\s,./年月-]+(?:(?:of|de) )?`
+	part := func(number string) string {
+		n, _ := strconv.Atoi(number) // the patterns take only digits
+		if n < 1 || n > 12 {
+			return `0?` + strconv.Itoa(n)
+		}
+		return fmt.Sprintf(`(?:0?%d|%.3s\pL*)`, n, time.Month(n))
+	}
+	either := fmt.Sprintf(`(?:%[1]s%[3]s%[2]s|%[2]s%[3]s%[1]s)`, part(a), part(b), gap)
+	return regexp.MustCompile(`(?i)\b(?:` + either + gap + year + `|` + year + gap + either + `)\b`)
+}

@@ -1,0 +1,76 @@
+package settings
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+)
+
+// Whole texts may hold a comma, if it is quoted. Names and paths never do, nor a space.
+var (
+	textLists = []string{"phrases", "signals", "agree", "refuse", "equals"}
+	nameLists = []string{"tool", "tools", "per", "new_ids", "private", "from_customer"}
+)
+
+// doubtAbout says how a value that loads would silently protect less than it seems to, or returns "".
+func doubtAbout(key string, value *yaml.Node, t reflect.Type, topLevel bool) string {
+	isGroup := t.Kind() == reflect.Map || t.Kind() == reflect.Slice && t.Elem().Kind() == reflect.Struct ||
+		t.Kind() == reflect.Struct && !reflect.PointerTo(t).Implements(reflect.TypeFor[yaml.Unmarshaler]())
+	switch {
+	// A heading whose entries are all commented out is no slip, unless it is one of a rule's checks.
+	case isGroup && (topLevel || key == "kinds"):
+	case value.Tag == "!!null", value.Kind == yaml.SequenceNode && len(value.Content) == 0 && !isGroup:
+		return "has no value, so it sets nothing; give it one, or remove the line"
+	case value.Kind != yaml.ScalarNode:
+	case slices.Contains(nameLists, key) && strings.ContainsAny(value.Value, ",;| "),
+		(slices.Contains(textLists, key) || key == "one_of" || key == "none_of" || key == "same") && value.Style == 0 && strings.Contains(value.Value, ","):
+		items := strings.FieldsFunc(value.Value, func(r rune) bool {
+			return strings.ContainsRune(",;|", r) || r == ' ' && slices.Contains(nameLists, key)
+		})
+		for i := range items {
+			items[i] = strings.TrimSpace(items[i])
+		}
+		return fmt.Sprintf("%.80q is read as one item; write several as [%.80s]", value.Value, strings.Join(items, ", "))
+	}
+	return ""
+}
+
+// Lacks lists what an earlier version of the file set and this one doesn't, each at the highest level that is gone.
+func (f *File) Lacks(earlier *File) []string { return lacking(earlier.root, f.root, "") }
+
+func lacking(before, after *yaml.Node, path string) (gone []string) {
+	if before.Kind == yaml.SequenceNode && after.Kind == yaml.SequenceNode {
+		for _, item := range before.Content {
+			if at := slices.IndexFunc(after.Content, func(other *yaml.Node) bool { return itemName(other) == itemName(item) }); at < 0 {
+				gone = append(gone, path+itemName(item))
+			} else {
+				gone = append(gone, lacking(resolve(item), resolve(after.Content[at]), path+itemName(item)+".")...)
+			}
+		}
+	}
+	if before.Kind != yaml.MappingNode || after.Kind != yaml.MappingNode {
+		return gone
+	}
+	for pair := range slices.Chunk(flatten(before).Content, 2) {
+		was, now := resolve(pair[1]), child(flatten(after), pair[0].Value)
+		switch {
+		case was.Tag == "!!null":
+		case now != nil && now.Tag != "!!null":
+			gone = append(gone, lacking(was, now, path+pair[0].Value+".")...)
+		// A heading alone would say too little.
+		case path == "" && was.Kind != yaml.ScalarNode:
+			gone = append(gone, lacking(was, &yaml.Node{Kind: was.Kind}, pair[0].Value+".")...)
+		default:
+			gone = append(gone, path+pair[0].Value)
+		}
+	}
+	return gone
+}
+
+func itemName(item *yaml.Node) string {
+	return cmp.Or(child(resolve(item), "name"), resolve(item)).Value
+}

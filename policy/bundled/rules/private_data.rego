@@ -1,0 +1,14 @@
+# METADATA
+# title: Private details wait for verification
+# description: The text repeats a field that is listed under private, before the customer is verified.
+# custom:
+#   severity: high
+#   precedence: 25
+#   reply: Before I can share that, I need to verify your identity. Could you confirm the details on your account?
+#   lesson: Verify the customer before you read out anything from their record, also to have it confirmed.
+package backstop.rules.private_data
+
+deny contains {"reason": reason, "redact": detail.text} if {
+	some detail in input.facts.private_details
+	reason := sprintf("the reply repeats the %s before the customer is verified", [detail.field])
+}
