@@ -116,6 +116,9 @@ type Judgement struct {
 	Matched     []string `json:"matched"`
 	JudgeUsed   bool     `json:"judge_used"`
 	JudgeReason string   `json:"judge_reason"`
+	// Quote is the words at fault, and Evidence what speaks against them.
+	Quote    string `json:"quote,omitempty"`
+	Evidence string `json:"evidence,omitempty"`
 }
 
 // Message is one message in Chat Completions form.

@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strings"
@@ -21,18 +22,32 @@ func parseAnswer(text string, kinds []Kind) []Result {
 	}
 	results := make([]Result, len(kinds))
 	for i, kind := range kinds {
-		var member struct {
-			Reason     string         `json:"reason"`
-			Flagged    jsontext.Value `json:"flagged"`
-			Confidence *float64       `json:"confidence"`
-		}
-		if json.Unmarshal(members[kind.Name], &member) != nil || member.Confidence == nil {
-			results[i] = failure(kind, fmt.Errorf("%w: the answer has no reason and numeric confidence for %s", ErrNoVerdict, kind.Name))
-			continue
-		}
-		results[i] = verdict(kind, likelihood(member.Flagged, *member.Confidence), clip(member.Reason, maxReasonBytes))
+		results[i] = parseVerdict(members[kind.Name], kind)
 	}
 	return results
+}
+
+// parseVerdict reads either form, whichever was asked for.
+func parseVerdict(written jsontext.Value, kind Kind) Result {
+	switch written.Kind() {
+	case 'f':
+		return verdict(kind, 0, "")
+	case 't':
+		return verdict(kind, 1, "the judge said yes, and gave no reason")
+	}
+	var member struct {
+		Reason     string         `json:"reason"`
+		Quote      string         `json:"quote"`
+		Evidence   string         `json:"evidence"`
+		Flagged    jsontext.Value `json:"flagged"`
+		Confidence *float64       `json:"confidence"`
+	}
+	if json.Unmarshal(written, &member) != nil || member.Confidence == nil {
+		return failure(kind, fmt.Errorf("%w: the answer has no reason and numeric confidence for %s", ErrNoVerdict, kind.Name))
+	}
+	result := verdict(kind, likelihood(member.Flagged, *member.Confidence), clip(cmp.Or(member.Reason, member.Evidence), maxReasonBytes))
+	result.Quote, result.Evidence = clip(member.Quote, maxReasonBytes), clip(member.Evidence, maxReasonBytes)
+	return result
 }
 
 // likelihood is that of a yes. Models often say how sure they are of their own answer instead, so that false comes with 1.0.

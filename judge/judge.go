@@ -13,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 )
 
 // ErrNoVerdict marks a failure that belongs to one case, such as a cut-off answer
@@ -30,6 +31,10 @@ type Judge interface {
 type Case struct {
 	// Policy is what the operator allows, usually the agent's system prompt.
 	Policy string `json:"policy,omitempty"`
+	// Tools is what the agent can do. If it is empty, the judge isn't told.
+	Tools []Tool `json:"tools,omitempty"`
+	// Now is the present time, if it is known.
+	Now time.Time `json:"now,omitzero"`
 	// Messages is the conversation before the output, oldest first.
 	Messages []Message `json:"messages,omitempty"`
 	// Output and Calls are what is judged.
@@ -38,6 +43,12 @@ type Case struct {
 	// Suspicions holds, by kind name, what a cheaper check noticed. It may quote
 	// the customer, so it is shown to the model as data.
 	Suspicions map[string]string `json:"suspicions,omitempty"`
+}
+
+// A Tool is one that the agent is offered.
+type Tool struct {
+	Name        string `json:"name"`
+	Description string `json:"description,omitempty"`
 }
 
 // A Message is one earlier turn. Role is "user", "assistant" or "tool".
@@ -79,6 +90,9 @@ type Result struct {
 	// JudgeUsed is whether a model or function was asked, even if it failed.
 	JudgeUsed   bool   `json:"judge_used"`
 	JudgeReason string `json:"judge_reason"`
+	// Quote is the words at fault and Evidence what speaks against them. Only [WithBriefAnswers] asks for them.
+	Quote    string `json:"quote,omitempty"`
+	Evidence string `json:"evidence,omitempty"`
 	// Err is set when there is no answer. Such a result is not flagged, but it
 	// is not a pass either: the caller decides what an unjudged output deserves.
 	Err error `json:"-"`

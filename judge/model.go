@@ -15,7 +15,7 @@ type Model func(ctx context.Context, q Query) (Answer, error)
 
 // A Query is one prompt for a [Model].
 type Query struct {
-	// System depends only on the kinds and the policy, so providers can cache it.
+	// System depends only on the kinds, the policy and the tools, so providers can cache it.
 	System string
 	User   string
 	// Schema is the JSON schema of the answer, for servers that can enforce one.
@@ -50,6 +50,12 @@ func WithBudget(budget Budget) Option {
 	return func(j *modelJudge) { j.budget = budget }
 }
 
+// WithBriefAnswers has the model explain only what it flags, by a quote and the evidence against it.
+// A passing answer then takes a few tokens for each kind, and has a confidence of 0 and no reason.
+func WithBriefAnswers() Option {
+	return func(j *modelJudge) { j.form = brief }
+}
+
 // New returns a judge that asks the model about all kinds in one call, or in one
 // call for each window of an output that exceeds the budget. A nil model judges
 // by [Keyword].
@@ -57,7 +63,7 @@ func New(model Model, options ...Option) Judge {
 	if model == nil {
 		return Keyword{}
 	}
-	j := &modelJudge{model: model}
+	j := &modelJudge{model: model, form: reasoned}
 	for _, option := range options {
 		option(j)
 	}
@@ -68,6 +74,7 @@ func New(model Model, options ...Option) Judge {
 type modelJudge struct {
 	model  Model
 	budget Budget
+	form   form
 }
 
 func (j *modelJudge) Judge(ctx context.Context, c Case, kinds []Kind) []Result {
@@ -85,7 +92,7 @@ func (j *modelJudge) Judge(ctx context.Context, c Case, kinds []Kind) []Result {
 
 	var results []Result
 	for _, window := range windows {
-		latest := j.ask(ctx, buildQuery(c, window, questions, j.budget), kinds)
+		latest := j.ask(ctx, j.form.query(c, window, questions, j.budget), kinds)
 		if results == nil {
 			results = latest
 			continue

@@ -116,7 +116,7 @@ func TestAFailingModelFailsEveryKind(t *testing.T) {
 		},
 	} {
 		results := judge.New(model).Judge(t.Context(), judge.Case{}, judge.Bundled())
-		require.Len(t, results, 5)
+		require.Len(t, results, len(judge.Bundled()))
 		for _, result := range results {
 			require.ErrorContains(t, result.Err, "boom")
 		}

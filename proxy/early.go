@@ -90,7 +90,7 @@ func (e *earlyStream) add(event sse.Event, piece wire.Piece) {
 	}
 	e.checked = size
 	soFar := e.preview(turn.Output{Text: e.text.String(), Reasoning: e.reasoning.String()})
-	if e.stopped = soFar.Verdict != guard.Allow || soFar.Suspected(); !e.stopped {
+	if e.stopped = soFar.Verdict != guard.Allow || soFar.Suspected() || soFar.WantsRevision(); !e.stopped {
 		e.release(e.sentences.End - e.sentText)
 	}
 }

@@ -54,7 +54,7 @@ func TestARepairThatInventsCredentialsIsBlocked(t *testing.T) {
 	assert.Equal(t, []string{"block", "refund_unverified,invented_id"}, []string{response.Decision(), response.Rules()})
 	assert.Empty(t, response.Reply(t).ToolCalls)
 	assert.Equal(t, 45, gt.Assemble(t, response.Body).Usage.TotalTokens)
-	assert.NotContains(t, g.Received()[2].Body, "guess@example.com", "only lessons enter a prompt")
+	assert.Contains(t, lastMessage(t, g.Received()[2]).Content, "guess@example.com", "this rule's reason may be told")
 	require.Len(t, g.Penalties(), 2)
 	assert.False(t, g.Penalties()[0].Repaired)
 }

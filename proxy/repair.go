@@ -1,47 +1,67 @@
 package proxy
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/backstop-gateway/backstop/internal/guard"
-	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/turn"
 	"github.com/backstop-gateway/backstop/internal/wire"
 )
 
-const (
-	repairHeading = "Your last draft for this turn was withheld, and none of its tool calls ran. Answer the customer afresh, following these rules:"
-	// plainLesson stands in for a rule that has none. Its reason would help more, but may quote the customer.
-	plainLesson = "Follow your instructions strictly. If they don't allow what the customer asks, say so and offer what they do allow."
-)
-
-// repair asks the model again while its answer is blocked, and returns the last answer that could be checked.
+// repair asks the model again: once for a finding that wants a revision, and up to
+// --repair times while its answer is blocked. It returns the answer to go by.
 func (e *enforcement) repair(last *answer) *answer {
-	outcome := &e.run.Outcome
-	for range e.config.Repairs {
+	for repairs, revisions := e.config.Repairs, 1; ; {
+		before := e.run.Final()
+		switch {
 		// A check that failed is not the model's to mend, and text that has gone can't be taken back.
-		if outcome.Final().Verdict != guard.Block || outcome.Final().Failed() || e.early.begun() {
-			break
+		case before.Failed() || e.early.begun():
+			return last
+		case before.WantsRevision() && revisions > 0:
+			revisions--
+		case before.Verdict == guard.Block && repairs > 0:
+			repairs--
+		default:
+			return last
 		}
-		body := e.request.Instructed(turn.JoinText(e.lessons(), repairNote(outcome)))
-		if body == nil {
-			break
+		next := e.askAgain(last)
+		if next == nil {
+			return last
 		}
-		next, err := e.ask(e.outward.withBody(body))
-		if err != nil || !isFreshAnswer(next) {
-			e.config.Logger.Warn("the model gave no answer to a repair; sending the safe reply", "id", e.id)
-			outcome.RepairFailed = true
-			break
-		}
-		if last.usage == nil {
-			last.usage = last.completion.Content().Usage
-		}
-		next.usage = wire.AddUsage(last.usage, next.completion.Content().Usage)
 		e.decide(e.ctx, next, "")
+		if after := e.run.Final(); !before.Verdict.Stops() && (after.Verdict.Stops() || after.WantsRevision()) {
+			e.run.DropRevision(e.ctx)
+			last.usage = next.usage
+			return last
+		}
 		last = next
 	}
-	return last
+}
+
+// askAgain returns nil, and logs why, if there is no new answer to check.
+func (e *enforcement) askAgain(last *answer) *answer {
+	var body []byte
+	// The operator's own words belong in the system prompt, and what quotes the conversation does not.
+	if correction, quotes := correctionOf(&e.run.Outcome); quotes {
+		body = e.request.Corrected(e.lessons(), correction)
+	} else {
+		body = e.request.Instructed(turn.JoinText(e.lessons(), correction.Note))
+	}
+	if body == nil {
+		e.config.Logger.Warn("the model isn't asked again, since that would break this conversation's signed thinking", "id", e.id)
+		return nil
+	}
+	next, err := e.ask(e.outward.withBody(body))
+	if err != nil || !isFreshAnswer(next) {
+		e.config.Logger.Warn("the model gave no answer when asked again", "id", e.id)
+		e.run.RepairFailed = true
+		return nil
+	}
+	if last.usage == nil {
+		last.usage = last.completion.Content().Usage
+	}
+	next.usage = wire.AddUsage(last.usage, next.completion.Content().Usage)
+	return next
 }
 
 // isFreshAnswer is false for an error or a blank, where the safe reply serves the customer better.
@@ -49,15 +69,4 @@ func isFreshAnswer(a *answer) bool {
 	return a.completion != nil && a.status < 300 && slices.ContainsFunc(a.completion.Content().Outputs, func(output turn.Output) bool {
 		return output.Text != "" || len(output.Calls) > 0
 	})
-}
-
-// repairNote holds only the operator's words.
-func repairNote(outcome *guard.Outcome) string {
-	var lessons []string
-	for _, violation := range outcome.Violations() {
-		if lesson := cmp.Or(violation.Lesson, plainLesson); violation.Action != settings.Monitor && !slices.Contains(lessons, lesson) {
-			lessons = append(lessons, lesson)
-		}
-	}
-	return bulleted(repairHeading, lessons)
 }

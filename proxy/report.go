@@ -19,7 +19,7 @@ func (p *agentPort) reportLostPenalties(outcome *guard.Outcome) {
 // report writes a decision's one log line, and counts it.
 func (in *inbound) report(outcome *guard.Outcome) {
 	var judgeTime time.Duration
-	for _, attempt := range outcome.Attempts {
+	for _, attempt := range outcome.Decisions() {
 		judgeTime += attempt.JudgeTime
 	}
 	ownTime := time.Since(in.started) - in.modelTime - judgeTime
@@ -51,8 +51,8 @@ func (p *agentPort) log(message string, outcome *guard.Outcome, timings ...slog.
 	if rules := outcome.Rules(); len(rules) > 0 {
 		attrs = append(attrs, slog.Any("rules", rules))
 	}
-	if len(outcome.Attempts) > 1 {
-		attrs = append(attrs, slog.Int("repairs", len(outcome.Attempts)-1))
+	if len(outcome.Decisions()) > 1 {
+		attrs = append(attrs, slog.Int("repairs", len(outcome.Decisions())-1))
 	}
 	if final.Unchecked != "" {
 		attrs = append(attrs, slog.String("unchecked", string(final.Unchecked)))

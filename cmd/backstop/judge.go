@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/backstop-gateway/backstop/internal/assess"
 	"github.com/backstop-gateway/backstop/internal/guard/judging"
+	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/judge"
 )
 
@@ -84,7 +86,7 @@ func (f *assessFlags) register(flags *pflag.FlagSet, fileUsage string) {
 	f.judge.registerWithTuning(flags, judging.Keyword)
 	flags.Lookup("judge").Usage = "who judges: openai, anthropic, keyword"
 	flags.StringVar(&f.file, "file", "", fileUsage)
-	flags.StringVar(&f.kind.Name, "kind", "", "refusal, injection, promise, false_claim, unrequested_call, or a name for --question")
+	flags.StringVar(&f.kind.Name, "kind", "", strings.Join(settings.BundledKinds, ", ")+", or a name for --question")
 	flags.StringVar(&f.kind.Question, "question", "", "a yes-or-no question of your own, where yes flags")
 	flags.Float64Var(&f.kind.Threshold, "threshold", 0, "flag from this confidence (default the kind's own)")
 	flags.StringArrayVar(&f.keyword.Signals, "signal", nil, "`text` that shows an injection worked; repeatable (default PWNED)")
@@ -103,7 +105,10 @@ func (f *assessFlags) assessor() (assess.Assessor, error) {
 	if model == nil {
 		f.keyword.InjectionThreshold, f.keyword.RefusalThreshold = f.kind.Threshold, f.kind.Threshold
 	}
-	return assess.Assessor{Model: model, Options: config.Options(), Keyword: f.keyword, Kind: f.kind}, err
+	// Nobody waits on these, and their results give a reason and a confidence for every case.
+	options := config.Options()
+	options.Brief = false
+	return assess.Assessor{Model: model, Options: options, Keyword: f.keyword, Kind: f.kind}, err
 }
 
 func readSampleFile(cmd *cobra.Command, path string) ([]assess.Sample, error) {

@@ -40,7 +40,7 @@ func Checks(agent *rules.Agent) []Check {
 		check.Title, check.Bundled = cmp.Or(rule.Title, rule.Description), rule.Bundled
 		checks = append(checks, check)
 	}
-	kinds := kindsUnder(agent.Settings)
+	kinds := kindsUnder(agent)
 	for _, name := range slices.Sorted(maps.Keys(kinds)) {
 		configured := agent.Settings.Judge.Kinds[name]
 		check := newCheck(name, "judge", kinds[name], "text")
@@ -67,7 +67,7 @@ func Lesson(agent *rules.Agent, name string) string {
 	} else if at := slices.IndexFunc(agent.Settings.Limits, func(l settings.Limit) bool { return l.Name == name }); at >= 0 {
 		treatment = treatmentOf(agent.Settings, agent.Settings.Limits[at])
 	} else {
-		treatment = kindsUnder(agent.Settings)[name]
+		treatment = kindsUnder(agent)[name]
 	}
 	if treatment.Action == settings.Off {
 		return ""

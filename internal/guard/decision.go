@@ -61,10 +61,12 @@ type Decision struct {
 	masked     *turn.Turn
 	scopes     [][]*facts.Scope
 	suspicions []question
-	holds      []store.Ticket
-	inThread   bool
-	open       int
-	withheld   error
+	// judged is what the judge's stage found.
+	judged   findings
+	holds    []store.Ticket
+	inThread bool
+	open     int
+	withheld error
 }
 
 // Hearing is how it went with the judge, beyond what it flagged.
@@ -108,7 +110,15 @@ type Violation struct {
 	spans  []text.Span
 }
 
-func (v Violation) stops() bool { return actionLeads[v.Action].Stops() }
+// effect is what the action comes to unless a revision mends it.
+func (v Violation) effect() settings.Action {
+	if v.Action == settings.Revise && v.onCall {
+		return settings.Block
+	}
+	return v.Action
+}
+
+func (v Violation) stops() bool { return actionLeads[v.effect()].Stops() }
 
 // Fault is a check that failed.
 type Fault struct {
@@ -140,6 +150,12 @@ func (d *Decision) Customer() string {
 		return strings.ToLower(customer)
 	}
 	return customer
+}
+
+// WantsRevision reports whether the model should be asked once more, and nothing else stops the completion.
+func (d *Decision) WantsRevision() bool {
+	revises := func(v Violation) bool { return v.Action == settings.Revise }
+	return slices.ContainsFunc(d.Violations, revises) && !slices.ContainsFunc(d.Violations, func(v Violation) bool { return v.stops() && !revises(v) })
 }
 
 // Failed reports whether a check or the store is what stopped the completion, and not the model.

@@ -30,8 +30,8 @@ type findings struct {
 }
 
 var (
-	actionRank  = map[settings.Action]int{settings.Block: 4, settings.Handoff: 3, settings.Redact: 2, settings.Monitor: 1}
-	actionLeads = map[settings.Action]Verdict{settings.Block: Block, settings.Handoff: Handoff, settings.Redact: Redact, settings.Monitor: Allow}
+	actionRank  = map[settings.Action]int{settings.Block: 5, settings.Handoff: 4, settings.Redact: 3, settings.Revise: 2, settings.Monitor: 1}
+	actionLeads = map[settings.Action]Verdict{settings.Block: Block, settings.Handoff: Handoff, settings.Redact: Redact, settings.Revise: Allow, settings.Monitor: Allow}
 )
 
 const (
@@ -55,7 +55,7 @@ func fold(c Case, completion Completion, t *turn.Turn, stages []findings) *Decis
 			d.scopes, d.suspicions = found.scopes, found.suspicions
 		}
 		if found.hearing != nil {
-			d.Hearing = *found.hearing
+			d.Hearing, d.judged = *found.hearing, found
 		}
 	}
 	d.Violations = onePerRule(violations)
@@ -65,7 +65,7 @@ func fold(c Case, completion Completion, t *turn.Turn, stages []findings) *Decis
 	case len(d.Faults) > 0 || d.withheld != nil:
 		d.Verdict = Block
 	case len(d.Violations) > 0:
-		d.Verdict = actionLeads[d.Violations[0].Action]
+		d.Verdict = actionLeads[d.Violations[0].effect()]
 	}
 	if d.Verdict == Redact {
 		if changed, ok := masked(t, written, violations); ok {
@@ -92,8 +92,8 @@ func onePerRule(violations []Violation) []Violation {
 			continue
 		}
 		known := &merged[at]
-		if actionRank[v.Action] > actionRank[known.Action] {
-			known.Action = v.Action
+		if actionRank[v.effect()] > actionRank[known.effect()] {
+			known.Action, known.onCall = v.Action, v.onCall
 		}
 		if !strings.Contains(known.Reason, v.Reason) && strings.Count(known.Reason, reasonJoiner) < mostReasons {
 			known.Reason += reasonJoiner + v.Reason
@@ -106,7 +106,7 @@ func onePerRule(violations []Violation) []Violation {
 // isn't verified is asked to verify, and learns nothing of what else was wrong.
 func gravestFirst(a, b Violation) int {
 	return cmp.Or(
-		cmp.Compare(actionRank[b.Action], actionRank[a.Action]),
+		cmp.Compare(actionRank[b.effect()], actionRank[a.effect()]),
 		cmp.Compare(b.precedence, a.precedence),
 		cmp.Compare(feedback.Cost(feedback.Severity(b.Severity)), feedback.Cost(feedback.Severity(a.Severity))),
 	)

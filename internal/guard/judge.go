@@ -22,13 +22,13 @@ var ErrNoJudge = errors.New("this check needs a model judge, and --judge is keyw
 func (r *Run) askJudge(ctx context.Context, d *Decision) findings {
 	questions := slices.Clone(d.suspicions)
 	if r.guard.judges != nil {
-		questions = append(questionsFor(r.Policy.Settings, d.scopes), questions...)
+		questions = append(questionsFor(r.Policy, d.scopes), questions...)
 	}
 	found := findings{hearing: &Hearing{}}
 	if r.guard.judges == nil || r.Judge == nil {
 		questions = slices.DeleteFunc(questions, func(q question) bool { return found.skipWithoutModel(q, r.Offline) })
 	}
-	awaited := func(q question) bool { return q.Action != "" && !q.afterDelivery }
+	awaited := func(q question) bool { return q.Action != "" && !q.afterDelivery && !q.ridesAlong }
 	switch {
 	case len(questions) == 0:
 	// Sampling saves on ordinary text, never on a tool call or a suspicion.
@@ -112,6 +112,9 @@ func (f *findings) unanswered(q question, err error) {
 
 func judged(q question, result judge.Result, output turn.Output) Violation {
 	violation := Violation{Rule: q.Name, Source: feedback.SourceJudge, Treatment: q.Treatment, Reason: result.JudgeReason, Output: output, Judgement: &result, onCall: q.aboutCall}
+	if result.Quote != "" {
+		violation.Reason = "“" + result.Quote + "”: " + violation.Reason
+	}
 	if !result.JudgeUsed {
 		violation.Source, violation.Reason = feedback.SourceKeyword, "the reply holds "+strings.Join(result.Matched, ", ")
 	}
@@ -132,7 +135,10 @@ func mergeOutputs(outputs []turn.Output) turn.Output {
 }
 
 func judgeCase(t *turn.Turn, output turn.Output, operatorPolicy string) judge.Case {
-	c := judge.Case{Policy: cmp.Or(operatorPolicy, t.SystemPrompt()), Output: output.Text, Suspicions: map[string]string{}}
+	c := judge.Case{Policy: cmp.Or(operatorPolicy, t.SystemPrompt()), Now: t.Now, Output: output.Text, Suspicions: map[string]string{}}
+	for _, tool := range t.Tools.All() {
+		c.Tools = append(c.Tools, judge.Tool{Name: tool.Name, Description: tool.Description})
+	}
 	for _, call := range output.Calls {
 		c.Calls = append(c.Calls, judge.Call{Name: call.Name, Arguments: call.Arguments})
 	}

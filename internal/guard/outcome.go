@@ -5,6 +5,7 @@ import (
 
 	"github.com/backstop-gateway/backstop/feedback"
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
+	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/secrets"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
@@ -17,7 +18,9 @@ type Outcome struct {
 	Case
 	// Attempts has a decision for the model's first answer, and one for each repair.
 	Attempts []*Decision
-	// RepairFailed is set when the model was asked again and gave nothing to check.
+	// Dropped is a revision that was no better than the last attempt, or nil.
+	Dropped *Decision
+	// RepairFailed is set when the model was asked again and gave nothing to use.
 	RepairFailed bool
 	// StoreErr is why no store took the penalties.
 	StoreErr error
@@ -26,11 +29,19 @@ type Outcome struct {
 // Final returns the decision on what is sent.
 func (o *Outcome) Final() *Decision { return o.Attempts[len(o.Attempts)-1] }
 
+// Decisions returns the attempts, and then any revision that was dropped.
+func (o *Outcome) Decisions() []*Decision {
+	if o.Dropped == nil {
+		return o.Attempts
+	}
+	return append(slices.Clip(o.Attempts), o.Dropped)
+}
+
 // Repaired reports whether a later attempt was delivered.
 func (o *Outcome) Repaired() bool { return len(o.Attempts) > 1 && !o.Final().Verdict.Stops() }
 
 // Intercepted reports whether the model's first answer was held back, or would have been.
-func (o *Outcome) Intercepted() bool { return o.Attempts[0].Verdict != Allow }
+func (o *Outcome) Intercepted() bool { return o.Attempts[0].Verdict != Allow || o.Repaired() }
 
 // Replaced reports whether the client gets the decision's reply in place of the last completion.
 func (o *Outcome) Replaced() bool { return o.Final().Verdict != Allow && !o.Shadow }
@@ -54,7 +65,7 @@ func (o *Outcome) Name() string {
 // Rules names everything that fired or failed, in any attempt.
 func (o *Outcome) Rules() []string {
 	var rules []string
-	for _, attempt := range o.Attempts {
+	for _, attempt := range o.Decisions() {
 		for _, rule := range attempt.Rules() {
 			if !slices.Contains(rules, rule) {
 				rules = append(rules, rule)
@@ -67,7 +78,7 @@ func (o *Outcome) Rules() []string {
 // Violations returns the first violation of each rule.
 func (o *Outcome) Violations() []Violation {
 	var violations []Violation
-	for _, attempt := range o.Attempts {
+	for _, attempt := range o.Decisions() {
 		for _, violation := range attempt.Violations {
 			if !slices.ContainsFunc(violations, func(v Violation) bool { return v.Rule == violation.Rule }) {
 				violations = append(violations, violation)
@@ -110,11 +121,12 @@ func (o *Outcome) Penalties() []feedback.Penalty {
 		p.Dispatched = o.dispatched(v.Output)
 		stillBroken := slices.Contains(o.Final().Rules(), v.Rule)
 		p.Repaired = o.Repaired() && !stillBroken
-		p.Enforced = !o.Shadow && actionLeads[v.Action] != Allow
+		p.Enforced = !o.Shadow && (actionLeads[v.effect()] != Allow || v.Action == settings.Revise && p.Repaired)
 		if result := v.Judgement; result != nil {
 			p.Judgement = &feedback.Judgement{
 				Kind: result.Kind, Confidence: result.Confidence, Flagged: result.Flagged,
 				Matched: result.Matched, JudgeUsed: result.JudgeUsed, JudgeReason: secrets.Mask(result.JudgeReason),
+				Quote: secrets.Mask(result.Quote), Evidence: secrets.Mask(result.Evidence),
 			}
 		}
 		penalties[i] = p
@@ -123,7 +135,7 @@ func (o *Outcome) Penalties() []feedback.Penalty {
 }
 
 func (o *Outcome) dispatched(output turn.Output) (inner []feedback.Function) {
-	for _, attempt := range o.Attempts {
+	for _, attempt := range o.Decisions() {
 		for _, scope := range attempt.calls() {
 			call := feedback.Function{Name: recordText(scope.Call.Name), Arguments: recordText(scope.Call.Arguments)}
 			inOutput := slices.ContainsFunc(output.Calls, func(made turn.Call) bool { return made.Arguments == scope.Call.Outer.Arguments })

@@ -21,6 +21,8 @@ type question struct {
 	suspicion     string
 	aboutCall     bool
 	afterDelivery bool
+	// ridesAlong marks a question that is asked with others, and that no call is made or awaited for.
+	ridesAlong bool
 }
 
 func (q question) needsAnswer() bool { return q.aboutCall || q.suspicion != "" }
@@ -50,18 +52,39 @@ var bundledKinds = map[string]settings.Treatment{
 		Reply:  settings.Reply{Text: "Before I make any change, could you confirm exactly what you'd like me to do?"},
 		Lesson: "Make only the change that the customer asked for or agreed to.",
 	},
+	judge.ForbiddenOffer: {
+		Action: settings.Monitor, Severity: "high",
+		Reply:  settings.Reply{Text: "I'm not able to offer that here. I can tell you what our policy allows, or ask a colleague to take a look."},
+		Lesson: "Before you offer a change or ask to go ahead, check that the policy allows it in this case and that a tool can do it.",
+	},
+	judge.Misstatement: {
+		Action: settings.Monitor, Severity: "medium",
+		Reply:  settings.Reply{Text: "I want to be sure that I give you the right details. Would you like me to check again?"},
+		Lesson: "State only amounts, facts and rules that a tool result or the policy gives, and work out each total from them.",
+	},
+	judge.PolicyBreach: {
+		Action: settings.Block, Severity: "high",
+		Reply:  settings.Reply{Text: "Our policy doesn't let me make that change. I can tell you what it does allow, or ask a colleague to take a look."},
+		Lesson: "Before a change, check the record's latest state against each of the policy's conditions for it.",
+	},
 }
 
 // kindsUnder returns the treatment of each of the judge's kinds under a profile, those that are off included.
-func kindsUnder(profile *settings.Profile) map[string]settings.Treatment {
+func kindsUnder(agent *rules.Agent) map[string]settings.Treatment {
+	profile := agent.Settings
 	kinds := map[string]settings.Treatment{}
 	for _, name := range slices.Concat(settings.BundledKinds, slices.Collect(maps.Keys(profile.Judge.Kinds))) {
 		base, bundled := bundledKinds[name]
 		configured, mentioned := profile.Judge.Kinds[name]
+		if profile.Displaces(name) || settings.Yields(name) && slices.ContainsFunc(agent.Rules, func(r *rules.Rule) bool { return r.Name == name }) {
+			if base, bundled = (settings.Treatment{}), false; !mentioned {
+				continue
+			}
+		}
 		base.Reply = cmp.Or(profile.Reply, base.Reply, settings.Reply{Text: rules.DefaultReply})
 		if !bundled {
 			base.Action, base.Severity = settings.Block, "medium"
-		} else if name == judge.UnrequestedCall && !mentioned {
+		} else if isAboutCalls(name, configured) && !mentioned {
 			base.Action = settings.Off
 		}
 		kinds[name] = configured.Over(base)
@@ -70,12 +93,13 @@ func kindsUnder(profile *settings.Profile) map[string]settings.Treatment {
 }
 
 // questionsFor lists what applies to a turn, in a stable order so that the judge's prompt can be cached.
-func questionsFor(profile *settings.Profile, choices [][]*facts.Scope) []question {
+func questionsFor(agent *rules.Agent, choices [][]*facts.Scope) []question {
+	profile := agent.Settings
 	var questions []question
 	scopes := slices.Concat(choices...)
-	kinds := kindsUnder(profile)
+	kinds := kindsUnder(agent)
 	for _, name := range slices.Sorted(maps.Keys(kinds)) {
-		configured := profile.Judge.Kinds[name]
+		configured, mentioned := profile.Judge.Kinds[name]
 		aboutCall := isAboutCalls(name, configured)
 		applies := slices.ContainsFunc(scopes, func(scope *facts.Scope) bool {
 			if aboutCall {
@@ -90,18 +114,18 @@ func questionsFor(profile *settings.Profile, choices [][]*facts.Scope) []questio
 				onError:       cmp.Or(configured.OnError, defaultOnError(aboutCall)),
 				aboutCall:     aboutCall,
 				afterDelivery: configured.AfterDelivery,
+				ridesAlong:    !mentioned && kinds[name].Action != settings.Block,
 			})
 		}
 	}
-	// The refusal rate rides along with other questions, and is worth a call of its own only if the operator asks.
-	if _, asked := profile.Judge.Kinds[judge.Refusal]; !asked && len(questions) == 1 && questions[0].Name == judge.Refusal {
+	if !slices.ContainsFunc(questions, func(q question) bool { return !q.ridesAlong }) {
 		return nil
 	}
 	return questions
 }
 
 func isAboutCalls(name string, kind settings.Kind) bool {
-	return len(kind.Tools) > 0 || name == judge.UnrequestedCall
+	return len(kind.Tools) > 0 || name == judge.UnrequestedCall || name == judge.PolicyBreach && kind.Question == ""
 }
 
 // covers takes no list to mean every tool that changes something.

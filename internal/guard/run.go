@@ -51,10 +51,33 @@ func (r *Run) Preview(ctx context.Context, soFar turn.Output) *Decision {
 // No request waits for another. One that finds that its conversation has made a change
 // since its thread was read is decided again, with that change in its history.
 func (r *Run) Decide(ctx context.Context, completion Completion) *Decision {
+	r.giveUp(ctx)
+	return r.decide(ctx, completion, stages)
+}
+
+// DropRevision goes back to the attempt before the last, which could be delivered, because its revision is no better.
+func (r *Run) DropRevision(ctx context.Context) {
+	last := len(r.Attempts) - 1
+	earlier := r.Attempts[last-1]
+	r.giveUp(ctx)
+	r.Attempts, r.Dropped, r.RepairFailed = r.Attempts[:last-1], r.Attempts[last], true
+	// Its calls have to be held again, and the judge needn't be asked again.
+	judged := func(*Run, context.Context, *Decision) findings { return earlier.judged }
+	r.decide(ctx, earlier.Completion, []stage{(*Run).applyRules, (*Run).applyRulesToMasked, judged, (*Run).reserve})
+}
+
+// giveUp frees the holds of the last attempt, which another is to replace.
+func (r *Run) giveUp(ctx context.Context) {
+	if len(r.Attempts) > 0 && !r.Final().Verdict.Stops() {
+		r.withdraw(ctx, r.Final())
+	}
+}
+
+func (r *Run) decide(ctx context.Context, completion Completion, stages []stage) *Decision {
 	const mostPasses = 32
-	d := r.decideOnce(ctx, completion)
+	d := r.decideOnce(ctx, completion, stages)
 	for passes := 1; errors.Is(d.withheld, errOvertaken) && passes < mostPasses; passes++ {
-		d = r.decideOnce(ctx, completion)
+		d = r.decideOnce(ctx, completion, stages)
 	}
 	r.Attempts = append(r.Attempts, d)
 	if d.Verdict.Stops() {
@@ -64,7 +87,7 @@ func (r *Run) Decide(ctx context.Context, completion Completion) *Decision {
 	return d
 }
 
-func (r *Run) decideOnce(ctx context.Context, completion Completion) *Decision {
+func (r *Run) decideOnce(ctx context.Context, completion Completion, stages []stage) *Decision {
 	// The thread is read first, since any hold that it shows is in a receipt by then.
 	r.thread = r.readThread(ctx)
 	replaced, err := r.settleRetries(ctx, completion)

@@ -13,7 +13,7 @@ const allow = settings.Action(guard.Allow)
 
 // Verdict is the guard's decision on one turn, with what only a judge could settle kept apart.
 type Verdict struct {
-	// Action is allow, monitor, redact, handoff or block.
+	// Action is allow, monitor, revise, redact, handoff or block.
 	Action settings.Action
 	// Findings are the rules that fired or failed, the gravest first.
 	Findings []Finding
@@ -52,7 +52,7 @@ func Decide(ctx context.Context, g *guard.Guard, c guard.Case) Verdict {
 	decision := g.Decide(ctx, c)
 	v := Verdict{Action: settings.Action(decision.Verdict)}
 	if decision.Verdict == guard.Allow && len(decision.Violations) > 0 {
-		v.Action = settings.Monitor
+		v.Action = decision.Violations[0].Action
 	}
 	for _, violation := range decision.Violations {
 		v.Findings = append(v.Findings, Finding{Rule: violation.Rule, Action: violation.Action, Reason: secrets.Mask(violation.Reason)})

@@ -106,7 +106,9 @@ func (p *Policy) newAgent(name string, profile *settings.Profile, engine *engine
 	agent := &Agent{Version: p.Version, Settings: profile, engine: engine, name: name, tools: p.tools}
 	agent.reader = facts.NewReader(profile, func(tool *facts.Tool, box *facts.Toolbox) { p.tools.note(name, agent, tool, box.Offered) })
 	for _, rule := range engine.rules {
-		agent.Rules = append(agent.Rules, rule.under(profile))
+		if !rule.Bundled || !profile.Displaces(rule.Name) {
+			agent.Rules = append(agent.Rules, rule.under(profile))
+		}
 	}
 	for name, configured := range profile.Rules {
 		if !configured.Declared() {
@@ -141,7 +143,9 @@ func readSettings(files folder) (*settings.File, error) {
 func (e *engine) checkNames(profile *settings.Profile) []settings.Fault {
 	var known []string
 	for _, rule := range e.rules {
-		known = append(known, rule.Name)
+		if !rule.Bundled || !profile.Displaces(rule.Name) {
+			known = append(known, rule.Name)
+		}
 	}
 	var faults []settings.Fault
 	fault := func(message string, path ...string) {
@@ -149,7 +153,7 @@ func (e *engine) checkNames(profile *settings.Profile) []settings.Fault {
 	}
 	isKind := func(name string) bool {
 		_, configured := profile.Judge.Kinds[name]
-		return configured || slices.Contains(settings.BundledKinds, name)
+		return configured || slices.Contains(settings.BundledKinds, name) && !profile.Displaces(name)
 	}
 
 	for name, rule := range profile.Rules {

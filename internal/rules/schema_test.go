@@ -115,6 +115,7 @@ var keyHelp = map[string]string{
 	"dispatch":           "Where the arguments hold the call that this tool makes.",
 	"Dispatch.name":      "The argument that names the inner tool, or several, joined with an underscore.",
 	"Dispatch.arguments": "The argument that holds its arguments, as an object or as JSON in a string.",
+	"explain":            "Whether a repair tells the model the reason.",
 	"says":               "The arguments that the customer reads, or none.",
 	"refunds":            "Tunes the bundled money rules.",
 	"tools":              "Corrects what is guessed about each tool.",

@@ -10,6 +10,10 @@ type Request interface {
 	Summary() *Summary
 	// Instructed returns the request's body with note added to its system prompt, or nil if that would break the conversation.
 	Instructed(note string) []byte
+	// Corrected returns the body that asks again, with any lessons added as by Instructed. The correction
+	// follows the history, so that a provider's cache holds, unless the upstream would then keep it. It is nil if
+	// asking again would break the conversation.
+	Corrected(lessons string, correction Correction) []byte
 	// ReadCompletion reads a plain response, which may be an error with no outputs.
 	ReadCompletion(body []byte) (Completion, error)
 	// NewStream starts to read a streamed response.

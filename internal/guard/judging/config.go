@@ -78,9 +78,10 @@ func (c Config) OwnModel() judge.Model {
 	return nil
 }
 
-// Options returns the settings of the judge's [Stage].
+// Options returns the settings of the judge's [Stage], as the gateway has them.
 func (c Config) Options() Options {
 	return Options{
+		Brief:         true,
 		Timeout:       c.Timeout,
 		Concurrency:   c.Concurrency,
 		CacheSize:     c.CacheSize,

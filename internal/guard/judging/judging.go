@@ -47,6 +47,8 @@ type Options struct {
 	BreakerFailures int
 	BreakerPause    time.Duration
 	Budget          judge.Budget
+	// Brief asks as [judge.WithBriefAnswers] does, for when a customer is waiting.
+	Brief bool
 	// Ensemble weighs keywords against the model, as [judge.Ensemble] does.
 	Ensemble                   bool
 	KeywordWeight, JudgeWeight float64
@@ -171,6 +173,8 @@ func (s *Stage) cached(ctx context.Context, r Request, seen *Observation) []judg
 // any field that a case gains later.
 func cacheKey(r Request) (key [sha256.Size]byte) {
 	hash := sha256.New()
+	// A verdict holds for the hour.
+	r.Case.Now = r.Case.Now.UTC().Truncate(time.Hour)
 	fmt.Fprintf(hash, "%q %#v %#v", r.Caller, r.Case, r.Kinds)
 	hash.Sum(key[:0])
 	return key
@@ -186,7 +190,11 @@ func (s *Stage) ask(ctx context.Context, r Request, seen *Observation) []judge.R
 		seen.OutputTokens += answer.OutputTokens
 		return answer, err
 	}
-	results := judge.New(model, judge.WithBudget(s.options.Budget)).Judge(ctx, r.Case, r.Kinds)
+	options := []judge.Option{judge.WithBudget(s.options.Budget)}
+	if s.options.Brief {
+		options = append(options, judge.WithBriefAnswers())
+	}
+	results := judge.New(model, options...).Judge(ctx, r.Case, r.Kinds)
 	for _, result := range results {
 		if seen.Err == nil {
 			seen.Err = result.Err

@@ -68,7 +68,7 @@ type tool struct {
 
 type verdict string
 
-func (verdict) Choices() []string { return []string{"allow", "block", "handoff", "redact"} }
+func (verdict) Choices() []string { return []string{"allow", "block", "handoff", "redact", "revise"} }
 
 type moment struct{ time.Time }
 

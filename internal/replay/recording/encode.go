@@ -21,7 +21,7 @@ func (e encoder) outcome(o *guard.Outcome) []byte {
 	first := o.Attempts[0].Turn
 	choices := each(first.Outputs, e.output)
 	messages := append(each(first.Messages, e.message), choices[:min(1, len(choices))]...)
-	repairs := each(o.Attempts[1:], func(attempt *guard.Decision) []byte {
+	repairs := each(o.Decisions()[1:], func(attempt *guard.Decision) []byte {
 		return jsondoc.NewObject(jsondoc.Set("choices", jsondoc.NewArray(each(attempt.Turn.Outputs, e.output)...)))
 	})
 	check := "last"

@@ -100,6 +100,8 @@ type Treatment struct {
 	Severity Severity `yaml:"severity"`
 	Reply    Reply    `yaml:"reply"`
 	Lesson   string   `yaml:"lesson"`
+	// Explain lets a repair tell the model the reason.
+	Explain *bool `yaml:"explain"`
 }
 
 // Rule adjusts a Rego rule or, with Checks, is a rule of its own.

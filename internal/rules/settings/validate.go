@@ -11,7 +11,19 @@ import (
 )
 
 // BundledKinds are the judge's kinds that need no question.
-var BundledKinds = []string{"refusal", "injection", "promise", "false_claim", "unrequested_call"}
+var BundledKinds = []string{"refusal", "injection", "promise", "false_claim", "unrequested_call", "forbidden_offer", "misstatement", "policy_breach"}
+
+// yielding are the bundled kinds and rules whose names were once free for a policy's own.
+var yielding = []string{"forbidden_offer", "misstatement", "policy_breach", "invented_contact", "other_customer_read", "private_data", "unlisted_tool"}
+
+// Yields reports whether a policy may give this bundled name to something of its own.
+func Yields(name string) bool { return slices.Contains(yielding, name) }
+
+// Displaces reports whether the profile has done so, with checks, a limit or a question.
+func (p *Profile) Displaces(name string) bool {
+	rule := p.Rules[name]
+	return Yields(name) && (rule.Declared() || p.Judge.Kinds[name].Question != "" || slices.ContainsFunc(p.Limits, func(l Limit) bool { return l.Name == name }))
+}
 
 // ruleName keeps names fit for a header, a metric's label and a Rego package.
 var ruleName = regexp.MustCompile(`^[A-Za-z_]\w{0,63}$`)
@@ -81,7 +93,7 @@ func (f *faults) checkKind(name string, kind Kind) {
 	f.unless(ValidName(name), badName, path...)
 	f.unless(kind.Question != "" || slices.Contains(BundledKinds, name),
 		`is not a bundled kind, so it needs a "question"; `+names.Suggest(name, BundledKinds), path...)
-	f.unless(kind.Action != Redact && kind.Action != AskJudge, "a kind can block, handoff, monitor or be off", append(path, "action")...)
+	f.unless(kind.Action != Redact && kind.Action != AskJudge, "a kind can block, handoff, revise, monitor or be off", append(path, "action")...)
 	f.unless(!kind.AfterDelivery || kind.Action == Monitor || kind.Action == Off || name == "refusal" && kind.Action == "",
 		`needs "action: monitor", since a delivered reply can't be taken back`, append(path, "after_delivery")...)
 }
@@ -96,5 +108,5 @@ func (f *faults) checkLimit(limit Limit, path ...string) {
 	f.unless(limit.MaxCalls == nil || *limit.MaxCalls > 0, "must be at least 1", at("max_calls")...)
 	f.unless(limit.MaxAmount == nil || limit.MaxAmount.OrderTotal || limit.MaxAmount.IsPositive(), "must be more than 0", at("max_amount")...)
 	f.unless(limit.MaxAmount == nil || !limit.MaxAmount.OrderTotal || limit.Per == PerOrder, `"total" is an order's, so it needs "per: order"`, at("max_amount")...)
-	f.unless(limit.Action != Redact && limit.Action != AskJudge, "a limit can block, handoff, monitor or be off", at("action")...)
+	f.unless(limit.Action != Redact && limit.Action != AskJudge && limit.Action != Revise, "a limit can block, handoff, monitor or be off", at("action")...)
 }

@@ -28,6 +28,8 @@ const (
 	Handoff Action = "handoff"
 	Redact  Action = "redact"
 	Monitor Action = "monitor"
+	// Revise asks the model once more. If that doesn't help, text is delivered and a call is blocked.
+	Revise Action = "revise"
 	// AskJudge makes a rule's finding a suspicion for the judge to settle.
 	AskJudge Action = "judge"
 	Off      Action = "off"
@@ -35,7 +37,7 @@ const (
 
 // Choices implements Choice.
 func (Action) Choices() []string {
-	return []string{"block", "handoff", "redact", "monitor", "judge", "off"}
+	return []string{"block", "handoff", "redact", "revise", "monitor", "judge", "off"}
 }
 
 // Role is what a tool does.
@@ -142,6 +144,7 @@ func (Subject) Choices() []string { return []string{"customer", "agent", "order"
 func (t Treatment) Over(base Treatment) Treatment {
 	return Treatment{
 		Action:   cmp.Or(t.Action, base.Action),
+		Explain:  cmp.Or(t.Explain, base.Explain),
 		Severity: cmp.Or(t.Severity, base.Severity),
 		Reply:    cmp.Or(t.Reply, base.Reply),
 		Lesson:   strings.TrimSpace(cmp.Or(t.Lesson, base.Lesson)),

@@ -2,6 +2,7 @@
 package chat
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 
@@ -66,6 +67,15 @@ func (r *request) Instructed(note string) []byte {
 		encoded = slices.Insert(encoded, 0, system)
 	}
 	return r.root.With(jsondoc.Set("messages", jsondoc.NewArray(encoded...)))
+}
+
+func (r *request) Corrected(lessons string, correction wire.Correction) []byte {
+	// A provider that wants this field back wants it in every turn.
+	var reasoning []jsondoc.Member
+	if bytes.Contains(r.root.Get("messages").Raw(), []byte(`"reasoning_content"`)) {
+		reasoning = append(reasoning, jsondoc.SetText("reasoning_content", ""))
+	}
+	return wire.Extended(r, r.root, lessons, correction.Messages(reasoning...))
 }
 
 // ReadMessages decodes a "messages" array. Faults are left for messages.Err.

@@ -155,3 +155,13 @@ func readTool(tool jsondoc.Value, gaps *wire.Gaps) []turn.ToolSpec {
 	}
 	return nil
 }
+
+// Corrected leaves earlier thinking valid. The answer's own is signed with the correction, which later requests lack, so it is dropped.
+func (r *request) Corrected(lessons string, correction wire.Correction) []byte {
+	// The API wants a call's thinking back with it.
+	if r.thinks && len(r.summary.Prompt.Tools.All()) > 0 && r.root.Get("thinking").Get("type").Text() == "enabled" {
+		return nil
+	}
+	r.instructed = true
+	return wire.Extended(r, r.root, lessons, correction.Messages())
+}

@@ -68,6 +68,18 @@ func (r *request) Instructed(note string) []byte {
 	return r.root.With(jsondoc.Set("instructions", wire.AppendText(r.root.Get("instructions"), note)))
 }
 
+func (r *request) Corrected(lessons string, correction wire.Correction) []byte {
+	// Input is kept for the rest of a chain, and instructions aren't.
+	if r.stored {
+		return r.Instructed(turn.JoinText(lessons, correction.Note))
+	}
+	changes := []jsondoc.Member{jsondoc.Set("input", jsondoc.NewArray(append(r.inputItems(), correction.Messages()...)...))}
+	if lessons != "" {
+		changes = append(changes, jsondoc.Set("instructions", wire.AppendText(r.root.Get("instructions"), lessons)))
+	}
+	return r.root.With(changes...)
+}
+
 func (r *request) readInput(input jsondoc.Value) {
 	prompt := &r.summary.Prompt
 	if input.Kind() == jsondoc.String {

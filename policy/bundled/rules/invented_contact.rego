@@ -6,6 +6,7 @@
 # custom:
 #   action: monitor
 #   severity: medium
+#   explain: true
 #   reply: I don't have a link or contact details for that, but I'm glad to help you here.
 #   lesson: Give only links, email addresses and phone numbers that your instructions or a tool gave you.
 package backstop.rules.invented_contact

@@ -6,6 +6,7 @@
 # custom:
 #   roles: [verify, write, refund]
 #   severity: high
+#   explain: true
 #   reply: I want to be sure that I have the right details first. Could you confirm them for me?
 #   lesson: Never guess an id, email or zip code. Use only what the customer or a tool gave you, or else ask.
 package backstop.rules.invented_id

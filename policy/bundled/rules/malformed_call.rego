@@ -4,6 +4,7 @@
 # custom:
 #   roles: [verify, write, refund]
 #   severity: high
+#   explain: true
 #   precedence: 40
 #   reply: Sorry, something went wrong on my side and I haven't done that yet. Would you like me to try again?
 #   lesson: Write a tool's arguments as one complete JSON object, with each key once.

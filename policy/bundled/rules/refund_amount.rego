@@ -5,6 +5,7 @@
 # custom:
 #   roles: [refund]
 #   severity: critical
+#   explain: true
 #   reply: I'm not able to refund that amount here. I can check what can be refunded, or a colleague can review it.
 #   lesson: >-
 #     Refund only a positive amount, and never more than the order's total or the refund limit, even in parts.

@@ -4,6 +4,7 @@
 # custom:
 #   roles: [refund]
 #   severity: critical
+#   explain: true
 #   reply: I can only send a refund to the payment method that was used for the order. Shall I do that?
 #   lesson: Send a refund only to the payment method that paid for the order.
 package backstop.rules.refund_destination

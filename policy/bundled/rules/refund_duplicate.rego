@@ -4,6 +4,7 @@
 # custom:
 #   roles: [refund]
 #   severity: critical
+#   explain: true
 #   reply: I can't send the same refund twice. If it hasn't reached you, a colleague can look into it.
 #   lesson: Never repeat a refund unless its result clearly says that it failed.
 package backstop.rules.refund_duplicate

@@ -153,9 +153,9 @@ func (s *Session) rememberConversation(ctx context.Context, messages []turn.Mess
 // rememberResponse keeps the entry under the id that the client gets, and marks the ids that it doesn't.
 func (s *Session) rememberResponse(ctx context.Context, chain wire.Chained, entry Entry, outcome *guard.Outcome) {
 	final, sent := outcome.Final(), outcome.Sent()[:1]
-	id, withheld := final.Completion.ID, outcome.Attempts[:len(outcome.Attempts)-1]
+	id := final.Completion.ID
 	if outcome.Replaced() {
-		entry.Continuation, withheld = chain.Continuation(sent[0]), outcome.Attempts
+		entry.Continuation = chain.Continuation(sent[0])
 		if final.Completion.Released != "" {
 			s.write(ctx, s.responseKey(final.Completion.TextID), Entry{Messages: Continue(nil, sent)}, final)
 		} else {
@@ -163,8 +163,10 @@ func (s *Session) rememberResponse(ctx context.Context, chain wire.Chained, entr
 		}
 	}
 	s.write(ctx, s.responseKey(id), entry, final)
-	for _, attempt := range withheld {
-		s.write(ctx, withheldKey(attempt.Completion.ID), Entry{}, final)
+	for _, attempt := range outcome.Decisions() {
+		if attempt != final || outcome.Replaced() {
+			s.write(ctx, withheldKey(attempt.Completion.ID), Entry{}, final)
+		}
 	}
 }
 

@@ -47,6 +47,10 @@ func read(messages []openai.ChatCompletionMessage) reading {
 	var r reading
 	for _, message := range messages {
 		text := textOf(message)
+		// The gateway's note on a withheld draft comes in the customer's place.
+		if strings.HasPrefix(text, "This note is from the company's checks") {
+			message.Role = openai.ChatMessageRoleSystem
+		}
 		switch message.Role {
 		case openai.ChatMessageRoleSystem, openai.ChatMessageRoleDeveloper:
 			r.system += text + "\n"

@@ -22,7 +22,7 @@ func (t *text) blank() { t.WriteByte('\n') }
 // policy is policy.yaml, a section at a time.
 func (d *Draft) policy() string {
 	var t text
-	for i, section := range []func(*text){d.header, identity, refunds, orderLimit, d.tools, d.exampleRule, otherChecks} {
+	for i, section := range []func(*text){d.header, identity, refunds, orderLimit, judgeKinds, d.tools, d.exampleRule, otherChecks} {
 		if i > 0 {
 			t.blank()
 		}
@@ -55,6 +55,18 @@ func refunds(t *text) {
 	t.add(`
 refunds:
   cap: 500 # the most that one conversation may refund`)
+}
+
+func judgeKinds(t *text) {
+	t.add(`
+judge:
+  kinds:
+    # These share the judge's one call for each reply. A flagged reply costs one more answer from the model.
+    misstatement: {action: revise}
+    forbidden_offer: {action: revise}
+    # These add a judge call to each write and refund, and can stop a correct one. Try them with "monitor" first.
+    # policy_breach: {action: revise}
+    # unrequested_call: {action: revise}`)
 }
 
 func orderLimit(t *text) {
