@@ -26,7 +26,8 @@ type Query struct {
 
 // An Answer is what a [Model] said, and what that cost.
 type Answer struct {
-	Text                      string
+	Text string
+	// The counts cover every attempt, with cached input and hidden reasoning. They are 0 if the server gave none.
 	InputTokens, OutputTokens int
 }
 

@@ -70,7 +70,8 @@ func (c *Client) ask(ctx context.Context, server endpoint.Endpoint, model string
 			return answer, describe(ctx, server, err)
 		}
 		answer.InputTokens += response.Usage.PromptTokens
-		answer.OutputTokens += response.Usage.CompletionTokens
+		// Gemini's thinking is paid for as output, and shows only in the total.
+		answer.OutputTokens += max(response.Usage.CompletionTokens, response.Usage.TotalTokens-response.Usage.PromptTokens)
 		if len(response.Choices) == 0 {
 			return answer, errors.New("the model's server answered with no choices")
 		}

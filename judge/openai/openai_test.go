@@ -65,6 +65,18 @@ func TestAskSendsTheQueryAndCountsTokens(t *testing.T) {
 	assert.Equal(t, `["reason","confidence"]`, s.bodies[0].Get("response_format.json_schema.schema.properties.@keys").Raw)
 }
 
+func TestThinkingThatShowsOnlyInTheTotalIsCounted(t *testing.T) {
+	for total, output := range map[int]int{100: 34, 72: 6, 0: 6} {
+		s := serve(t, func(gjson.Result) (int, string) {
+			return http.StatusOK, fmt.Sprintf(`{"choices":[{"message":{"content":"verdict"}}],
+				"usage":{"prompt_tokens":66,"completion_tokens":6,"total_tokens":%d}}`, total)
+		})
+		answer, err := openai.New(openai.Config{BaseURL: s.url}).Ask(t.Context(), query)
+		require.NoError(t, err)
+		assert.Equal(t, judge.Answer{Text: "verdict", InputTokens: 66, OutputTokens: output}, answer)
+	}
+}
+
 func TestAsUsesOnlyTheCallersCredentials(t *testing.T) {
 	t.Setenv("OPENAI_API_KEY", "from-environment")
 	s := serve(t, answered)
