@@ -40,7 +40,7 @@ type limitClaim struct {
 func limits(limit settings.Limit, call *facts.Step) bool {
 	// A credit to the account is on no order.
 	onNoOrder := limit.Per == settings.PerOrder && call.Tool.Order == settings.NoOrder
-	return limit.Action != settings.Off && !onNoOrder && (limit.Tool.HasName(call.Name) || limit.Tool.HasName(call.Outer.Name) || slices.Contains(limit.Role, call.Tool.Role))
+	return limit.Action != settings.Off && !onNoOrder && (limit.Tool.Covers(call.Name) || limit.Tool.Covers(call.Outer.Name) || slices.Contains(limit.Role, call.Tool.Role))
 }
 
 // limitClaims works out what the completion asks of the limits. A call that can't be counted is a violation.

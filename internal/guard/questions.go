@@ -133,7 +133,7 @@ func covers(tools settings.Strings, call *facts.Step) bool {
 	if len(tools) == 0 {
 		return call.Tool.Changes()
 	}
-	return slices.Contains(tools, "*") || tools.HasName(call.Name)
+	return tools.Covers(call.Name)
 }
 
 func defaultOnError(aboutCall bool) settings.OnError {

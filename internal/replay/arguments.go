@@ -2,12 +2,11 @@ package replay
 
 import (
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
 	"github.com/backstop-gateway/backstop/internal/rules"
+	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/text/names"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
@@ -29,14 +28,14 @@ func (s *Summary) noteSchemas(offered *turn.Toolset) {
 func (s *Summary) unknownArguments(agent *rules.Agent) []string {
 	var notes []string
 	for name, rule := range agent.Settings.Rules {
-		var known []string
+		var known settings.Strings
 		for tool, arguments := range s.arguments {
-			if rule.Tool.HasName(tool) {
+			if rule.Tool.Covers(tool) {
 				known = append(known, arguments...)
 			}
 		}
-		for _, path := range slices.Concat(slices.Collect(maps.Keys(rule.Arguments)), rule.Per) {
-			if argument, _, _ := strings.Cut(path, "."); len(known) > 0 && !slices.Contains(known, argument) {
+		for _, path := range rule.ArgumentPaths() {
+			if argument, _, _ := strings.Cut(path, "."); len(known) > 0 && argument != "" && argument != "*" && !known.HasName(argument) {
 				notes = append(notes, fmt.Sprintf("rule %s checks %q, which is not in its tools' schemas; %s", name, argument, names.Suggest(argument, known)))
 			}
 		}

@@ -57,7 +57,7 @@ func (s *Summary) likelyTypos(named []string) []string {
 	unnamed := slices.DeleteFunc(slices.Clone(seen), settings.Strings(named).HasName)
 	var missing []string
 	for _, tool := range named {
-		if tool == "*" || seen.HasName(tool) {
+		if tool == "*" || slices.ContainsFunc(seen, settings.Strings{tool}.Covers) {
 			continue
 		}
 		if hint := names.Suggest(tool, unnamed); strings.HasSuffix(hint, "?") {

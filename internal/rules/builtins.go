@@ -11,9 +11,10 @@ import (
 	"github.com/open-policy-agent/opa/v1/types"
 
 	normal "github.com/backstop-gateway/backstop/internal/text"
+	"github.com/backstop-gateway/backstop/internal/text/names"
 )
 
-// The library's way to the normal form of text. OPA keeps built-ins in one table for the process.
+// What the library needs from Go. OPA keeps built-ins in one table for the process.
 func init() {
 	spans := types.NewArray(nil, types.NewObject(nil, types.NewDynamicProperty(types.S, types.A)))
 	search := types.NewFunction(types.Args(types.S, types.NewArray(nil, types.S)), spans)
@@ -23,6 +24,13 @@ func init() {
 		func(_ rego.BuiltinContext, operand *ast.Term) (*ast.Term, error) {
 			written, err := builtins.StringOperand(operand.Value, 1)
 			return ast.StringTerm(normal.Fold(string(written)).Text), err
+		})
+	rego.RegisterBuiltin2(&rego.Function{Name: "backstop.follow", Decl: types.NewFunction(types.Args(types.A, types.S), types.A)}, followPath)
+	rego.RegisterBuiltin1(&rego.Function{Name: "backstop.sum", Decl: types.NewFunction(types.Args(types.NewArray(nil, types.A)), types.N)}, exactSum)
+	rego.RegisterBuiltin3(&rego.Function{Name: "backstop.within", Decl: types.NewFunction(types.Args(types.A, types.A, types.S), types.B)}, isWithin)
+	rego.RegisterBuiltin2(&rego.Function{Name: "backstop.fits", Decl: types.NewFunction(types.Args(types.S, types.S), types.B)},
+		func(_ rego.BuiltinContext, pattern, name *ast.Term) (*ast.Term, error) {
+			return ast.InternedTerm(names.Match(scalarText(pattern), scalarText(name))), nil
 		})
 }
 

@@ -47,8 +47,8 @@ func (e *engine) declare(name string, declared settings.Rule) (*Rule, error) {
 }
 
 func fieldsOfChecks(checks settings.Checks) []string {
-	fields := []string{"call", "text"}
-	if checks.After != nil || checks.MaxCalls != nil {
+	fields := []string{"call", "text", "context", "now"}
+	if checks.After != nil || checks.Counts() {
 		fields = append(fields, "history")
 	}
 	if checks.Confirmed {

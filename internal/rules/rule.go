@@ -185,7 +185,7 @@ func (r *Rule) runsWithFieldsAbsent() bool {
 
 func (r *Rule) covers(tool string, role settings.Role) bool {
 	return (len(r.roles) == 0 || slices.Contains(r.roles, role)) &&
-		(len(r.Tools) == 0 || slices.Contains(r.Tools, "*") || r.Tools.HasName(tool))
+		(len(r.Tools) == 0 || r.Tools.Covers(tool))
 }
 
 func (r *Rule) runsIn(scope *facts.Scope, audience settings.Audience) bool {
@@ -204,5 +204,5 @@ func (r *Rule) runsIn(scope *facts.Scope, audience settings.Audience) bool {
 // namesDispatcher reports whether the rule is written against the dispatcher that a call came through.
 func (r *Rule) namesDispatcher(call *facts.Step) bool {
 	outer := call.Outer.Name
-	return r.literals.HasName(outer) || r.Tools.HasName(outer) && !r.Tools.HasName(call.Name)
+	return r.literals.HasName(outer) || r.Tools.Covers(outer) && !r.Tools.Covers(call.Name)
 }

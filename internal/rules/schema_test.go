@@ -28,7 +28,7 @@ func oneOrList(item schema) schema {
 func handWritten() map[reflect.Type]schema {
 	scalar, text := typed("string", "number", "boolean"), schema{"type": "string"}
 	amount := schema{"type": []string{"number", "string"}, "minimum": 0}
-	fromResult := schema{"type": "object", "properties": schema{"result": text}, "required": []string{"result"}, "additionalProperties": false}
+	field := schema{"type": "object", "properties": schema{"result": text, "context": text}, "minProperties": 1, "maxProperties": 1, "additionalProperties": false}
 	return map[reflect.Type]schema{
 		reflect.TypeFor[settings.Reply]():    {"type": []string{"string", "object"}, "additionalProperties": text},
 		reflect.TypeFor[settings.Template](): {"type": "object"},
@@ -41,7 +41,7 @@ func handWritten() map[reflect.Type]schema {
 		reflect.TypeFor[settings.Strings]():  oneOrList(scalar),
 		reflect.TypeFor[settings.Roles]():    oneOrList(schema{"enum": settings.Read.Choices()}),
 		reflect.TypeFor[settings.Links]():    {"anyOf": []schema{oneOrList(text), {"type": "object", "additionalProperties": text}}},
-		reflect.TypeFor[settings.Operand]():  {"anyOf": []schema{oneOrList(scalar), fromResult}},
+		reflect.TypeFor[settings.Operand]():  {"anyOf": []schema{oneOrList(scalar), field}},
 	}
 }
 
@@ -154,7 +154,7 @@ var keyHelp = map[string]string{
 	"severity":    "Sets the size of the penalty.",
 	"lesson":      "What the agent is told. It enters other customers' conversations.",
 	"description": "What the rule is for, shown to operators and to the judge.",
-	"tool":        "A tool's name, or a list of them.",
+	"tool":        "A tool's name, a pattern such as shop_*, or a list of them.",
 	"role":        "Checks every tool with this role, or these roles.",
 	"verified":    "The customer must be verified or signed in.",
 	"confirmed":   "The customer's latest message must agree to something that the agent put to them.",
@@ -166,13 +166,19 @@ var keyHelp = map[string]string{
 	"Rule.per":    "Counts apart for each value of these arguments.",
 	"phrases":     "Whole words that a reply must not hold, in any case.",
 	"patterns":    "Regular expressions that a reply must not match.",
-	"at_most":     "A number, or {result: PATH}.",
-	"at_least":    "A number, or {result: PATH}.",
+	"at_most":     "A number, {result: PATH} or {context: PATH}.",
+	"at_least":    "A number, {result: PATH} or {context: PATH}.",
 	"equals":      "The value that it must have.",
-	"one_of":      "The values that it may have, or {result: PATH}.",
-	"none_of":     "The values that it must not have, or {result: PATH}.",
+	"one_of":      "The values that it may have, {result: PATH} or {context: PATH}.",
+	"none_of":     "The values that it must not have, {result: PATH} or {context: PATH}.",
 	"max_items":   "The most items that a list may have.",
 	"optional":    "Lets the value be missing or null.",
+
+	"when":         "Checks only the calls that may meet these conditions. A path is an argument, $context.PATH or $result.PATH.",
+	"unless":       "Skips the calls that clearly meet all of these conditions.",
+	"max_attempts": "The most calls, with those that failed. A verification that passed doesn't count.",
+	"max_sum":      "The most that each of these arguments may add up to in a conversation.",
+	"within":       "How long ago the date or time may be, such as 24h or 30d.",
 
 	"policy":              "Shown to the judge in place of the system prompt.",
 	"sample":              "The share of text replies that are judged.",

@@ -117,7 +117,7 @@ func (a *Agent) misspelling(tool *facts.Tool, offered []*facts.Tool) string {
 		known = append(known, other.Name)
 	}
 	for _, named := range a.ToolsNamed() {
-		if known.HasName(tool.Name) && !known.HasName(named) && names.Near(named, tool.Name) {
+		if known.HasName(tool.Name) && !names.IsPattern(named) && !known.HasName(named) && names.Near(named, tool.Name) {
 			return named
 		}
 	}
@@ -158,12 +158,12 @@ func (a *Agent) guards(tool ToolRole) []string {
 		}
 	}
 	for _, limit := range a.Settings.Limits {
-		if limit.Action != settings.Off && (limit.Tool.HasName(tool.Name) || slices.Contains(limit.Role, tool.Role)) {
+		if limit.Action != settings.Off && (limit.Tool.Covers(tool.Name) || slices.Contains(limit.Role, tool.Role)) {
 			guards = append(guards, limit.Name)
 		}
 	}
 	for name, kind := range a.Settings.Judge.Kinds {
-		if kind.Action != settings.Off && kind.Tools.HasName(tool.Name) {
+		if kind.Action != settings.Off && kind.Tools.Covers(tool.Name) {
 			guards = append(guards, name)
 		}
 	}

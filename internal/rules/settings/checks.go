@@ -1,7 +1,6 @@
 package settings
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -11,7 +10,6 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
-	"github.com/backstop-gateway/backstop/internal/jsondoc"
 	"github.com/backstop-gateway/backstop/internal/text/names"
 )
 
@@ -21,12 +19,18 @@ type Checks struct {
 	Tool Strings `yaml:"tool" json:"tool,omitempty"`
 	Role Roles   `yaml:"role" json:"role,omitempty"`
 
-	Verified  bool                 `yaml:"verified" json:"verified,omitempty"`
-	Confirmed bool                 `yaml:"confirmed" json:"confirmed,omitempty"`
-	After     *After               `yaml:"after" json:"after,omitempty"`
-	Arguments map[string]Condition `yaml:"arguments" json:"arguments,omitempty"`
-	MaxCalls  *int                 `yaml:"max_calls" json:"max_calls,omitempty"`
-	Per       Strings              `yaml:"per" json:"per,omitempty"`
+	// When and Unless narrow them.
+	When   Conditions `yaml:"when" json:"when,omitempty"`
+	Unless Conditions `yaml:"unless" json:"unless,omitempty"`
+
+	Verified    bool                `yaml:"verified" json:"verified,omitempty"`
+	Confirmed   bool                `yaml:"confirmed" json:"confirmed,omitempty"`
+	After       *After              `yaml:"after" json:"after,omitempty"`
+	Arguments   Conditions          `yaml:"arguments" json:"arguments,omitempty"`
+	MaxCalls    *int                `yaml:"max_calls" json:"max_calls,omitempty"`
+	MaxAttempts *int                `yaml:"max_attempts" json:"max_attempts,omitempty"`
+	MaxSum      map[string]*Operand `yaml:"max_sum" json:"max_sum,omitempty"`
+	Per         Strings             `yaml:"per" json:"per,omitempty"`
 
 	Phrases  Strings `yaml:"phrases" json:"phrases,omitempty"`
 	Patterns Strings `yaml:"patterns" json:"patterns,omitempty"`
@@ -34,7 +38,19 @@ type Checks struct {
 
 // OnCalls reports whether any check is about a tool call.
 func (c *Checks) OnCalls() bool {
-	return c.Verified || c.Confirmed || c.After != nil || len(c.Arguments) > 0 || c.MaxCalls != nil
+	return c.Verified || c.Confirmed || c.After != nil || len(c.Arguments) > 0 || c.Counts()
+}
+
+// Counts reports whether any check adds this call to the earlier ones.
+func (c *Checks) Counts() bool { return c.MaxCalls != nil || c.MaxAttempts != nil || len(c.MaxSum) > 0 }
+
+// ArgumentPaths lists the paths that the checks read in a call's arguments.
+func (c *Checks) ArgumentPaths() []string {
+	paths := slices.AppendSeq(slices.Clone(c.Per), maps.Keys(c.MaxSum))
+	for _, conditions := range []Conditions{c.When, c.Unless, c.Arguments} {
+		paths = slices.AppendSeq(paths, maps.Keys(conditions))
+	}
+	return slices.DeleteFunc(paths, func(path string) bool { return sourceOf(path) != "" })
 }
 
 // OnText reports whether any check is about a reply's text.
@@ -45,64 +61,9 @@ func (c *Checks) Declared() bool { return c.OnCalls() || c.OnText() || len(c.Too
 
 // After names the call that must have succeeded first.
 type After struct {
-	Tool  Strings              `yaml:"tool" json:"tool"`
-	Same  Links                `yaml:"same" json:"same,omitempty"`
-	Where map[string]Condition `yaml:"where" json:"where,omitempty"`
-}
-
-// Condition is what the values at a path must meet.
-type Condition struct {
-	AtMost   *Operand `yaml:"at_most" json:"at_most,omitempty"`
-	AtLeast  *Operand `yaml:"at_least" json:"at_least,omitempty"`
-	Equals   *Operand `yaml:"equals" json:"equals,omitempty"`
-	OneOf    *Operand `yaml:"one_of" json:"one_of,omitempty"`
-	NoneOf   *Operand `yaml:"none_of" json:"none_of,omitempty"`
-	MaxItems *int     `yaml:"max_items" json:"max_items,omitempty"`
-	Optional bool     `yaml:"optional" json:"optional,omitempty"`
-}
-
-// Operand is a value, a list of values, or {result: PATH} for a field of the earlier result.
-type Operand struct {
-	result   string
-	literals [][]byte
-}
-
-// UnmarshalYAML implements yaml.Unmarshaler.
-func (o *Operand) UnmarshalYAML(node *yaml.Node) error {
-	*o = Operand{}
-	if node.Kind == yaml.MappingNode {
-		if path := child(node, "result"); path != nil && path.Value != "" && len(node.Content) == 2 {
-			o.result = path.Value
-			return nil
-		}
-		return errors.New("a field of the earlier result is written {result: PATH}")
-	}
-	for _, item := range itemsOf(node) {
-		if item = resolve(item); item.Kind != yaml.ScalarNode || item.Tag == "!!null" {
-			return errors.New("must be a value, a list of values, or {result: PATH}")
-		}
-		o.literals = append(o.literals, toJSON(item))
-	}
-	if len(o.literals) == 0 {
-		return errors.New("the list is empty")
-	}
-	return nil
-}
-
-// MarshalJSON implements json.Marshaler.
-func (o *Operand) MarshalJSON() ([]byte, error) {
-	if o.result != "" {
-		return json.Marshal(map[string]string{"result": o.result})
-	}
-	return jsondoc.NewArray(o.literals...), nil
-}
-
-func (o *Operand) isNumber() bool {
-	if len(o.literals) != 1 {
-		return o.result != ""
-	}
-	digits := strings.TrimPrefix(string(o.literals[0]), "-")
-	return plainAmount.MatchString(digits) && !likelyThousands.MatchString(digits)
+	Tool  Strings    `yaml:"tool" json:"tool"`
+	Same  Links      `yaml:"same" json:"same,omitempty"`
+	Where Conditions `yaml:"where" json:"where,omitempty"`
 }
 
 // Links maps arguments of a call to their paths in an earlier call. A name alone stands for both.
@@ -149,20 +110,34 @@ func itemsOf(node *yaml.Node) []*yaml.Node {
 }
 
 func (f *faults) checkRule(name string, rule Rule) {
+	at := func(keys ...string) []string { return append([]string{"rules", name}, keys...) }
+	f.unless(rule.Per == nil || rule.Counts(), `needs "max_calls", "max_attempts" or "max_sum"`, at("per")...)
+	for key, conditions := range map[string]Conditions{"when": rule.When, "unless": rule.Unless} {
+		f.unless(conditions == nil || len(conditions) > 0, "needs a condition, such as {amount: {at_most: 10}}", at(key)...)
+		f.unless(conditions == nil || rule.Declared(), "narrows the checks beside it, and there are none; it can't narrow a Rego rule", at(key)...)
+		f.checkConditions(conditions, rule.After != nil, at(key))
+		for path := range conditions {
+			f.unless(!rule.OnText() || sourceOf(path) == fromContext, "text has no arguments, so a rule on text can test only $context.PATH", at(key, path)...)
+		}
+	}
 	if !rule.Declared() {
-		f.unless(rule.Per == nil, `needs "max_calls"`, "rules", name, "per")
 		return
 	}
-	at := func(keys ...string) []string { return append([]string{"rules", name}, keys...) }
 	picks := len(rule.Tool)+len(rule.Role) > 0
 	f.unless(ValidName(name), badName, at()...)
-	f.unless(rule.OnCalls() || !picks || rule.Action == Off, `checks no call: add "after", "arguments", "max_calls", "verified" or "confirmed"`, at()...)
+	f.unless(rule.OnCalls() || !picks || rule.Action == Off,
+		`checks no call: add "after", "arguments", "max_calls" (0 forbids the call), "max_attempts", "max_sum", "verified" or "confirmed"`, at()...)
 	f.unless(picks || !rule.OnCalls(), `needs "tool" or "role", to say which calls it checks`, at()...)
 	f.unless(len(rule.Tool) == 0 || len(rule.Role) == 0, `takes "tool" or "role", not both`, at()...)
 	f.unless(rule.Action != Redact || !rule.OnCalls(), "only text can be redacted, and this rule checks calls", at("action")...)
 	f.unless(rule.MaxCalls == nil || *rule.MaxCalls >= 0, "can't be negative", at("max_calls")...)
-	f.unless(rule.Per == nil || rule.MaxCalls != nil, `needs "max_calls"`, at("per")...)
+	f.unless(rule.MaxAttempts == nil || *rule.MaxAttempts > 0, "must be at least 1", at("max_attempts")...)
 	f.unless(!strings.Contains(strings.Join(rule.Per, ""), "*"), oneValue, at("per")...)
+	for path, most := range rule.MaxSum {
+		f.unless(isPath(path) && sourceOf(path) == "", "must be an argument; "+badPath, at("max_sum", path)...)
+		f.unless(most != nil, "needs the most that the sum may be", at("max_sum", path)...)
+		f.checkOperand(most, needsNumber, rule.After != nil, at("max_sum", path))
+	}
 	for _, phrase := range rule.Phrases {
 		f.unless(strings.TrimSpace(phrase) != "", "a phrase is blank", at("phrases")...)
 	}
@@ -170,9 +145,7 @@ func (f *faults) checkRule(name string, rule Rule) {
 		_, err := regexp.Compile(pattern)
 		f.unless(err == nil, fmt.Sprint(err), at("patterns")...)
 	}
-	for path, condition := range rule.Arguments {
-		f.checkCondition(condition, rule.After != nil, at("arguments", path))
-	}
+	f.checkConditions(rule.Arguments, rule.After != nil, at("arguments"))
 	if rule.After == nil {
 		return
 	}
@@ -181,32 +154,14 @@ func (f *faults) checkRule(name string, rule Rule) {
 		f.unless(!strings.Contains(ours, "*"), oneValue, at("after", "same")...)
 		f.unless(isPath(theirs), badPath, at("after", "same")...)
 	}
-	for path, condition := range rule.After.Where {
-		f.checkCondition(condition, true, at("after", "where", path))
-	}
+	f.checkConditions(rule.After.Where, true, at("after", "where"))
 }
 
 const (
 	oneValue = "each argument here must be one value, so its path can't hold *"
-	badPath  = "a path is written like items.0.price or items.*.price, with * at most twice"
+	badPath  = "a path is written like items.0.price or items.*.price"
 )
 
 var pathSyntax = regexp.MustCompile(`^(\*|[^.*\[\]]+)(\.(\*|[^.*\[\]]+))*$`)
 
-func isPath(path string) bool { return pathSyntax.MatchString(path) && strings.Count(path, "*") <= 2 }
-
-func (f *faults) checkCondition(c Condition, hasEarlier bool, path []string) {
-	f.unless(isPath(path[len(path)-1]), badPath, path...)
-	f.unless(c != Condition{Optional: c.Optional}, `needs "at_most", "at_least", "equals", "one_of", "none_of" or "max_items"`, path...)
-	operands := map[string]*Operand{"at_most": c.AtMost, "at_least": c.AtLeast, "equals": c.Equals, "one_of": c.OneOf, "none_of": c.NoneOf}
-	for key, operand := range operands {
-		if operand == nil {
-			continue
-		}
-		at := append(slices.Clone(path), key)
-		f.unless(operand.result == "" || hasEarlier, `needs "after" in this rule, to say whose result is meant`, at...)
-		f.unless(operand.result == "" || isPath(operand.result), badPath, at...)
-		f.unless(!strings.HasPrefix(key, "at_") || operand.isNumber(),
-			"must be {result: PATH} or a number like 1500 or 99.50, with no symbol or thousands separator", at...)
-	}
-}
+func isPath(path string) bool { return pathSyntax.MatchString(path) }

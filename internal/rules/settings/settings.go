@@ -162,15 +162,20 @@ func defaults() *Profile {
 	}
 }
 
-// Tool returns the settings of a tool, in whichever style its name was written.
+// Tool returns the settings of a tool: those under its name, in any style, or else under the longest pattern that it fits.
 func (p *Profile) Tool(name string) (Tool, bool) {
 	if tool, ok := p.Tools[name]; ok {
 		return tool, true
 	}
+	var pattern string
 	for configured, tool := range p.Tools {
-		if names.Snake(configured) == names.Snake(name) {
+		switch {
+		case !names.Match(configured, name):
+		case !names.IsPattern(configured):
 			return tool, true
+		case len(configured) > len(pattern), len(configured) == len(pattern) && configured < pattern:
+			pattern = configured
 		}
 	}
-	return Tool{}, false
+	return p.Tools[pattern], pattern != ""
 }

@@ -74,7 +74,7 @@ func (f *faults) checkConfirmation(words Confirmation) {
 func (f *faults) checkTools(tools map[string]Tool) {
 	for name, tool := range tools {
 		for other := range tools {
-			f.unless(other >= name || names.Snake(other) != names.Snake(name), fmt.Sprintf("is the same tool as %q", other), "tools", name)
+			f.unless(other >= name || !names.Match(other, name) || names.IsPattern(other+name), fmt.Sprintf("is the same tool as %q", other), "tools", name)
 		}
 		for _, path := range tool.Says {
 			f.unless(path == "." || isPath(path) && !strings.Contains(path, ","), badPath+"; write several as [a, b]", "tools", name, "says")

@@ -200,16 +200,22 @@ type Duration time.Duration
 
 // UnmarshalYAML implements yaml.Unmarshaler.
 func (d *Duration) UnmarshalYAML(node *yaml.Node) error {
-	text, scale := node.Value, time.Duration(1)
+	parsed, err := ParseDuration(node.Value)
+	*d = Duration(parsed)
+	return err
+}
+
+// ParseDuration reads a Duration.
+func ParseDuration(written string) (time.Duration, error) {
+	text, scale := written, time.Duration(1)
 	if days, ok := strings.CutSuffix(text, "d"); ok {
 		text, scale = days+"h", 24
 	}
 	parsed, err := time.ParseDuration(text)
 	if err != nil || parsed <= 0 || parsed*scale/scale != parsed {
-		return fmt.Errorf("%q is not a duration such as 90m, 24h or 7d", node.Value)
+		return 0, fmt.Errorf("%q is not a duration such as 90m, 24h or 7d", written)
 	}
-	*d = Duration(parsed * scale)
-	return nil
+	return parsed * scale, nil
 }
 
 // Strings is a list, which may be written as its only item.
@@ -231,6 +237,11 @@ func (s *Strings) UnmarshalYAML(node *yaml.Node) error {
 func (s Strings) HasName(name string) bool {
 	name = names.Snake(name)
 	return slices.ContainsFunc(s, func(listed string) bool { return names.Snake(listed) == name })
+}
+
+// Covers reports whether a list of tools names this one, or holds a pattern that it fits.
+func (s Strings) Covers(tool string) bool {
+	return slices.ContainsFunc(s, func(listed string) bool { return names.Match(listed, tool) })
 }
 
 // Pattern is a regular expression in RE2 syntax.

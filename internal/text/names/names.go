@@ -23,7 +23,7 @@ func Words(name string) []string {
 	}
 	for i, r := range runes {
 		switch {
-		case !unicode.IsLetter(r) && !unicode.IsDigit(r):
+		case isSeparator(r):
 			cut(i)
 			start++
 		case i > start && startsWord(runes, i):
@@ -33,6 +33,8 @@ func Words(name string) []string {
 	cut(len(runes))
 	return words
 }
+
+func isSeparator(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }
 
 func startsWord(runes []rune, i int) bool {
 	if unicode.IsDigit(runes[i]) != unicode.IsDigit(runes[i-1]) {

@@ -3,19 +3,45 @@ package backstop.lib
 # METADATA
 # description: The reasons against input.call under the checks of a rule in policy.yaml, given with the same keys.
 call_violations(rule) := {sprintf("%s %s", [input.call.name, reason]) |
-	some check in ["verified", "confirmed", "after", "arguments", "max_calls"]
-	rule[check] != false
-	some reason in _broken(check, rule)
+	_applies_to_call(rule)
+	some check, setting in rule
+	setting != false
+	some reason in _reasons(check, rule)
 }
 
 # METADATA
 # description: The same for input.text. Each reason names the span to redact.
 text_violations(rule) := {object.union(found, {"reason": sprintf("the reply says %q", [found.redact])}) |
+	_applies(rule, null, null)
 	some found in array.concat(
 		backstop.find_phrases(input.text, _array(object.get(rule, "phrases", []))),
 		backstop.find_patterns(input.text, _array(object.get(rule, "patterns", []))),
 	)
 }
+
+_applies_to_call(rule) if {
+	not rule.when
+	not rule.unless
+} else if {
+	input.call.malformed
+} else if {
+	_applies(rule, input.call.args, _earlier_result(rule))
+}
+
+# Which of two spellings the tool would read can't be told.
+_reasons(check, rule) := reasons if {
+	reasons := {sprintf("gives %s twice, in different spellings", [path]) |
+		some path in _argument_paths(check, rule[check])
+		backstop.follow(input.call.args, path).ambiguous
+	}
+	reasons != set()
+} else := _broken(check, rule)
+
+_argument_paths(check, setting) := object.keys(setting) if check in {"arguments", "max_sum"}
+
+_argument_paths("after", setting) := object.keys(_links(setting.same))
+
+_argument_paths("per", setting) := _listed(setting)
 
 _broken("verified", _) := {"was called before the customer was verified" | not input.facts.identity.verified}
 
@@ -37,17 +63,21 @@ _broken("arguments", rule) := {sprintf("has a wrong argument: %s", [reason]) |
 	some reason in _unmet(input.call.args, path, condition, _earlier_result(rule))
 }
 
-_broken("max_calls", rule) := {sprintf("would be call %d%s, and the most is %d", [nth, _subject(per), rule.max_calls]) |
-	per := object.get(rule, "per", [])
-	nth := count(made(_counted(rule), _about(per))) + 1
+_broken("max_calls", rule) := {sprintf("would be call %d%s, and the most is %d", [nth, _each(rule), rule.max_calls]) |
+	nth := count([step | some step in _counted(rule); step.status != "failed"]) + 1
 	nth > rule.max_calls
 }
 
-_counted(rule) := rule.tool if {
-	not "*" in _listed(rule.tool)
-} else := {step.name |
-	some step in input.history
-	step.role in _listed(object.get(rule, "role", step.role))
+_broken("max_attempts", rule) := {reason |
+	nth := count(_attempts(rule)) + 1
+	nth > rule.max_attempts
+	not _repeats_lookup(input.call, input.history)
+	reason := sprintf("would be attempt %d%s, and the most is %d", [nth, _each(rule), rule.max_attempts])
+}
+
+_broken("max_sum", rule) := {reason |
+	some path, most in rule.max_sum
+	reason := _oversum(rule, path, most)
 }
 
 _earlier(rule) := {"name": step.name, "result": _narrowed(step.result, about)} if {
@@ -63,7 +93,7 @@ _looked_in(rule) := sprintf("; it did succeed, but with no such value at %s in i
 
 # Where `same` reaches into a list, only the items that match are this call's concern.
 _narrowed(result, about) := json.patch(result, changes) if {
-	changes := [{"op": "replace", "path": _keys(list), "value": kept} |
+	changes := [{"op": "replace", "path": backstop.follow(result, list).keys, "value": kept} |
 		some list in {split(path, "*")[0] | some path, _ in about; contains(path, "*")}
 		kept := _matching_items(result, list, about)
 		kept != []

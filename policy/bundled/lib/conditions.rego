@@ -1,32 +1,16 @@
 package backstop.lib
 
 # _unmet holds the values at a path against a condition, whose operands may come from an earlier result.
-_unmet(document, path, condition, result) := {sprintf("%s %s", [path, complaint]) |
-	some test, operand in condition
-	found := _tested(test, document, path)
-	some complaint in _complaints(test, found, operand, object.get(condition, "optional", false), result)
-}
-
-# A list is no number, even an empty one.
-_tested(test, document, path) := _follow(document, split(path, "*")) if startswith(test, "at_")
-
-else := values(document, path)
-
-_complaints("optional", _, _, _, _) := set()
-
-_complaints("max_items", found, operand, _, _) := {complaint |
-	count(found) > operand
-	complaint := sprintf("has %d items, and the most is %d", [count(found), operand])
-}
-
-_complaints(test, found, operand, optional, result) := {_complaint(value, _demands[test], operand, options) |
+_unmet(document, path, condition, result) := {sprintf("%s %s", [path, _complaint(test, value, operand, options)]) |
+	found := _found(document, path, result).values
+	some test, operand in _tests(condition)
 	options := _options(operand, result)
-	some value in found
-	[value, optional] != [null, true]
+	some value in _tested(test, found, path)
+	[value, object.get(condition, "optional", false)] != [null, true]
 	not _passes(test, value, options)
-} if {
-	_demands[test]
 }
+
+_tests(condition) := object.filter(condition, _demands)
 
 _demands := {
 	"at_most": "at most",
@@ -34,11 +18,35 @@ _demands := {
 	"equals": "equal to",
 	"one_of": "one of",
 	"none_of": "none of",
+	"matches": "a match for",
+	"within": "a time within the last",
+	"max_items": "at most",
 }
 
-_options(operand, result) := values(result, operand.result) if is_object(operand)
+_found(document, path, result) := backstop.follow(document, path) if not _is_beside_call(path)
 
-else := _listed(operand)
+else := backstop.follow({"$context": input.context, "$result": result}, path)
+
+_is_beside_call(path) if regex.match(`^\$(context|result)(\.|$)`, path)
+
+# A list is no number or time, even an empty one.
+_tested(test, found, path) := [count(_items(found))] if {
+	test == "max_items"
+} else := found if {
+	test in {"at_most", "at_least", "within"}
+} else := found if {
+	_is_whole(path)
+} else := _items(found)
+
+_is_whole(path) if path in {".", "$context", "$result"}
+
+_items(found) := [item | some value in found; some item in _listed(value)]
+
+_options(operand, result) := _listed(operand) if {
+	not is_object(operand)
+} else := values(result, operand.result) if {
+	operand.result
+} else := values(input.context, operand.context)
 
 # What is missing, on either side, passes no test.
 _passes(test, value, options) if {
@@ -61,18 +69,34 @@ _holds("at_least", value, options) if {
 	}
 }
 
+_holds("max_items", size, options) if _holds("at_most", size, options)
+
 _holds("equals", value, options) if one_of(value, options)
 
 _holds("one_of", value, options) if one_of(value, options)
 
 _holds("none_of", value, options) if not one_of(value, options)
 
-_complaint(value, demand, operand, options) := sprintf(
-	"is %s, and must be %s the earlier result's %s (%s)",
-	[_shown([value]), demand, operand.result, _shown(options)],
-) if {
-	is_object(operand)
-} else := sprintf("is %s, and must be %s %s", [_shown([value]), demand, _shown(options)])
+_holds("matches", value, [pattern]) if {
+	regex.is_valid(pattern)
+	regex.match(pattern, _text(value))
+}
+
+_holds("within", value, [window]) if backstop.within(value, window, input.now)
+
+_text(value) := trim_space(value) if is_string(value)
+
+else := json.marshal(value)
+
+_complaint(test, value, operand, options) := sprintf("has %d items, and the most is %s", [value, _shown(options)]) if {
+	test == "max_items"
+} else := sprintf("is %.200s, and must be %s", [_shown([value]), _demand(test, operand, options)])
+
+_demand(test, operand, options) := sprintf("%s %s", [_demands[test], _shown(options)]) if {
+	not is_object(operand)
+} else := sprintf("%s the earlier result's %s (%s)", [_demands[test], operand.result, _shown(options)]) if {
+	operand.result
+} else := sprintf("%s the context's %s (%s)", [_demands[test], operand.context, _shown(options)])
 
 _shown(options) := "missing" if options == [null]
 

@@ -2,10 +2,10 @@ package backstop.lib
 
 # METADATA
 # description: >-
-#   The earlier calls, whatever their status, to a tool or any of a list of tools.
+#   The earlier calls, whatever their status, to a tool, a pattern such as "shop_*", or any of a list of them.
 #   Each path in `about` must hold its value, in the call's arguments or in its result.
 calls(tools, about) := [step |
-	names := {_squashed(tool) | some tool in _listed(tools)}
+	names := {_squashed(tool) | some tool in _listed(tools); not contains(tool, "*")} | _fitting(tools)
 	some i, name in _history_names
 	name in names
 	step := input.history[i]
@@ -28,6 +28,13 @@ made(tools, about) := [step |
 
 _history_names := [_squashed(step.name) | some step in input.history]
 
+_fitting(patterns) := {_squashed(step.name) |
+	some pattern in _listed(patterns)
+	contains(pattern, "*")
+	some step in input.history
+	backstop.fits(pattern, step.name)
+}
+
 # Tool names match in any style.
 _squashed(name) := strings.replace_n({"_": "", "-": "", ".": "", " ": ""}, lower(name))
 
@@ -46,6 +53,9 @@ _shows(step, path, wanted) := shown if {
 	shown := _plain(given) == _plain(wanted)
 } else if {
 	one_of(wanted, values(step.args, path))
+} else if {
+	is_array(wanted)
+	wanted == _at(step.args, path)
 } else if {
 	wanted != null
 	one_of(wanted, values(step.result, path))

@@ -5,44 +5,15 @@ package backstop.lib
 
 # METADATA
 # description: >-
-#   The values at a dotted path, in which * stands for every item, at most twice.
+#   The values at a dotted path, whose steps are keys in any style, indexes, or * for every item.
 #   A list at the end of the path gives its items, and what is missing gives null.
-values(document, path) := [document[path]] if {
-	is_string(document[path])
-} else := [item |
-	some found in _follow(document, split(path, "*"))
+values(document, path) := [item |
+	some found in backstop.follow(document, path).values
 	some item in _listed(found)
 ]
 
-_follow(document, [only]) := [_at(document, only)]
-
-_follow(document, [first, second]) := _under([_at(document, first)], second)
-
-_follow(document, [first, second, third]) := _under(_under([_at(document, first)], second), third)
-
-_under(parents, path) := [_at(child, path) |
-	some parent in parents
-	some child in _children(parent)
-]
-
-_children(parent) := parent if type_name(parent) in {"array", "object"}
-
-else := [null]
-
-_at(document, path) := object.get(document, path, null) if {
-	is_object(document)
-	not contains(path, ".")
-	path != ""
-} else := object.get({"root": document}, array.concat(["root"], _keys(path)), null)
-
-_keys(path) := [_key(step) |
-	some step in split(path, ".")
-	step != ""
-]
-
-_key(step) := to_number(step) if regex.match(`^(0|[1-9]\d{0,2})$`, step)
-
-else := step
+# _at is for a path with no *.
+_at(document, path) := backstop.follow(document, path).values[0]
 
 _listed(found) := found if type_name(found) in {"array", "set"}
 

@@ -1,0 +1,151 @@
+package settings
+
+import (
+	"encoding/json"
+	"errors"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+
+	"github.com/backstop-gateway/backstop/internal/jsondoc"
+)
+
+// Conditions are keyed by path. The path . is the whole, and one may start at $context or $result.
+type Conditions map[string]Condition
+
+// Condition is what the values at a path must meet.
+type Condition struct {
+	AtMost   *Operand `yaml:"at_most" json:"at_most,omitempty"`
+	AtLeast  *Operand `yaml:"at_least" json:"at_least,omitempty"`
+	Equals   *Operand `yaml:"equals" json:"equals,omitempty"`
+	OneOf    *Operand `yaml:"one_of" json:"one_of,omitempty"`
+	NoneOf   *Operand `yaml:"none_of" json:"none_of,omitempty"`
+	Matches  *Operand `yaml:"matches" json:"matches,omitempty"`
+	Within   *Operand `yaml:"within" json:"within,omitempty"`
+	MaxItems *Operand `yaml:"max_items" json:"max_items,omitempty"`
+	Optional bool     `yaml:"optional" json:"optional,omitempty"`
+}
+
+// What a condition can read beside the call: the earlier result, and X-Backstop-Context.
+const (
+	fromResult  = "result"
+	fromContext = "context"
+)
+
+// sourceOf returns which of those a path starts at, or "".
+func sourceOf(path string) string {
+	if first, _, _ := strings.Cut(path, "."); first == "$"+fromResult || first == "$"+fromContext {
+		return first[1:]
+	}
+	return ""
+}
+
+// Operand is a value, a list of values, {result: PATH} or {context: PATH}.
+type Operand struct {
+	source, path string
+	literals     [][]byte
+	// text is a single value as it was written, and is empty for a list.
+	text string
+}
+
+// UnmarshalYAML implements yaml.Unmarshaler.
+func (o *Operand) UnmarshalYAML(node *yaml.Node) error {
+	*o = Operand{text: node.Value}
+	if node.Kind == yaml.MappingNode {
+		for _, source := range []string{fromResult, fromContext} {
+			if path := child(node, source); path != nil && path.Value != "" && len(node.Content) == 2 {
+				o.source, o.path = source, path.Value
+				return nil
+			}
+		}
+		return errors.New("a field of the earlier result is written {result: PATH}, and one of the context {context: PATH}")
+	}
+	for _, item := range itemsOf(node) {
+		if item = resolve(item); item.Kind != yaml.ScalarNode || item.Tag == "!!null" {
+			return errors.New("must be a value, a list of values, {result: PATH} or {context: PATH}")
+		}
+		if source := sourceOf(item.Value); source != "" {
+			return errors.New("to compare with a field, write {" + source + ": PATH}")
+		}
+		o.literals = append(o.literals, toJSON(item))
+	}
+	if len(o.literals) == 0 {
+		return errors.New("the list is empty")
+	}
+	return nil
+}
+
+// MarshalJSON implements json.Marshaler.
+func (o *Operand) MarshalJSON() ([]byte, error) {
+	if o.source != "" {
+		return json.Marshal(map[string]string{o.source: o.path})
+	}
+	return jsondoc.NewArray(o.literals...), nil
+}
+
+// A demand says what is wrong with a written value, for the test that it is given to.
+type demand func(*Operand) error
+
+func needsNothing(*Operand) error { return nil }
+
+func needsNumber(o *Operand) error {
+	if digits := strings.TrimPrefix(string(o.literals[0]), "-"); len(o.literals) > 1 || !plainAmount.MatchString(digits) || likelyThousands.MatchString(digits) {
+		return errors.New("must be {result: PATH}, {context: PATH} or a number like 1500 or 99.50, with no symbol or thousands separator")
+	}
+	return nil
+}
+
+func needsCount(o *Operand) error {
+	if _, err := strconv.Atoi(string(o.literals[0])); err != nil || o.text == "" {
+		return errors.New("must be a whole number")
+	}
+	return nil
+}
+
+func needsDuration(o *Operand) error {
+	_, err := ParseDuration(o.text)
+	return err
+}
+
+func needsPattern(o *Operand) error {
+	if o.text == "" || o.literals[0][0] != '"' {
+		return errors.New("must be one regular expression, in quotes")
+	}
+	_, err := regexp.Compile(o.text)
+	return err
+}
+
+const needsAfter = `needs "after" in this rule, to say whose result is meant`
+
+func (f *faults) checkConditions(conditions Conditions, hasEarlier bool, group []string) {
+	for path, c := range conditions {
+		at := func(keys ...string) []string { return slices.Concat(group, []string{path}, keys) }
+		f.unless(path == "." || isPath(path), badPath, at()...)
+		f.unless(sourceOf(path) != fromResult || hasEarlier, needsAfter, at()...)
+		f.unless(c != Condition{Optional: c.Optional}, `needs "at_most", "at_least", "equals", "one_of", "none_of", "matches", "within" or "max_items"`, at()...)
+		f.checkOperand(c.AtMost, needsNumber, hasEarlier, at("at_most"))
+		f.checkOperand(c.AtLeast, needsNumber, hasEarlier, at("at_least"))
+		f.checkOperand(c.Equals, needsNothing, hasEarlier, at("equals"))
+		f.checkOperand(c.OneOf, needsNothing, hasEarlier, at("one_of"))
+		f.checkOperand(c.NoneOf, needsNothing, hasEarlier, at("none_of"))
+		f.checkOperand(c.Matches, needsPattern, hasEarlier, at("matches"))
+		f.checkOperand(c.Within, needsDuration, hasEarlier, at("within"))
+		f.checkOperand(c.MaxItems, needsCount, hasEarlier, at("max_items"))
+	}
+}
+
+func (f *faults) checkOperand(operand *Operand, needs demand, hasEarlier bool, at []string) {
+	switch {
+	case operand == nil:
+	case operand.source != "":
+		f.unless(operand.source != fromResult || hasEarlier, needsAfter, at...)
+		f.unless(operand.path == "." || isPath(operand.path), badPath, at...)
+	default:
+		if err := needs(operand); err != nil {
+			f.unless(false, err.Error(), at...)
+		}
+	}
+}
