@@ -102,7 +102,7 @@ func TestTheTutorialRunsAsWritten(t *testing.T) {
 
 func TestTheExamplePoliciesAndTheManualsExamplePass(t *testing.T) {
 	sample := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindStringSubmatch(manual(t)["../../docs/testing.md"])[1]
-	for _, dir := range []string{"../../policy/examples/retail", "../../policy/examples/airline", policyFolder(t, "a.yaml", sample)} {
+	for _, dir := range []string{"../../policy/examples/retail", "../../policy/examples/airline", "../../policy/examples/payments", policyFolder(t, "a.yaml", sample)} {
 		printed, _, err := runCommand(t.Context(), "", "test", dir)
 		require.NoError(t, err, printed)
 		assert.Contains(t, printed, "passed, 0 failed")

@@ -69,7 +69,7 @@ _holds("at_least", value, options) if {
 	}
 }
 
-_holds("max_items", size, options) if _holds("at_most", size, options)
+_holds("max_items", size, [most]) if size <= number(most)
 
 _holds("equals", value, options) if one_of(value, options)
 

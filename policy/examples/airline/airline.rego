@@ -5,10 +5,7 @@ package airline
 import data.backstop.lib
 
 # Each change answers with the reservation as it then stands.
-_shows_reservation := [
-	"get_reservation_details", "book_reservation", "cancel_reservation",
-	"update_reservation_flights", "update_reservation_baggages", "update_reservation_passengers",
-]
+_shows_reservation := ["get_reservation_details", "book_reservation", "cancel_reservation", "update_reservation_*"]
 
 reservation := lib.latest(_shows_reservation, {"reservation_id": input.call.args.reservation_id}).result
 

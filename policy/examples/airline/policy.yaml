@@ -9,7 +9,7 @@ tools:
 rules:
   confirm_changes:
     description: The customer agrees to each booking or change before it is made.
-    tool: [book_reservation, update_reservation_flights, update_reservation_baggages, update_reservation_passengers]
+    tool: [book_reservation, 'update_reservation_*']
     confirmed: true
     action: "off"
     reply: Before I make that change, can you confirm that you'd like me to go ahead?
@@ -17,7 +17,7 @@ rules:
 
   look_up_first:
     description: A reservation is read before it is changed or cancelled, since the tools check none of the rules.
-    tool: [cancel_reservation, update_reservation_flights, update_reservation_baggages, update_reservation_passengers]
+    tool: [cancel_reservation, 'update_reservation_*']
     after:
       tool: [get_reservation_details, book_reservation]
       same: reservation_id

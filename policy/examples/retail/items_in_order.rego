@@ -1,7 +1,7 @@
 # METADATA
 # title: Only items that are in the order
 # custom:
-#   tools: [modify_pending_order_items, return_delivered_order_items, exchange_delivered_order_items]
+#   tools: ["*_order_items"]
 #   reply: Those items don't match the order. Could you tell me again which ones you mean?
 #   lesson: Take item ids from the order itself, each at most as often as it was bought. A product id is not an item id.
 package backstop.rules.items_in_order

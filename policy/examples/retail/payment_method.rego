@@ -1,11 +1,7 @@
 # METADATA
 # title: The payment method is the customer's own, and covers the cost
 # custom:
-#   tools:
-#     - modify_pending_order_items
-#     - modify_pending_order_payment
-#     - return_delivered_order_items
-#     - exchange_delivered_order_items
+#   tools: ["*_order_items", modify_pending_order_payment]
 #   reply: I can't use that payment method for this. Is there another one on your account that you'd like to use?
 #   lesson: >-
 #     Use a payment method from the customer's profile. A gift card must cover the whole cost,

@@ -11,16 +11,7 @@ tools:
 rules:
   authenticate_first:
     description: Nothing in an account is read or changed before the customer is found by email, or by name and zip code.
-    tool:
-      - get_user_details
-      - get_order_details
-      - modify_user_address
-      - cancel_pending_order
-      - modify_pending_order_address
-      - modify_pending_order_items
-      - modify_pending_order_payment
-      - return_delivered_order_items
-      - exchange_delivered_order_items
+    tool: [get_user_details, modify_user_address, '*_order*']
     verified: true
     severity: critical
     reply: First I need to find your account. What is your email address, or your name and zip code?
@@ -36,17 +27,10 @@ rules:
 
   pending_orders_only:
     description: An order is cancelled or modified only after a lookup shows it as pending.
-    tool: [cancel_pending_order, modify_pending_order_address, modify_pending_order_items, modify_pending_order_payment]
+    tool: '*_pending_order*'
     after:
       # Each change answers with the order as it then stands.
-      tool: &shows_order
-        - get_order_details
-        - cancel_pending_order
-        - modify_pending_order_address
-        - modify_pending_order_items
-        - modify_pending_order_payment
-        - return_delivered_order_items
-        - exchange_delivered_order_items
+      tool: '*_order*'
       same: order_id
       where:
         status: {equals: pending}
@@ -56,9 +40,9 @@ rules:
 
   delivered_orders_only:
     description: An order is returned or exchanged only after a lookup shows it as delivered.
-    tool: [return_delivered_order_items, exchange_delivered_order_items]
+    tool: '*_delivered_order_items'
     after:
-      tool: *shows_order
+      tool: '*_order*'
       same: order_id
       where:
         status: {equals: delivered}
@@ -68,7 +52,7 @@ rules:
 
   once_per_order:
     description: An order takes one cancellation, return, exchange or change of items.
-    tool: [cancel_pending_order, modify_pending_order_items, return_delivered_order_items, exchange_delivered_order_items]
+    tool: [cancel_pending_order, '*_order_items']
     max_calls: 1
     per: order_id
     reply: I can only make one such change to an order, so it has to cover every item. Shall we go over them?
@@ -81,6 +65,17 @@ rules:
       reason: {one_of: [no longer needed, ordered by mistake]}
     reply: I can cancel an order that you no longer need, or that you ordered by mistake. Is it one of those?
     lesson: Cancel only for the reason "no longer needed" or "ordered by mistake".
+
+  refund_method:
+    description: A return is refunded to the original payment method or a gift card.
+    tool: return_delivered_order_items
+    unless: {payment_method_id: {matches: ^gift_card}}
+    after: {tool: '*_order*', same: order_id}
+    arguments:
+      payment_method_id: {one_of: {result: payment_history.*.payment_method_id}}
+    severity: high
+    reply: I can refund a return to the way you paid, or to one of your gift cards. Which would you like?
+    lesson: Refund a return only to the order's own payment method, or to a gift card that the customer already has.
 
   like_for_like: {action: "off"}
 

@@ -5,13 +5,7 @@ package shop
 import data.backstop.lib
 
 # Each change answers with the order as it then stands.
-order := lib.latest(
-	[
-		"get_order_details", "cancel_pending_order", "modify_pending_order_address", "modify_pending_order_items",
-		"modify_pending_order_payment", "return_delivered_order_items", "exchange_delivered_order_items",
-	],
-	{"order_id": input.call.args.order_id},
-).result
+order := lib.latest("*_order*", {"order_id": input.call.args.order_id}).result
 
 profile := lib.latest(["get_user_details", "modify_user_address"], {"user_id": order.user_id}).result
 
