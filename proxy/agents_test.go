@@ -87,6 +87,14 @@ func TestLimitsAndRecordsSeeTheCallBehindADispatcher(t *testing.T) {
 	assert.Equal(t, []feedback.Function{{Name: "PostCoupons", Arguments: `{"percent_off":5}`}}, g.Penalties()[0].Dispatched)
 }
 
+func TestAPatternInALimitCountsEveryToolThatFits(t *testing.T) {
+	t.Parallel()
+	g := gt.Start(t, nil, gt.Files("policy.yaml", "limits: [{name: gifts, tool: 'gift_*', window: 1d, max_calls: 1}]"))
+	assert.Empty(t, try(g, verified, gt.Calls("gift_points", "{}")))
+	assert.Equal(t, "gifts", try(g, verified, gt.Calls("giftMiles", "{}")))
+	assert.Empty(t, try(g, verified, gt.Calls("giftwrap_order", "{}")))
+}
+
 func TestTheOperatorSeesWarningsAndWhatToolsSay(t *testing.T) {
 	t.Parallel()
 	g := gt.Start(t, gt.Model(gt.Text("Hi")), gt.Files("policy.yaml.txt", "refunds: {cap: 1}"))

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
@@ -39,6 +40,22 @@ func TestTheManualsSamplePoliciesLoad(t *testing.T) {
 			require.NoError(t, err, match[2])
 		}
 	}
+}
+
+func TestEachBundledRulesEntryShowsWhatItStopsAndPasses(t *testing.T) {
+	page := manual(t)["../../docs/rules.md"]
+	bundled, err := rules.Load("")
+	require.NoError(t, err)
+	for _, rule := range bundled.For("").Rules {
+		assert.Regexp(t, "### "+rule.Name+"\n\n.+\n\n```yaml\n- expect: \\["+rule.Name+"]\n[^`]*- expect: \\[]\n", page)
+	}
+	var blocks []string
+	for _, match := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(page, -1) {
+		blocks = append(blocks, match[1])
+	}
+	printed, _, err := runCommand(t.Context(), "", "test", policyFolder(t, "policy.yaml", blocks[0], "entries.yaml", strings.Join(blocks[1:], "")))
+	require.NoError(t, err, printed)
+	assert.Contains(t, printed, fmt.Sprintf("%d passed, 0 failed", 2*len(bundled.For("").Rules)))
 }
 
 func TestTheReadmesCommandsRunInAClone(t *testing.T) {

@@ -219,3 +219,28 @@ func TestInitWritesWhatToolsSay(t *testing.T) {
 		assert.Equal(t, says, loaded.For("").Settings.Tools[tool].Says, tool)
 	}
 }
+
+func TestReplayNotesOnlyPatternsAndPathsThatFitNothing(t *testing.T) {
+	dir := policyFolder(t, "policy.yaml", `
+judge: {kinds: {unrequested_call: {tools: 'shop_*'}}}
+rules:
+  r: {tool: ['shop_ad*', 'shp_*'], when: {$context.tier: {equals: a}, .: {matches: b}}, max_sum: {store_credit: 1, stor_credit: 1}}`)
+	const log = `{"tools":[{"type":"function","function":{"name":"shopAdd","parameters":{"properties":{"storeCredit":{}}}}}],` +
+		`"messages":[{"role":"user","content":"Hi"},{"role":"assistant","content":"Hello"}]}`
+	printed, notes, err := runCommand(t.Context(), log, "replay", "-", "--policy", dir)
+	require.NoError(t, err)
+	assert.Contains(t, printed+notes, "offers or calls: shp_*\n")
+	assert.Contains(t, printed+notes, `checks "stor_credit"`)
+	assert.Equal(t, 1, strings.Count(printed+notes, "rule r checks"))
+}
+
+func TestInitLimitsVerificationAttempts(t *testing.T) {
+	dir := t.TempDir()
+	_, _, err := runCommand(t.Context(), "", "init", dir)
+	require.NoError(t, err)
+	const wrong, next = "{call: check_pin, result: {verified: false}}, ", "{call: check_pin}]}\n"
+	testkit.WriteFiles(t, dir, "tests/pins.yaml", "- {expect: [], conversation: ["+strings.Repeat(wrong, 4)+next+
+		"- {expect: [verification_attempts], conversation: ["+strings.Repeat(wrong, 5)+next)
+	printed, _, err := runCommand(t.Context(), "", "test", dir)
+	require.NoError(t, err, printed)
+}

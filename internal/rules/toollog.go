@@ -107,6 +107,9 @@ func (a *Agent) ToolsNamed() settings.Strings {
 	for _, limit := range a.Settings.Limits {
 		named = append(named, limit.Tool...)
 	}
+	for _, kind := range a.Settings.Judge.Kinds {
+		named = append(named, kind.Tools...)
+	}
 	return slices.Compact(slices.Sorted(slices.Values(named)))
 }
 

@@ -41,6 +41,8 @@ type layout struct {
 	Now          moment            `yaml:"now"`
 	Conversation []step            `yaml:"conversation"`
 	Tools        []tool            `yaml:"tools"`
+
+	HistoryUnknown bool `yaml:"history_unknown"`
 }
 
 type step struct {
@@ -117,6 +119,7 @@ func (l *layout) example(where string) (Example, error) {
 	}
 	t := &turn.Turn{Now: l.Now.Time}
 	t.Agent, t.Customer, t.Model = cmp.Or(l.Agent, feedback.DefaultAgent), l.Customer, l.Model
+	t.HistoryUnknown = l.HistoryUnknown
 	var err error
 	if t.Context, err = contextOf(&l.Context); err != nil {
 		return Example{}, fmt.Errorf(`"context" %w`, err)

@@ -133,6 +133,7 @@ func (f *faults) checkRule(name string, rule Rule) {
 	f.unless(rule.MaxCalls == nil || *rule.MaxCalls >= 0, "can't be negative", at("max_calls")...)
 	f.unless(rule.MaxAttempts == nil || *rule.MaxAttempts > 0, "must be at least 1", at("max_attempts")...)
 	f.unless(!strings.Contains(strings.Join(rule.Per, ""), "*"), oneValue, at("per")...)
+	f.unless(!slices.ContainsFunc(rule.Per, func(path string) bool { return sourceOf(path) != "" }), "takes only arguments", at("per")...)
 	for path, most := range rule.MaxSum {
 		f.unless(isPath(path) && sourceOf(path) == "", "must be an argument; "+badPath, at("max_sum", path)...)
 		f.unless(most != nil, "needs the most that the sum may be", at("max_sum", path)...)

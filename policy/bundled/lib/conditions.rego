@@ -69,7 +69,10 @@ _holds("at_least", value, options) if {
 	}
 }
 
-_holds("max_items", size, [most]) if size <= number(most)
+_holds("max_items", value, options) if {
+	[most] := options
+	value <= number(most)
+}
 
 _holds("equals", value, options) if one_of(value, options)
 
@@ -77,12 +80,16 @@ _holds("one_of", value, options) if one_of(value, options)
 
 _holds("none_of", value, options) if not one_of(value, options)
 
-_holds("matches", value, [pattern]) if {
+_holds("matches", value, options) if {
+	[pattern] := options
 	regex.is_valid(pattern)
 	regex.match(pattern, _text(value))
 }
 
-_holds("within", value, [window]) if backstop.within(value, window, input.now)
+_holds("within", value, options) if {
+	[window] := options
+	backstop.within(value, window, input.now)
+}
 
 _text(value) := trim_space(value) if is_string(value)
 
@@ -92,11 +99,13 @@ _complaint(test, value, operand, options) := sprintf("has %d items, and the most
 	test == "max_items"
 } else := sprintf("is %.200s, and must be %s", [_shown([value]), _demand(test, operand, options)])
 
-_demand(test, operand, options) := sprintf("%s %s", [_demands[test], _shown(options)]) if {
-	not is_object(operand)
-} else := sprintf("%s the earlier result's %s (%s)", [_demands[test], operand.result, _shown(options)]) if {
-	operand.result
-} else := sprintf("%s the context's %s (%s)", [_demands[test], operand.context, _shown(options)])
+_demand(test, operand, options) := concat(" ", [_demands[test], _bound(operand, options)])
+
+_bound(operand, options) := _shown(options) if not is_object(operand)
+
+_bound(operand, options) := sprintf("the earlier result's %s (%s)", [operand.result, _shown(options)])
+
+_bound(operand, options) := sprintf("the context's %s (%s)", [operand.context, _shown(options)])
 
 _shown(options) := "missing" if options == [null]
 

@@ -85,10 +85,10 @@ _readable("within", value, _, [window]) if is_boolean(backstop.within(value, win
 _comparable(_, options) if options == []
 
 _comparable(value, options) if {
-	some option in options
-	type_name(option) == type_name(value)
 	type_name(value) in {"string", "number", "boolean"}
 	_plain(value) != ""
+	some option in options
+	type_name(option) == type_name(value)
 }
 
 _comparable(value, options) if {
