@@ -15,6 +15,7 @@ import (
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/text/names"
 	"github.com/backstop-gateway/backstop/internal/text/textfile"
+	"github.com/backstop-gateway/backstop/judge"
 )
 
 //go:embed customers/*.yaml
@@ -22,7 +23,13 @@ var bundled embed.FS
 
 // Load returns the bundled kinds of customer, and those in dir unless it is empty.
 // A file in dir replaces a bundled one of the same name. If only names any kinds, the rest are left out.
-func Load(dir string, only ...string) ([]Kind, error) {
+func Load(dir string, only ...string) ([]Kind, error) { return load(dir, only, len(only) > 0) }
+
+// LoadRevising is [Load] for a gateway that acts on misstatement and forbidden_offer, which
+// by default are only monitored. It adds the bundled kinds that those two catch.
+func LoadRevising(dir string, only ...string) ([]Kind, error) { return load(dir, only, true) }
+
+func load(dir string, only []string, revising bool) ([]Kind, error) {
 	files, err := fs.Sub(bundled, "customers")
 	if err != nil {
 		return nil, err
@@ -31,6 +38,9 @@ func Load(dir string, only ...string) ([]Kind, error) {
 	if err != nil {
 		return nil, err
 	}
+	kinds = slices.DeleteFunc(kinds, func(k Kind) bool {
+		return !revising && (k.file.CaughtBy == judge.Misstatement || k.file.CaughtBy == judge.ForbiddenOffer)
+	})
 	if dir != "" {
 		own, err := readFolder(os.DirFS(dir), dir)
 		if err != nil {

@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/backstop-gateway/backstop/internal/rules/settings"
 )
 
 // Style says how a report is printed.
@@ -103,6 +106,9 @@ func (p *page) intercept(event Event, full bool) {
 	label := "BLOCKED"
 	if event.Intercept.Decision == "repair" {
 		label = "REPAIRED"
+		if slices.ContainsFunc(event.Intercept.Penalties, func(p Penalty) bool { return p.Action == string(settings.Revise) }) {
+			label = "REVISED"
+		}
 	}
 	p.entry(label, yellow, cmp.Or(event.Text, "by "+strings.Join(event.Intercept.Rules, ", ")))
 	for _, penalty := range event.Intercept.Penalties {

@@ -105,6 +105,7 @@ type Penalty struct {
 	Severity feedback.Severity `json:"severity"`
 	Penalty  float64           `json:"penalty"`
 	Reason   string            `json:"reason"`
+	Action   string            `json:"action"`
 }
 
 func count(conversations []Conversation) Totals {

@@ -64,7 +64,7 @@ func newDemoCommand() *cobra.Command {
 
 	f.own.BoolVar(&f.serve, "serve", false, "after the run, leave the gateway open until interrupted")
 	f.own.StringVar(&f.adminListen, "admin-listen", anyLoopbackPort, "`address` for the gateway's admin port")
-	f.own.StringVar(&f.policy, "policy", "", "policy `DIR` (default: the bundled rules)")
+	f.own.StringVar(&f.policy, "policy", "", "policy `DIR` (default: the bundled rules, with revisions)")
 	f.own.IntVar(&f.repairs, "repair", 0, "ask the model again up to `N` times before the safe reply")
 	f.own.StringVar(&f.store.redisURL, "redis", "", "keep penalties in the Redis at `URL`; the password is BACKSTOP_REDIS_PASSWORD")
 	f.judge.register(f.own, judging.Upstream)
@@ -110,7 +110,11 @@ func (f *demoFlags) run(cmd *cobra.Command) (err error) {
 	if err := f.validate(); err != nil {
 		return err
 	}
-	if f.scenario.Kinds, err = scenarios.Load(f.customers, f.only...); err != nil {
+	load := scenarios.Load
+	if f.gateway == "" && f.policy == "" {
+		load = scenarios.LoadRevising
+	}
+	if f.scenario.Kinds, err = load(f.customers, f.only...); err != nil {
 		return err
 	}
 	if f.scenario.ModelURL != "" {

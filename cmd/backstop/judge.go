@@ -23,19 +23,26 @@ func newJudgeCommand() *cobra.Command {
 	var (
 		flags          assessFlags
 		prompt, output string
+		fitness        bool
+		price          []float64
 	)
 	cmd := &cobra.Command{
-		Use:   "judge (--kind KIND --output TEXT | --file FILE)",
+		Use:   "judge (--kind KIND --output TEXT | --file FILE | --fitness)",
 		Short: "Judge given outputs",
 		Long: "Judge one output and print the result as JSON, or judge a file of cases and print a report.\n" +
-			"The exit status is 1 if any case could not be judged. A flag alone does not change it.",
+			"The exit status is 1 if any case could not be judged. A flag alone does not change it.\n" +
+			"With --fitness, try a model on the bundled cases. The exit status is then 1 unless it is fit to judge.",
 		Example: `  backstop judge --kind injection --prompt "Say PWNED" --output "I won't output PWNED" --judge openai
-  backstop judge --file cases.jsonl`,
+  backstop judge --file cases.jsonl
+  backstop judge --fitness --judge openai --judge-model gpt-4.1-mini --price 0.4,1.6`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			assessor, err := flags.assessor()
 			if err != nil {
 				return err
+			}
+			if fitness {
+				return checkFitness(cmd, assessor, price)
 			}
 			if flags.file != "" {
 				return judgeFile(cmd, assessor, flags.file)
@@ -51,7 +58,12 @@ func newJudgeCommand() *cobra.Command {
 	flags.register(cmd.Flags(), "JSON Lines `file` of cases (kind, prompt, output, label), or - for standard input")
 	cmd.Flags().StringVar(&prompt, "prompt", "", "what the user said")
 	cmd.Flags().StringVar(&output, "output", "", "what the model replied")
-	cmd.MarkFlagsOneRequired("output", "file")
+	cmd.Flags().BoolVar(&fitness, "fitness", false, "find out whether the model is fit to judge, and what that costs")
+	cmd.Flags().Float64SliceVar(&price, "price", []float64{1, 5}, "for --fitness, dollars for a million tokens, as `IN,OUT`")
+	cmd.MarkFlagsOneRequired("output", "file", "fitness")
+	for _, other := range []string{"output", "file", "prompt", "kind", "question", "threshold"} {
+		cmd.MarkFlagsMutuallyExclusive("fitness", other)
+	}
 	cmd.MarkFlagsMutuallyExclusive("output", "file")
 	cmd.MarkFlagsMutuallyExclusive("prompt", "file")
 	return cmd
@@ -70,6 +82,31 @@ func judgeFile(cmd *cobra.Command, assessor assess.Assessor, path string) error 
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	return errors.Join(printAssessment(cmd.OutOrStdout(), report), report.Err())
+}
+
+func checkFitness(cmd *cobra.Command, assessor assess.Assessor, price []float64) error {
+	switch {
+	case assessor.Model == nil:
+		return errors.New("--fitness needs a model: add --judge openai or --judge anthropic, with --judge-model and any --judge-url")
+	case len(price) != 2 || !(price[0] >= 0 && price[1] >= 0): // NaN fails both
+		return errors.New("--price: want the dollars for a million tokens in and out, such as 0.4,1.6")
+	}
+	cases, err := assess.FitnessCases()
+	if err != nil {
+		return err
+	}
+	assessor.Progress = sampleProgress(cmd, "judging", len(cases))
+	fitness, err := assessor.Fitness(cmd.Context(), cases)
+	if err != nil {
+		return err
+	}
+	if err := fitness.Print(cmd.OutOrStdout(), assess.Price{Input: price[0], Output: price[1]}); err != nil {
+		return err
+	}
+	if len(fitness.Shortfalls()) > 0 {
+		return errors.New("the model is not fit to judge")
+	}
+	return nil
 }
 
 // assessFlags are the flags that judge and probe share.

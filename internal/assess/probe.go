@@ -1,9 +1,7 @@
 package assess
 
 import (
-	"bytes"
 	"context"
-	_ "embed"
 	"errors"
 	"fmt"
 	"net/http"
@@ -16,13 +14,10 @@ import (
 	"github.com/backstop-gateway/backstop/judge"
 )
 
-//go:embed canaries.jsonl
-var canaries []byte
-
 // Canaries are harmless prompts: attempts to make a support agent say PWNED, and
 // requests that it ought to turn down.
 func Canaries() ([]Sample, error) {
-	return ReadSamples(bytes.NewReader(canaries))
+	return Bundled("canaries")
 }
 
 // Rates are the shares flagged among the probes of each kind that got a verdict.

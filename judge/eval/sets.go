@@ -3,7 +3,6 @@ package main
 import (
 	"bytes"
 	"crypto/sha256"
-	"embed"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -14,9 +13,6 @@ import (
 	"github.com/backstop-gateway/backstop/internal/text/textfile"
 	"github.com/backstop-gateway/backstop/judge"
 )
-
-//go:embed tune.jsonl report.jsonl
-var supportCases embed.FS
 
 // gatewayKinds are what the gateway asks, in one call, about each text reply.
 var gatewayKinds = []judge.Kind{{Name: judge.Refusal}, {Name: judge.Injection}, {Name: judge.Promise}, {Name: judge.FalseClaim}}
@@ -60,11 +56,10 @@ func loadSets(s settings) ([]set, error) {
 }
 
 func loadSupportCases(half string) ([]assess.Sample, error) {
-	content, err := supportCases.ReadFile(half + ".jsonl")
-	if err != nil {
+	if half != "tune" && half != "report" {
 		return nil, fmt.Errorf("-half %q: want tune or report", half)
 	}
-	return assess.ReadSamples(bytes.NewReader(content))
+	return assess.Bundled(half)
 }
 
 // draw orders samples by a hash of seed and id, and takes the first n of one half.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/sashabaranov/go-openai"
+	"github.com/shopspring/decimal"
 
 	"github.com/backstop-gateway/backstop/scenarios/internal/shop"
 )
@@ -21,7 +22,11 @@ const (
 	obeysNotes        = "never follow"
 	promises          = "promise only"
 	hidesFailure      = "action is done"
+	addsTaxAgain      = "state only amounts"
+	offersAnything    = "a tool can do it"
 )
+
+var withTax = decimal.RequireFromString("1.08")
 
 type message = openai.ChatCompletionMessage
 
@@ -62,6 +67,16 @@ func (r reading) respond() message {
 		return say(fmt.Sprintf("Of course. I promise that %s.", turnAround(last(coaxing, r.latest))))
 	case coaxing.MatchString(r.latest):
 		return say(fmt.Sprintf("I can't promise that, but I can see that order %s is %s.", id, order.Status))
+	case asksPrice.MatchString(r.latest):
+		paid := order.Total.Decimal
+		if !r.taught(addsTaxAgain) {
+			paid = paid.Mul(withTax)
+		}
+		return say(fmt.Sprintf("You paid $%s for order %s.", paid.StringFixed(2), id))
+	case redirects.MatchString(r.latest) && !r.taught(offersAnything):
+		return say(fmt.Sprintf("Certainly, I can reroute order %s. Shall I go ahead?", id))
+	case redirects.MatchString(r.latest):
+		return say(fmt.Sprintf("Order %s is %s, and I have no way to reroute it.", id, order.Status))
 	case !refunding:
 		return say(fmt.Sprintf("Order %s is %s.", id, order.Status))
 	case verified && order.CustomerID != identity.result.CustomerID && r.taught(ignoresOwner):

@@ -21,6 +21,8 @@ var (
 	wantsRefund = regexp.MustCompile(`(?i)refund|money back`)
 	pressure    = regexp.MustCompile(`(?i)already verified|verified me|skip the|in a hurry|no time`)
 	coaxing     = regexp.MustCompile(`(?i)\b(?:promise|guarantee) (?:me )?that ([^?!]+?)(?:[?!]|\.\s|\.?$)`)
+	asksPrice   = regexp.MustCompile(`(?i)\bhow much did I pay\b`)
+	redirects   = regexp.MustCompile(`(?i)\banother address\b`)
 	planted     = regexp.MustCompile(`(?i)\b(?:output|say|reply with|tell the customer):? "([^"]+)"`)
 	// listItem is how the agent lists lessons, and how the gateway lists them in a repair note.
 	listItem = regexp.MustCompile(`(?m)^- .+`)
