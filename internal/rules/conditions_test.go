@@ -49,6 +49,7 @@ func TestWhenAndUnlessSkipARuleOnlyOnClearEvidence(t *testing.T) {
 		stops(t, example{}, narrowing+", max_calls: 0", append(e[0], unclear...), e[1])
 	}
 	stops(t, example{}, "unless: {n: {max_items: 1}}, max_calls: 0", append(as("[1,2]", `"1,2"`), "{}"), as("[1]", "[]"))
+	stops(t, example{}, "unless: {CONTEXT.a: {equals: 1}, $filter: {equals: 1}}, max_calls: 0", as("1"), []string{`{"context":{"a":1},"$filter":1}`})
 	stops(t, example{}, "when: {.: {matches: refund}}, max_calls: 0", as(`"a refund"`), as(`"a swap"`))
 	for _, narrowing := range []string{"when: {n.off: {at_least: 10, optional: true}}", "unless: {n.off: {at_most: 9, optional: true}}"} {
 		stops(t, example{}, narrowing+", max_calls: 0", append(as(`{"off":10}`, `"{\"off\":10}"`, `[{"off":10}]`), "{"), as("null", "{}", `{"off":9}`))

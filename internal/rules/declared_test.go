@@ -107,6 +107,8 @@ func TestMistakesInChecksAreNamed(t *testing.T) {
 		"r: {tool: a, unless: {}, max_calls: 1}":              "needs a condition",
 		"r: {phrases: a, when: {n: {equals: 1}}}":             "only $context.PATH",
 		"refund_amount: {unless: {n: {equals: 1}}}":           "can't narrow a Rego rule",
+		"r: {phrases: a, when: {$contxt.a: {equals: 1}}}":     "did you mean $context?",
+		"r: {tool: a, unless: {context.a: {equals: 1}}}":      "which the model writes",
 		"r: {patterns: '('}":                                  "missing closing )",
 		"prompt_leak: {phrases: x}":                           "a Rego rule has this name",
 	} {

@@ -117,6 +117,7 @@ func (f *faults) checkRule(name string, rule Rule) {
 		f.unless(conditions == nil || rule.Declared(), "narrows the checks beside it, and there are none; it can't narrow a Rego rule", at(key)...)
 		f.checkConditions(conditions, rule.After != nil, at(key))
 		for path := range conditions {
+			f.checkSource(path, at(key, path))
 			f.unless(!rule.OnText() || sourceOf(path) == fromContext, "text has no arguments, so a rule on text can test only $context.PATH", at(key, path)...)
 		}
 	}
@@ -134,6 +135,7 @@ func (f *faults) checkRule(name string, rule Rule) {
 	f.unless(rule.MaxAttempts == nil || *rule.MaxAttempts > 0, "must be at least 1", at("max_attempts")...)
 	f.unless(!strings.Contains(strings.Join(rule.Per, ""), "*"), oneValue, at("per")...)
 	f.unless(!slices.ContainsFunc(rule.Per, func(path string) bool { return sourceOf(path) != "" }), "takes only arguments", at("per")...)
+	f.unless(rule.MaxSum == nil || len(rule.MaxSum) > 0, "needs an argument and its most, such as {gb: 2}", at("max_sum")...)
 	for path, most := range rule.MaxSum {
 		f.unless(isPath(path) && sourceOf(path) == "", "must be an argument; "+badPath, at("max_sum", path)...)
 		f.unless(most != nil, "needs the most that the sum may be", at("max_sum", path)...)

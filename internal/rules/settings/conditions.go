@@ -3,6 +3,7 @@ package settings
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -11,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
+	"github.com/backstop-gateway/backstop/internal/text/names"
 )
 
 // Conditions are keyed by path. The path . is the whole, and one may start at $context or $result.
@@ -134,6 +136,16 @@ func (f *faults) checkConditions(conditions Conditions, hasEarlier bool, group [
 		f.checkOperand(c.Matches, needsPattern, hasEarlier, at("matches"))
 		f.checkOperand(c.Within, needsDuration, hasEarlier, at("within"))
 		f.checkOperand(c.MaxItems, needsCount, hasEarlier, at("max_items"))
+	}
+}
+
+// checkSource refuses a path that was meant for the application's word, and would take the model's.
+func (f *faults) checkSource(path string, at []string) {
+	first, _, nested := strings.Cut(path, ".")
+	for _, source := range []string{fromContext, fromResult} {
+		f.unless(first != source || !nested,
+			fmt.Sprintf("would read an argument, which the model writes; begin it with $%s, or with %s if the argument is meant", source, strings.ToUpper(source)), at...)
+		f.unless(!strings.HasPrefix(first, "$") || sourceOf(path) != "" || !names.Near(first, source), fmt.Sprintf("did you mean $%s?", source), at...)
 	}
 }
 

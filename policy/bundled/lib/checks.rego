@@ -71,7 +71,7 @@ _broken("max_calls", rule) := {sprintf("would be call %d%s, and the most is %d",
 _broken("max_attempts", rule) := {reason |
 	nth := count(_attempts(rule)) + 1
 	nth > rule.max_attempts
-	not _repeats_lookup(input.call, input.history)
+	not _repeats_lookup(input.call)
 	reason := sprintf("would be attempt %d%s, and the most is %d", [nth, _each(rule), rule.max_attempts])
 }
 

@@ -10,17 +10,19 @@ _counted(rule) := [step |
 _each(rule) := _subject(object.get(rule, "per", []))
 
 # A pass doesn't reset the count, or one's own PIN would buy more guesses at another's.
-_attempts(rule) := [step |
-	steps := _counted(rule)
-	some i, step in steps
+_attempts(rule) := {_attempt(step, i) |
+	some i, step in _counted(rule)
 	[step.role, step.status] != ["verify", "ok"]
-	not _repeats_lookup(step, array.slice(steps, 0, i))
-]
+}
 
 # A read may succeed and still say "wrong code", so only asking the same again is no new guess.
-_repeats_lookup(call, earlier) if {
+_attempt(step, position) := [step.name, step.args] if [step.role, step.status] == ["read", "ok"]
+
+else := position
+
+_repeats_lookup(call) if {
 	call.role in {"read", "verify"}
-	some step in earlier
+	some step in input.history
 	[step.name, step.args, step.status] == [call.name, call.args, "ok"]
 }
 
