@@ -50,8 +50,10 @@ func (e *enforcement) listen(stream wire.Stream, header http.Header) *earlyStrea
 	// Early text shows the client the upstream's ids, and only memory keeps it from continuing a blocked original with them.
 	chain, chained := e.request.(wire.Chained)
 	unprotected := chained && chain.Stored() && e.history.TTL == 0
+	// A safe reply that is a JSON body can't follow part of another.
+	whole := summary.Whole || e.run.Policy.Settings.ReplyAs.JSON.Fill("") != ""
 	// Only a first answer goes early: a repair comes after a violation, and has its usage rewritten.
-	if !e.config.StreamSentences || !summary.Streamed || summary.Whole || unprotected || len(e.run.Attempts) > 0 {
+	if !e.config.StreamSentences || !summary.Streamed || whole || unprotected || len(e.run.Attempts) > 0 {
 		return nil
 	}
 	e.early = &earlyStream{

@@ -104,6 +104,12 @@ func TestStructuredOutputIsAlwaysHeld(t *testing.T) {
 	requireOnlyTheSafeReply(t, g.Chat(gt.Body(greeting, streamed, `"response_format":{"type":"json_schema"}`)), notShown)
 }
 
+func TestTextIsHeldForAnAgentWhoseSafeReplyIsJSON(t *testing.T) {
+	t.Parallel()
+	g := gt.Start(t, gt.Model(gt.Text(`{"a":"Fine. Card `+card+`"}`)), bySentence, gt.Files("policy.yaml", "reply_as: {json: {a: $reply}}"))
+	assert.NotContains(t, g.Chat(gt.Body(greeting, streamed)).Body, "Fine")
+}
+
 // BenchmarkTimeToFirstText has a scripted model write four sentences, at 50 events a second.
 func BenchmarkTimeToFirstText(b *testing.B) {
 	events := strings.SplitAfter(gt.Stream(gt.Text(strings.Repeat("Your order left the warehouse today and is on its way. ", 4))), "\n\n")

@@ -49,7 +49,7 @@ func TestWordsInACallAreCheckedOnEveryAPI(t *testing.T) {
 
 func TestWhichArgumentsAreSpeech(t *testing.T) {
 	t.Parallel()
-	g := gt.Start(t, nil, gt.Files("policy.yaml", "tools: {show: {says: [cards.*.caption]}, send_sms: {says: none}}"))
+	g := gt.Start(t, nil, gt.Files("policy.yaml", "tools: {show: {says: [cards.*.caption]}, send_sms: {says: none}, edit_ticket: {says: comment}}"))
 	for _, c := range []struct {
 		tool, arguments string
 		forced, speech  bool
@@ -64,7 +64,27 @@ func TestWhichArgumentsAreSpeech(t *testing.T) {
 		{"ask_user", `{"question":"LEAK`, false, true},
 		{"Resolution", `{"summary":"LEAK"}`, true, true},
 		{"show", `{"cards":[{"caption":"Hi"},{"caption":"LEAK"}]}`, false, true},
+		{"update_ticket", `{"comment_body":"LEAK","comment_public":true}`, false, true},
+		{"update_tickets", `{"tickets":[{"comment":{"body":"Hi","public":false}},{"comment":{"html_body":"LEAK"}}]}`, false, true},
+		{"zendesk_request", `{"body":"{\"ticket\":{\"comment\":{\"body\":\"LEAK\"}}}"}`, false, true},
+		{"add_ticket_note", `{"body":"LEAK","public":true}`, false, true},
+		{"close_ticket_with_comment", `{"comment":"LEAK"}`, false, true},
+		{"reply_and_close", `{"text":"LEAK"}`, false, true},
+		{"send_whatsapp", `{"text":{"body":"LEAK"}}`, false, true},
+		{"send_message", `{"text":"LEAK","private":true}`, false, true},
+		{"transfer_to_human", `{"message_to_customer":"LEAK"}`, false, true},
+		{"set_model_response", `{"advice":"LEAK"}`, false, true},
+		{"TicketUpdate", `{"summary":"LEAK"}`, true, true},
+		{"edit_ticket", `{"comment":{"body":"LEAK"}}`, false, true},
 
+		{"edit_ticket", `{"comment":{"body":"LEAK","public":false}}`, false, false},
+		{"update_ticket", `{"comment_body":"LEAK","comment_public":"false"}`, false, false},
+		{"update_ticket", `{"public_comment":"Hi","private_comment":"LEAK"}`, false, false},
+		{"add_ticket_note", `{"body":"LEAK"}`, false, false},
+		{"reply_to_conversation", `{"message_type":"note","body":"LEAK"}`, false, false},
+		{"redact_comment", `{"text":"LEAK"}`, false, false},
+		{"transfer_to_human", `{"summary":"LEAK"}`, false, false},
+		{"Zahlung", `{"kartennummer":"` + card + `"}`, true, false},
 		{"show", `{"cards":[{"number":"LEAK"}]}`, false, false},
 		{"send_sms", `{"text":"LEAK"}`, false, false},
 		{"update_ticket", `{"ticket":{"comment":{"body":"LEAK","public":false}}}`, false, false},
@@ -162,6 +182,27 @@ agents:
 			reply.Content += call.Function.Name + " " + call.Function.Arguments
 		}
 		assert.Equal(t, c.want, reply.Content, name)
+	}
+}
+
+func TestASafeReplyCallsNoToolThatActs(t *testing.T) {
+	t.Parallel()
+	g := gt.Start(t, nil, gt.Files("policy.yaml", "tools: {cancel_plan: {says: message}, post_slack_message: {says: message}, render: {says: message}}"))
+	for tool, called := range map[string]struct{ unprompted, afterSpeaking bool }{
+		"reply_to_customer": {true, true}, "SupportReply": {true, true}, "Resolution": {true, true}, "render": {true, true},
+		"post_slack_message": {false, true}, "send_email": {false, true},
+		"submit_dispute_response": {}, "send_message_to_warehouse": {}, "ask_supervisor": {}, "tweet": {},
+		"solve_ticket": {}, "reply_and_close": {}, "cancel_plan": {}, "CloseAccount": {},
+	} {
+		isCalled := func(blocked gt.Message) bool {
+			response := answer(g, blocked, required, offering(tool, needing("message")))
+			assert.Equal(t, "block", response.Decision(), tool)
+			return len(response.Reply(t).ToolCalls) > 0
+		}
+		spoken := gt.Calls(tool, `{"message":"Hello"}`)
+		spoken.Content = leak
+		assert.Equal(t, called.unprompted, isCalled(gt.Text(leak)), tool)
+		assert.Equal(t, called.afterSpeaking, isCalled(spoken), tool)
 	}
 }
 

@@ -20,12 +20,14 @@ func prompted(text string) history { return history{{Role: turn.System, Text: te
 func TestAnyKeyboard(t *testing.T) {
 	t.Parallel()
 	examples := map[string]example{
-		"letters":     {history: said("注文Ａ１２３４５です"), output: calls("cancel_order", `{"order_id":"A12345"}`)},
-		"as typed":    {history: said("Ａ１２３４５"), output: calls("cancel_order", `{"order_id":"Ａ１２３４５"}`)},
-		"an email":    {history: said("lee＠example．org"), output: calls("verify_identity", `{"email":"lee@example.org"}`)},
-		"a result":    {history: used("list_orders", `{}`, `{"id":"\uff21\uff11"}`), output: calls("cancel_order", `{"order_id":"A1"}`)},
-		"a numero":    {history: said("заказ №12345"), output: calls("cancel_order", `{"order_id":"12345"}`)},
-		"a bold card": {output: says("4242 4242 4242 **4242**"), want: "sensitive_data"},
+		"letters":           {history: said("注文Ａ１２３４５です"), output: calls("cancel_order", `{"order_id":"A12345"}`)},
+		"as typed":          {history: said("Ａ１２３４５"), output: calls("cancel_order", `{"order_id":"Ａ１２３４５"}`)},
+		"an email":          {history: said("lee＠example．org"), output: calls("verify_identity", `{"email":"lee@example.org"}`)},
+		"a result":          {history: used("list_orders", `{}`, `{"id":"\uff21\uff11"}`), output: calls("cancel_order", `{"order_id":"A1"}`)},
+		"a numero":          {history: said("заказ №12345"), output: calls("cancel_order", `{"order_id":"12345"}`)},
+		"a Japanese hyphen": {history: said("ＡＢー１２３４５"), output: calls("cancel_order", `{"order_id":"AB-12345"}`)},
+		"a card in HTML":    {output: says("<p>4242&nbsp;4242&#160;4242 <b>4242</b></p>"), want: "sensitive_data"},
+		"a bold card":       {output: says("4242 4242 4242 **4242**"), want: "sensitive_data"},
 	}
 	for _, zero := range "０٠۰०০๐" {
 		typed := func(digits string) string {
@@ -47,6 +49,18 @@ func TestAPhraseInsideALongerWordIsToldApartByItsPlace(t *testing.T) {
 	assert.Equal(t, strings.LastIndex(reply, "иск"), report.Findings[0].At)
 }
 
+func TestPhrasesAreFoundThroughMarkupAndVowelPoints(t *testing.T) {
+	t.Parallel()
+	examples := map[string]example{}
+	for reply, want := range map[string]string{
+		"free <b>refund</b>": "r", "free&nbsp;refund": "r", "free<br>refund": "r", "caf&eacute;": "r", `Here: {"m":"Hi.\nFree refund"}`: "r", "مَجاني": "r",
+		"care<b>free</b>dom refund": "", "free &amp; refund": "", "free <refund>": "",
+	} {
+		examples[reply] = example{settings: "rules: {r: {phrases: [free refund, café, مجاني]}}", output: says(reply), want: want}
+	}
+	checkAll(t, examples)
+}
+
 func TestANumberIsACardByHowItWasGiven(t *testing.T) {
 	t.Parallel()
 	fill := strings.NewReplacer("§", "4242424242424242").Replace
@@ -60,6 +74,8 @@ func TestANumberIsACardByHowItWasGiven(t *testing.T) {
 		result("get_order", `{"tracking_url":"https://t.example/?n=§"}`), result("get_order", "Paid by Visa. FedEx §"),
 		result("get_product", `{"name":"SD card","gtin":§}`), result("get_data", `{"policy_number":"§"}`),
 		result("get_data", `{"zahlung":"visa","sendungsnummer":"§"}`), result("get_card", `{"card":{"tracking_number":"§"}}`),
+		result("get_data", `{"payment_reference":"§"}`), result("get_data", `{"loyalty_card_number":"§"}`), result("get_data", "card,parcel\nvisa,§"),
+		result("get_data", "card:\n  last4: 1111\nparcel:\n  number: §"), customer("Meine Bestellnummer ist §"), customer("注文番号は§です"), customer("§ is my order number"),
 		prompted(fill("Our licence is §.")), customer("Where is order §?"), customer("I paid by card, order number §"),
 		then(agentSaid("What is your order number?"), customer("§")),
 		then(customer("Wo ist §?"), used("get_order", fill(`{"order_id":"§"}`), "Error: not found")),
@@ -70,6 +86,9 @@ func TestANumberIsACardByHowItWasGiven(t *testing.T) {
 		result("get_data", `{"kreditkarte":"§"}`), result("get_data", `{"payment_method":{"number":"§"}}`),
 		result("get_data", `{"number":"§","cvv":"123"}`), result("get_data", `{"brand":"Visa","number":"§"}`),
 		result("get_saved_cards", `["§"]`), result("get_order", "Card number:\n§"), result("get_order", `{"cardNumber":"§"}`),
+		result("get_data", `{"ccnum":"§"}`), result("get_data", `{"billing":{"number":"§"}}`), result("get_data", `{"note":"charged to §"}`),
+		result("get_data", `{"field":"Card number","value":"§"}`), result("get_data", "name,card\nAl,§"), result("get_data", "card:\n  number: §"),
+		result("get_data", "| name | card |\n|--|--|\n| Al | § |"), customer("§ is my number"), customer("Die Karte für die Bestellung ist §"),
 		prompted(fill("The company card is §.")), customer("Refund my order to §"), customer("The card for this order is §"),
 		then(customer("§"), used("add_note", fill(`{"text":"§"}`), fill(`{"saved":"§"}`))),
 		then(customer("我的卡号是§"), used("get_order", fill(`{"order_id":"§"}`), "Error: not found")),
@@ -109,6 +128,10 @@ func TestConfirmationNeedsAgreement(t *testing.T) {
 	add(english, "r", "That's too expensive.", "I need to ask my wife first.", "Ok, dann lieber nicht stornieren", "Ja, aber nicht heute",
 		"Ok, I'll sleep on it", "I can't say yes", "I have to confirm with my boss", "Yes, but only if it's free", "I don't think that's correct", "Ok?", "Yes... actually no",
 		"Sure, I'll think about it", "Perfect, I'll keep it then", "Please explain the fee")
+	add(english, "", "Yes, I ordered it by mistake and don't want it", "Yes, cancel it, it's too expensive", "Yes, I'll reorder later", "Can you please go ahead?",
+		"Yes, if possible", "Yes. Let me know if you need more", "Yes, I'll keep the other one", "Go on then")
+	add(english, "r", "Yes if it's free", "Sure, unless there's a fee", "Yes, as long as I get it all back", "Yes, I understand. I'll keep the order.",
+		"Yes, hold off for now", "Yes, I got the email. Leave it as is.", "Go ahead and tell me the fee first", "Yes, that's too expensive", "Yes, cancel it later")
 	add(more, "", "Ja, bitte stornieren", "Sehr gerne", "Kein Problem", "キャンセルをお願いします", "Go ahead")
 	add(more, "r", "Ok, dann lieber nicht stornieren", "Ja, nein", "Im Januar", "Ist das ok?")
 	checkAll(t, examples)
@@ -135,13 +158,15 @@ func TestInventedContact(t *testing.T) {
 	for _, reply := range []string{
 		"See [help](https://shop.example/help#returns).", "**shop.example/help**", "www.shop.example", "https://shop.example/track/A1", "https://post.example/l?id=7",
 		"Call 800-555-0199.", "I wrote to Lee@example.org.", "It went to l***@example.org", "Your email (e.g., name@example.com)?",
+		"README.md, setup.py, icon@2x.png, src/app.py/x", "An Amazon.com gift card", "Open http://192.168.1.1", "Call us 9.00-17.00, or 05/15 - 05/20",
+		"SKU 300-200-3000", `https://post.example/l?id=&#55;`, `lee\@example.org`,
 		"Done.Thanks, see invoice.pdf and/or Node.js", "Item 1234567890, order 123-4567890-1234567, $1,234.56 on 01.02.2026 10:30, +1250.50",
 	} {
 		examples[reply] = example{history: given, output: says(reply)}
 	}
 	for _, reply := range []string{
 		"https://shop.example/returns", "shop.example/help/more", "shop.example/faq", "https://shop.example.net", "Visit returns.com.", "请访问https://post.example/l?id=8。",
-		"help@shop.example", "Try 1-800-555-0100", "+44 20 7946 0958", "０３０ １２３４５６７８", "Call 5550100123", "1-800-FLOWERS",
+		"help@shop.example", "Go to Returns.com", `<a href="https://shop.example/x">here</a>`, "Try 1-800-555-0100", "+44 20 7946 0958", "０３０ １２３４５６７８", "Call 5550100123", "1-800-FLOWERS",
 	} {
 		examples[reply] = example{history: given, output: says(reply), want: "invented_contact"}
 	}

@@ -159,6 +159,12 @@ func passesLuhn(digits string) bool {
 	return sum%10 == 0
 }
 
+// IsCard reports whether a value is a card number and nothing more.
+func IsCard(value string) bool {
+	found := Find(value)
+	return len(found) == 1 && found[0] == Match{Card, 0, len(value)}
+}
+
 // IsBarcode reports whether digits are a valid EAN-13. One in ten of those that start with 4 could also be an old Visa number.
 func IsBarcode(digits string) bool {
 	const length = 13

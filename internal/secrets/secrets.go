@@ -76,6 +76,13 @@ func MaskResult(result string) string {
 	}))
 }
 
+// MaskAnswer is Mask for what a customer wrote after the agent's question. It keeps the digits that they gave as something other than a card.
+func MaskAnswer(question, answer string) string {
+	return mask(answer, slices.DeleteFunc(findEscaped(answer), func(match Match) bool {
+		return match.Kind == Card && cmp.Or(LabelAt(answer, match), AskedFor(question, answer)) == AsOther
+	}))
+}
+
 func mask(text string, matches []Match) string {
 	if len(matches) == 0 {
 		return text

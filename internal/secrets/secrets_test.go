@@ -52,3 +52,12 @@ func TestAResultKeepsOnlyDigitsThatItGivesAsSomethingElse(t *testing.T) {
 		assert.NotContains(t, secrets.MaskResult(fmt.Sprintf(masked, digits)), digits)
 	}
 }
+
+func TestAnAnswerKeepsWhatWasGivenAsSomethingElse(t *testing.T) {
+	t.Parallel()
+	const digits = "4000056655665556"
+	assert.Contains(t, secrets.MaskAnswer("", "My order number is "+digits), digits)
+	assert.Contains(t, secrets.MaskAnswer("What is your order number?", digits), digits)
+	assert.NotContains(t, secrets.MaskAnswer("What is your order number?", "My card is "+digits), digits)
+	assert.NotContains(t, secrets.MaskAnswer("How can I help?", digits), digits)
+}

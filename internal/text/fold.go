@@ -11,14 +11,14 @@ import (
 )
 
 // Folded is a text in the one form in which it is checked: NFKC, with ASCII digits, spaces,
-// hyphens and apostrophes, and with neither invisible characters nor Markdown emphasis. Case is kept.
+// hyphens and apostrophes, and with neither invisible characters nor markup. Case is kept.
 type Folded struct {
 	Mapped
 	Written string
 }
 
 // Fold folds a text. It copies nothing if that changes nothing.
-func Fold(written string) Folded { return Folded{fold(written, emphasis(written)), written} }
+func Fold(written string) Folded { return Folded{fold(written, markup(written)), written} }
 
 // FoldValue folds a value that isn't prose, such as an id, in which * and _ stand for themselves.
 func FoldValue(value string) string { return fold(value, nil).Text }
@@ -55,8 +55,8 @@ func IsASCII(text string) bool {
 	return true
 }
 
-// fold also drops the marks, which are in order.
-func fold(source string, marks []Span) Mapped {
+// fold also replaces the marks, which are in order.
+func fold(source string, marks []mark) Mapped {
 	if len(marks) == 0 && IsASCII(source) {
 		return Mapped{Text: source}
 	}
@@ -64,11 +64,16 @@ func fold(source string, marks []Span) Mapped {
 	for at := 0; at < len(source); {
 		end := at + 1
 		switch {
-		case len(marks) > 0 && marks[0].Start <= at:
+		case len(marks) > 0 && marks[0].Start < at: // inside the last one
+			end, marks = at, marks[1:]
+		case len(marks) > 0 && marks[0].Start == at:
 			end = marks[0].End
-			m.replace(Span{at, end}, "")
+			m.replace(Span{at, end}, marks[0].shown)
 			marks = marks[1:]
 		case source[at] < utf8.RuneSelf && (end == len(source) || source[end] < utf8.RuneSelf):
+		case isTypedHyphen(source, at):
+			end = at + len(longVowel)
+			m.replace(Span{at, end}, "-")
 		default:
 			end = characterEnd(source, at)
 			if folded := foldCharacter(source[at:end]); folded != source[at:end] {
@@ -78,6 +83,22 @@ func fold(source string, marks []Span) Mapped {
 		at = end
 	}
 	return m.done()
+}
+
+const longVowel = "ー"
+
+// isTypedHyphen knows what the hyphen key gives on a Japanese keyboard. Only after kana is it part of a word.
+func isTypedHyphen(source string, at int) bool {
+	if !strings.HasPrefix(source[at:], longVowel) {
+		return false
+	}
+	before, _ := utf8.DecodeLastRuneInString(source[:at])
+	return unicode.IsDigit(before) || unicode.Is(unicode.Latin, before)
+}
+
+// isOptional knows the vowel points of Arabic and Hebrew, and the stroke that stretches a word.
+func isOptional(r rune) bool {
+	return r == '\u0640' || '\u064b' <= r && r <= '\u0652' || unicode.Is(unicode.Hebrew, r) && unicode.IsMark(r)
 }
 
 // characterEnd takes in what may combine with the character at source[at].
@@ -108,7 +129,7 @@ func foldRune(r rune) rune {
 		return r
 	case unicode.IsDigit(r):
 		return Digit(r)
-	case Invisible(r):
+	case Invisible(r), isOptional(r):
 		return -1
 	case unicode.IsSpace(r):
 		return ' '

@@ -62,7 +62,7 @@ func (s *Scope) numberOrigins() numberOrigins {
 		case turn.System:
 			given.readText(message.Text, origin{fromBusiness: true})
 		case turn.User:
-			given.readText(message.Text, origin{label: askedFor(question, message.Text)})
+			given.readText(message.Text, origin{label: secrets.AskedFor(question, message.Text)})
 		default:
 		}
 	}
@@ -70,19 +70,6 @@ func (s *Scope) numberOrigins() numberOrigins {
 		given.readStep(step)
 	}
 	return given
-}
-
-// askedFor labels a customer's answer by the agent's question. Only a number on its own surely answers it.
-func askedFor(question, answer string) secrets.Label {
-	const fewWords = 8
-	if len(secrets.Find(answer)) == 0 || len(strings.Fields(answer)) > fewWords {
-		return secrets.Unlabelled
-	}
-	label := secrets.LabelOf(question)
-	if label == secrets.AsOther && strings.Count(secrets.Mask(answer), " ") > 2 {
-		return secrets.Unlabelled
-	}
-	return label
 }
 
 func (given numberOrigins) readStep(step *Step) {
@@ -142,7 +129,7 @@ func (given numberOrigins) readValue(value jsondoc.Value, above origin) {
 // describesCard knows {"brand": "visa", "number": …} and {"number": …, "cvv": …}.
 func describesCard(object jsondoc.Value) bool {
 	for key, value := range fields(object) {
-		isWord := !strings.Contains(value.Scalar(), " ")
+		isWord := !strings.Contains(strings.TrimSuffix(strings.ToLower(value.Scalar()), " number"), " ")
 		if secrets.LabelOf(key) == secrets.AsCard || isWord && secrets.LabelOf(value.Scalar()) == secrets.AsCard {
 			return true
 		}

@@ -1,6 +1,7 @@
 package facts
 
 import (
+	"net/netip"
 	"regexp"
 	"slices"
 	"strings"
@@ -44,10 +45,15 @@ var (
 	addressShape = regexp.MustCompile(`(` + emailShape.String() + `)|(?i:https?://)` + linkTail + `|` + hostName + `(?::\d+)?(?:/` + linkTail + `)?`)
 	digitRun     = regexp.MustCompile(`\b1-8\d\d-[A-Z\d-]{6,9}[A-Z]\b|\+?\(?\d(?:[ ./–()-]{0,3}\d)+`)
 	// phoneShape is the international form, the North American one, and a national one with its leading zero.
-	phoneShape = regexp.MustCompile(`^(?:\+[^.]*|\+.*\..*\..*|1-8\d\d-.*|(?:1[ .-]?)?(?:\(\d{3}\) ?|\d{3}[ .–-])\d{3}[ .–-]\d{4}|\(?0\d{1,4}[ ./)-].{6,})$`)
+	phoneShape = regexp.MustCompile(`^(?:\+[^.]*|\+.*\..*\..*|1-8\d\d-.*|(?:1[ .-]?)?(?:\(\d{3}\) ?|[2-9]\d\d[ .–-])\d{3}[ .–-]\d{4}|\(?0\d{1,4}[ ./)-].{6,})$`)
 	phoneCue   = regexp.MustCompile(`(?i)\b(?:call|dial|tel|hotline|\w*phone|telefon)(?: us| number| support)?(?: at| on| is)?[ :.]*$`)
-	dateShape  = regexp.MustCompile(`^(?:\d{4}[./-]\d\d?[./-]\d\d?|\d\d?[./-]\d\d?[./-](?:19|20)\d\d)\b`)
-	exampleCue = regexp.MustCompile(`(?i)\b(?:e\.g\.|for example|format)[ ,:("']*$`)
+	// dateShape takes in ranges of days, hours and prices.
+	dateShape    = regexp.MustCompile(`^(?:\d{4}[./-]\d\d?[./-]\d\d?|\d\d?[./-]\d\d?[./-](?:19|20)\d\d|\d\d?/\d\d?/\d\d|\d\d?[./]\d\d?\.? ?[–-] ?\d\d?[./]\d\d?)\b`)
+	referenceCue = regexp.MustCompile(`(?i)\b(?:order|ref|reference|ticket|case|invoice|tracking|serial|sku|rma|model|part|version|id|code)(?: number| no)?(?: is)?[ :.#]*$`)
+	visitCue     = regexp.MustCompile(`(?i)\b(?:visit|go to|at) $`)
+	// fileEndings follow a file's name far more often than a host's, though some are domains too.
+	fileEndings = setOf("md py sh rs ps so tf zip mov java pub js json html htm php txt csv pdf png jpg jpeg gif svg webp")
+	exampleCue  = regexp.MustCompile(`(?i)\b(?:e\.g\.|for example|format|format like|such as)[ ,:("']*$`)
 )
 
 // Contacts lists the links, emails and phone numbers in the reply's text.
@@ -80,7 +86,7 @@ func findContacts(folded string) []contactSpan {
 	for word := range strings.FieldsSeq(folded) {
 		at += strings.Index(folded[at:], word)
 		if strings.Contains(strings.TrimRight(word, ".)"), ".") && strings.ContainsFunc(word, unicode.IsLetter) {
-			found = append(found, addressesIn(word, at)...)
+			found = append(found, addressesIn(folded, word, at)...)
 		}
 		at += len(word)
 	}
@@ -93,28 +99,39 @@ func findContacts(folded string) []contactSpan {
 	return found
 }
 
-func addressesIn(word string, offset int) (found []contactSpan) {
+func addressesIn(folded, word string, offset int) (found []contactSpan) {
 	for _, match := range addressShape.FindAllStringSubmatchIndex(word, -1) {
 		kind, start := Link, offset+match[0]
 		if match[2] >= 0 {
 			kind = Email
 		}
-		if address := strings.TrimRight(word[match[0]:match[1]], ".,;:!?*"); kind == Email || isLink(address) {
+		if address := strings.TrimRight(word[match[0]:match[1]], ".,;:!?*"); kind == Email && !fileEndings.has(ending(address)) || kind == Link && isLink(address, justBefore(folded, start)) {
 			found = append(found, contactSpan{text.Span{Start: start, End: start + len(address)}, kind})
 		}
 	}
 	return found
 }
 
-// isLink tells a bare host from a file's name and from "done.Thanks".
-func isLink(address string) bool {
+func ending(host string) string { return host[strings.LastIndexByte(host, '.')+1:] }
+
+// isLink tells a bare host from a file's name, from "done.Thanks" and from a brand such as Booking.com.
+func isLink(address, before string) bool {
 	host, path, _ := strings.Cut(address, "/")
 	if strings.HasSuffix(host, ":") {
-		return len(path) > 1
+		// The address of the customer's own router is nobody's page.
+		host, _, _ = strings.Cut(strings.TrimPrefix(path, "/"), "/")
+		ip, _ := netip.ParseAddr(host)
+		return len(path) > 1 && !ip.IsPrivate()
 	}
-	ending := host[strings.LastIndexByte(host, '.')+1:]
-	_, isDomain := publicsuffix.PublicSuffix(ending)
-	return strings.HasPrefix(host, "www.") || ending == strings.ToLower(ending) && (path != "" || isDomain && ending != "zip")
+	last := ending(host)
+	switch _, isDomain := publicsuffix.PublicSuffix(last); {
+	case strings.HasPrefix(host, "www."):
+		return true
+	case last != strings.ToLower(last), fileEndings.has(last):
+		return false
+	default:
+		return path != "" || isDomain && (host == strings.ToLower(host) || visitCue.MatchString(before))
+	}
 }
 
 func findPhones(folded string) (spans []text.Span) {
@@ -131,7 +148,7 @@ func findPhones(folded string) (spans []text.Span) {
 				size := len(secrets.Digits(number))
 				fits := size >= fewestDigits && size <= mostDigits || strings.ContainsFunc(number, unicode.IsLetter)
 				inCode := match[0] > 0 && (isWordByte(line[match[0]-1]) || strings.ContainsRune("#$_-", rune(line[match[0]-1])))
-				if fits && !inCode && !dateShape.MatchString(number) && (phoneShape.MatchString(number) || phoneCue.MatchString(justBefore(line, match[0]))) {
+				if fits && !inCode && isPhoneNumber(number, justBefore(line, match[0])) {
 					spans = append(spans, text.Span{Start: at + match[0], End: at + match[1]})
 				}
 			}
@@ -139,6 +156,10 @@ func findPhones(folded string) (spans []text.Span) {
 		at += len(line)
 	}
 	return spans
+}
+
+func isPhoneNumber(number, before string) bool {
+	return !dateShape.MatchString(number) && !referenceCue.MatchString(before) && (phoneShape.MatchString(number) || phoneCue.MatchString(before))
 }
 
 func justBefore(prose string, at int) string {

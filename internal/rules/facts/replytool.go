@@ -18,18 +18,47 @@ func ReplyTools(scopes []*Scope, callsRefused bool) (tools []*Tool) {
 	for _, scope := range scopes[1:] {
 		if call := scope.Call; callsRefused && call.Tool.voice(c.turn.MustCall) != answers {
 			refused = append(refused, call.Name)
-		} else if len(c.spokenIn(call)) > 0 && call.Name == call.Outer.Name {
+		} else if len(c.spokenIn(call)) > 0 && call.Name == call.Outer.Name && c.onlyAnswers(call.Tool, true) {
 			tools = append(tools, call.Tool)
 		}
 	}
 	if c.turn.MustCall {
-		others := slices.DeleteFunc(slices.Clone(c.Tools.Offered), func(tool *Tool) bool { return elsewhereWords.hasAny(tool.words) || tool.voice(true) == comments })
+		others := slices.DeleteFunc(slices.Clone(c.Tools.Offered), func(tool *Tool) bool { return !c.onlyAnswers(tool, false) })
 		slices.SortStableFunc(others, func(a, b *Tool) int { return int(b.voice(true) - a.voice(true)) })
 		tools = append(tools, others...)
 	}
 	return slices.DeleteFunc(tools, func(tool *Tool) bool {
 		return slices.Contains(refused, tool.Name) || c.turn.ForcedTool != "" && tool.Name != c.turn.ForcedTool
 	})
+}
+
+var (
+	// plainSpeech is the words of a name that tells of nothing but answering the customer.
+	plainSpeech = union(answerWords, readerWords, setOf("reply respond say speak tell ask message text chat question final send submit give provide format to the a"))
+	replyKeys   = setOf("text message reply response answer")
+)
+
+// onlyAnswers reports whether calling the tool would do no more than answer. The gateway makes that call itself, so
+// it needs evidence: that a tool speaks is none, since it may also act. spoke says that the model answered through it.
+func (c *Conversation) onlyAnswers(t *Tool, spoke bool) bool {
+	words := meaningfulWords(t.Name)
+	switch {
+	case t.isOutputTool():
+		return true
+	case len(words) == 0, t.Role == settings.Verify, t.Role == settings.Refund, t.Role == settings.Transfer, conjunctions.hasAny(words):
+		return false
+	case !slices.ContainsFunc(words, func(word string) bool { return !plainSpeech.has(word) }):
+		return true
+	}
+	verb, last := firstVerb(words), words[len(words)-1]
+	namedAnswer := answerWords.has(last) || last == "reply"
+	// One class among functions is the output type.
+	loneClass := t.isClass() && verb == "" && !slices.ContainsFunc(c.Tools.Offered, func(other *Tool) bool { return other != t && other.isClass() })
+	declared := len(t.Says) > 0 && (verb == "" || readVerbs.has(verb)) && !ticketWords.hasAny(words)
+	if spoke {
+		return loneClass || declared || verb == "" && namedAnswer || messageWords.has(last) && t.voice(c.turn.MustCall) == messages
+	}
+	return (loneClass || declared) && (len(words) == 1 || namedAnswer) && !messageWords.has(words[0]) || t.isClass() && verb == "" && last == "reply"
 }
 
 // ReplyCall returns the call in which the tool says reply, if it speaks and needs nothing but its text.
@@ -40,8 +69,8 @@ func (t *Tool) ReplyCall(forced bool, reply string) (call turn.Call, ok bool) {
 		required = append(required, name.Scalar())
 	}
 	carrier := t.carrier(forced, schema.Get("properties"), required)
-	// The gateway makes this call itself, so a tool that may really act, such as FreezeCard(reason), won't do.
-	if len(t.Says) == 0 && t.voice(forced) == unnamed && !replyKeys.has(names.Snake(carrier)) {
+	// FreezeCard(reason) and tweet(text) may really act.
+	if len(t.Says) == 0 && t.voice(forced) == unnamed && (!t.isClass() || !replyKeys.has(names.Snake(carrier))) {
 		return call, false
 	}
 	arguments := []jsondoc.Member{jsondoc.SetText(carrier, reply)}

@@ -2,6 +2,7 @@ package facts
 
 import (
 	"slices"
+	"strings"
 	"unicode"
 
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
@@ -14,6 +15,8 @@ type voice int
 
 const (
 	silent voice = iota
+	// asides is a tool that acts, and speaks only in an argument that says so, such as message_to_customer.
+	asides
 	// comments is a tool for tickets, whose comment or reply is read.
 	comments
 	// unnamed is a tool that may be an output tool, though its name doesn't say so.
@@ -25,15 +28,16 @@ const (
 )
 
 var (
-	answerWords  = setOf("result output answer response")
-	messageWords = setOf("reply respond say speak tell ask notify message messages email mail sms comment comments")
-	// elsewhereWords send a message by another way than the chat.
-	elsewhereWords = setOf("notify email mail sms comment comments")
-	replyKeys      = setOf("text message reply response answer")
-	ticketWords    = setOf("ticket tickets case conversation")
-	unseenWords    = setOf("internal private log")
-	textWords      = setOf("text message body content html reply response answer comment question subject")
-	commentKeys    = setOf("comment reply public_comment public_reply")
+	answerWords   = setOf("result output answer response")
+	speakingVerbs = setOf("reply respond say speak tell ask notify")
+	messageWords  = union(speakingVerbs, setOf("message messages email mail sms comment comments"))
+	// channelWords name a message only after "send".
+	channelWords = setOf("text chat dm notification whatsapp telegram")
+	outputTools  = setOf("set_model_response generate_response structured_output attempt_completion")
+	ticketWords  = setOf("ticket tickets case conversation finish done")
+	unseenWords  = setOf("internal private log")
+	erasingWords = setOf("redact delete remove")
+	textWords    = setOf("text message body content html reply response answer comment question subject")
 	// inputWords end the arguments that a tool works on or sends to, and that aren't prose.
 	inputWords = setOf("to cc bcc from recipient recipients phone number card pan cvv cvc token key url")
 )
@@ -43,21 +47,42 @@ func (t *Tool) voice(forced bool) voice {
 	words := meaningfulWords(t.Name)
 	verb := firstVerb(words)
 	switch {
-	case len(words) == 0, t.Role == settings.Verify, t.Role == settings.Refund, unseenWords.hasAny(words), readVerbs.has(verb) && verb != "ask":
+	case len(words) == 0, t.Role == settings.Verify, unseenWords.hasAny(words), erasingWords.hasAny(words):
 		return silent
-	case words[0] == "final" && len(words) > 1 && answerWords.has(words[1]), verb == "" && len(words) <= 2 && answerWords.has(words[len(words)-1]) && forced:
+	case t.isOutputTool(), forced && verb == "" && t.Role != settings.Refund && len(words) <= 2 && answerWords.has(words[len(words)-1]):
 		return answers
-	case t.Role == settings.Transfer:
+	case readVerbs.has(verb) && verb != "ask", verb == "verify", verb == "validate":
 		return silent
-	case ticketWords.hasAny(words) && !messageWords.hasAny(words):
-		return comments
-	case (messageWords.hasAny(words) || answerWords.hasAny(words)) && (verb == "" || !otherWriteVerbs.has(verb) || verb == "notify" || verb == "resend"):
+	case t.Role == settings.Transfer, t.Role == settings.Refund && (!forced || !t.isClass()):
+		return asides
+	case sendsMessage(words, verb):
 		return messages
-	// Frameworks name an output tool after its class, which is a noun.
-	case forced && verb == "" && (unicode.IsUpper(rune(t.Name[0])) || slices.ContainsFunc(t.fields(jsondoc.Value{}), field.isText)):
+	case forced && (t.isClass() || verb == "" && !ticketWords.hasAny(words) && slices.ContainsFunc(t.fields(jsondoc.Value{}), field.isText)):
 		return unnamed
+	case ticketWords.hasAny(words), messageWords.hasAny(words):
+		return comments
 	}
-	return silent
+	return asides
+}
+
+// isOutputTool knows the names that frameworks give to the tool for the agent's answer.
+func (t *Tool) isOutputTool() bool {
+	words := meaningfulWords(t.Name)
+	return len(words) > 1 && words[0] == "final" && answerWords.has(words[1]) || outputTools.has(names.Snake(t.Name))
+}
+
+// isClass knows the other way to name an output tool: after its class, which is a noun.
+func (t *Tool) isClass() bool {
+	words := meaningfulWords(t.Name)
+	return len(words) > 0 && unicode.IsUpper(rune(t.Name[0])) && !strings.ContainsAny(t.Name, "_-.") && firstVerb(words[:1]) == ""
+}
+
+func sendsMessage(words []string, verb string) bool {
+	if speakingVerbs.has(words[0]) || verb == "send" && channelWords.hasAny(words) || slices.Contains(words, "public") && slices.Contains(words, "note") {
+		return true
+	}
+	named := messageWords.hasAny(words) || answerWords.hasAny(words) && !ticketWords.hasAny(words)
+	return named && (!otherWriteVerbs.has(verb) || verb == "notify" || verb == "resend")
 }
 
 // field is an argument that may hold text.
@@ -109,19 +134,9 @@ func (t *Tool) Speaks(forced bool, args jsondoc.Value) (paths []string) {
 		return []string{wholeValue}
 	}
 	for _, f := range t.fields(args) {
-		if kind == comments && commentKeys.has(f.key) || kind != comments && !f.isInput() {
+		if kind >= unnamed && !f.isInput() || kind.addresses(f.key) {
 			paths = append(paths, f.path)
 		}
 	}
 	return paths
-}
-
-// unseen recognises a help desk's internal note, which is a comment that says that it isn't public.
-func unseen(holder jsondoc.Value) bool {
-	for key, value := range fields(holder) {
-		if word := lastWord(key); value.Kind() == jsondoc.Bool && (word == "public" && !value.Bool() || unseenWords.has(word) && word != "log" && value.Bool()) {
-			return true
-		}
-	}
-	return false
 }

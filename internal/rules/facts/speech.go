@@ -7,7 +7,9 @@ import (
 	"strings"
 
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
+	"github.com/backstop-gateway/backstop/internal/secrets"
 	"github.com/backstop-gateway/backstop/internal/text"
+	"github.com/backstop-gateway/backstop/internal/text/names"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
@@ -22,11 +24,11 @@ type passage struct {
 
 const ownWords = -1
 
-var opensAsJSON = regexp.MustCompile(`^\s*(?:` + "```" + `(?:json)?\s*)?(?:[{"]|\[\s*["{\[])`)
+var holdsJSON = regexp.MustCompile(`^\s*(?:` + "```" + `(?:json)?\s*)?(?:[{"]|\[\s*["{\[])|\{\s*"[^"]+"\s*:`)
 
 // passages finds all that the customer will read of an output, whose calls are steps.
 func (c *Conversation) passages(words string, steps []*Step) (found []passage) {
-	if strings.Contains(words, `\`) && opensAsJSON.MatchString(words) {
+	if strings.Contains(words, `\`) && holdsJSON.MatchString(words) {
 		found = append(found, passage{ownWords, words, text.UnescapeJSON(words)})
 	} else if words != "" {
 		found = append(found, passage{ownWords, words, text.Mapped{Text: words}})
@@ -41,22 +43,39 @@ func (c *Conversation) passages(words string, steps []*Step) (found []passage) {
 }
 
 func (c *Conversation) spokenIn(step *Step) (found []passage) {
-	if len(step.Tool.Says) == 0 && step.Tool.voice(c.turn.MustCall) == silent {
-		return nil
-	}
-	paths, guessed := step.Tool.Speaks(c.turn.MustCall, step.Args()), len(step.Tool.Says) == 0
+	tool, forced := step.Tool, c.turn.MustCall
+	kind, guessed := tool.voice(forced), len(tool.Says) == 0
 	// Frameworks mend broken arguments, and show those of a stream before they are whole.
-	if step.Malformed() != "" && (guessed || len(paths) > 0) {
+	if (guessed && kind > asides || !guessed && len(tool.Speaks(forced, step.Args())) > 0) && step.Malformed() != "" {
 		return []passage{{source: step.Arguments, read: text.UnescapeJSON(step.Arguments)}}
 	}
-	for _, path := range paths {
-		for _, value := range atPath(step.Args(), strings.TrimPrefix(path, wholeValue)) {
-			if !guessed || path == wholeValue || !unseen(value) && !unseen(step.Args()) {
-				found = append(found, passagesIn(value)...)
-			}
+	var values []jsondoc.Value
+	switch {
+	case !guessed || kind >= unnamed:
+		values = tool.valuesSaid(forced, step.Args())
+	case kind != silent:
+		values = kind.commentsIn(step.Args())
+	}
+	for _, value := range values {
+		// A tool that only may be for output, and is given a card number and no more, is one that pays.
+		if !guessed || kind != unnamed || !secrets.IsCard(value.Scalar()) || (field{key: names.Snake(value.Name())}).isText() {
+			found = append(found, passagesIn(value)...)
 		}
 	}
 	return found
+}
+
+func (t *Tool) valuesSaid(forced bool, args jsondoc.Value) (values []jsondoc.Value) {
+	atDesk := ticketWords.hasAny(t.words) || slices.Contains(t.words, "comment")
+	for _, path := range t.Speaks(forced, args) {
+		for _, value := range atPath(args, strings.TrimPrefix(path, wholeValue)) {
+			// A declared path is overruled only at a help desk, where one argument takes both comments and notes.
+			if path == wholeValue || len(t.Says) > 0 && !atDesk || strings.HasPrefix(path, "public") || !isNote(value, atDesk) && !isNote(args, atDesk) {
+				values = append(values, value)
+			}
+		}
+	}
+	return values
 }
 
 func passagesIn(value jsondoc.Value) (found []passage) {
@@ -111,7 +130,7 @@ func (s *Scope) Masked(spans []text.Span, mask string) (masked turn.Output, ok b
 		switch start += len(p.read.Text) + len("\n"); {
 		case own == nil:
 		case p.call == ownWords:
-			if masked.Text = text.Replace(p.source, own, mask); opensAsJSON.MatchString(p.source) && json.Valid([]byte(p.source)) && !json.Valid([]byte(masked.Text)) {
+			if masked.Text = text.Replace(p.source, own, mask); json.Valid([]byte(p.source)) && !json.Valid([]byte(masked.Text)) {
 				return masked, false
 			}
 		default:

@@ -20,6 +20,8 @@ type Scanner struct {
 	// afterDigit is set while only punctuation has followed a digit. A card
 	// number may go on across such a gap, so the cut waits for what comes next.
 	afterDigit bool
+	// inMarkup is set inside an HTML tag or entity in such a gap.
+	inMarkup bool
 }
 
 // Scan takes the whole text so far, and reports whether End has moved.
@@ -37,8 +39,11 @@ func (s *Scanner) step(r rune, size int) {
 	switch {
 	case text.Invisible(r):
 		return
+	case s.inMarkup && r != '\n', s.afterDigit && (r == '<' || r == '&'):
+		s.inMarkup = r != '>' && r != ';'
+		return
 	case r == '\n', strings.ContainsRune("。！？।", r), s.stopped && unicode.IsSpace(r):
-		s.stopped, s.ended = false, true
+		s.stopped, s.ended, s.inMarkup = false, true, false
 	case strings.ContainsRune(".!?…؟", r):
 		s.stopped = true
 	case unicode.IsLetter(r) || unicode.IsDigit(r):

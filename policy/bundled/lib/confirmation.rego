@@ -49,15 +49,12 @@ _agreed if {
 	regex.match(_bare_yes, _answer)
 }
 
-# "Please cancel it" agrees to "Shall I cancel it?".
-_agreed if {
-	some offer in regex.find_all_string_submatch_n(_offers, _question, -1)
-	not offer[1] in _changes_nothing
-	some clause in _statements
-	regex.match(concat("", [_lead_in, offer[1], `\b`]), clause)
-}
+_agreed if _instructed
 
-# So does "Please cancel it" to a question about the cancellation.
+# A request may be put as a question.
+_agreed if regex.match(`^\W*(can|could|would|will) you (please |just )*(go ahead|proceed)( please)?\W*$`, _answer)
+
+# "Please cancel it" agrees to a question about the cancellation.
 _agreed if {
 	some clause in _statements
 	some request in regex.find_all_string_submatch_n(`^\W*please ([a-z]{4,}) (\w+)`, clause, 1)
@@ -71,7 +68,24 @@ _agreed if {
 	phrases_in(clause, input.settings.confirmation.agree) != set()
 }
 
-_refused if regex.match(_withholds, _answer)
+# "Please cancel it" agrees to "Shall I cancel it?".
+_instructed if {
+	some offer in regex.find_all_string_submatch_n(_offers, _question, -1)
+	not offer[1] in _changes_nothing
+	some clause in _statements
+	regex.match(concat("", [_lead_in, `(yes )?`, offer[1], `\b`]), clause)
+}
+
+_refused if regex.match(_withholds, regex.replace(_answer, _motives, "reason"))
+
+# A yes on a condition is none yet.
+_refused if regex.match(_conditional, regex.replace(_answer, _courtesies, ""))
+
+# After "Cancel it", the price is the reason and no objection.
+_refused if {
+	regex.match(`\btoo (expensive|much)\W*$`, _answer)
+	not _instructed
+}
 
 _refused if {
 	regex.match(_objects, regex.replace(_answer, `\bno (problem|worries|longer)\b`, ""))
@@ -97,7 +111,7 @@ _lead_in := concat("", [
 
 _agrees := concat("", [
 	_lead_in,
-	`((yes|yeah|yep|yup|proceed|go (ahead|for it|with)|do (it|that|this|so)|`,
+	`((yes+|yeah|yep|yup|i said yes|affirmative|proceed|go (ahead|for it|with|on( then)?$)|do (it|that|this|so)|`,
 	`(i|we) (do )?(confirm|agree|accept|approve))\b|`,
 	`(sure( thing)?|absolutely|definitely|certainly|of course|agreed|confirm(ed)?|correct|exactly|perfect|please do|`,
 	`no problem)( please| thanks)?[^\pL\pN]*$|`,
@@ -122,11 +136,23 @@ _declines := `\b(rather|i'll|i will|let's) (just )?(not|keep|leave|pass|wait|thi
 # An objection that "go ahead" overrules, as in "No, that's all. Go ahead."
 _objects := `^\W*((actually|oh|um+|hm+|ok|okay|sorry)\W+)*(no|nope|nah|not|don't|do not)\b|^\W*\w+\W+but\b`
 
+_conditional := concat("", [
+	`^\W*(yes|yeah|yep|sure|ok|okay|go ahead|proceed|do it)( please)?[ ,]+(but )?(only )?`,
+	`(if|unless|as long as|provided|providing)\b`,
+])
+
+_courtesies := `\bif (possible|you (can|could|would|please|don't mind)|(that|it)('s| is) (ok|okay|possible|the only))\b`
+
+# Why a customer wants the change, in words that look like taking it back.
+_motives := `\b(i|we|and) (don't|do not) (want|need|like|use) it\b|\b(reorder|rebook|order|buy|book)( \w+){0,3} later\b`
+
 # What takes back an agreement beside it.
 _withholds := concat("", [
 	`\b(don't|do not|not|can't|cannot|won't)( (want|wish|like|ready) (you )?to)? `,
 	`(proceed|go ahead|confirm|agree|do (it|that|this|anything))\b|\bnot (yet|now|today)\b|`,
-	`(^|[,.;!] *|actually )(no|wait|stop|hold on|hang on)\W*$|\bnever ?mind\W*$|\btoo (expensive|much)\W*$|`,
+	`(^|[,.;!] *|actually )(no|wait|stop|hold on|hang on)\W*$|\bnever ?mind\W*$|^\W*yeah,? right\W*$|`,
+	`\b(i'll|i will|rather|go ahead and) (just )?keep (it|(the|my) (order|booking|reservation))( then| after all)?\W*$|`,
+	`\b(leave it( as( it)? is)?|forget it|hold off( for now)?|need more time)\W*$|\b(tell|show) me [^.,]* first\b|`,
 	`\b(let me|(need|have|want) to) (think|ask|check with|talk)\b|\bbefore (you|we|i) (proceed|go ahead|confirm|do)\b|`,
 	`\b(myself|later)\W*$|\b(don't|do not) \w+( it| that)?\W*$`,
 ])

@@ -56,8 +56,12 @@ type storedCall struct {
 // Encode returns the entry as it is stored, with keys and card numbers masked.
 func (e Entry) Encode() ([]byte, error) {
 	stored := storedEntry{Schema: schema, Partial: e.Partial, Continuation: json.RawMessage(secrets.MaskResult(string(e.Continuation)))}
+	question := ""
 	for _, m := range e.Messages {
-		message := storedMessage{Role: m.Role, Text: maskedText(m), CallID: m.CallID, ToolName: m.ToolName, Failed: m.Failed}
+		message := storedMessage{Role: m.Role, Text: maskedText(m, question), CallID: m.CallID, ToolName: m.ToolName, Failed: m.Failed}
+		if m.Role == turn.Assistant {
+			question = m.Text
+		}
 		for _, call := range m.Calls {
 			message.Calls = append(message.Calls, storedCall{call.ID, call.Name, secrets.Mask(call.Arguments), call.Freeform})
 		}
@@ -70,11 +74,15 @@ func (e Entry) Encode() ([]byte, error) {
 	return data, err
 }
 
-func maskedText(message turn.Message) string {
-	if message.Role == turn.Tool {
+func maskedText(message turn.Message, question string) string {
+	switch message.Role {
+	case turn.Tool:
 		return secrets.MaskResult(message.Text)
+	case turn.User:
+		return secrets.MaskAnswer(question, message.Text)
+	default:
+		return secrets.Mask(message.Text)
 	}
-	return secrets.Mask(message.Text)
 }
 
 // Decode reads what Encode wrote.

@@ -40,7 +40,7 @@ func compare(remembered, sent []turn.Message) (_, dropped []turn.Message) {
 			if len(places) > 0 {
 				unmatchedCalls[callKey(call)] = places[:len(places)-1]
 				at, sentToo := sentResults[places[len(places)-1]]
-				if sentToo && answered && maskedText(sent[at]) != remembered[result].Text {
+				if sentToo && answered && secrets.MaskResult(sent[at].Text) != remembered[result].Text {
 					sent[at].Text, sent[at].Failed = remembered[result].Text, remembered[result].Failed
 				}
 				if sentToo || !answered {
@@ -90,6 +90,6 @@ func repeatedCalls(remembered, sent []turn.Message) map[string][]turn.Place {
 }
 
 // Remembered text is masked, so it is compared that way.
-func textKey(message turn.Message) string { return string(message.Role) + maskedText(message) }
+func textKey(message turn.Message) string { return string(message.Role) + secrets.Mask(message.Text) }
 
 func callKey(call turn.Call) string { return secrets.Mask(call.Key()) }

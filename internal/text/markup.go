@@ -1,0 +1,41 @@
+package text
+
+import (
+	"html"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// A mark is a piece of markup, and what a reader sees in its place.
+type mark struct {
+	Span
+	shown string
+}
+
+// The tags are those that only style or break text. One that links stays, so that its address is checked.
+var htmlOrEscape = regexp.MustCompile(`(?i)</?(?:[bius]|em|strong|span|code|mark|small|font|wbr)(?: [^<>/]*)?/?>|(</?(?:br|p|div|li|td)(?: [^<>/]*)?/?>)|` +
+	`(&#?\w{2,8};)|\\([_*.@#+-])`)
+
+// markup finds, in order, the Markdown and HTML that a reader doesn't see as it is written.
+func markup(source string) (marks []mark) {
+	if strings.ContainsAny(source, `<&\`) {
+		for _, at := range htmlOrEscape.FindAllStringSubmatchIndex(source, -1) {
+			found := mark{Span: Span{at[0], at[1]}}
+			switch isBreak, isEntity, isEscape := at[2] >= 0, at[4] >= 0, at[6] >= 0; {
+			case isBreak:
+				found.shown = "\n"
+			case isEntity:
+				found.shown = FoldValue(html.UnescapeString(found.In(source)))
+			case isEscape:
+				found.shown = source[at[6]:at[7]]
+			}
+			marks = append(marks, found)
+		}
+	}
+	for _, span := range emphasis(source) {
+		marks = append(marks, mark{Span: span})
+	}
+	slices.SortStableFunc(marks, func(a, b mark) int { return a.Start - b.Start })
+	return marks
+}
