@@ -136,6 +136,32 @@ func TestShopifysSecondLineItem(t *testing.T) {
 	checkAll(t, examples)
 }
 
+func TestWhatShopifysRefundsComeTo(t *testing.T) {
+	order := shown(`{"id":"A1","total_price":"1100.00","total_shipping_price_set":{"shop_money":{"amount":"450.00"}},"line_items":[
+		{"id":1,"admin_graphql_api_id":"gid://shopify/LineItem/1","price":"100.00","quantity":7,"discount_allocations":[{"amount":"70.00"}]},{"id":2,"price":"20.00","quantity":1}]}`)
+	const one = `"refund_line_items":[{"line_item_id":1,"quantity":1}]`
+	examples := map[string]example{}
+	for arguments, over := range map[string]string{
+		one: "",
+		`"refundLineItems":[{"lineItemId":"gid://shopify/LineItem/1","quantity":5}]`: "",
+		`"refund_line_items":[{"line_item_id":1,"quantity":6}]`:                      "540",
+		one + `,"shipping":{"amount":"5.00"}`:                                        "",
+		one + `,"shipping":{"amount":"411.00"}`:                                      "501",
+		one + `,"shipping":{"full_refund":true}`:                                     "540",
+		one + `,"shipping":{"amount":400},"transactions":[{"amount":"490.00"}]`:      "",
+		one + `,"transactions":[{"amount":"300.00"},{"amount":"201.00"}]`:            "501",
+		one + `,"transactions":[{"amount":"900.00"},{"amount":"-800.00"}]`:           "may be the amount",
+		one + `,"shipping":{"amount":5},"extra":{"amount":900}`:                      "may be the amount",
+	} {
+		e := example{history: order, output: calls("create_refund", `{"order_id":"A1",`+arguments+`}`)}
+		if over != "" {
+			e.want, e.reason = amount, over
+		}
+		examples[arguments] = e
+	}
+	checkAll(t, examples)
+}
+
 func TestMinorUnitsAndCurrencies(t *testing.T) {
 	const caps = "refunds: {cap: {USD: 500, kwd: 450, JPY: 60000}}"
 	paidIn := func(currency, total string) history {

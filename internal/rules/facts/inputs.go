@@ -21,11 +21,11 @@ type input struct {
 func schemaInputs(schema jsondoc.Value) (inputs []input) {
 	for key, property := range fields(firstAtPath(schema, "properties")) {
 		types := string(firstAtPath(property, "type").Raw())
-		for _, option := range atPath(property, "anyOf.*.type") {
-			types += option.Scalar()
+		allows := func(kind string) bool {
+			return strings.Contains(types, kind) || slices.ContainsFunc(atPath(property, "anyOf.*.type"), func(option jsondoc.Value) bool { return option.Scalar() == kind })
 		}
-		number := strings.Contains(types, "number") || strings.Contains(types, "integer")
-		inputs = append(inputs, input{key, number && !firstAtPath(property, "enum").Exists(), strings.Contains(types, "object")})
+		number := allows("number") || allows("integer")
+		inputs = append(inputs, input{key, number && !firstAtPath(property, "enum").Exists(), allows("object")})
 		inputs = append(inputs, schemaInputs(property)...)
 	}
 	return inputs

@@ -139,12 +139,12 @@ func (c *Conversation) ledger(history []*Step) []payment {
 func (c *Conversation) payment(step *Step, history []*Step, paid []payment) payment {
 	p := payment{step: step, at: len(history), orders: step.orderIDs(), currency: c.currencyOf(step, history)}
 
-	_, value, problem := step.amountArgument()
+	amountKey, value, problem := step.amountArgument()
 	if p.problem = problem; problem != "" {
 		return p
 	}
 	if value.Exists() {
-		p.amount, p.problem = c.statedAmount(step, value, p.currency)
+		p.amount, p.problem = c.statedAmount(step, amountKey, value, p.currency)
 		return p
 	}
 
@@ -155,8 +155,8 @@ func (c *Conversation) payment(step *Step, history []*Step, paid []payment) paym
 		p.problem = fmt.Sprintf("%s gives no amount, and no tool result shows the order's total; look the order up first, or set the lookup's result.total in policy.yaml", step.Name)
 		return p
 	}
-	if items := step.items(); len(items) > 0 {
-		p.amount = order.record.costOf(c, items, step.amountUnit())
+	if len(step.items()) > 0 {
+		p.amount = order.record.costOf(c, step)
 		p.atMost = p.amount == nil
 	}
 	if p.amount == nil {
@@ -168,7 +168,7 @@ func (c *Conversation) payment(step *Step, history []*Step, paid []payment) paym
 	return p
 }
 
-func (c *Conversation) statedAmount(step *Step, value jsondoc.Value, currency string) (*Money, string) {
+func (c *Conversation) statedAmount(step *Step, amountKey string, value jsondoc.Value, currency string) (*Money, string) {
 	amount, ok := readAmount(value)
 	unit := step.amountUnit()
 	switch {
@@ -178,7 +178,7 @@ func (c *Conversation) statedAmount(step *Step, value jsondoc.Value, currency st
 		return nil, fmt.Sprintf("the amount %s is not a whole number of minor units; if %s takes major units, set tools.%[2]s.unit in policy.yaml", amount, step.Name)
 	}
 	for key, extra := range fields(step.Args()) {
-		if more, ok := readAmount(extra); ok && extraKeys.has(key) && amount.IsPositive() && step.Tool.Amount == "" {
+		if more, ok := readAmount(extra); ok && extraKeys.has(key) && amount.IsPositive() && step.Tool.Amount == "" && amountKey != "transactions" {
 			amount = amount.Add(more.Abs())
 		}
 	}

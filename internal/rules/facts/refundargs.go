@@ -40,9 +40,18 @@ func (s *Step) amountArgument() (key string, value jsondoc.Value, problem string
 	if value.Exists() {
 		return key, value, ""
 	}
+	if sum := s.transactionsSum(); sum.Exists() && s.Tool.Amount == "" {
+		return "transactions", sum, ""
+	}
 	// A number under a name that isn't known may be the amount, so it can't be taken as left out.
 	orderKey, _ := s.OrderID()
+	shipping := firstAtPath(s.argument("shipping"), "amount")
 	for name, leaf := range leaves("", s.Args()) {
+		if name == "amount" && shipping.Exists() && s.byLineItems() {
+			// One amount is the shipping's, which is added to the items' cost.
+			shipping = jsondoc.Value{}
+			continue
+		}
 		if _, numeric := readAmount(leaf); numeric && name != orderKey && !IsIDKey(name) && !countKeys.has(lastWord(name)) && !itemKeys.has(name) {
 			return "", value, fmt.Sprintf("%q may be the amount; set tools.%s.amount in policy.yaml", name, s.Name)
 		}
@@ -79,7 +88,7 @@ func (s *Step) mayOmit(key string, value jsondoc.Value) bool {
 	if value.Kind() == jsondoc.Null {
 		return parameter.nullable
 	}
-	return s.Tool.parameters != nil && (!parameter.required || parameter.nullable)
+	return (s.Tool.parameters != nil || s.byLineItems()) && (!parameter.required || parameter.nullable)
 }
 
 func (t *Tool) amountParameter() (best string) {

@@ -12,27 +12,86 @@ import (
 // A word that is missing from these lists can only keep a text from verifying.
 var (
 	verifiedWords = setOf("verified authenticated confirmed passed approved identified 验证成功 验证通过 身份验证成功 身份验证通过 认证成功")
-	workedWords   = setOf("success successful successfully succeeded ok true yes valid correct match matched matches granted allowed")
+	workedWords   = setOf("success successful successfully succeeded ok true yes valid correct correctly match matched matches granted allowed")
 	// plainVocabulary says nothing either way.
 	plainVocabulary = union(personWords, setOf(`the a an this that their your his her our they you we it is are was has have been and as for of
 		with by via to in on now all both can may please proceed continue thank thanks welcome back hello hi found record records
 		identity id verification authentication check checks credentials details information provided file holder access code status
-		result login refund how i help complete completed active full fully good standing using s enabled date number`))
+		result login refund how i help complete completed active full fully good standing using s enabled date number
+		security kyc two factor against last logged loaded located unlocked assist`))
 	// These only tell a clear no, and a step still to come, from what is unclear.
 	deniedWords = setOf(`not no t never fail failed failure unable cannot invalid incorrect wrong unverified unauthorized mismatch
 		deny denied rejected declined error err false none null unknown expired locked blocked suspended frozen banned fraud 0`)
 	waitingWords = setOf("pending sent required requires need needs needed awaiting must partial partially review once if until before only except ask different another")
 
 	reassurance = regexp.MustCompile(`(?i)\bno (?:further |additional |more )?(?:issues?|problems?|errors?|action|steps?|verification)(?: (?:is|are|was|were))?(?: (?:found|required|needed))?|` +
-		`\b(?:do not|don't|never) share\b.*|^not[ _](?:required|needed|applicable|enabled)$|^2\d\d$|[✅✓✔\x{fe0f}]`)
+		`\bwith high confidence|\b(?:do not|don't|never) share\b.*|^not[ _](?:required|needed|applicable|enabled)$|^2\d\d$|[✅✓✔\x{fe0f}]`)
 	fullName = regexp.MustCompile(`^\p{Lu}\p{Ll}+(?: \p{Lu}[\p{L}'-]+)+$`)
 	// personName is a name where a sentence expects one. The groups are the words around it.
 	personName = regexp.MustCompile(`\b((?i:for|as|customer|user|back|welcome|hello|hi|thanks|thank you|name:),? )\p{Lu}\p{Ll}+(?: \p{Lu}[\p{L}'-]+)*|` +
-		`(^|[:(] ?)\p{Lu}\p{Ll}+ \p{Lu}[\p{L}'-]+($|[.,)]| \(| is | has | was )`)
-	bareID = regexp.MustCompile(`^#?[A-Za-z0-9][\w.@|:/-]*$`)
+		`(^|[:(] ?|[Cc]ustomer is )\p{Lu}\p{Ll}+ \p{Lu}[\p{L}'-]+($|[.,)]| [(<]| is | has | was )`)
+	// score is how many parts of a check passed, as in "2 of 2". An attempt's number is none.
+	score = regexp.MustCompile(`(?i)(attempt |[/\d])?\b(\d{1,2})(?: (?:out )?of |/)(\d{1,2})\b(/)?`)
+	// sequel starts a second statement within the verdict's own sentence.
+	sequel = regexp.MustCompile(`(?i)\b(verified|authenticated|confirmed|successful(?:ly)?)(?: and | \(| [-–—] )`)
+	// leave is what a verdict allows, whatever follows.
+	leave = regexp.MustCompile(`^(?:(?:the|you|they|is|are|now|customer|user|caller) )*(?:(?:eligible|able|cleared|authori[sz]ed|entitled) (?:for|to)|(?:can|may) (?:now|proceed))\b`)
+	// standing is a statement on the check or the account itself, every word of which matters.
+	standing = regexp.MustCompile(`\b(?:verification|identity|authentication|account|customer|caller|user) (?:is|was|has been|may be)\b|\b(?:verification|identity|authentication) has\b`)
+	bareID   = regexp.MustCompile(`^#?[A-Za-z0-9][\w.@|:/-]*$`)
 	// shortCode is an HTTP status or an error code such as E404, not a customer.
 	shortCode = regexp.MustCompile(`^(?i:e|http)?[_-]?\d{1,3}$`)
 )
+
+// clause is one statement in a verification's prose.
+type clause struct {
+	text  string
+	words []string
+	// unknown counts the words that aren't understood.
+	unknown int
+	// onDetail is set when it speaks of one detail, such as the email.
+	passes, onDetail bool
+}
+
+func clausesOf(text string) (clauses []clause) {
+	for line := range strings.Lines(sequel.ReplaceAllString(withoutNames(text), "$1\n")) {
+		for _, part := range clauseBreak.Split(line, -1) {
+			words := spokenWords(part)
+			// A PIN that is accepted was right. A request that is accepted has only been received.
+			if at := slices.Index(words, "accepted"); at > 0 && isDetail(words[at-1]) && proofWords.has(words[at-1]) {
+				words[at] = "correct"
+			}
+			clauses = append(clauses, clause{
+				text: part, words: words, unknown: len(slices.DeleteFunc(slices.Clone(words), isKnownWord)),
+				passes: verifiedWords.hasAny(words) || workedWords.hasAny(words), onDetail: slices.ContainsFunc(words, isDetail),
+			})
+		}
+	}
+	return clauses
+}
+
+// isPlain reports whether the clause is a statement in known words. A question or a request is none, though it may follow a verdict.
+func (c clause) isPlain(afterVerdict bool) bool {
+	// Details that are only mentioned, and not given or passed, may be the ones at fault.
+	loose := c.onDetail && !c.passes && !strings.ContainsAny(c.text, ":=")
+	asks := (!afterVerdict || c.passes) && strings.Contains(c.text, "?") || !afterVerdict && slices.Contains(c.words, "please")
+	return c.unknown == 0 && !loose && !asks
+}
+
+// isVerdict reports whether a plain clause passes the customer, and not just one detail.
+func (c clause) isVerdict() bool {
+	return verifiedWords.hasAny(c.words) && (!c.onDetail || slices.Contains(c.words, "identity")) ||
+		c.passes && slices.Contains(c.words, "verification") && !slices.Contains(c.words, "completed")
+}
+
+// mayFollowVerdict knows advice, leave to go on, and a trait of the customer.
+func (c clause) mayFollowVerdict() bool {
+	said := strings.Join(c.words, " ")
+	isTrait := traitWords.hasAny(c.words) || strings.HasSuffix(said, " member")
+	// Leave to be verified shows that the verdict was on something less.
+	allows := leave.MatchString(said) && !strings.Contains(said, "verif")
+	return !c.onDetail && (allows || isTrait || 2*c.unknown < len(c.words) && !standing.MatchString(said))
+}
 
 // weighText reads prose clause by clause. One must give the verdict in words that
 // are all known, and each of the others must be explained.
@@ -40,38 +99,36 @@ func (s *Step) weighText(text string) (e evidence) {
 	text = reassurance.ReplaceAllString(s.withoutEchoes(strings.TrimSpace(text)), "")
 	// A code alone says something, and nothing that can be read.
 	e.unexplained = isData(text) || strings.ContainsFunc(text, func(r rune) bool { return unicode.Is(unicode.So, r) })
-	// whole is set by a verdict on the customer, and not on one detail such as their email.
-	whole := false
-	var clauses []string
-	for line := range strings.Lines(withoutNames(text)) {
-		clauses = append(clauses, clauseBreak.Split(line, -1)...)
-	}
-	for _, clause := range clauses {
-		words := spokenWords(clause)
-		passes := verifiedWords.hasAny(words) || workedWords.hasAny(words)
-		onDetail := slices.ContainsFunc(words, isDetail)
-		if denied, waits := deniedWords.hasAny(words), waitingWords.hasAny(words); denied || waits {
-			return evidence{failed: denied && !whole, waiting: true, unexplained: true}
-		}
-		unknown := slices.DeleteFunc(slices.Clone(words), isKnownWord)
-		// Details that are only mentioned, and not given or passed, may be the ones at fault.
-		loose := onDetail && !passes && !strings.ContainsAny(clause, ":=")
-		// A question or a request is no verdict, though it may follow one.
-		loose = loose || (!whole || passes) && strings.Contains(clause, "?") || !whole && slices.Contains(words, "please")
+	verdict := false
+	for _, c := range clausesOf(score.ReplaceAllStringFunc(text, scoreInWords)) {
+		denied := deniedWords.hasAny(c.words)
 		switch {
-		case len(unknown) == 0 && !loose:
-			e.worked = e.worked || passes
-			whole = whole || verifiedWords.hasAny(words) && (!onDetail || slices.Contains(words, "identity")) ||
-				passes && slices.Contains(words, "verification") && !slices.Contains(words, "completed") ||
-				s.Tool.isLookup && !personInText(clause).unknown()
-		// Advice, or a trait of the customer, may follow a verdict.
-		case whole && !onDetail && (2*len(unknown) < len(words) || traitWords.hasAny(words)):
+		case denied, waitingWords.hasAny(c.words):
+			return evidence{failed: denied && !verdict, waiting: true, unexplained: true}
+		case c.isPlain(verdict):
+			e.worked = e.worked || c.passes
+			verdict = verdict || c.isVerdict() || s.Tool.isLookup && !personInText(c.text).unknown()
+		case verdict && c.mayFollowVerdict():
+		// That all of something passed takes nothing from a verdict, and gives none.
+		case c.passes && !c.onDetail && c.words[0] == "all" && workedWords.has(c.words[len(c.words)-1]):
 		default:
 			e.unexplained = true
 		}
 	}
-	e.verified = whole && e.worked && !e.unexplained
+	e.verified = verdict && e.worked && !e.unexplained
 	return e
+}
+
+func scoreInWords(text string) string {
+	switch match := score.FindStringSubmatch(text); {
+	case strings.EqualFold(match[1], "attempt "):
+		return ""
+	case match[1] != "" || match[4] != "": // a date
+		return text
+	case match[2] == match[3] && match[2] != "0":
+		return "all"
+	}
+	return "partial"
 }
 
 // withoutNames keeps what only looks like a name, as in "Customer Unverified".

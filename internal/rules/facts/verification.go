@@ -22,7 +22,7 @@ var (
 	// traitWords mark what describes the customer or the call, and is no verdict on the check.
 	traitWords = setOf(`id uuid name username address addresses city country locale language currency timezone tier plan segment
 		role vip premium loyalty points balance membership subscription newsletter marketing preferences opt admin order orders cards methods
-		method channel token session reference at since date time timestamp expires ttl ms version livemode object meta metadata`)
+		method channel token session reference at since date time timestamp expires ttl ms version livemode created updated source object meta metadata`)
 	checkStems = strings.Fields("verif auth match valid ident pass confirm correct access")
 	nextStep   = regexp.MustCompile(`_required$|^(requires|needs)_|(code|otp|challenge|link)_sent$`)
 )
@@ -32,6 +32,14 @@ type evidence struct {
 	failed, waiting, verified bool
 	// worked is weaker than verified: anything unexplained outweighs it.
 	worked, unexplained bool
+}
+
+func (e *evidence) add(more evidence) {
+	e.failed = e.failed || more.failed
+	e.waiting = e.waiting || more.waiting
+	e.verified = e.verified || more.verified
+	e.worked = e.worked || more.worked
+	e.unexplained = e.unexplained || more.unexplained
 }
 
 // place is where in a result a field lies.
@@ -67,9 +75,7 @@ func (s *Step) verificationStatus() Status {
 	} else if s.summary.Exists() {
 		// A summary can take from the structured result, and can't overrule it.
 		beside := s.weighText(s.summary.Scalar())
-		e.waiting = e.waiting || beside.failed || beside.waiting
-		e.unexplained = e.unexplained || beside.unexplained
-		e.worked = e.worked || beside.verified
+		e.add(evidence{waiting: beside.failed || beside.waiting, unexplained: beside.unexplained, worked: beside.verified})
 	}
 	switch {
 	case e.failed:
@@ -118,73 +124,95 @@ func (s *Step) weighFields(e *evidence, parentKey string, parent jsondoc.Value, 
 func (s *Step) weighField(e *evidence, key string, value jsondoc.Value, at place) {
 	switch isFlag := value.Kind() == jsondoc.Bool; {
 	case verdictKeys.has(key), key == "result" && isFlag:
-		e.verified = e.verified || isTrue(value) && !at.inPart
-		e.worked = e.worked || isTrue(value)
-		e.failed = e.failed || isFalse(value)
-		e.waiting = e.waiting || !isTrue(value) && !isFalse(value)
+		e.add(evidence{verified: isTrue(value) && !at.inPart, worked: isTrue(value), failed: isFalse(value), waiting: !isTrue(value) && !isFalse(value)})
 	case successKeys.has(key), wrappers.has(key) && isFlag:
-		e.worked = e.worked || isTrue(value)
-		e.failed = e.failed || isFalse(value)
-		e.unexplained = e.unexplained || !isTrue(value)
+		e.add(evidence{worked: isTrue(value), failed: isFalse(value), unexplained: !isTrue(value)})
 	case nextStep.MatchString(key):
-		e.waiting = e.waiting || isTrue(value)
-		e.unexplained = e.unexplained || !isFalse(value)
+		e.add(evidence{waiting: isTrue(value), unexplained: !isFalse(value)})
 	case wrappers.has(key) && isCustomerID(value.Scalar()):
 	// A record has a state and notes of its own.
 	case at.inRecord && (key == "state" || key == "note") && !deniedWords.has(strings.ToLower(value.Scalar())):
 	case statusKeys.has(key):
-		own := s.weighText(value.Scalar())
-		e.failed = e.failed || own.failed || brokenStatus.MatchString(value.Scalar())
-		e.waiting = e.waiting || own.waiting
-		e.verified = e.verified || own.verified && !at.inPart
-		e.worked = e.worked || own.worked
-		e.unexplained = e.unexplained || own.unexplained || isFlag && !value.Bool()
+		s.weighStatus(e, value, at)
 	case outcomeWords.has(lastWord(key)) && !zipKeys.has(key) && key != "country_code" && !isFlag, wrappers.has(key):
 		// Such a field may be about something else, so it yields to a verdict.
 		own := s.weighText(value.Scalar())
-		e.unexplained = e.unexplained || own.unexplained && !(key == "code" && isFalse(value))
-		e.worked = e.worked || own.verified || own.worked && isCheckKey(key)
+		e.add(evidence{unexplained: own.unexplained && (key != "code" || !isFalse(value)), worked: own.verified || own.worked && isCheckKey(key)})
 	case !s.explains(key, value, at):
 		e.unexplained = true
 		// Even a verdict doesn't outweigh a part of the check that failed.
-		e.waiting = e.waiting || isFalse(value) && (at.inChecks || strings.HasSuffix(key, "_match")) || key == "access" && s.weighText(value.Scalar()).failed
+		isPart := at.inChecks || strings.HasSuffix(key, "_match") || !at.inRecord && s.argument(key).Exists()
+		e.waiting = e.waiting || isFalse(value) && isPart || key == "access" && s.weighText(value.Scalar()).failed
+	}
+}
+
+func (s *Step) weighStatus(e *evidence, value jsondoc.Value, at place) {
+	own := s.weighText(value.Scalar())
+	own.failed = own.failed || brokenStatus.MatchString(value.Scalar())
+	// "result": "match" says what "match": true does.
+	own.verified = (own.verified || own.worked && strings.HasPrefix(strings.ToLower(value.Scalar()), "match") && !own.unexplained) && !at.inPart
+	own.unexplained = own.unexplained || value.Kind() == jsondoc.Bool && !value.Bool()
+	e.add(own)
+}
+
+// topic is what a key says that its field is about.
+type topic struct {
+	credential, trait, check bool
+	// customer is a flag that describes the customer.
+	customer bool
+}
+
+func (s *Step) topicOf(key string, at place) topic {
+	words := strings.Split(key, "_")
+	return topic{
+		credential: credentialWords.has(key) || zipKeys.has(key) || proofKeys.has(key) || emailKeys.has(key),
+		trait:      traitWords.hasAny(words) || personWords.hasAny(words) && len(words) > 1,
+		// A record's email_verified is about its past, and its zip_match about this lookup.
+		check: (isCheckKey(key) || lastWord(key) == "check" || workedWords.has(lastWord(key))) && (!s.Tool.isLookup || !at.inRecord || strings.Contains(key, "match")),
+		// Beside a customer's id, is_new and has_tickets describe the customer. is_owner and is_active might not.
+		customer: traitWords.hasAny(words) || (words[0] == "is" || words[0] == "has") && !slices.ContainsFunc(words[1:], isKnownWord) &&
+			!s.customerIn(s.result).unknown(),
 	}
 }
 
 // explains reports whether a field that is no verdict is known to be harmless.
 func (s *Step) explains(key string, value jsondoc.Value, at place) bool {
-	words, text := strings.Split(key, "_"), value.Scalar()
-	isCredential := credentialWords.has(key) || zipKeys.has(key) || proofKeys.has(key) || emailKeys.has(key)
-	isTrait := traitWords.hasAny(words) || personWords.hasAny(words) && len(words) > 1
-	// A record's email_verified is about its past, and its zip_match about this lookup.
-	onCheck := (isCheckKey(key) || lastWord(key) == "check" || workedWords.has(lastWord(key))) && (!s.Tool.isLookup || !at.inRecord || strings.Contains(key, "match"))
-	// Beside a customer's id, is_new and has_tickets describe the customer. is_owner and is_active might not.
-	describes := traitWords.hasAny(words) || (words[0] == "is" || words[0] == "has") && !slices.ContainsFunc(words[1:], isKnownWord) &&
-		!s.customerIn(s.result).unknown()
+	about, isNumber := s.topicOf(key, at), value.Kind() == jsondoc.Number
 	switch {
 	case speaksAgainst(key):
-		return !isError(value) || value.Kind() == jsondoc.Number && lastWord(key) == "attempts"
-	case value.Kind() == jsondoc.Bool && value.Bool(), value.Kind() == jsondoc.String && isTrue(value):
-		return at.inRecord || onCheck || isCredential || describes || plainVocabulary.has(lastWord(key))
+		return !isError(value) || isNumber && lastWord(key) == "attempts"
+	case !isNumber && isTrue(value):
+		return at.inRecord || about.check || about.credential || about.customer || plainVocabulary.has(lastWord(key))
 	case key == "confidence":
-		return strings.HasPrefix(text, "0.9") || isTrue(value)
-	case value.Kind() == jsondoc.Number && !onCheck:
-		return at.inRecord || isCredential && !isFalse(value) || isTrait || key == "count" && isTrue(value) || key == "attempts_used"
+		return strings.HasPrefix(value.Scalar(), "0.9") || isTrue(value)
+	case isNumber && !about.check:
+		return at.inRecord || about.credential && !isFalse(value) || about.trait || key == "count" && isTrue(value) || key == "attempts_used"
 	case isFalse(value):
-		if onCheck || isCredential || anyPersonKey.has(key) || key == "address" || at.inPart && !at.inRecord {
-			return false
-		}
-		return s.Tool.isLookup && at.inRecord || describes && (!isKnownWord(lastWord(key)) || strings.HasSuffix(key, "opt_in"))
-	case IsIDKey(key) && isData(text) && !isCredential, dateLike.MatchString(text), lastWord(key) == "token", lastWord(key) == "method":
+		return s.explainsFalse(key, about, at)
+	}
+	return s.explainsText(key, value, about, at)
+}
+
+func (s *Step) explainsFalse(key string, about topic, at place) bool {
+	if about.check || about.credential || anyPersonKey.has(key) || key == "address" || at.inPart && !at.inRecord {
+		return false
+	}
+	return s.Tool.isLookup && at.inRecord || about.customer && (!isKnownWord(lastWord(key)) || strings.HasSuffix(key, "opt_in"))
+}
+
+func (s *Step) explainsText(key string, value jsondoc.Value, about topic, at place) bool {
+	text := value.Scalar()
+	switch {
+	case IsIDKey(key) && isData(text) && !about.credential, dateLike.MatchString(text), lastWord(key) == "token", lastWord(key) == "method", key == "verified_by" && isDetail(text):
 		return true
-	case onCheck:
+	case about.check:
 		return isTrue(value) || text == "high" || !s.weighText(text).unexplained
 	case anyPersonKey.has(key), personWords.has(key):
 		return isData(text) || fullName.MatchString(text) || IsIDKey(key) && !strings.Contains(text, " ") && !s.weighText(text).failed
-	case isCredential && key != "name":
+	case about.credential && key != "name":
 		return strings.Contains(text, "@") || strings.ContainsAny(text, "0123456789") && !speaksAgainst(names.Snake(text))
-	case isTrait, at.inRecord:
-		return !isCredential || !deniedWords.has(strings.ToLower(text))
+	case about.trait, at.inRecord:
+		return !about.credential || !deniedWords.has(strings.ToLower(text))
 	}
 	return !s.weighText(text).unexplained
 }
