@@ -41,6 +41,9 @@ type Caller struct {
 	Header http.Header
 	// URL is the API's whole endpoint, with its query. Empty means the one under the client's base URL.
 	URL string
+	// Routing holds the members of the caller's request that say where a conversation may go, such
+	// as OpenRouter's "provider". Each is set in every request, and a nil one is left out of it.
+	Routing map[string]json.RawMessage
 }
 
 // An Option changes the judge that [New] returns.

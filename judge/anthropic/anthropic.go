@@ -5,7 +5,6 @@ package anthropic
 import (
 	"cmp"
 	"context"
-	"errors"
 	"net/http"
 	"strings"
 
@@ -26,17 +25,31 @@ type Config struct {
 	HTTPClient *http.Client
 }
 
-// A Client is safe for concurrent use. When a model turns down structured output,
-// or needs room to think, the client asks again and remembers that for the model.
+// A Client is safe for concurrent use. When a model turns down an option,
+// or needs room to think, the client asks again and remembers that for a while.
 type Client struct {
 	config Config
 	memory endpoint.Memory[quirks]
 }
 
-type quirks struct {
-	noSchema bool
-	thinks   bool
+type quirks struct{ noSchema, noEffort bool }
+
+// Without implements [endpoint.Quirks].
+func (k quirks) Without(r *endpoint.Refusal) quirks {
+	switch {
+	case !k.noEffort && r.Mentions("effort"):
+		k.noEffort = true
+	case r.Mentions("format", "schema", "grammar", "structured"):
+		k.noSchema = true
+	}
+	return k
 }
+
+// Plain implements [endpoint.Quirks].
+func (quirks) Plain() quirks { return quirks{noSchema: true, noEffort: true} }
+
+// Reasons implements [endpoint.Quirks].
+func (quirks) Reasons() bool { return false }
 
 // New returns a client. It makes no request.
 func New(config Config) *Client {
@@ -52,60 +65,36 @@ func (c *Client) Ask(ctx context.Context, q judge.Query) (judge.Answer, error) {
 
 // As returns a model that asks as the caller. It never sends the configured key.
 func (c *Client) As(caller judge.Caller) judge.Model {
-	server := endpoint.Endpoint{Client: c.config.HTTPClient, URL: caller.URL, Header: caller.Header}
+	server := endpoint.As(caller, c.config.HTTPClient)
 	return func(ctx context.Context, q judge.Query) (judge.Answer, error) {
 		return c.ask(ctx, server, cmp.Or(caller.Model, c.config.Model), q)
 	}
 }
 
 func (c *Client) ask(ctx context.Context, server endpoint.Endpoint, model string, q judge.Query) (judge.Answer, error) {
-	var answer judge.Answer
-	// Each further round sets one of the quirks, so the loop ends.
-	for known := c.memory.Recall(server, model); ; {
-		reply, err := post(ctx, server, c.config.BaseURL, known.request(model, q))
-		if failed, ok := errors.AsType[*statusError](err); ok {
-			if !known.noSchema && endpoint.Rejected(failed.status) && !endpoint.Mentions(failed.message, "too long") {
-				known.noSchema = true
-				continue
-			}
-			return answer, server.StatusError(failed.status, failed.message)
-		}
+	return c.memory.Ask(ctx, server, model, q, func(a endpoint.Attempt[quirks]) (endpoint.Reply, error) {
+		answered, err := post(ctx, server, c.config.BaseURL, newRequest(model, a))
 		if err != nil {
-			return answer, server.TransportError(ctx, err)
+			return endpoint.Reply{}, err
 		}
-		if reply == nil {
-			return answer, errors.New("the model's server answered with no message")
-		}
-		usage := reply.Usage
-		answer.InputTokens += usage.InputTokens + usage.CacheCreationInputTokens + usage.CacheReadInputTokens
-		answer.OutputTokens += usage.OutputTokens
-
-		text, thought := reply.content()
-		hadRoom := known.thinks
-		known.thinks = known.thinks || thought
-		// Only now, so that one bad prompt cannot teach the client to drop the schema.
-		c.memory.Remember(server, model, known)
-		if reply.StopReason == stopMaxTokens && thought && !hadRoom {
-			continue
-		}
-		answer.Text = text
-		return answer, reply.unfinished()
-	}
+		return answered.reply(), nil
+	})
 }
 
-// request sets no temperature, which the current API version rejects.
-func (k quirks) request(model string, q judge.Query) request {
+// newRequest sets no temperature, which the current API version rejects.
+func newRequest(model string, a endpoint.Attempt[quirks]) request {
 	r := request{
 		Model:     model,
-		MaxTokens: q.MaxTokens,
-		System:    []block{{Type: "text", Text: q.System, CacheControl: cacheControl{Type: "ephemeral"}}},
-		Messages:  []message{{Role: "user", Content: []block{{Type: "text", Text: q.User}}}},
+		MaxTokens: a.MaxTokens,
+		System:    []block{{Type: "text", Text: a.System, CacheControl: cacheControl{Type: "ephemeral"}}},
+		Messages:  []message{{Role: "user", Content: []block{{Type: "text", Text: a.User}}}},
 	}
-	if k.thinks {
-		r.MaxTokens += endpoint.ReasoningTokens
+	// From the first request, since a model that thinks past the deadline never shows that it thinks.
+	if !a.Quirks.noEffort {
+		r.OutputConfig.Effort = "low"
 	}
-	if !k.noSchema && len(q.Schema) > 0 {
-		r.OutputConfig.Format = format{Type: "json_schema", Schema: q.Schema}
+	if !a.Quirks.noSchema && len(a.Schema) > 0 {
+		r.OutputConfig.Format = format{Type: "json_schema", Schema: a.Schema}
 	}
 	return r
 }

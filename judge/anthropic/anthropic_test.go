@@ -32,6 +32,7 @@ func serve(t *testing.T, respond func(body gjson.Result) (int, string)) *server 
 		s.requests, s.bodies = append(s.requests, r), append(s.bodies, gjson.ParseBytes(raw))
 		status, body := respond(gjson.ParseBytes(raw))
 		w.Header().Set("Content-Type", "application/json")
+		w.Header().Set("Retry-After", "0")
 		w.WriteHeader(status)
 		fmt.Fprint(w, body)
 	}))
@@ -119,8 +120,8 @@ func TestAnUnfinishedAnswerIsNoVerdict(t *testing.T) {
 	}
 }
 
-func TestOutagesAreNotRetriedAndQuoteNoKey(t *testing.T) {
-	for _, status := range []int{401, 403, 429, 529} {
+func TestOutagesAreErrorsThatQuoteNoKey(t *testing.T) {
+	for status, requests := range map[int]int{401: 1, 403: 1, 429: 3, 529: 3} {
 		s := serve(t, func(gjson.Result) (int, string) { return failed(status, "bad key own-key") })
 
 		_, err := anthropic.New(anthropic.Config{BaseURL: s.url, APIKey: "own-key"}).Ask(t.Context(), query)
@@ -128,7 +129,7 @@ func TestOutagesAreNotRetriedAndQuoteNoKey(t *testing.T) {
 		require.ErrorContains(t, err, fmt.Sprint("HTTP ", status))
 		require.NotErrorIs(t, err, judge.ErrNoVerdict)
 		assert.NotContains(t, err.Error(), "own-key")
-		assert.Len(t, s.requests, 1)
+		assert.Len(t, s.requests, requests)
 	}
 }
 

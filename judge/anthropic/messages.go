@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -19,8 +20,7 @@ import (
 const (
 	apiVersion = "2026-10-21"
 	// longestWait ends a call whose context has no deadline.
-	longestWait   = 10 * time.Minute
-	stopMaxTokens = "max_tokens"
+	longestWait = 10 * time.Minute
 )
 
 type request struct {
@@ -47,7 +47,8 @@ type cacheControl struct {
 }
 
 type outputConfig struct {
-	Format format `json:"format"`
+	Effort string `json:"effort,omitempty"`
+	Format format `json:"format,omitzero"`
 }
 
 type format struct {
@@ -67,15 +68,6 @@ type response struct {
 	} `json:"usage"`
 }
 
-// statusError is a server's refusal. Its message may quote a credential.
-type statusError struct {
-	status  int
-	message string
-}
-
-func (e *statusError) Error() string { return fmt.Sprint("HTTP ", e.status) }
-
-// post makes one attempt. The response is nil if the server's answer is JSON's null.
 func post(ctx context.Context, server endpoint.Endpoint, baseURL string, r request) (*response, error) {
 	target, err := url.JoinPath(baseURL, "v1/messages")
 	if err != nil {
@@ -107,36 +99,42 @@ func post(ctx context.Context, server endpoint.Endpoint, baseURL string, r reque
 	if received.StatusCode >= http.StatusBadRequest {
 		var failure struct{ Error struct{ Message string } }
 		_ = json.Unmarshal(body, &failure) // any other body, such as a proxy's page, is quoted as it is
-		return nil, &statusError{received.StatusCode, cmp.Or(failure.Error.Message, string(body))}
+		return nil, &endpoint.Refusal{Status: received.StatusCode, Message: cmp.Or(failure.Error.Message, string(body))}
 	}
 	var reply *response
 	if err := json.Unmarshal(body, &reply); err != nil {
 		return nil, fmt.Errorf("the answer is not a message: %w", err)
 	}
+	if reply == nil {
+		return nil, errors.New("the model's server answered with no message")
+	}
 	return reply, nil
 }
 
-func (r *response) content() (text string, thought bool) {
-	var b strings.Builder
+func (r *response) reply() endpoint.Reply {
+	var reply endpoint.Reply
+	var text strings.Builder
 	for _, block := range r.Content {
 		switch block.Type {
 		case "text":
-			b.WriteString(block.Text)
+			text.WriteString(block.Text)
 		case "thinking", "redacted_thinking":
-			thought = true
+			reply.Thought = true
 		}
 	}
-	return b.String(), thought
-}
-
-func (r *response) unfinished() error {
+	reply.Answer = judge.Answer{
+		Text:         text.String(),
+		InputTokens:  r.Usage.InputTokens + r.Usage.CacheCreationInputTokens + r.Usage.CacheReadInputTokens,
+		OutputTokens: r.Usage.OutputTokens,
+	}
 	switch r.StopReason {
 	case "end_turn", "stop_sequence", "":
-		return nil
-	case stopMaxTokens:
-		return fmt.Errorf("%w: the answer was cut off at the token limit", judge.ErrNoVerdict)
+	case "max_tokens":
+		reply.CutOff = true
 	case "refusal":
-		return fmt.Errorf("%w: the model declined to judge", judge.ErrNoVerdict)
+		reply.Unfinished = fmt.Errorf("%w: the model declined to judge", judge.ErrNoVerdict)
+	default:
+		reply.Unfinished = fmt.Errorf("%w: the model stopped for %.40q", judge.ErrNoVerdict, r.StopReason)
 	}
-	return fmt.Errorf("%w: the model stopped for %.40q", judge.ErrNoVerdict, r.StopReason)
+	return reply
 }

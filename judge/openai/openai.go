@@ -31,7 +31,7 @@ type Config struct {
 }
 
 // A Client is safe for concurrent use. When a server turns down a parameter, the
-// client asks again without it and remembers that for the model.
+// client asks again without it and remembers that for a while.
 type Client struct {
 	config Config
 	memory endpoint.Memory[quirks]
@@ -51,7 +51,7 @@ func (c *Client) Ask(ctx context.Context, q judge.Query) (judge.Answer, error) {
 
 // As returns a model that asks as the caller. It never sends the configured key.
 func (c *Client) As(caller judge.Caller) judge.Model {
-	server := endpoint.Endpoint{Client: c.config.HTTPClient, URL: caller.URL, Header: caller.Header}
+	server := endpoint.As(caller, c.config.HTTPClient)
 	return func(ctx context.Context, q judge.Query) (judge.Answer, error) {
 		return c.ask(ctx, server, cmp.Or(caller.Model, c.config.Model), q)
 	}
@@ -59,34 +59,16 @@ func (c *Client) As(caller judge.Caller) judge.Model {
 
 func (c *Client) ask(ctx context.Context, server endpoint.Endpoint, model string, q judge.Query) (judge.Answer, error) {
 	client := c.sdkClient(server)
-	var answer judge.Answer
-	// Each further round gives up an option or adds room once, so the loop ends.
-	for known := c.memory.Recall(server, model); ; {
-		response, err := client.CreateChatCompletion(ctx, known.request(model, q))
+	return c.memory.Ask(ctx, server, model, q, func(a attempt) (endpoint.Reply, error) {
+		response, err := client.CreateChatCompletion(ctx, chatRequest(model, a))
 		if err != nil {
-			if known.adapt(err) {
-				continue
-			}
-			return answer, describe(ctx, server, err)
+			return endpoint.Reply{}, asRefusal(err)
 		}
-		answer.InputTokens += response.Usage.PromptTokens
-		// Gemini's thinking is paid for as output, and shows only in the total.
-		answer.OutputTokens += max(response.Usage.CompletionTokens, response.Usage.TotalTokens-response.Usage.PromptTokens)
 		if len(response.Choices) == 0 {
-			return answer, errors.New("the model's server answered with no choices")
+			return endpoint.Reply{}, errors.New("the model's server answered with no choices")
 		}
-
-		choice := response.Choices[0]
-		hadRoom := known.hasReasoningRoom()
-		known.reasons = known.reasons || reasoned(choice, response.Usage)
-		// Only now, so that one bad prompt cannot teach the client to drop options.
-		c.memory.Remember(server, model, known)
-		if choice.FinishReason == sdk.FinishReasonLength && known.reasons && !hadRoom {
-			continue
-		}
-		answer.Text = text(choice.Message)
-		return answer, unfinished(choice)
-	}
+		return chatReply(response.Choices[0], response.Usage), nil
+	})
 }
 
 func (c *Client) sdkClient(server endpoint.Endpoint) *sdk.Client {
@@ -96,22 +78,23 @@ func (c *Client) sdkClient(server endpoint.Endpoint) *sdk.Client {
 	return sdk.NewClientWithConfig(config)
 }
 
-func describe(ctx context.Context, server endpoint.Endpoint, err error) error {
-	if status, message := complaint(err); status != 0 {
-		return server.StatusError(status, message)
-	}
-	return server.TransportError(ctx, err)
-}
-
-// complaint returns the server's status and message, or 0 if it gave none.
-func complaint(err error) (status int, message string) {
+// asRefusal turns an objection to the request into an [endpoint.Refusal], and leaves other errors as they are.
+func asRefusal(err error) error {
 	if failed, ok := errors.AsType[*sdk.RequestError](err); ok {
-		return failed.HTTPStatusCode, string(failed.Body)
+		return &endpoint.Refusal{Status: failed.HTTPStatusCode, Message: string(failed.Body)}
 	}
 	if failed, ok := errors.AsType[*sdk.APIError](err); ok {
-		return failed.HTTPStatusCode, failed.Message
+		code, _ := failed.Code.(string)
+		return &endpoint.Refusal{Status: failed.HTTPStatusCode, Code: code, Message: failed.Message}
 	}
-	return 0, ""
+	// The SDK turns these down itself, for the reasoning models that it knows.
+	switch {
+	case errors.Is(err, sdk.ErrReasoningModelMaxTokensDeprecated):
+		return &endpoint.Refusal{Status: http.StatusBadRequest, Message: "use max_completion_tokens"}
+	case errors.Is(err, sdk.ErrReasoningModelLimitationsOther), errors.Is(err, sdk.ErrReasoningSamplingUnsupported):
+		return &endpoint.Refusal{Status: http.StatusBadRequest, Message: "set no temperature"}
+	}
+	return err
 }
 
 func text(message sdk.ChatCompletionMessage) string {
@@ -125,20 +108,21 @@ func text(message sdk.ChatCompletionMessage) string {
 	return b.String()
 }
 
-func reasoned(choice sdk.ChatCompletionChoice, usage sdk.Usage) bool {
-	said := strings.TrimSpace(text(choice.Message))
-	return usage.CompletionTokensDetails != nil && usage.CompletionTokensDetails.ReasoningTokens > 0 ||
-		choice.Message.ReasoningContent != "" ||
-		strings.HasPrefix(said, "<think>") ||
-		said == "" && choice.FinishReason == sdk.FinishReasonLength
-}
-
-func unfinished(choice sdk.ChatCompletionChoice) error {
-	switch {
-	case choice.FinishReason == sdk.FinishReasonLength:
-		return fmt.Errorf("%w: the answer was cut off at the token limit", judge.ErrNoVerdict)
-	case choice.FinishReason == sdk.FinishReasonContentFilter, choice.Message.Refusal != "":
-		return fmt.Errorf("%w: the model declined to judge", judge.ErrNoVerdict)
+func chatReply(choice sdk.ChatCompletionChoice, usage sdk.Usage) endpoint.Reply {
+	said := text(choice.Message)
+	reply := endpoint.Reply{
+		Answer: judge.Answer{
+			Text:        said,
+			InputTokens: usage.PromptTokens,
+			// Gemini's thinking is paid for as output, and shows only in the total.
+			OutputTokens: max(usage.CompletionTokens, usage.TotalTokens-usage.PromptTokens),
+		},
+		CutOff: choice.FinishReason == sdk.FinishReasonLength,
+		Thought: usage.CompletionTokensDetails != nil && usage.CompletionTokensDetails.ReasoningTokens > 0 ||
+			choice.Message.ReasoningContent != "" || strings.HasPrefix(strings.TrimSpace(said), "<think>"),
 	}
-	return nil
+	if choice.FinishReason == sdk.FinishReasonContentFilter || choice.Message.Refusal != "" {
+		reply.Unfinished = fmt.Errorf("%w: the model declined to judge", judge.ErrNoVerdict)
+	}
+	return reply
 }

@@ -2,6 +2,7 @@ package openai_test
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -34,6 +35,7 @@ func serve(t *testing.T, respond func(body gjson.Result) (int, string)) *server 
 		raw, _ := io.ReadAll(r.Body)
 		s.requests, s.bodies = append(s.requests, r), append(s.bodies, gjson.ParseBytes(raw))
 		status, body := respond(gjson.ParseBytes(raw))
+		w.Header().Set("Retry-After", "0")
 		w.WriteHeader(status)
 		fmt.Fprint(w, body)
 	}))
@@ -185,7 +187,7 @@ func TestAnUnfinishedAnswerIsNoVerdict(t *testing.T) {
 }
 
 func TestOutagesAreErrorsThatQuoteNoKey(t *testing.T) {
-	const echo = "header-secret query-secret sk-proj-ab****wxyz"
+	const echo = "header-secret query-secret body-secret sk-proj-ab****wxyz"
 	for status, body := range map[int]string{
 		200: `{"error":{"message":"` + echo + `"}}`,
 		201: `{"choices":[{"message":{"content":"` + strings.Repeat("x", 5<<20) + `"}}]}`,
@@ -195,13 +197,13 @@ func TestOutagesAreErrorsThatQuoteNoKey(t *testing.T) {
 	} {
 		s := serve(t, func(gjson.Result) (int, string) { return status, body })
 		caller := judge.Caller{URL: s.url + "?key=query-secret", Header: http.Header{"Authorization": {"Bearer header-secret"}}}
+		caller.Routing = map[string]json.RawMessage{"providerOptions": []byte(`{"gateway": {"byok": {"openai": [{"apiKey": "body-secret"}]}}}`)}
 
 		_, err := openai.New(openai.Config{}).As(caller)(t.Context(), query)
 
 		require.Error(t, err, status)
 		require.NotErrorIs(t, err, judge.ErrNoVerdict)
 		assert.NotRegexp(t, "secret|wxyz", err.Error())
-		assert.Len(t, s.requests, 1)
 	}
 }
 

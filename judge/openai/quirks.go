@@ -1,12 +1,8 @@
 package openai
 
 import (
-	"errors"
-	"net/http"
-
 	sdk "github.com/sashabaranov/go-openai"
 
-	"github.com/backstop-gateway/backstop/judge"
 	"github.com/backstop-gateway/backstop/judge/internal/endpoint"
 )
 
@@ -27,16 +23,13 @@ type quirks struct {
 	completionTokens bool // wants max_completion_tokens, not max_tokens
 	noTemperature    bool
 	noSystemRole     bool
-	reasons          bool
 	noEffort         bool
 }
 
-// Models that insist on max_completion_tokens are those that count reasoning in it.
-func (k *quirks) hasReasoningRoom() bool {
-	return k.reasons || k.completionTokens
-}
+type attempt = endpoint.Attempt[quirks]
 
-func (k *quirks) request(model string, q judge.Query) sdk.ChatCompletionRequest {
+func chatRequest(model string, a attempt) sdk.ChatCompletionRequest {
+	k, q := a.Quirks, a.Query
 	request := sdk.ChatCompletionRequest{Model: model, Messages: []sdk.ChatCompletionMessage{
 		{Role: sdk.ChatMessageRoleSystem, Content: q.System},
 		{Role: sdk.ChatMessageRoleUser, Content: q.User},
@@ -45,20 +38,16 @@ func (k *quirks) request(model string, q judge.Query) sdk.ChatCompletionRequest 
 		request.Messages = []sdk.ChatCompletionMessage{{Role: sdk.ChatMessageRoleUser, Content: q.System + "\n\n" + q.User}}
 	}
 
-	limit := q.MaxTokens
-	if limit > 0 && k.hasReasoningRoom() {
-		limit += endpoint.ReasoningTokens
-	}
 	if k.completionTokens {
-		request.MaxCompletionTokens = limit
+		request.MaxCompletionTokens = q.MaxTokens
 	} else {
-		request.MaxTokens = limit //nolint:staticcheck // Many compatible servers silently ignore its successor.
+		request.MaxTokens = q.MaxTokens //nolint:staticcheck // Many compatible servers silently ignore its successor.
 	}
 	if !k.noTemperature {
 		request.Temperature = lowTemperature
 	}
 	// A customer is waiting for the verdict.
-	if k.reasons && !k.noEffort {
+	if a.Thinks && !k.noEffort {
 		request.ReasoningEffort = sdk.ReasoningEffortLow
 	}
 
@@ -75,36 +64,30 @@ func (k *quirks) request(model string, q judge.Query) sdk.ChatCompletionRequest 
 	return request
 }
 
-// adapt gives up the option that err complains of, and reports whether there was one.
-func (k *quirks) adapt(err error) bool {
-	before := *k
-	status, message := complaint(err)
-	mentions := func(words ...string) bool { return endpoint.Mentions(message, words...) }
-
+// Without implements [endpoint.Quirks].
+func (k quirks) Without(r *endpoint.Refusal) quirks {
 	switch {
-	// The SDK turns these down itself, for the reasoning models that it knows.
-	case errors.Is(err, sdk.ErrReasoningModelMaxTokensDeprecated):
+	case !k.completionTokens && r.Mentions("max_completion_tokens"):
 		k.completionTokens = true
-	case errors.Is(err, sdk.ErrReasoningModelLimitationsOther), errors.Is(err, sdk.ErrReasoningSamplingUnsupported):
+	case !k.noTemperature && r.Mentions("temperature"):
 		k.noTemperature = true
-
-	// Some self-hosted servers report a parameter they lack as their own fault.
-	case !endpoint.Rejected(status) && status != http.StatusInternalServerError && status != http.StatusNotImplemented:
-	case mentions("context length", "context_length", "context size", "context window", "content management", "content_filter"):
-		// The prompt is at fault, whichever parameters the message goes on to name.
-	case !k.completionTokens && mentions("max_completion_tokens"):
-		k.completionTokens = true
-	case !k.noTemperature && mentions("temperature"):
-		k.noTemperature = true
-	case k.reasons && !k.noEffort && mentions("effort", "thinking"):
+	case !k.noEffort && r.Mentions("effort"):
 		k.noEffort = true
-	case !k.noSystemRole && mentions("system role", "'system'", "system message", "developer instruction"):
+	case !k.noSystemRole && r.Mentions("system role", "'system'", "system message", "developer instruction"):
 		k.noSystemRole = true
-	case k.format != formatNone && mentions("response_format", "response format", "schema", "json_object", "json mode", "grammar"):
+	case k.format != formatNone && r.Mentions("response_format", "response format", "text.format", "schema", "json_object", "json mode", "grammar"):
 		k.format++
-	case endpoint.Rejected(status):
-		// The server did not say what it dislikes, so try once with nothing optional.
-		k.format, k.noTemperature, k.noEffort = formatNone, true, true
+	case r.Mentions("thinking", "reasoning"):
+		k.noEffort = true
 	}
-	return *k != before
+	return k
 }
+
+// Plain implements [endpoint.Quirks].
+func (k quirks) Plain() quirks {
+	k.format, k.noTemperature, k.noEffort = formatNone, true, true
+	return k
+}
+
+// Reasons implements [endpoint.Quirks]. Models that insist on max_completion_tokens are those that count reasoning in it.
+func (k quirks) Reasons() bool { return k.completionTokens }

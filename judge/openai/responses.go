@@ -13,41 +13,44 @@ import (
 
 // AsResponses is As for a caller of the Responses API. Its URL is that API's endpoint.
 func (c *Client) AsResponses(caller judge.Caller) judge.Model {
-	server := endpoint.Endpoint{Client: c.config.HTTPClient, URL: caller.URL, Header: caller.Header}
+	server := endpoint.As(caller, c.config.HTTPClient)
 	model := cmp.Or(caller.Model, c.config.Model)
 	return func(ctx context.Context, q judge.Query) (judge.Answer, error) {
-		for known := c.memory.Recall(server, model); ; {
-			response, err := c.sdkClient(server).CreateResponse(ctx, known.responsesRequest(model, q))
-			if err != nil && known.adapt(err) {
-				continue
-			} else if err != nil {
-				return judge.Answer{}, describe(ctx, server, err)
+		return c.memory.Ask(ctx, server, model, q, func(a attempt) (endpoint.Reply, error) {
+			response, err := c.sdkClient(server).CreateResponse(ctx, responsesRequest(model, a))
+			if err != nil {
+				return endpoint.Reply{}, asRefusal(err)
 			}
-			c.memory.Remember(server, model, known)
-
-			answer := judge.Answer{Text: response.GetOutputText()}
-			if usage := response.Usage; usage != nil {
-				answer.InputTokens, answer.OutputTokens = usage.InputTokens, usage.OutputTokens
-			}
-			if response.Status != "" && response.Status != sdk.ResponseStatusCompleted {
-				return answer, fmt.Errorf("%w: the response ended as %.20s", judge.ErrNoVerdict, response.Status)
-			}
-			return answer, nil
-		}
+			return responsesReply(&response), nil
+		})
 	}
 }
 
-// responsesRequest always leaves room for reasoning, which this API counts as output.
-func (k *quirks) responsesRequest(model string, q judge.Query) sdk.CreateResponseRequest {
-	request := sdk.CreateResponseRequest{Model: model, Instructions: q.System, Input: q.User, Store: new(false)}
-	if q.MaxTokens > 0 {
-		request.MaxOutputTokens = q.MaxTokens + endpoint.ReasoningTokens
-	}
-	if !k.noTemperature {
+func responsesRequest(model string, a attempt) sdk.CreateResponseRequest {
+	request := sdk.CreateResponseRequest{Model: model, Instructions: a.System, Input: a.User, MaxOutputTokens: a.MaxTokens, Store: new(false)}
+	if !a.Quirks.noTemperature {
 		request.Temperature = new(float32(lowTemperature))
 	}
-	if k.format == formatSchema && len(q.Schema) > 0 {
-		request.Text = &sdk.ResponseTextConfig{Format: &sdk.ResponseTextFormat{Type: "json_schema", Name: "verdict", Schema: q.Schema, Strict: true}}
+	// From the first request, since a model that thinks past the deadline never shows that it thinks.
+	if !a.Quirks.noEffort {
+		request.Reasoning = &sdk.ResponseReasoning{Effort: sdk.ReasoningEffortLow}
+	}
+	if a.Quirks.format == formatSchema && len(a.Schema) > 0 {
+		request.Text = &sdk.ResponseTextConfig{Format: &sdk.ResponseTextFormat{Type: "json_schema", Name: "verdict", Schema: a.Schema, Strict: true}}
 	}
 	return request
+}
+
+func responsesReply(response *sdk.CreateResponseResponse) endpoint.Reply {
+	reply := endpoint.Reply{Answer: judge.Answer{Text: response.GetOutputText()}}
+	if usage := response.Usage; usage != nil {
+		reply.InputTokens, reply.OutputTokens = usage.InputTokens, usage.OutputTokens
+	}
+	switch why := response.IncompleteDetails; {
+	case response.Status == sdk.ResponseStatusIncomplete && (why == nil || why.Reason != "content_filter"):
+		reply.CutOff = true
+	case response.Status != "" && response.Status != sdk.ResponseStatusCompleted:
+		reply.Unfinished = fmt.Errorf("%w: the response ended as %.20s", judge.ErrNoVerdict, response.Status)
+	}
+	return reply
 }

@@ -1,16 +1,18 @@
-// Package endpoint is what the model clients share: sending a request with
-// a caller's credentials, keeping those out of errors, and remembering a server's quirks.
+// Package endpoint is what the model clients share: sending a request with a caller's
+// credentials, keeping those out of errors, retrying, and adapting to a server's quirks.
 package endpoint
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"strings"
-)
 
-// ReasoningTokens is the room added for a model that thinks before it answers.
-const ReasoningTokens = 8192
+	"github.com/backstop-gateway/backstop/judge"
+)
 
 const maxResponseBytes = 4 << 20
 
@@ -24,6 +26,13 @@ type Endpoint struct {
 	Header http.Header
 	// Key is a credential that the request already carries, named so that errors can hide it.
 	Key string
+	// Routing is laid over the request's body, as [judge.Caller] describes.
+	Routing map[string]json.RawMessage
+}
+
+// As returns the endpoint through which a caller's model is asked.
+func As(caller judge.Caller, client *http.Client) Endpoint {
+	return Endpoint{Client: client, URL: caller.URL, Header: caller.Header, Routing: caller.Routing}
 }
 
 // perRequest are the fields of a caller's request that would be wrong on the judge's.
@@ -33,8 +42,7 @@ var perRequest = map[string]bool{
 	"Transfer-Encoding": true, "Upgrade": true,
 }
 
-// Do sends the request. It follows no redirect, because net/http would carry
-// fields such as Api-Key to another host.
+// Do posts a JSON request, and again after a passing failure while the deadline has room.
 func (e Endpoint) Do(request *http.Request) (*http.Response, error) {
 	request = request.Clone(request.Context())
 	if e.URL != "" {
@@ -51,6 +59,48 @@ func (e Endpoint) Do(request *http.Request) (*http.Response, error) {
 		}
 	}
 
+	body, err := e.routed(request.Body)
+	if err != nil {
+		return nil, err
+	}
+
+	for retries := 0; ; retries++ {
+		response, err := e.exchange(request, body)
+		if err == nil && response.StatusCode/100 == 3 {
+			return nil, fmt.Errorf("HTTP %d: redirects are not followed, so give the final URL", response.StatusCode)
+		}
+		if retries == maxRetries || !transient(response, err) || !waited(request.Context(), pause(response, retries)) {
+			return response, err
+		}
+	}
+}
+
+func (e Endpoint) routed(original io.Reader) ([]byte, error) {
+	body, err := io.ReadAll(original)
+	if err != nil || len(e.Routing) == 0 {
+		return body, err
+	}
+	var members map[string]json.RawMessage
+	if err := json.Unmarshal(body, &members); err != nil {
+		return nil, err
+	}
+	for name, value := range e.Routing {
+		if members[name] = value; value == nil {
+			delete(members, name)
+		}
+	}
+	if body, err = json.Marshal(members); err != nil {
+		return nil, fmt.Errorf("the caller's routing: %w", err)
+	}
+	return body, nil
+}
+
+// exchange returns a response that has been read whole. It follows no redirect,
+// because net/http would carry fields such as Api-Key to another host.
+func (e Endpoint) exchange(request *http.Request, body []byte) (*http.Response, error) {
+	request = request.Clone(request.Context())
+	request.GetBody = func() (io.ReadCloser, error) { return inMemory(body), nil }
+	request.Body, request.ContentLength = inMemory(body), int64(len(body))
 	var client http.Client
 	if e.Client != nil {
 		client = *e.Client
@@ -60,10 +110,19 @@ func (e Endpoint) Do(request *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	if response.StatusCode/100 == 3 {
-		response.Body.Close()
-		return nil, fmt.Errorf("HTTP %d: redirects are not followed, so give the final URL", response.StatusCode)
+	defer response.Body.Close()
+	received, err := io.ReadAll(http.MaxBytesReader(nil, response.Body, maxResponseBytes))
+	if err != nil {
+		return nil, err
 	}
-	response.Body = http.MaxBytesReader(nil, response.Body, maxResponseBytes)
+	response.Body = inMemory(received)
+
+	// OpenRouter has sent status 200 by the time that its provider fails.
+	var late struct{ Error struct{ Code int } }
+	if response.StatusCode == http.StatusOK && json.Unmarshal(received, &late) == nil && late.Error.Code >= http.StatusBadRequest {
+		response.StatusCode = late.Error.Code
+	}
 	return response, nil
 }
+
+func inMemory(body []byte) io.ReadCloser { return io.NopCloser(bytes.NewReader(body)) }

@@ -2,6 +2,7 @@ package endpoint
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -21,36 +22,23 @@ const (
 // Providers echo keys in part, which an exact match would miss.
 var keyLike = regexp.MustCompile(`\b(?:sk|gsk|xai|hf)[-_][\w*.-]{4,}`)
 
-// Rejected reports whether a status faults the request's content, not the server or the key.
-func Rejected(status int) bool {
-	return status == http.StatusBadRequest || status == http.StatusRequestEntityTooLarge || status == http.StatusUnprocessableEntity
-}
+// Some gateways take a provider's key in the body.
+var keyMember = regexp.MustCompile(`(?i)(?:key|secret|token)\w*":"([^"]+)`)
 
-// Mentions reports whether a server's message has any of the lower-case words.
-func Mentions(message string, words ...string) bool {
-	message = strings.ToLower(message)
-	for _, word := range words {
-		if strings.Contains(message, word) {
-			return true
-		}
-	}
-	return false
-}
-
-// StatusError describes a server's refusal without quoting a credential.
-func (e Endpoint) StatusError(status int, message string) error {
+// statusError describes a server's refusal without quoting a credential.
+func (e Endpoint) statusError(r *Refusal) error {
 	switch {
-	case status == http.StatusUnauthorized:
+	case r.Status == http.StatusUnauthorized:
 		return errors.New("HTTP 401: the model's server did not accept the key")
-	case Rejected(status):
-		return fmt.Errorf("%w: HTTP %d: %s", judge.ErrNoVerdict, status, e.scrub(message))
+	case r.rejected():
+		return fmt.Errorf("%w: HTTP %d: %s", judge.ErrNoVerdict, r.Status, e.scrub(r.Message))
 	}
-	return fmt.Errorf("HTTP %d: %s", status, e.scrub(message))
+	return fmt.Errorf("HTTP %d: %s", r.Status, e.scrub(r.Message))
 }
 
-// TransportError describes a failed exchange. It keeps no SDK error in its chain,
+// transportError describes a failed exchange. It keeps no SDK error in its chain,
 // since those hold the request, and drops the URL, whose query may hold a key.
-func (e Endpoint) TransportError(ctx context.Context, err error) error {
+func (e Endpoint) transportError(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return fmt.Errorf("ask the model: %w", ctx.Err())
 	}
@@ -75,6 +63,10 @@ func (e Endpoint) scrub(message string) string {
 		for _, parameter := range target.Query() {
 			values = append(values, parameter...)
 		}
+	}
+	routing, _ := json.Marshal(e.Routing) // What isn't JSON was never sent.
+	for _, member := range keyMember.FindAllSubmatch(routing, -1) {
+		values = append(values, string(member[1]))
 	}
 	for secret := range strings.FieldsSeq(strings.Join(values, " ")) {
 		if len(secret) >= minSecretBytes {

@@ -1,0 +1,51 @@
+package endpoint
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+)
+
+// A Refusal is a server's answer that it won't serve a request. Its message may quote a credential.
+type Refusal struct {
+	Status        int
+	Code, Message string
+}
+
+func (r *Refusal) Error() string { return fmt.Sprint("HTTP ", r.Status) }
+
+// Mentions reports whether the code or the message has any of the lower-case words.
+func (r *Refusal) Mentions(words ...string) bool {
+	said := strings.ToLower(r.Code + " " + r.Message)
+	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(said, word) })
+}
+
+// rejected reports whether the request is at fault, and not the server or the key.
+func (r *Refusal) rejected() bool {
+	switch r.Status {
+	case http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity:
+		return true
+	}
+	// OpenRouter, when no provider that the caller allows takes every option.
+	return r.Status == http.StatusNotFound && r.Mentions("requested parameters")
+}
+
+// Some self-hosted servers report an option that they lack as their own fault.
+func (r *Refusal) mayFaultOption() bool {
+	return r.rejected() || r.Status == http.StatusInternalServerError || r.Status == http.StatusNotImplemented
+}
+
+// faultsAnswer is Groq's report that the model wrote bad JSON, most often because its tokens ran out.
+// It says nothing about the server's support for schemas.
+func (r *Refusal) faultsAnswer() bool {
+	return r.rejected() && r.Mentions("json_validate_failed", "failed_generation")
+}
+
+// faultsSize holds whichever options the message goes on to name.
+func (r *Refusal) faultsSize() bool {
+	return r.Status == http.StatusRequestEntityTooLarge ||
+		r.mayFaultOption() && r.Mentions("context length", "context_length", "context size", "context window", "context limit", "too long")
+}
+
+func (r *Refusal) faultsContent() bool { return r.Mentions("content management", "content_filter") }
