@@ -39,7 +39,7 @@ func (in *inbound) inspect(ctx context.Context) (*inspection, error) {
 	i.run, err = in.guard.Begin(ctx, guard.Case{
 		ID: in.id, API: in.route.api.Name, Policy: in.policy, Shadow: in.inShadow(),
 		Turn:    &turn.Turn{Caller: in.caller, Prompt: summary.Prompt, Now: in.started},
-		Judge:   in.judges.judgeOf(in.outward, in.route.api.Name, summary.Prompt.Model),
+		Judge:   in.judges.judgeOf(in.outward, body, in.route.api.Name, summary.Prompt.Model),
 		History: i.session,
 		Sending: guard.Sending{Body: body, IdempotencyKey: in.outward.header.Get("Idempotency-Key"), Counted: uncounted == nil, Retried: retries > 0},
 	})
@@ -68,6 +68,7 @@ func (in *inbound) credentials() string {
 
 func (i *inspection) decide(ctx context.Context, a *answer, released string) {
 	content := a.completion.Content()
+	i.metrics.Generated(wire.Tokens(content.Usage))
 	i.run.Decide(ctx, guard.Completion{ID: content.ID, TextID: content.TextID, Outputs: content.Outputs, Executed: content.Executed, Released: released})
 }
 

@@ -3,6 +3,7 @@ package proxy
 import (
 	"cmp"
 	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"net/http"
@@ -10,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/backstop-gateway/backstop/internal/guard/judging"
+	"github.com/backstop-gateway/backstop/internal/wire"
 	"github.com/backstop-gateway/backstop/judge"
 	"github.com/backstop-gateway/backstop/judge/anthropic"
 	"github.com/backstop-gateway/backstop/judge/openai"
@@ -31,14 +33,21 @@ func newJudges(config judging.Config, client *http.Client) *judges {
 }
 
 // judgeOf returns the guard's way to the model that judges a request, or nil.
-func (j *judges) judgeOf(outward outwardRequest, api, callersModel string) func() (judge.Model, string) {
+func (j *judges) judgeOf(outward outwardRequest, body []byte, api, callersModel string) func() (judge.Model, string) {
 	if j.own == nil && j.config.Mode != judging.Upstream {
 		return nil
 	}
 	model := cmp.Or(j.config.Model, callersModel)
 	return func() (judge.Model, string) {
-		payer := fmt.Sprint(credentialHash(outward), outward.url.Path, model)
-		caller := judge.Caller{Model: model, Header: outward.header, URL: outward.url.String()}
+		caller := judge.Caller{Model: model, Header: outward.header, URL: outward.url.String(), Routing: wire.Routing(body)}
+		if j.config.Model != "" {
+			// The caller's fallbacks are no stand-ins for the operator's choice.
+			caller.Routing["models"], caller.Routing["route"] = nil, nil
+		} else if model == "" {
+			// The upstream chooses, as it did for the caller.
+			caller.Routing["model"] = nil
+		}
+		payer := fmt.Sprintf("%s %q %q %s", credentialHash(outward), outward.url.Path, model, routeHash(caller.Routing))
 		// The upstream is asked in the API that the client speaks, which may be the only one it has.
 		switch {
 		case j.own != nil:
@@ -50,6 +59,13 @@ func (j *judges) judgeOf(outward outwardRequest, api, callersModel string) func(
 		}
 		return j.openAI.As(caller), payer
 	}
+}
+
+// routeHash tells routes apart, so that an outage on one pauses no other. End users share theirs.
+func routeHash(routing map[string]json.RawMessage) string {
+	routing = maps.Clone(routing)
+	delete(routing, "user")
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", routing)))
 }
 
 // credentialHash tells callers apart without keeping their keys. Gateways and

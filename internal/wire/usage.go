@@ -6,6 +6,18 @@ import (
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
 )
 
+// Tokens reads any API's usage object. Cached input and hidden reasoning count, and what is missing is 0.
+func Tokens(usage []byte) (input, output int) {
+	counts, _ := jsondoc.Parse(usage) // what doesn't parse is absent
+	count := func(name string) int { return counts.Get(name).Int() }
+	if counts.Get("prompt_tokens").Exists() {
+		input = count("prompt_tokens")
+		// Gemini's thinking shows only in the total.
+		return input, max(count("completion_tokens"), count("total_tokens")-input)
+	}
+	return count("input_tokens") + count("cache_creation_input_tokens") + count("cache_read_input_tokens"), count("output_tokens")
+}
+
 // AddUsage sums two usage objects field by field, so that it needs no list of
 // each provider's counters. Either may be nil. Only numbers are kept, which
 // makes the result safe to send in place of blocked output.

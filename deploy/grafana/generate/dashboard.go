@@ -71,13 +71,17 @@ func addLatency(board *builder) {
 }
 
 func addJudge(board *builder) {
+	tokens := func(metric string) string { return "sum by (direction) (rate(" + metric + "[$__rate_interval]))" }
+	judged, generated := tokens("backstop_judge_tokens_total"), tokens("backstop_model_tokens_total")
 	board.WithRow(dashboard.NewRowBuilder("Judge")).
 		WithPanel(graph("Judge calls and errors a minute", "Every outcome but ok, cached and canceled is a failure. All agents.", count,
-			line{"{{outcome}}", "60 * sum by (outcome) (rate(backstop_judge_calls_total[$__rate_interval]))"})).
+			line{"{{outcome}}", "60 * sum by (outcome) (rate(backstop_judge_calls_total[$__rate_interval]))"}).Span(12)).
 		WithPanel(graph("Judge tokens a minute", "As the judge's provider reports them. All agents.", count,
-			line{"{{direction}}", "60 * sum by (direction) (rate(backstop_judge_tokens_total[$__rate_interval]))"})).
+			line{"{{direction}}", "60 * " + judged}).Span(12)).
+		WithPanel(graph("Judge's share of tokens", "Of the judge's and the agents' together. Too high if agents stream Chat Completions without include_usage. All agents.", percent,
+			line{"{{direction}}", judged + "\n/ (" + judged + " + " + generated + ")"}).Span(12)).
 		WithPanel(graph("Unjudged replies a minute", "Replies delivered without the judge's verdict.", count,
-			line{"{{reason}}", perMinute("reason", step.increase(ofAgent("backstop_unchecked_total")))}))
+			line{"{{reason}}", perMinute("reason", step.increase(ofAgent("backstop_unchecked_total")))}).Span(12))
 }
 
 func addOperations(board *builder) {

@@ -31,7 +31,7 @@ type Metrics struct {
 	registry *prometheus.Registry
 
 	completions, violations, faults, unchecked, repairs, judgedReplies *prometheus.CounterVec
-	failures, judgeCalls, judgeTokens                                  *prometheus.CounterVec
+	failures, judgeCalls, judgeTokens, modelTokens                     *prometheus.CounterVec
 	lostPenalties                                                      prometheus.Counter
 	gatewayTime, modelTime, judgeTime                                  prometheus.Observer
 
@@ -66,6 +66,7 @@ func New() *Metrics {
 		failures:      counter("backstop_request_errors_total", "Requests that ended in an error.", "code"),
 		judgeCalls:    counter("backstop_judge_calls_total", "Requests to the judge by outcome.", "outcome"),
 		judgeTokens:   counter("backstop_judge_tokens_total", "Tokens that the judge used.", "direction"),
+		modelTokens:   counter("backstop_model_tokens_total", "Tokens that the agents' models used.", "direction"),
 		lostPenalties: counter("backstop_store_failures_total", "Decisions whose penalties no store accepted.").WithLabelValues(),
 		gatewayTime:   stages.WithLabelValues("gateway"),
 		modelTime:     stages.WithLabelValues("model"),
@@ -118,11 +119,18 @@ func (m *Metrics) Timed(gateway, model time.Duration) {
 	m.modelTime.Observe(model.Seconds())
 }
 
+// Generated counts the tokens of one answer from an agent's model.
+func (m *Metrics) Generated(input, output int) { addTokens(m.modelTokens, input, output) }
+
+func addTokens(tokens *prometheus.CounterVec, input, output int) {
+	tokens.WithLabelValues("input").Add(float64(max(0, input)))
+	tokens.WithLabelValues("output").Add(float64(max(0, output)))
+}
+
 // Judged counts one request to the judge.
 func (m *Metrics) Judged(call judging.Observation) {
 	m.judgeCalls.WithLabelValues(call.Outcome()).Inc()
-	m.judgeTokens.WithLabelValues("input").Add(float64(max(0, call.InputTokens)))
-	m.judgeTokens.WithLabelValues("output").Add(float64(max(0, call.OutputTokens)))
+	addTokens(m.judgeTokens, call.InputTokens, call.OutputTokens)
 	if !call.CacheHit {
 		m.judgeTime.Observe(call.Latency.Seconds())
 	}

@@ -9,8 +9,8 @@ func (m *Metrics) zeroFixedSeries() {
 	for _, outcome := range []string{"ok", "cached", "busy", "breaker_open", "timeout", "canceled", "no_verdict", "error"} {
 		m.judgeCalls.WithLabelValues(outcome)
 	}
-	m.judgeTokens.WithLabelValues("input")
-	m.judgeTokens.WithLabelValues("output")
+	addTokens(m.judgeTokens, 0, 0)
+	addTokens(m.modelTokens, 0, 0)
 	m.failures.WithLabelValues("upstream_error")
 }
 
