@@ -35,7 +35,7 @@ type Client struct {
 type quirks struct{ noSchema, noEffort bool }
 
 // Without implements [endpoint.Quirks].
-func (k quirks) Without(r *endpoint.Refusal) quirks {
+func (k quirks) Without(r *endpoint.RefusalError) quirks {
 	switch {
 	case !k.noEffort && r.Mentions("effort"):
 		k.noEffort = true

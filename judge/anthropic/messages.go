@@ -99,7 +99,7 @@ func post(ctx context.Context, server endpoint.Endpoint, baseURL string, r reque
 	if received.StatusCode >= http.StatusBadRequest {
 		var failure struct{ Error struct{ Message string } }
 		_ = json.Unmarshal(body, &failure) // any other body, such as a proxy's page, is quoted as it is
-		return nil, &endpoint.Refusal{Status: received.StatusCode, Message: cmp.Or(failure.Error.Message, string(body))}
+		return nil, &endpoint.RefusalError{Status: received.StatusCode, Message: cmp.Or(failure.Error.Message, string(body))}
 	}
 	var reply *response
 	if err := json.Unmarshal(body, &reply); err != nil {

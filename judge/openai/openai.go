@@ -78,21 +78,21 @@ func (c *Client) sdkClient(server endpoint.Endpoint) *sdk.Client {
 	return sdk.NewClientWithConfig(config)
 }
 
-// asRefusal turns an objection to the request into an [endpoint.Refusal], and leaves other errors as they are.
+// asRefusal turns an objection to the request into an [endpoint.RefusalError], and leaves other errors as they are.
 func asRefusal(err error) error {
 	if failed, ok := errors.AsType[*sdk.RequestError](err); ok {
-		return &endpoint.Refusal{Status: failed.HTTPStatusCode, Message: string(failed.Body)}
+		return &endpoint.RefusalError{Status: failed.HTTPStatusCode, Message: string(failed.Body)}
 	}
 	if failed, ok := errors.AsType[*sdk.APIError](err); ok {
 		code, _ := failed.Code.(string)
-		return &endpoint.Refusal{Status: failed.HTTPStatusCode, Code: code, Message: failed.Message}
+		return &endpoint.RefusalError{Status: failed.HTTPStatusCode, Code: code, Message: failed.Message}
 	}
 	// The SDK turns these down itself, for the reasoning models that it knows.
 	switch {
 	case errors.Is(err, sdk.ErrReasoningModelMaxTokensDeprecated):
-		return &endpoint.Refusal{Status: http.StatusBadRequest, Message: "use max_completion_tokens"}
+		return &endpoint.RefusalError{Status: http.StatusBadRequest, Message: "use max_completion_tokens"}
 	case errors.Is(err, sdk.ErrReasoningModelLimitationsOther), errors.Is(err, sdk.ErrReasoningSamplingUnsupported):
-		return &endpoint.Refusal{Status: http.StatusBadRequest, Message: "set no temperature"}
+		return &endpoint.RefusalError{Status: http.StatusBadRequest, Message: "set no temperature"}
 	}
 	return err
 }

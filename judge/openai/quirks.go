@@ -65,7 +65,7 @@ func chatRequest(model string, a attempt) sdk.ChatCompletionRequest {
 }
 
 // Without implements [endpoint.Quirks].
-func (k quirks) Without(r *endpoint.Refusal) quirks {
+func (k quirks) Without(r *endpoint.RefusalError) quirks {
 	switch {
 	case !k.completionTokens && r.Mentions("max_completion_tokens"):
 		k.completionTokens = true

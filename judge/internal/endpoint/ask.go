@@ -15,7 +15,7 @@ const framingTokens = 16
 type Quirks[Q any] interface {
 	comparable
 	// Without gives up one option that the refusal names, if there is one left.
-	Without(*Refusal) Q
+	Without(*RefusalError) Q
 	// Plain gives up all that is optional.
 	Plain() Q
 	// Reasons reports whether only a reasoning model has these quirks.
@@ -44,7 +44,7 @@ func (r Reply) thought() bool {
 }
 
 // Ask sends the query until the model has answered it in full, or nothing is left to try.
-// The error of send is a [*Refusal] if the server gave one.
+// The error of send is a [*RefusalError] if the server gave one.
 func (m Memory[Q]) Ask(ctx context.Context, e Endpoint, model string, q judge.Query, send func(Attempt[Q]) (Reply, error)) (judge.Answer, error) {
 	key := memoryKey(e, model)
 	known := m.recall(key)
@@ -53,7 +53,7 @@ func (m Memory[Q]) Ask(ctx context.Context, e Endpoint, model string, q judge.Qu
 	// Each further round gives up an option or narrows the room, so the loop ends.
 	for {
 		reply, err := send(s.attempt())
-		if refusal, refused := errors.AsType[*Refusal](err); refused {
+		if refusal, refused := errors.AsType[*RefusalError](err); refused {
 			if s.adapt(refusal) {
 				continue
 			}
@@ -104,7 +104,7 @@ func (s *search[Q]) attempt() Attempt[Q] {
 func (s *search[Q]) grow() bool { return s.query.MaxTokens > 0 && s.room.grow() }
 
 // adapt changes what the refusal is most likely about, and reports whether anything was left to change.
-func (s *search[Q]) adapt(r *Refusal) bool {
+func (s *search[Q]) adapt(r *RefusalError) bool {
 	switch {
 	case r.faultsAnswer():
 		return s.grow() || s.dropSchema()

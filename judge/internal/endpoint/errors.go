@@ -26,7 +26,7 @@ var keyLike = regexp.MustCompile(`\b(?:sk|gsk|xai|hf)[-_][\w*.-]{4,}`)
 var keyMember = regexp.MustCompile(`(?i)(?:key|secret|token)\w*":"([^"]+)`)
 
 // statusError describes a server's refusal without quoting a credential.
-func (e Endpoint) statusError(r *Refusal) error {
+func (e Endpoint) statusError(r *RefusalError) error {
 	switch {
 	case r.Status == http.StatusUnauthorized:
 		return errors.New("HTTP 401: the model's server did not accept the key")

@@ -7,22 +7,22 @@ import (
 	"strings"
 )
 
-// A Refusal is a server's answer that it won't serve a request. Its message may quote a credential.
-type Refusal struct {
+// A RefusalError is a server's answer that it won't serve a request. Its message may quote a credential.
+type RefusalError struct {
 	Status        int
 	Code, Message string
 }
 
-func (r *Refusal) Error() string { return fmt.Sprint("HTTP ", r.Status) }
+func (r *RefusalError) Error() string { return fmt.Sprint("HTTP ", r.Status) }
 
 // Mentions reports whether the code or the message has any of the lower-case words.
-func (r *Refusal) Mentions(words ...string) bool {
+func (r *RefusalError) Mentions(words ...string) bool {
 	said := strings.ToLower(r.Code + " " + r.Message)
 	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(said, word) })
 }
 
 // rejected reports whether the request is at fault, and not the server or the key.
-func (r *Refusal) rejected() bool {
+func (r *RefusalError) rejected() bool {
 	switch r.Status {
 	case http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity:
 		return true
@@ -32,20 +32,20 @@ func (r *Refusal) rejected() bool {
 }
 
 // Some self-hosted servers report an option that they lack as their own fault.
-func (r *Refusal) mayFaultOption() bool {
+func (r *RefusalError) mayFaultOption() bool {
 	return r.rejected() || r.Status == http.StatusInternalServerError || r.Status == http.StatusNotImplemented
 }
 
 // faultsAnswer is Groq's report that the model wrote bad JSON, most often because its tokens ran out.
 // It says nothing about the server's support for schemas.
-func (r *Refusal) faultsAnswer() bool {
+func (r *RefusalError) faultsAnswer() bool {
 	return r.rejected() && r.Mentions("json_validate_failed", "failed_generation")
 }
 
 // faultsSize holds whichever options the message goes on to name.
-func (r *Refusal) faultsSize() bool {
+func (r *RefusalError) faultsSize() bool {
 	return r.Status == http.StatusRequestEntityTooLarge ||
 		r.mayFaultOption() && r.Mentions("context length", "context_length", "context size", "context window", "context limit", "too long")
 }
 
-func (r *Refusal) faultsContent() bool { return r.Mentions("content management", "content_filter") }
+func (r *RefusalError) faultsContent() bool { return r.Mentions("content management", "content_filter") }

@@ -27,17 +27,22 @@ func TestOnlyAPassingFailureIsRetriedAndTwiceAtMost(t *testing.T) {
 }
 
 func TestOneFailureCostsNoVerdict(t *testing.T) {
-	for name, fail := range map[string]func() (*http.Response, error){
-		"a rate limit":        func() (*http.Response, error) { return respond(429, "slow down"), nil },
-		"one under 200":       func() (*http.Response, error) { return respond(200, `{"error":{"code":429,"message":"busy"}}`), nil },
-		"a broken connection": func() (*http.Response, error) { return nil, io.ErrUnexpectedEOF },
+	for name, failure := range map[string]struct {
+		status int
+		err    error
+	}{
+		"a rate limit":        {status: 429},
+		"one under 200":       {status: 200},
+		"a broken connection": {err: io.ErrUnexpectedEOF},
 	} {
 		inEachAPI(t, func(t *testing.T, p *provider) {
 			p.script = func(request gjson.Result) (*http.Response, error) {
-				if p.isFirst(request) {
-					return fail()
+				if !p.isFirst(request) {
+					return nil, nil
+				} else if failure.err != nil {
+					return nil, failure.err
 				}
-				return nil, nil
+				return respond(failure.status, `{"error":{"code":429,"message":"busy"}}`), nil
 			}
 			sent := p.verdict(t)
 			require.Len(t, sent, 2, name)
