@@ -48,4 +48,6 @@ func (r *RefusalError) faultsSize() bool {
 		r.mayFaultOption() && r.Mentions("context length", "context_length", "context size", "context window", "context limit", "too long")
 }
 
-func (r *RefusalError) faultsContent() bool { return r.Mentions("content management", "content_filter") }
+func (r *RefusalError) faultsContent() bool {
+	return r.Mentions("content management", "content_filter")
+}
