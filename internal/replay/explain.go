@@ -27,11 +27,12 @@ func (r *Replay) Explain(ctx context.Context, w io.Writer, entries iter.Seq[reco
 		}
 		for i := range conversation.Turns {
 			t := &conversation.Turns[i]
-			name := fmt.Sprintf("%s:%d", conversation.ID, t.Index)
-			if target != name && target != conversation.ID {
+			id := conversation.NameOf(t)
+			name := fmt.Sprintf("%s:%d", id, t.Index)
+			if target != name && target != id {
 				continue
 			}
-			if verdict := r.decide(ctx, r.Policy, t); target == name || len(verdict.Findings) > 0 || i == len(conversation.Turns)-1 {
+			if verdict := r.decide(ctx, r.Policy, t); target == name || len(verdict.Findings) > 0 || i == len(conversation.Turns)-1 || conversation.NameOf(&conversation.Turns[i+1]) != id {
 				return r.explain(ctx, w, name, t, verdict)
 			}
 		}

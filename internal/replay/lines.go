@@ -14,7 +14,7 @@ func WriteLines(w io.Writer, result Result, comparing bool) error {
 		if comparing && t.Change() == "" || !comparing && len(t.Findings) == 0 {
 			continue
 		}
-		id := jsondoc.SetText("id", result.Conversation.ID)
+		id := jsondoc.SetText("id", result.Conversation.NameOf(t.Turn))
 		if result.Conversation.NumericID {
 			id = jsondoc.Set("id", []byte(result.Conversation.ID))
 		}

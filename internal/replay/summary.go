@@ -28,6 +28,8 @@ type Summary struct {
 	judgeErr              error
 	tools                 map[string]bool
 	arguments             map[string][]string
+	// threads says of each conversation that spans entries whether it is among the affected.
+	threads map[int]bool
 }
 
 type section int
@@ -72,16 +74,23 @@ func (s *Summary) Add(result Result) {
 	}
 	if s.groups == nil {
 		s.groups, s.changes, s.tools = map[groupKey]*group{}, map[Change]int{}, map[string]bool{}
-		s.arguments = map[string][]string{}
+		s.arguments, s.threads = map[string][]string{}, map[int]bool{}
 	}
-	s.Conversations++
+	thread := result.Conversation.Thread
+	counted, known := s.threads[thread]
+	if !known {
+		s.Conversations++
+	}
 	s.noteTools(&result.Conversation.Whole)
 	before := s.intercepted
 	for _, t := range result.Turns {
-		s.addTurn(result.Conversation.ID, t)
+		s.addTurn(result.Conversation.NameOf(t.Turn), t)
 	}
-	if s.intercepted > before {
+	if s.intercepted > before && !counted {
 		s.affected++
+	}
+	if thread != 0 {
+		s.threads[thread] = counted || s.intercepted > before
 	}
 }
 

@@ -14,35 +14,12 @@ import (
 	"github.com/backstop-gateway/backstop/feedback"
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
-	"github.com/backstop-gateway/backstop/internal/text/names"
 	"github.com/backstop-gateway/backstop/internal/turn"
 	"github.com/backstop-gateway/backstop/internal/wire"
 	"github.com/backstop-gateway/backstop/internal/wire/chat"
 	"github.com/backstop-gateway/backstop/internal/wire/messages"
 	"github.com/backstop-gateway/backstop/internal/wire/responses"
 )
-
-// Conversation is one entry of a log.
-type Conversation struct {
-	// ID is the entry's own, or else its place. NumericID is set if the entry wrote it as a number.
-	ID        string
-	NumericID bool
-	// Whole holds every message, and no output.
-	Whole turn.Turn
-	Turns []Turn
-
-	// length counts the entry's own list of messages.
-	length int
-}
-
-// Turn is one of the model's answers, with what came before it.
-type Turn struct {
-	turn.Turn
-	// Index is the answer's place in the entry's own list of messages.
-	Index int
-	// Repair counts from 1 for an answer that the model gave when asked again.
-	Repair int
-}
 
 // Defaults stand in for what an entry doesn't say.
 type Defaults struct {
@@ -66,11 +43,14 @@ func NewDecoder(defaults Defaults) *Decoder {
 
 // Decode reads an entry in the form of any of the three APIs. An error begins with the entry's place.
 func (d *Decoder) Decode(entry Entry) (*Conversation, error) {
+	if entry.rows != nil {
+		return d.decodeRows(entry.rows)
+	}
 	c, err := d.decode(entry)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", entry.Where(), err)
 	}
-	c.ID = cmp.Or(c.ID, entry.Where())
+	c.ID, c.Thread = cmp.Or(c.ID, entry.Where()), entry.thread
 	return c, nil
 }
 
@@ -91,6 +71,9 @@ func (d *Decoder) decode(entry Entry) (*Conversation, error) {
 	}
 	if written := root.Get(schemaKey).Int(); written > schema {
 		return nil, fmt.Errorf("a newer Backstop recorded this (schema %d): upgrade this one", written)
+	}
+	if _, traced := spansIn(root); traced {
+		return nil, errors.New(`this is a tracing tool's row, which is only read from a log: want an object with "messages"`)
 	}
 	request := root
 	if inner := root.Get("request"); inner.Kind() == jsondoc.Object {
@@ -138,8 +121,7 @@ func (d *Decoder) readRequest(request jsondoc.Value, c *Conversation) (wire.Requ
 	}
 	c.Whole.Prompt = read.Summary().Prompt
 	if api == d.chat {
-		c.addChat(request, list, items)
-		return read, nil
+		return read, c.addChat(request, list, items)
 	}
 
 	for start := 0; start < len(items); {
@@ -165,6 +147,9 @@ func (d *Decoder) readRequest(request jsondoc.Value, c *Conversation) (wire.Requ
 }
 
 func (d *Decoder) apiOf(request jsondoc.Value, key string, items []jsondoc.Value) (api *wire.API, listKey string) {
+	if slices.ContainsFunc(items, inNoAPIsForm) {
+		return d.chat, "messages"
+	}
 	if key == "input" || slices.ContainsFunc(items, func(item jsondoc.Value) bool { return item.Get("call_id").Exists() && !item.Get("role").Exists() }) {
 		return d.responses, "input"
 	}
@@ -183,55 +168,36 @@ func (d *Decoder) apiOf(request jsondoc.Value, key string, items []jsondoc.Value
 	return d.chat, "messages"
 }
 
-// fromModel reports whether an item of the Responses API is part of an answer.
-func fromModel(item jsondoc.Value) bool {
-	kind := item.Get("type").Scalar()
-	return item.Get("role").Scalar() == string(turn.Assistant) || kind == "reasoning" || strings.HasSuffix(kind, "_call")
+// inNoAPIsForm finds what the Messages and Responses adapters would pass over, and addChat reads.
+func inNoAPIsForm(item jsondoc.Value) bool {
+	_, role := unwrapMessage(item)
+	return item.Kind() != jsondoc.Object || has(item, "parts", "tool_calls") || !has(item, "role") && (otherRoles[role] != "" || slices.Contains(roles, role))
 }
 
-var roles = []string{"system", "user", "assistant", "tool"}
+// fromModel reports whether an item of the Responses API is part of an answer.
+func fromModel(item jsondoc.Value) bool {
+	kind := word(item, "type")
+	return word(item, "role") == string(turn.Assistant) || kind == "reasoning" || strings.HasSuffix(kind, "_call")
+}
 
-func (c *Conversation) addChat(request, list jsondoc.Value, items []jsondoc.Value) {
+func (c *Conversation) addChat(request, list jsondoc.Value, items []jsondoc.Value) error {
 	if system := wire.HistoryText(request.Get("system")); system != "" {
 		c.add(0, "", turn.Message{Role: turn.System, Text: system})
 	}
-	for i, message := range chat.ReadMessages(list) {
+	for i, item := range items {
+		read, err := readMessage(item, "")
 		// A misspelt "assistant" would go unchecked. Where the entry says what to check, the rest is only history.
-		if !slices.Contains(roles, string(message.Role)) && !request.Get("check").Exists() {
-			items[i].Failf("has the unknown role %.40q; %s", message.Role, names.Suggest(string(message.Role), roles))
+		if _, onlyRole := errors.AsType[unknownRole](err); err != nil && (!onlyRole || !request.Get("check").Exists()) {
+			return fmt.Errorf("%s[%d] %w", list.Name(), i, err)
 		}
-		message.Failed = string(items[i].Get("is_error").Raw()) == "true"
-		c.add(i, reasoningOf(items[i]), message)
+		c.add(i, reasoningOf(item), read...)
 	}
 	c.length = len(items)
+	return nil
 }
 
 func reasoningOf(message jsondoc.Value) string {
-	return cmp.Or(message.Get("reasoning").Scalar(), message.Get("reasoning_content").Scalar())
-}
-
-// add appends messages, and makes one turn of those that the model wrote.
-func (c *Conversation) add(index int, reasoning string, messages ...turn.Message) {
-	if slices.ContainsFunc(messages, func(m turn.Message) bool { return m.Role == turn.Assistant }) {
-		c.addTurn(index, 0, c.Whole.Messages, outputOf(reasoning, messages...))
-	}
-	c.Whole.Messages = append(c.Whole.Messages, messages...)
-}
-
-func (c *Conversation) addTurn(index, repair int, before []turn.Message, outputs ...turn.Output) {
-	t := Turn{Index: index, Repair: repair}
-	t.Messages, t.Outputs = slices.Clip(before), outputs
-	c.Turns = append(c.Turns, t)
-}
-
-func outputOf(reasoning string, messages ...turn.Message) turn.Output {
-	output := turn.Output{Reasoning: reasoning}
-	for _, message := range messages {
-		if message.Role == turn.Assistant {
-			output.Text, output.Calls = turn.JoinText(output.Text, message.Text), append(output.Calls, message.Calls...)
-		}
-	}
-	return output
+	return cmp.Or(word(message, "reasoning"), word(message, "reasoning_content"))
 }
 
 func readChoices(list jsondoc.Value) []turn.Output {
@@ -298,13 +264,15 @@ func (d *Decoder) readContext(root jsondoc.Value, c *Conversation) (err error) {
 	return nil
 }
 
-// readTime also takes Unix time, in seconds or milliseconds.
+// readTime also takes Unix time, in seconds, milliseconds or nanoseconds.
 func readTime(written string) (time.Time, error) {
 	switch number, _ := strconv.ParseFloat(written, 64); {
 	case number >= 1e9 && number < 1e10:
 		return time.Unix(int64(number), 0), nil
 	case number >= 1e12 && number < 1e13:
 		return time.UnixMilli(int64(number)), nil
+	case number >= 1e18 && number < 9e18:
+		return time.Unix(0, int64(number)), nil
 	}
 	return settings.ParseTime(written)
 }

@@ -43,15 +43,15 @@ func (f Files) Size() (int64, error) {
 	return total, nil
 }
 
-// Entries yields the conversations of every file, in order.
+// Entries yields the conversations of every file, in order. Those that a tracing tool wrote come last.
 func (f Files) Entries() iter.Seq[Entry] {
-	return func(yield func(Entry) bool) {
+	return threaded(func(yield func(Entry) bool) {
 		for _, path := range f.Paths {
 			if !f.split(path, yield) {
 				return
 			}
 		}
-	}
+	})
 }
 
 func (f Files) split(path string, yield func(Entry) bool) (more bool) {

@@ -16,10 +16,14 @@ import (
 type Entry struct {
 	File string
 	Line int
-	// Item counts from 1 in a file that is one JSON array, and is otherwise 0.
+	// Item counts from 1 in a file that is one JSON array, or a page of rows, and is otherwise 0.
 	Item int
 	Text []byte
 	Err  error
+
+	// rows stand in for Text where a tracing tool wrote the conversation.
+	rows   []*row
+	thread int
 }
 
 // Where names the entry's place.
@@ -207,6 +211,6 @@ func isMessage(text []byte) bool {
 	if err != nil {
 		return bytes.HasPrefix(bytes.TrimLeft(text, "{ \t\n"), []byte(`"role"`))
 	}
-	has := func(key string) bool { return item.Get(key).Exists() }
-	return (has("role") || has("type")) && !has("messages") && !has("input") && !has("request") && !has("function")
+	_, traced := spansIn(item)
+	return has(item, "role", "type") && (!traced || has(item, "role", "call_id")) && !member(item, "messages", "input", "request", "function").Exists()
 }

@@ -89,7 +89,8 @@ func (p *prose) output(calls []turn.Call) turn.Output {
 	}
 }
 
-func readCalls(message jsondoc.Value) []turn.Call {
+// ReadCalls reads the calls of an assistant message.
+func ReadCalls(message jsondoc.Value) []turn.Call {
 	var calls []turn.Call
 	for call := range message.Get("tool_calls").Items() {
 		calls = append(calls, readCall(call))

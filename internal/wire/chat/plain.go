@@ -31,7 +31,7 @@ func (r *request) ReadCompletion(body []byte) (wire.Completion, error) {
 		words := prose{gaps: &content.Gaps}
 		words.add(message)
 		reasons = reasons || words.reasoningContent.Len() > 0
-		content.Outputs = append(content.Outputs, words.output(readCalls(message)))
+		content.Outputs = append(content.Outputs, words.output(ReadCalls(message)))
 	}
 	return &plain{completion{r, content, reasons}, read}, read.Root.Err()
 }

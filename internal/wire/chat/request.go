@@ -85,7 +85,7 @@ func ReadMessages(messages jsondoc.Value) []turn.Message {
 		m := turn.Message{Role: wire.ReadRole(message), Text: wire.HistoryText(message.Get("content"))}
 		switch m.Role {
 		case turn.Assistant:
-			m.Calls = readCalls(message)
+			m.Calls = ReadCalls(message)
 			if refusal := message.Get("refusal").Text(); refusal != "" {
 				m.Text = turn.JoinText(m.Text, refusal)
 			}

@@ -1,0 +1,63 @@
+package recording
+
+import (
+	"strings"
+
+	"github.com/backstop-gateway/backstop/internal/jsondoc"
+)
+
+// Other programs' logs hold anything under any name, so these read without recording a misreading.
+
+// member returns the first of the named members that has a value.
+func member(object jsondoc.Value, names ...string) jsondoc.Value {
+	for _, name := range names {
+		for child := range object.Children() {
+			if child.Name() == name && child.Exists() {
+				return child
+			}
+		}
+	}
+	return jsondoc.Value{}
+}
+
+// has reports whether one of the members is written, even as null.
+func has(object jsondoc.Value, names ...string) bool {
+	for child := range object.Children() {
+		for _, name := range names {
+			if child.Name() == name {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func word(object jsondoc.Value, names ...string) string { return member(object, names...).Scalar() }
+
+// unquoted opens an object or an array that a database or a span keeps in a string.
+func unquoted(value jsondoc.Value) jsondoc.Value {
+	if value.Kind() == jsondoc.String {
+		if inner, err := jsondoc.ParseString(strings.TrimSpace(value.Text())); err == nil && inner.Kind() >= jsondoc.Array {
+			return inner
+		}
+	}
+	return value
+}
+
+func firstItem(list jsondoc.Value) jsondoc.Value {
+	if list.Kind() == jsondoc.Array {
+		for item := range list.Children() {
+			return item
+		}
+	}
+	return jsondoc.Value{}
+}
+
+func firstFilled(values ...jsondoc.Value) jsondoc.Value {
+	for _, value := range values {
+		if value = unquoted(value); !value.Empty() {
+			return value
+		}
+	}
+	return jsondoc.Value{}
+}

@@ -1,0 +1,229 @@
+package recording
+
+import (
+	"cmp"
+	"encoding/json"
+	"hash/maphash"
+	"iter"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/backstop-gateway/backstop/internal/jsondoc"
+	"github.com/backstop-gateway/backstop/internal/turn"
+)
+
+// threaded passes whole conversations on as they come. It holds a tracing tool's rows
+// to the end, since those come in any order, and then yields an entry for each conversation.
+func threaded(entries iter.Seq[Entry]) iter.Seq[Entry] {
+	return func(yield func(Entry) bool) {
+		held, requests := newHeldRows(), newRequestChains()
+		for entry := range entries {
+			var root jsondoc.Value
+			if entry.Err == nil && utf8.Valid(entry.Text) {
+				root, _ = jsondoc.Skip{Name: "tools"}.Parse(entry.Text) // Decode reports it
+			}
+			if spans, traced := spansIn(root); traced {
+				held.add(entry, spans)
+			} else if entry.thread = requests.threadOf(root); !yield(entry) {
+				return
+			}
+		}
+		for _, entry := range held.entries() {
+			if !yield(entry) {
+				return
+			}
+		}
+	}
+}
+
+// heldRows keeps one copy of each text, as every row repeats those before it.
+type heldRows struct {
+	rows  []*row
+	texts map[string]string
+	// called is the traces that have a call to a model.
+	called map[string]bool
+}
+
+func newHeldRows() *heldRows { return &heldRows{texts: map[string]string{}, called: map[string]bool{}} }
+
+func (h *heldRows) add(entry Entry, spans []span) {
+	for i, s := range spans {
+		place := Entry{File: entry.File, Line: entry.Line, Item: entry.Item}
+		if len(spans) > 1 && place.Item == 0 {
+			place.Item = i + 1
+		}
+		r := s.read(place)
+		if r == nil {
+			continue
+		}
+		h.share(&r.tools)
+		for i := range r.messages {
+			m := &r.messages[i]
+			h.share((*string)(&m.Role), &m.Text, &m.CallID, &m.ToolName)
+			h.shareCalls(m.Calls)
+		}
+		for i := range r.outputs {
+			h.share(&r.outputs[i].Text, &r.outputs[i].Reasoning)
+			h.shareCalls(r.outputs[i].Calls)
+		}
+		h.rows, h.called[r.trace] = append(h.rows, r), h.called[r.trace] || r.isCall && r.trace != ""
+	}
+}
+
+func (h *heldRows) shareCalls(calls []turn.Call) {
+	for i := range calls {
+		h.share(&calls[i].ID, &calls[i].Name, &calls[i].Arguments)
+	}
+}
+
+func (h *heldRows) share(texts ...*string) {
+	for _, text := range texts {
+		kept, known := h.texts[*text]
+		if !known {
+			kept = strings.Clone(*text)
+			h.texts[kept] = kept
+		}
+		*text = kept
+	}
+}
+
+// entries gives the rows that can't be read, and then the conversations, in the order of the log.
+func (h *heldRows) entries() (entries []Entry) {
+	var rows []*row
+	for _, r := range h.rows {
+		switch {
+		case !r.isCall && h.called[r.trace]: // the steps around a model's calls only repeat them
+		case r.place.Err != nil:
+			entries = append(entries, r.place)
+		default:
+			rows = append(rows, r)
+		}
+	}
+	threads, given := link(rows), map[*thread]bool{}
+	for _, r := range rows {
+		if t := threads[r]; t != nil && !given[t] {
+			entry := t.rows[0].place
+			entry.rows, given[t] = t.rows, true
+			entries = append(entries, entry)
+		}
+	}
+	return entries
+}
+
+// thread is the rows of one conversation, the shortest first.
+type thread struct{ rows []*row }
+
+// mark is a message, or a run of them, within a trace or a session.
+type mark struct {
+	within string
+	hash   uint64
+}
+
+// linker joins each row to the one whose messages it continues or, failing that, to its session or trace.
+type linker struct {
+	threads map[*row]*thread
+	// ends finds rows by all of their messages: within their trace, within their session, and anywhere.
+	ends   map[mark][]*row
+	groups map[string]*thread
+	// answers are accounted for already. They tell what is new in a history that was trimmed or rewritten.
+	answers map[mark]bool
+}
+
+func (r *row) group() string { return cmp.Or(r.session, r.trace) }
+
+func link(rows []*row) map[*row]*thread {
+	l := linker{threads: map[*row]*thread{}, ends: map[mark][]*row{}, groups: map[string]*thread{}, answers: map[mark]bool{}}
+	for _, r := range rows {
+		if len(r.outputs) > 0 && r.group() != "" {
+			l.answers[mark{r.group(), fingerprint(0, r.messages[len(r.messages)-1])}] = true
+		}
+	}
+	seen := map[mark]bool{}
+	for _, r := range slices.SortedStableFunc(slices.Values(rows), func(a, b *row) int {
+		return cmp.Or(len(a.messages)-len(b.messages), cmp.Compare(a.time, b.time))
+	}) {
+		hashes := prefixes(r.messages)
+		// Two layers may log one call, and exports overlap.
+		if same := (mark{cmp.Or(r.trace, r.id), hashes[len(r.messages)]}); same.within == "" || !seen[same] {
+			seen[same] = true
+			l.add(r, hashes)
+		}
+	}
+	return l.threads
+}
+
+func (l *linker) add(r *row, hashes []uint64) {
+	parent, shared := l.parentOf(r, hashes)
+	t := cmp.Or(l.threads[parent], l.groups[r.session], l.groups[r.trace], &thread{})
+	t.rows, l.threads[r] = append(t.rows, r), t
+	for at := shared; at < len(r.messages); at++ {
+		isOwn := at == len(r.messages)-1 && len(r.outputs) > 0
+		if m := r.messages[at]; m.Role == turn.Assistant && (isOwn || parent != nil && !r.isCall || !l.answers[mark{r.group(), fingerprint(0, m)}]) {
+			r.fresh = append(r.fresh, at)
+		}
+	}
+	for _, within := range r.scopes() {
+		end := mark{within, hashes[len(r.messages)]}
+		if l.ends[end] = append(l.ends[end], r); within == "" {
+			continue
+		}
+		l.groups[within] = t
+		for _, at := range r.fresh {
+			l.answers[mark{within, fingerprint(0, r.messages[at])}] = true
+		}
+	}
+}
+
+// scopes are where to look for the row's neighbours, the nearest first. "" is the whole log.
+func (r *row) scopes() []string {
+	return append(slices.DeleteFunc([]string{r.trace, r.session}, func(id string) bool { return id == "" }), "")
+}
+
+// parentOf also says how many of r's messages the parent has. Conversations may open
+// alike, so a row of the same trace or session comes first, and the others take turns.
+func (l *linker) parentOf(r *row, hashes []uint64) (parent *row, shared int) {
+	for _, within := range r.scopes() {
+		for shared := len(r.messages) - min(1, len(r.outputs)); shared > 0; shared-- {
+			end := mark{within, hashes[shared]}
+			// What the customer said is no sign of one conversation, and two whole chats that are alike are still two.
+			alikeOnly := within == "" && (r.messages[shared-1].Role != turn.Assistant || shared == len(r.messages) && !r.isCall)
+			if alike := l.ends[end]; len(alike) > 0 && !alikeOnly {
+				l.ends[end] = alike[min(1, len(alike)-1):]
+				return alike[0], shared
+			}
+		}
+	}
+	return nil, 0
+}
+
+var seed = maphash.MakeSeed()
+
+// prefixes hashes the first n messages, for every n. System prompts don't count, as they change from call to call.
+func prefixes(messages []turn.Message) []uint64 {
+	hashes := make([]uint64, len(messages)+1)
+	for i, m := range messages {
+		if hashes[i+1] = hashes[i]; m.Role != turn.System {
+			hashes[i+1] = fingerprint(hashes[i], m)
+		}
+	}
+	return hashes
+}
+
+// fingerprint is the same for an answer and for its copy in a later request, which may space and order its arguments anew.
+func fingerprint(before uint64, m turn.Message) uint64 {
+	type part struct {
+		before         uint64
+		name, id, text string
+	}
+	hash := maphash.Comparable(seed, part{before, string(m.Role), m.CallID, strings.TrimSpace(m.Text)})
+	for _, call := range m.Calls {
+		var parsed any
+		arguments := []byte(call.Arguments)
+		if json.Unmarshal(arguments, &parsed) == nil {
+			arguments, _ = json.Marshal(parsed) // just parsed
+		}
+		hash = maphash.Comparable(seed, part{hash, call.Name, call.ID, string(arguments)})
+	}
+	return hash
+}
