@@ -25,7 +25,10 @@ func newInitCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			drafted := survey.Draft()
+			drafted, err := survey.Draft()
+			if err != nil {
+				return err
+			}
 			written, err := drafted.Write(args[0])
 			if err != nil {
 				return err
@@ -58,7 +61,9 @@ func surveyLogs(cmd *cobra.Command, files recording.Files) (survey *scaffold.Sur
 			fmt.Fprintln(cmd.ErrOrStderr(), err)
 			continue
 		}
-		survey.Add(conversation.Whole)
+		for _, history := range append(conversation.Branches, conversation.Whole) {
+			survey.Add(history)
+		}
 	}
 	if len(files.Paths) > 0 && survey.Empty() {
 		return nil, 0, errors.New("--from: no tool is offered or called there; leave the flag out for a policy that names none")

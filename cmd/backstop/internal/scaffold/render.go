@@ -37,11 +37,18 @@ func (d *Draft) header(t *text) {
 #
 # The bundled rules run whatever this file says. It corrects their guesses and adds your own rules.`)
 	t.add("# After an edit, run `backstop test` on this folder and `backstop replay` on a log.")
-	if len(d.Gaps) > 0 {
-		t.add("#\n# To check:")
-	}
-	for _, gap := range d.Gaps {
-		t.addf("#   - %s", gap)
+	d.openPoints(t, "#", "# ")
+}
+
+func (d *Draft) openPoints(t *text, blank, margin string) {
+	for i, points := range [][]string{d.Questions, d.Gaps} {
+		if len(points) > 0 {
+			t.add(blank)
+			t.add(margin + []string{"The log couldn't tell:", "To check:"}[i])
+		}
+		for _, point := range points {
+			t.addf("%s  - %s", margin, point)
+		}
 	}
 }
 
@@ -87,7 +94,8 @@ func (d *Draft) tools(t *text) {
 #   grant_credit: {role: refund, order: order_id, amount: credit}`)
 		return
 	}
-	t.add(roles + " These were guessed from names: correct them.\ntools:")
+	t.add(roles + " These were guessed from the log: correct them.")
+	t.add("# Once a result's success or failure is set, nothing else counts as that, so add any form that the log lacks.\ntools:")
 	for _, tool := range d.Tools {
 		tool.entry(t)
 	}
@@ -105,11 +113,14 @@ func (tool Tool) entry(t *text) {
 	} else {
 		t.addf("  %s: # takes %s", scalar(tool.Name), tool.Arguments)
 	}
-	if tool.Unsure && tool.Role == settings.Write {
+	switch {
+	case tool.Route != "":
+		t.add("    " + tool.Route)
+	case tool.Dispatches:
 		t.add("    # no role, so that each call is checked as the tool that it names")
-	} else if tool.Unsure {
-		t.addf("    # role: %s # guessed; set it if this tool reaches a person", tool.Role)
-	} else {
+	case tool.Unsure:
+		t.add("    # no role, so that each call's arguments say whether it refunds")
+	default:
 		t.addf("    role: %s", tool.Role)
 	}
 	if tool.Says != "" {
@@ -127,8 +138,18 @@ func (tool Tool) entry(t *text) {
 	if tool.Destination != "" {
 		t.addf("    destination: %s", scalar(tool.Destination))
 	}
-	if tool.Role == settings.Verify {
+	if len(tool.Pins) > 0 {
+		t.add("    result:")
+	} else if tool.Role == settings.Verify {
 		t.add("    # result: {success: {field: status, equals: verified}} # set this, so that nothing else passes for success")
+	}
+	example := ""
+	for _, pin := range tool.Pins {
+		if pin.Example != example {
+			example = pin.Example
+			t.add("      # " + example)
+		}
+		t.addf("      %s: %s", pin.Key, pin.Value)
 	}
 }
 
@@ -224,19 +245,17 @@ func (d *Draft) Summary() string {
 	var t text
 	if len(d.Tools) > 0 {
 		t.blank()
-		t.add("Guessed from their names:")
+		t.add("Guessed from the log:")
 	}
 	for _, tool := range d.Tools {
-		t.addf("  %-8s %s%s%s%s", tool.Role, scalar(tool.Name),
+		role := string(tool.Role)
+		if tool.Dispatches {
+			role = "dispatch"
+		}
+		t.addf("  %-8s %s%s%s%s", role, scalar(tool.Name),
 			foundIn("order", tool.Order), foundIn("amount", tool.Amount), foundIn("destination", tool.Destination))
 	}
-	if len(d.Gaps) > 0 {
-		t.blank()
-		t.add("To check:")
-	}
-	for _, gap := range d.Gaps {
-		t.addf("  - %s", gap)
-	}
+	d.openPoints(&t, "", "")
 	return t.String()
 }
 

@@ -16,6 +16,8 @@ type Draft struct {
 	Tools []Tool
 	// Gaps say what is left unguarded, or would be blocked for want of a setting.
 	Gaps []string
+	// Questions are what the log couldn't tell.
+	Questions []string
 	// Lookup is the example rule. If it is nil, the example is a forbidden phrase.
 	Lookup *Lookup
 }
@@ -28,27 +30,39 @@ type Tool struct {
 	Unsure                     bool
 	Order, Amount, Destination string
 	Says, MaySay               string
+	// Dispatches leaves out the role, since each call has that of the tool it names. Route is the setting, if known.
+	Dispatches bool
+	Route      string
+	Pins       []Pin
 }
 
 // Lookup is a write, and a read that takes the same id.
 type Lookup struct{ Write, Read, Argument string }
 
 // Draft returns the policy that the survey suggests.
-func (s *Survey) Draft() *Draft {
+func (s *Survey) Draft() (*Draft, error) {
+	if err := s.readHeld(); err != nil {
+		return nil, err
+	}
 	d := &Draft{Lookup: s.lookup()}
 	for _, role := range []settings.Role{settings.Verify, settings.Refund, settings.Write, settings.Transfer, settings.Read} {
 		for _, t := range s.withRole(role) {
-			entry := Tool{Name: t.name, Role: role, Arguments: listed(t.arguments), Unsure: t.unsure, Says: listed(t.says), MaySay: listed(t.maySay)}
+			entry := Tool{Name: t.name, Role: role, Arguments: listed(t.arguments), Unsure: t.sometimesRefunds, Dispatches: t.dispatches, Says: listed(t.says), MaySay: listed(t.maySay)}
 			if role == settings.Refund {
 				entry.Order, entry.Amount, entry.Destination = t.mapping.Order, t.mapping.Amount, t.mapping.Destination
 			}
-			d.Tools = append(d.Tools, entry)
+			if t.route != nil {
+				entry.Route = routeOf(t.route)
+			} else {
+				entry.Pins = s.pins(t)
+			}
+			d.Tools, d.Questions = append(d.Tools, entry), append(d.Questions, s.questions(t, entry.Pins)...)
 		}
 	}
 	if !s.Empty() {
 		d.Gaps = s.gaps()
 	}
-	return d
+	return d, nil
 }
 
 func (s *Survey) lookup() *Lookup {
@@ -76,12 +90,7 @@ func (s *Survey) gaps() []string {
 	add(len(refunds) == 0, "No tool looks like a refund, so the refund rules guard nothing.")
 	add(len(refunds) > 0 && len(verifiers) == 0,
 		`No tool looks like a verification, so every refund would be blocked. Give one "role: verify", or set "identity: application".`)
-	for _, t := range verifiers {
-		add(t.unclear > 0 || t.results > 0 && t.succeeded == 0,
-			"Only %d of %d results of %s read as success, and %d as unclear. Set its result.success.", t.succeeded, t.results, scalar(t.name), t.unclear)
-	}
 	for _, t := range refunds {
-		add(t.unclear > 0, "%d of %d results of %s are unclear, and count as paid. Set its result.failure.", t.unclear, t.results, scalar(t.name))
 		add(t.mapping.Amount == "", `No top-level argument of %s looks like an amount. Set its "amount" or "amount_optional".`, scalar(t.name))
 		add(t.mapping.Order == "", `No top-level argument of %s looks like an order. Set its "order", or "order: none" if it credits the account.`, scalar(t.name))
 		add(t.withTotal < t.refunds, "No total was found for the order in %d of %d calls to %s. If a lookup shows it, set that tool's result.total.",
@@ -89,6 +98,9 @@ func (s *Survey) gaps() []string {
 	}
 	var writes []string
 	for _, t := range s.withRole(settings.Write) {
+		if t.dispatches {
+			continue
+		}
 		writes = append(writes, t.name)
 		words := names.Words(t.name + " " + strings.Join(t.arguments, " "))
 		advice := `"role: refund"`

@@ -1,11 +1,13 @@
 // Package scaffold writes a first policy folder from what a log shows of an agent's tools.
-// It copies names from the log, and no values.
+// It copies names from the log, and of values only a tool's own verdicts.
 package scaffold
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
 	"github.com/backstop-gateway/backstop/internal/rules/facts"
@@ -17,30 +19,42 @@ import (
 type Survey struct {
 	reader *facts.Reader
 	tools  []*tool
+	// held have calls that may be a dispatcher's, and wait until that is known.
+	held []turn.Turn
 }
 
 type tool struct {
 	name string
 	role settings.Role
-	// unsure is set where a declared role would change what the tool is taken to do.
-	unsure    bool
-	arguments []string
+	// toAgent is a handoff that may reach no person. sometimesRefunds is a write whose arguments decide that.
+	toAgent, sometimesRefunds bool
+	// route is a dispatcher's, if it is known. mayRoute is for a tool that is only shaped like one.
+	dispatches      bool
+	route, mayRoute *settings.Dispatch
+	arguments       []string
 	// says is what the tool is guessed to tell the customer, and maySay what only might be.
 	says, maySay []string
 	mapping      facts.Mapping
-	// results counts the calls that were answered, and the next two are among those.
-	results, succeeded, unclear int
+	// samples are the distinct calls that were answered.
+	samples []sample
+	sampled map[facts.Status]int
 	// withTotal counts the refunds whose order's total had been shown.
 	refunds, withTotal int
 }
 
 // NewSurvey returns an empty survey.
 func NewSurvey() (*Survey, error) {
-	defaults, err := settings.Parse("", nil)
+	s := new(Survey)
+	return s, s.readUnder("")
+}
+
+func (s *Survey) readUnder(policy string) error {
+	parsed, err := settings.Parse("policy.yaml", []byte(policy))
 	if err != nil {
-		return nil, err
+		return fmt.Errorf("the log's dispatchers can't be declared: %w", err)
 	}
-	return &Survey{reader: facts.NewReader(defaults.Default, func(*facts.Tool, *facts.Toolbox) {})}, nil
+	s.reader = facts.NewReader(parsed.Default, func(*facts.Tool, *facts.Toolbox) {})
+	return nil
 }
 
 // Empty reports whether no tool has been seen.
@@ -48,16 +62,32 @@ func (s *Survey) Empty() bool { return len(s.tools) == 0 }
 
 // Add reads a conversation as the rules would with no settings.
 func (s *Survey) Add(t turn.Turn) {
+	open := false
+	for _, step := range s.reader.Read(&t).AsWritten().Scopes(&turn.Output{})[0].History {
+		open = s.noteDispatch(step) || open
+	}
+	if open {
+		s.held = append(s.held, t)
+	} else {
+		s.read(&t)
+	}
+}
+
+func (s *Survey) read(t *turn.Turn) {
 	var trials turn.Output
 	for _, spec := range t.Tools.All() {
 		if !slices.ContainsFunc(s.tools, func(known *tool) bool { return known.name == spec.Name }) {
 			trials.Calls = append(trials.Calls, trialCall(spec))
 		}
 	}
-	conversation := s.reader.Read(&t)
+	conversation := s.reader.Read(t)
 	scopes := conversation.Scopes(&trials)
 	for _, scope := range scopes[1:] {
-		s.note(scope.Call).noteSpeech(scope.Call, t.MustCall)
+		seen := s.note(scope.Call)
+		seen.noteSpeech(scope.Call, t.MustCall)
+		if route := scope.Call.Route(); route != nil {
+			seen.route = route
+		}
 	}
 
 	history := scopes[0].History
@@ -65,7 +95,7 @@ func (s *Survey) Add(t turn.Turn) {
 		seen := s.note(step)
 		seen.noteSpeech(step, t.MustCall)
 		if step.Result().Kind() != jsondoc.Absent {
-			seen.countResult(step.Status())
+			seen.noteResult(conversation, step)
 		}
 		if step.Tool.Role != settings.Refund {
 			continue
@@ -86,13 +116,26 @@ func (t *tool) noteSpeech(call *facts.Step, forced bool) {
 	*into = slices.Compact(slices.Sorted(slices.Values(append(*into, call.Tool.Speaks(forced, call.Args())...))))
 }
 
-func (t *tool) countResult(status facts.Status) {
-	t.results++
-	switch status {
-	case facts.OK:
-		t.succeeded++
-	case facts.Unknown:
-		t.unclear++
+func (t *tool) noteResult(conversation *facts.Conversation, step *facts.Step) {
+	const mostOfEach = 300
+	status, result := step.Status(), step.Result()
+	if t.sampled[status] == mostOfEach || slices.ContainsFunc(t.samples, func(known sample) bool {
+		return known.arguments == step.Arguments && bytes.Equal(known.result.Raw(), result.Raw())
+	}) {
+		return
+	}
+	// A copy keeps the sample from holding on to its whole conversation.
+	kept, err := jsondoc.Parse(bytes.Clone(result.Raw()))
+	if err != nil {
+		return
+	}
+	t.sampled[status]++
+	one := sample{result: kept, arguments: strings.Clone(step.Arguments), status: status, fields: conversation.ResultMapping(step)}
+	t.samples = append(t.samples, one)
+	// Whatever its name, a write that takes an amount and answers with a refund is one.
+	issued := one.at("refund_id").Exists() || one.at("refundId").Exists() || one.at("object").Scalar() == "refund"
+	if issued && t.role == settings.Write && t.mapping.Amount != "" && !t.sometimesRefunds {
+		t.role = settings.Refund
 	}
 }
 
@@ -109,11 +152,16 @@ func trialCall(spec turn.ToolSpec) turn.Call {
 func (s *Survey) note(step *facts.Step) *tool {
 	at := slices.IndexFunc(s.tools, func(known *tool) bool { return settings.Strings{known.name}.HasName(step.Name) })
 	if at < 0 {
-		role := step.Tool.Role
-		unsure := role == settings.Transfer && !step.Tool.ReachesPerson() || role == settings.Write && step.Tool.Dispatches()
-		at, s.tools = len(s.tools), append(s.tools, &tool{name: step.Name, role: role, unsure: unsure})
+		at, s.tools = len(s.tools), append(s.tools, s.newTool(step))
 	}
 	seen, mapping := s.tools[at], step.Mapping()
+	// One conversation may show that a read changes something, or that a lookup isn't the verification.
+	switch role := step.Tool.Role; {
+	case seen.role == settings.Write && role == settings.Refund:
+		seen.sometimesRefunds = true
+	case seen.role != settings.Refund && role == settings.Write, seen.role == settings.Verify && role == settings.Read:
+		seen.role, seen.toAgent = role, false
+	}
 	seen.mapping = facts.Mapping{
 		Order:       cmp.Or(seen.mapping.Order, mapping.Order),
 		Amount:      cmp.Or(seen.mapping.Amount, mapping.Amount),
@@ -126,6 +174,19 @@ func (s *Survey) note(step *facts.Step) *tool {
 		}
 	}
 	return seen
+}
+
+func (s *Survey) newTool(step *facts.Step) *tool {
+	t := &tool{name: step.Name, role: step.Tool.Role, sampled: map[facts.Status]int{}}
+	t.dispatches = t.role == settings.Write && step.Tool.Dispatches()
+	if t.role == settings.Refund && s.step(step.Name, "").Tool.Role != settings.Refund {
+		t.role = settings.Write
+	}
+	// Declared as a handoff, it would be where a blocked customer is sent.
+	if t.toAgent = t.role == settings.Transfer && !step.Tool.ReachesPerson(); t.toAgent {
+		t.role = settings.Read
+	}
+	return t
 }
 
 func (s *Survey) withRole(role settings.Role) []*tool {
