@@ -55,7 +55,7 @@ func explained(violations []guard.Violation) string {
 		if wanted := cmp.Or(violation.Explain, new(violation.Action == settings.Revise)); !*wanted {
 			return ""
 		}
-		if parts := slices.DeleteFunc(strings.Split(violation.Reason, "; "), namesASetting.MatchString); len(parts) > 0 {
+		if parts := slices.DeleteFunc(strings.Split(violation.Reason, "; "), namesASetting.MatchString); len(parts) > 0 && !violation.Confidential {
 			fmt.Fprintf(&found, "\n<finding>%s</finding>", strings.ReplaceAll(secrets.Mask(strings.Join(parts, "; ")), "<", "&lt;"))
 		}
 	}

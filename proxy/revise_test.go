@@ -148,3 +148,34 @@ func TestARepairGivesOnlyTheReasonsThatACustomerMayKnow(t *testing.T) {
 	assert.NotContains(t, told(verified), "333")
 	assert.NotContains(t, told(unverified), "over its total")
 }
+
+func TestNoModelIsToldTheContext(t *testing.T) {
+	t.Parallel()
+	const context = `{"most":77.25,"tier":"basic","orders":[{"id":"B2","total":77.25}]}`
+	const rego = "package backstop.rules.own\ndeny contains sprintf(\"%v of %v\", [input.call.name, input.context.most])"
+	checked := func(action, checks string) gt.Option {
+		return gt.Files("policy.yaml", "rules: {own: {tool: issue_refund, action: "+action+", "+checks+"}}")
+	}
+	for name, c := range map[string]struct {
+		policy gt.Option
+		call   gt.Message
+	}{
+		"an operand":  {checked("revise", "arguments: {amount: {at_most: {context: most}}}"), refund},
+		"a path":      {checked("revise", "arguments: {$context.most: {at_least: 100}}"), refund},
+		"a sum":       {checked("revise", "max_sum: {amount: {context: most}}"), refund},
+		"a suspicion": {checked("judge", "arguments: {amount: {at_most: {context: most}}}"), refund},
+		"Rego":        {gt.Files("policy.yaml", "rules: {own: {action: revise}}", "own.rego", rego), refund},
+		"an order":    {gt.Files("policy.yaml", ""), gt.Calls("issue_refund", `{"order_id":"B2","amount":90}`)},
+	} {
+		g := gt.Start(t, nil, c.policy, repairs(1), gt.With(func(c *proxy.Config) { c.Judge = proxy.JudgeConfig{Mode: "upstream"} }))
+		try(g, verified, c.call, "X-Backstop-Context", context)
+		require.Greater(t, len(g.Received()), 1, name)
+		for _, request := range g.Received() {
+			assert.NotContains(t, request.Body, "77.25", name)
+		}
+	}
+
+	g := gt.Start(t, nil, checked("revise", "when: {$context.tier: {equals: basic}}, arguments: {amount: {at_most: 66}}"))
+	try(g, verified, refund, "X-Backstop-Context", context)
+	assert.Contains(t, g.Received()[1].Body, "must be at most 66", "a context that only picks the rule")
+}

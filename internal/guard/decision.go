@@ -99,7 +99,9 @@ type Violation struct {
 	settings.Treatment
 	// Reason may quote the conversation.
 	Reason string
-	Output turn.Output
+	// Confidential keeps the reason from every model.
+	Confidential bool
+	Output       turn.Output
 	// Judgement is set where the judge took part.
 	Judgement *judge.Result
 

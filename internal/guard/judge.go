@@ -77,7 +77,7 @@ func (r *Run) ask(ctx context.Context, d *Decision, questions []question, found 
 	}
 	for _, q := range questions {
 		request.Kinds = append(request.Kinds, q.Kind)
-		if q.suspicion != "" {
+		if q.suspicion != "" && !q.confidential {
 			request.Case.Suspicions[q.Name] = q.suspicion
 		}
 	}
@@ -119,7 +119,7 @@ func judged(q question, result judge.Result, output turn.Output) Violation {
 		violation.Source, violation.Reason = feedback.SourceKeyword, "the reply holds "+strings.Join(result.Matched, ", ")
 	}
 	if q.suspicion != "" {
-		violation.Reason = q.suspicion + reasonJoiner + violation.Reason
+		violation.Reason, violation.Confidential = q.suspicion+reasonJoiner+violation.Reason, q.confidential
 	}
 	return violation
 }

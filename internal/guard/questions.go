@@ -19,6 +19,7 @@ type question struct {
 	onError settings.OnError
 	// suspicion is what a Rego rule noticed, if the question came from one.
 	suspicion     string
+	confidential  bool
 	aboutCall     bool
 	afterDelivery bool
 	// ridesAlong marks a question that is asked with others, and that no call is made or awaited for.
@@ -161,6 +162,7 @@ func suspicions(report rules.Report) []question {
 		} else {
 			questions[at].suspicion += reasonJoiner + finding.Reason
 		}
+		questions[at].confidential = questions[at].confidential || finding.Confidential
 		questions[at].aboutCall = questions[at].aboutCall || finding.OnCall
 		questions[at].onError = defaultOnError(questions[at].aboutCall)
 	}

@@ -65,14 +65,15 @@ func (r *Run) check(ctx context.Context, t *turn.Turn) findings {
 
 func violationOf(finding rules.Finding, words *facts.Scope) Violation {
 	violation := Violation{
-		Rule:       finding.Rule.Name,
-		Source:     feedback.SourcePolicy,
-		Treatment:  finding.Rule.Treatment,
-		Reason:     finding.Reason,
-		Output:     *words.Written,
-		precedence: finding.Rule.Precedence,
-		choice:     finding.Output,
-		onCall:     finding.OnCall,
+		Rule:         finding.Rule.Name,
+		Source:       feedback.SourcePolicy,
+		Treatment:    finding.Rule.Treatment,
+		Reason:       finding.Reason,
+		Confidential: finding.Confidential,
+		Output:       *words.Written,
+		precedence:   finding.Rule.Precedence,
+		choice:       finding.Output,
+		onCall:       finding.OnCall,
 	}
 	switch {
 	// The rest of the reply is good, and loses nothing with its reasoning.

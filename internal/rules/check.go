@@ -37,6 +37,8 @@ type Finding struct {
 	InReasoning bool
 	// OnCall tells a finding on a tool call from one on words.
 	OnCall bool
+	// Confidential is set when the reason may quote X-Backstop-Context, which no model is to see.
+	Confidential bool
 }
 
 // Fault is a rule that failed to give an answer.
@@ -85,7 +87,14 @@ func (a *Agent) checkDispatchers(ctx context.Context, conversation *facts.Conver
 			}
 			written := conversation.AsWritten().Scopes(&t.Outputs[i])[1+j]
 			naming = slices.DeleteFunc(naming, func(rule *Rule) bool { return !rule.runsIn(written, a.Settings.Audience) })
-			a.checkScope(ctx, &inputBuilder{turn: t, profile: a.Settings}, written, naming, i, report)
+			for _, rule := range naming {
+				seen := written
+				// Checks find an earlier call under either name, and a verification behind a dispatcher.
+				if checks := a.Settings.Rules[rule.Name].Checks; checks.Declared() {
+					seen = &facts.Scope{Conversation: conversation, History: scope.History, Call: written.Call, Output: scope.Output, Written: scope.Written}
+				}
+				a.checkScope(ctx, &inputBuilder{turn: t, profile: a.Settings}, seen, []*Rule{rule}, i, report)
+			}
 		}
 	}
 }
@@ -110,6 +119,7 @@ func (a *Agent) checkScope(ctx context.Context, builder *inputBuilder, scope *fa
 			}
 			return a.engine.evaluate(ctx, rule, shared, func(finding Finding) {
 				finding.Output, finding.OnCall = output, scope.Call != nil
+				finding.Confidential = rule.quotes.overlaps(fieldsFromContext(builder.turn, scope.Context()))
 				report.Findings = append(report.Findings, finding)
 			})
 		})

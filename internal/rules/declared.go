@@ -3,7 +3,6 @@ package rules
 import (
 	"encoding/json"
 	"fmt"
-	"slices"
 
 	"github.com/open-policy-agent/opa/v1/ast"
 
@@ -19,7 +18,10 @@ func (e *engine) declare(name string, declared settings.Rule) (*Rule, error) {
 	rule := &Rule{
 		Name: name, Description: declared.Description, Tools: declared.Tool,
 		onCall: declared.OnCalls(), onText: declared.OnText(), roles: declared.Role,
-		needs: fieldsWhere(func(f inputField) bool { return slices.Contains(fieldsOfChecks(declared.Checks), f.path) }),
+		needs: fieldsNamed(fieldsOfChecks(declared.Checks)...),
+	}
+	if declared.QuotesContext() {
+		rule.quotes = fieldsNamed("context")
 	}
 	encoded, err := json.Marshal(declared.Checks)
 	if err != nil {

@@ -1,6 +1,12 @@
 package rules
 
-import "strings"
+import (
+	"slices"
+	"strings"
+
+	"github.com/backstop-gateway/backstop/internal/jsondoc"
+	"github.com/backstop-gateway/backstop/internal/turn"
+)
 
 // fieldSet has a flag for each of inputFields, and grows with them.
 type fieldSet [len(inputFields)]bool
@@ -15,6 +21,24 @@ var (
 func fieldsWhere(match func(inputField) bool) (set fieldSet) {
 	for i, field := range inputFields {
 		set[i] = match(field)
+	}
+	return set
+}
+
+func fieldsNamed(paths ...string) fieldSet {
+	return fieldsWhere(func(f inputField) bool { return slices.Contains(paths, f.path) })
+}
+
+// fieldsFromContext is the input that may hold a part of the turn's X-Backstop-Context.
+func fieldsFromContext(t *turn.Turn, context jsondoc.Value) (set fieldSet) {
+	if t.Context != "" {
+		set = fieldsNamed("context")
+	}
+	if context.Get("orders").Exists() {
+		set = set.union(fieldsNamed("facts.order", "facts.refund", "facts.others_details"))
+	}
+	if context.Get("customer_ids").Exists() && t.Customer == "" {
+		set = set.union(fieldsNamed("facts.identity"))
 	}
 	return set
 }

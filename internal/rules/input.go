@@ -139,10 +139,18 @@ func (b *inputBuilder) history(scope *facts.Scope) *ast.Term {
 	}
 	return list(scope.History, func(step *facts.Step) *ast.Term {
 		if b.steps[step] == nil {
-			b.steps[step] = callTerm(step, item("result", term(step.Result())), text("status", string(step.Status())))
+			b.steps[step] = callTerm(step, item("result", term(step.Result())), text("status", string(step.Status())), dispatcherOf(step))
 		}
 		return b.steps[step]
 	})
+}
+
+func dispatcherOf(step *facts.Step) member {
+	if step.Name == step.Outer.Name {
+		return member{}
+	}
+	outer := facts.Step{Call: step.Outer}
+	return item("dispatcher", ast.ObjectTerm(text("name", outer.Name), item("args", term(outer.Args()))))
 }
 
 func (b *inputBuilder) call(scope *facts.Scope) *ast.Term {

@@ -34,8 +34,10 @@ type Rule struct {
 	roles          []settings.Role
 	// reads is the input that the rule names; needs adds what it may reach without naming.
 	reads, needs fieldSet
-	literals     settings.Strings
-	query        ast.Body
+	// quotes is the input that its reasons may hold.
+	quotes   fieldSet
+	literals settings.Strings
+	query    ast.Body
 	// index is nil for a rule from policy.yaml.
 	index ast.RuleIndex
 }
@@ -85,6 +87,7 @@ func describeRule(compiler *ast.Compiler, name string, files []*ast.Module) (*Ru
 	if reads.whole {
 		rule.needs = allFields
 	}
+	rule.quotes = rule.needs
 
 	rule.onCall, rule.onText = rule.reads.overlaps(callFields), rule.reads.overlaps(textFields.union(reasoningField))
 	switch {

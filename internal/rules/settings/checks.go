@@ -53,6 +53,12 @@ func (c *Checks) ArgumentPaths() []string {
 	return slices.DeleteFunc(paths, func(path string) bool { return sourceOf(path) != "" })
 }
 
+// QuotesContext reports whether a failed check may show a value of the context. No reason shows When or Unless.
+func (c *Checks) QuotesContext() bool {
+	return c.Arguments.readContext() || c.After != nil && c.After.Where.readContext() ||
+		slices.ContainsFunc(slices.Collect(maps.Values(c.MaxSum)), (*Operand).isFromContext)
+}
+
 // OnText reports whether any check is about a reply's text.
 func (c *Checks) OnText() bool { return len(c.Phrases)+len(c.Patterns) > 0 }
 

@@ -45,6 +45,18 @@ func sourceOf(path string) string {
 	return ""
 }
 
+func (c Conditions) readContext() bool {
+	for path, is := range c {
+		operands := []*Operand{is.AtMost, is.AtLeast, is.Equals, is.OneOf, is.NoneOf, is.Matches, is.Within, is.MaxItems}
+		if sourceOf(path) == fromContext || slices.ContainsFunc(operands, (*Operand).isFromContext) {
+			return true
+		}
+	}
+	return false
+}
+
+func (o *Operand) isFromContext() bool { return o != nil && o.source == fromContext }
+
 // Operand is a value, a list of values, {result: PATH} or {context: PATH}.
 type Operand struct {
 	source, path string

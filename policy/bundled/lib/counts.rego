@@ -22,7 +22,7 @@ else := position
 
 _repeats_lookup(call) if {
 	call.role in {"read", "verify"}
-	some step in input.history
+	some step in calls(call.name, {})
 	[step.name, step.args, step.status] == [call.name, call.args, "ok"]
 }
 

@@ -4,12 +4,13 @@ package backstop.lib
 # description: >-
 #   The earlier calls, whatever their status, to a tool, a pattern such as "shop_*", or any of a list of them.
 #   Each path in `about` must hold its value, in the call's arguments or in its result.
+#   A dispatcher's name finds the calls through it, as they were made.
 calls(tools, about) := [step |
 	names := {_squashed(tool) | some tool in _listed(tools); not contains(tool, "*")} | _fitting(tools)
-	some i, name in _history_names
-	name in names
-	step := input.history[i]
-	_is_about(step, about)
+	some i, known_as in _history_names
+	known_as & names != set()
+	step := _as_named(input.history[i], names)
+	_either_is_about(step, input.history[i], about)
 ]
 
 # METADATA
@@ -26,13 +27,30 @@ made(tools, about) := [step |
 	step.status != "failed"
 ]
 
-_history_names := [_squashed(step.name) | some step in input.history]
+_history_names := [{_squashed(name) | some name in _names(step)} | some step in input.history]
 
-_fitting(patterns) := {_squashed(step.name) |
+_names(step) := [step.name, step.dispatcher.name] if step.dispatcher
+
+else := [step.name]
+
+_as_named(step, names) := object.union(object.remove(step, ["args"]), step.dispatcher) if {
+	step.dispatcher
+	not _squashed(step.name) in names
+} else := step
+
+_either_is_about(named, inner, about) if {
+	_is_about(named, about)
+} else if {
+	named.name != inner.name
+	_is_about(inner, about)
+}
+
+_fitting(patterns) := {_squashed(name) |
 	some pattern in _listed(patterns)
 	contains(pattern, "*")
 	some step in input.history
-	backstop.fits(pattern, step.name)
+	some name in _names(step)
+	backstop.fits(pattern, name)
 }
 
 # Tool names match in any style.
