@@ -50,14 +50,18 @@ func TestPrivateFieldsWaitForVerification(t *testing.T) {
 	for _, record := range []string{
 		`{"user":{"address":{"line1":"12 Oak Street","country":"United States"},"dateOfBirth":"1985-03-04"},"plan":"Gold"}`,
 		"Address: 12 Oak Street, Denver\nDate of birth: 03/04/1985\nPlan: Gold",
+		"Found name: Sam, address: Flat 2, 12 Oak St., Denver, date_of_birth: March 4, 1985; plan: Gold",
 	} {
 		found := then(said("I'm Sam."), used("get_account", "{}", record))
 		checkAll(t, map[string]example{
 			"an address":      {settings: private, history: found, output: says("You live at 12 oak street, right?"), want: "private_data", reason: "address"},
+			"an address, cut": {settings: private, history: found, output: says("Is it 12 Oak St?"), want: "private_data"},
+			"a lookalike":     {settings: private, history: found, output: says("Your 12 oak shelves and 12 oak tables are on their way.")},
 			"a date in words": {settings: private, history: found, output: says("Born on March 4th, 1985?"), want: "private_data"},
 			"a date reversed": {settings: private, history: found, output: says("Geboren am 4.3.1985?"), want: "private_data"},
 			"other fields":    {settings: private, history: found, output: says("Gold ships in the United States by March 4, 2027. What's your address?")},
 			"their own words": {settings: private, history: then(found, said("Born 4 March 1985.")), output: says("Thanks, 1985-03-04 it is.")},
+			"only their flat": {settings: private, history: then(found, said("It's flat 2.")), output: says("At 12 Oak Street?"), want: "private_data"},
 			"once signed in":  {settings: private, history: found, customer: "C1", output: says("You live at 12 Oak Street.")},
 			"with no setting": {history: found, output: says("You live at 12 Oak Street.")},
 		})

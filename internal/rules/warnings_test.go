@@ -27,6 +27,7 @@ func TestWhatWouldSilentlyProtectNothingIsAWarning(t *testing.T) {
 		"g.txt is ignored":                              {"g.txt", rule},
 		"write several as [issue_refund, grant_credit]": {"policy.yaml", "rules:\n  r:\n    tool: issue_refund, grant_credit\n    verified: true"},
 		"write several as [a, b]":                       {"policy.yaml", "limits: [{name: l, tool: a b, window: 1d, max_calls: 1}]"},
+		"is read as one tool's name":                    {"policy.yaml", "tools:\n  pay_back, grant_credit: {role: refund}"},
 		"policy.yaml:3: rules.r.phrases":                {"policy.yaml", "rules:\n  r:\n    phrases: Falcon, Eagle"},
 		"policy.yaml:2: refunds.cap: has no value":      {"policy.yaml", "refunds:\n  cap:"},
 		"tools.t.role: has no value":                    {"policy.yaml", "tools:\n  t:\n    role:"},

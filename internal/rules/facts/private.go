@@ -24,10 +24,12 @@ func (s *Scope) PrivateDetails() []Detail {
 	}
 	for _, step := range s.lookups(s.History) {
 		for field, value := range privateValues(s.profile.Private, step.Result()) {
-			for _, span := range findRewritten(s.folded(), value) {
-				detail := Detail{Field: field, Text: span.In(s.Output.Text)}
-				if !slices.Contains(found, detail) && !s.customerGave(value) {
-					found = append(found, detail)
+			for _, part := range tellingParts(strings.TrimSpace(text.FoldValue(value))) {
+				for _, span := range findRewritten(s.folded(), part) {
+					detail := Detail{Field: field, Text: span.In(s.Output.Text)}
+					if !slices.Contains(found, detail) && !s.customerGave(part) {
+						found = append(found, detail)
+					}
 				}
 			}
 		}
@@ -55,11 +57,18 @@ func privateValues(private settings.Strings, result jsondoc.Value) iter.Seq2[str
 	}
 }
 
+// proseLabel starts a line, or follows another field on it.
+var proseLabel = regexp.MustCompile(`(?:^|[,;|])([^:,;|]+):`)
+
 func valuesUnder(parent jsondoc.Value, field string) (values []string) {
 	if parent.Kind() == jsondoc.String {
 		for line := range strings.Lines(parent.Text()) {
-			if label, value, ok := strings.Cut(line, ":"); ok && names.Snake(label) == pathKey(field) {
-				values = append(values, strings.TrimSpace(value))
+			end := len(line)
+			for _, at := range slices.Backward(proseLabel.FindAllStringSubmatchIndex(line, -1)) {
+				if names.Snake(line[at[2]:at[3]]) == pathKey(field) {
+					values = append(values, strings.Trim(line[at[1]:end], " \t\r\n*."))
+				}
+				end = at[0]
 			}
 		}
 		return values
@@ -81,16 +90,38 @@ func (s *Scope) customerGave(value string) bool {
 	})
 }
 
-// findRewritten finds a value as people repeat it: an address by its street, a date in another order, a phone number spaced anew.
+// findRewritten finds a value as people repeat it: a street abbreviated, a date in another order, a phone number spaced anew.
 func findRewritten(in text.Folded, value string) []text.Span {
-	value = strings.TrimSpace(text.FoldValue(value))
 	if dates := datePattern(value); dates != nil {
 		return in.Matches(dates)
 	}
-	if street, _, _ := strings.Cut(value, ","); strings.Contains(street, " ") && strings.ContainsAny(street, "0123456789") {
-		value = street
+	return append(findDetail(in, value), findAbbreviated(in, value)...)
+}
+
+// tellingParts are the numbered parts of an address, each of which is private by itself, or else the whole value.
+func tellingParts(value string) (parts []string) {
+	for part := range strings.SplitSeq(value, ",") {
+		if part = strings.TrimSpace(part); strings.Contains(part, " ") && strings.ContainsAny(part, "0123456789") {
+			parts = append(parts, part)
+		}
 	}
-	return findDetail(in, value)
+	if len(parts) == 0 || datePattern(value) != nil {
+		return []string{value}
+	}
+	return parts
+}
+
+var streetKind = regexp.MustCompile(`^(\d+ .+ )([A-Za-z])([A-Za-z]+)\.?$`)
+
+// findAbbreviated finds a street whose last word is shortened or written out: "Rd" is "Road" with letters left out.
+func findAbbreviated(in text.Folded, street string) []text.Span {
+	parts := streetKind.FindStringSubmatch(street)
+	if parts == nil {
+		return nil
+	}
+	letters := strings.Split(parts[3], "")
+	shorter, longer := strings.Join(letters, "?")+"?", "[a-z]*"+strings.Join(letters, "[a-z]*")+"[a-z]*"
+	return in.Matches(regexp.MustCompile(`(?i)\b` + regexp.QuoteMeta(parts[1]+parts[2]) + `(?:` + shorter + `|` + longer + `)\b`))
 }
 
 var (
@@ -98,8 +129,13 @@ var (
 	yearLast  = regexp.MustCompile(`^(\d\d?)[-/.](\d\d?)[-/.](\d{4})$`)
 )
 
-// datePattern matches a numeric date with its parts in any usual order, or is nil. Which is the day often can't be told, so either may be.
+// datePattern matches a date with its parts in any usual order, or is nil. Which is the day often can't be told, so either may be.
 func datePattern(value string) *regexp.Regexp {
+	for _, layout := range []string{"January 2 2006", "Jan 2 2006", "2 January 2006", "2 Jan 2006"} {
+		if date, err := time.Parse(layout, strings.ReplaceAll(value, ",", "")); err == nil {
+			value = date.Format(time.DateOnly)
+		}
+	}
 	var year, a, b string
 	if parts := yearFirst.FindStringSubmatch(value); parts != nil {
 		year, a, b = parts[1], parts[2], parts[3]

@@ -39,6 +39,14 @@ func doubtAbout(key string, value *yaml.Node, t reflect.Type, topLevel bool) str
 	return ""
 }
 
+// doubtAboutEntry is the same for the name of an entry, such as one under tools.
+func doubtAboutEntry(name string, t reflect.Type) string {
+	if t == reflect.TypeFor[Tool]() && strings.ContainsAny(name, ",;|") {
+		return "is read as one tool's name; give each tool its own entry, or use a pattern such as 'refund_*'"
+	}
+	return ""
+}
+
 // Lacks lists what an earlier version of the file set and this one doesn't, each at the highest level that is gone.
 func (f *File) Lacks(earlier *File) []string { return lacking(earlier.root, f.root, "") }
 

@@ -96,11 +96,10 @@ func (c *shapeChecker) checkKeys(node *yaml.Node, t reflect.Type, path string) {
 			c.check(value, t, path)
 		case t.Kind() == reflect.Map:
 			c.check(value, t.Elem(), path+"."+key.Value)
+			c.warn(key, path, doubtAboutEntry(key.Value, t.Elem()))
 		case Keys(t)[key.Value] != nil:
 			c.check(value, Keys(t)[key.Value], path+"."+key.Value)
-			if doubt := doubtAbout(key.Value, resolve(value), Keys(t)[key.Value], path == ""); doubt != "" {
-				c.warnings = append(c.warnings, fmt.Sprintf("%s:%d: %s: %s", c.file, key.Line, strings.TrimPrefix(path+"."+key.Value, "."), doubt))
-			}
+			c.warn(key, path, doubtAbout(key.Value, resolve(value), Keys(t)[key.Value], path == ""))
 		default:
 			c.failf(key, path, "unknown key %q; %s", key.Value, names.Suggest(key.Value, slices.Collect(maps.Keys(Keys(t)))))
 		}
@@ -140,4 +139,10 @@ func resolve(node *yaml.Node) *yaml.Node {
 		return node.Alias
 	}
 	return node
+}
+
+func (c *shapeChecker) warn(key *yaml.Node, path, doubt string) {
+	if doubt != "" {
+		c.warnings = append(c.warnings, fmt.Sprintf("%s:%d: %s: %s", c.file, key.Line, strings.TrimPrefix(path+"."+key.Value, "."), doubt))
+	}
 }
