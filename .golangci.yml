@@ -137,6 +137,18 @@ linters:
             - github.com/backstop-gateway/backstop/internal/wire
             - github.com/backstop-gateway/backstop/judge$
           deny: *module
+        draft:
+          files: ["${base-path}/internal/draft/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/backstop-gateway/backstop/internal/guard$
+            - github.com/backstop-gateway/backstop/internal/replay
+            - github.com/backstop-gateway/backstop/internal/rules
+            - github.com/backstop-gateway/backstop/internal/secrets
+            - github.com/backstop-gateway/backstop/internal/text
+            - github.com/backstop-gateway/backstop/internal/turn
+            - github.com/backstop-gateway/backstop/judge$
+          deny: *module
         history:
           files: ["${base-path}/proxy/internal/history/**", "!$test"]
           list-mode: lax

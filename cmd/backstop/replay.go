@@ -12,18 +12,16 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/backstop-gateway/backstop/feedback"
 	"github.com/backstop-gateway/backstop/internal/guard"
 	"github.com/backstop-gateway/backstop/internal/guard/judging"
 	"github.com/backstop-gateway/backstop/internal/replay"
 	"github.com/backstop-gateway/backstop/internal/replay/recording"
 	"github.com/backstop-gateway/backstop/internal/rules"
-	"github.com/backstop-gateway/backstop/internal/rules/settings"
 )
 
 type replayFlags struct {
 	policy, against, explain string
-	tools, now, agent        string
+	logs                     recordingFlags
 	json                     bool
 	examples                 int
 	judge                    judgeFlags
@@ -49,9 +47,7 @@ func newReplayCommand() *cobra.Command {
 	flags.StringVar(&f.explain, "explain", "", "show the Rego input and trace of the turn `ID:INDEX`")
 	flags.BoolVar(&f.json, "json", false, "print a line of JSON for each turn on which a rule fired")
 	flags.IntVar(&f.examples, "examples", 3, "examples to show for each rule")
-	flags.StringVar(&f.tools, "tools", "", "a JSON `FILE` of tools, for conversations that list none")
-	flags.StringVar(&f.now, "now", "", "the `TIME` of conversations that give none (default the present)")
-	flags.StringVar(&f.agent, "agent", feedback.DefaultAgent, "the agent of conversations that name none")
+	f.logs.register(flags)
 	f.judge.registerWithTuning(flags, judging.Off)
 	cmd.MarkFlagsMutuallyExclusive("explain", "json")
 	cmd.MarkFlagsMutuallyExclusive("explain", "against")
@@ -158,20 +154,8 @@ func (f *replayFlags) build() (*replay.Replay, error) {
 			return nil, fmt.Errorf("--against: %w", err)
 		}
 	}
-
-	defaults := recording.Defaults{Agent: f.agent}
-	if f.tools != "" {
-		if defaults.Tools, err = recording.ReadTools(f.tools); err != nil {
-			return nil, fmt.Errorf("--tools: %w", err)
-		}
-	}
-	if f.now != "" {
-		if defaults.Now, err = settings.ParseTime(f.now); err != nil {
-			return nil, fmt.Errorf("--now: %w", err)
-		}
-	}
-	run.Decoder = recording.NewDecoder(defaults)
-	return run, nil
+	run.Decoder, err = f.logs.decoder()
+	return run, err
 }
 
 // byteProgress never fails a read, as the bar itself would for a file that is still growing.

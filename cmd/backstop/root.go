@@ -24,7 +24,7 @@ func newRootCommand() *cobra.Command {
 		Short: "A safety gateway between a customer-service agent and its model",
 		Long: "Backstop checks every completion before the agent sees it.\n\n" +
 			"Each flag is also an environment variable: --admin-listen is BACKSTOP_ADMIN_LISTEN.\n" +
-			"demo and replay leave serve's variables alone, and have their own, such as BACKSTOP_REPLAY_POLICY.",
+			"demo, draft and replay leave serve's variables alone, and have their own, such as BACKSTOP_REPLAY_POLICY.",
 		Version:           buildVersion(),
 		SilenceUsage:      true,
 		SilenceErrors:     true,
@@ -34,6 +34,7 @@ func newRootCommand() *cobra.Command {
 		serve,
 		newDemoCommand(),
 		newInitCommand(),
+		newDraftCommand(),
 		newTestCommand(),
 		newReplayCommand(),
 		newJudgeCommand(),
@@ -53,6 +54,10 @@ func applyEnvironment(cmd *cobra.Command, serveFlags *pflag.FlagSet) error {
 			return
 		}
 		name := variable(flag.Name)
+		// A variable that was exported for something else must not choose who is sent the logs, or agree to it.
+		if cmd.Name() == "draft" {
+			name = variable("draft-" + flag.Name)
+		}
 		// These two rehearse: a live gateway's variables would point them at its model and its Redis.
 		if cmd.Name() == "demo" || cmd.Name() == "replay" {
 			own := variable(cmd.Name() + "-" + flag.Name)

@@ -66,3 +66,24 @@ test_refusals_questions_and_identity_are_no_consent if {
 		not _confirms("Shall I cancel A1?", answer)
 	}
 }
+
+_changes := [
+	{"name": "list_loans", "args": {}, "result": [{"id": "B", "weeks": 1}, {"id": "A", "weeks": 2}], "status": "ok"},
+	{"name": "get_loan", "args": {"id": "A"}, "result": {"state": "open", "fee": 5, "note": "x"}, "status": "ok"},
+	{
+		"name": "renew_loan",
+		"args": {},
+		"result": {"data": {"id": "#a", "weeks": 6, "note": null, "books": [{"id": "A", "state": "lost"}]}},
+		"status": "ok",
+	},
+	{"name": "renew_loan", "args": {"id": "A"}, "result": {"id": "A", "weeks": 99}, "status": "failed"},
+	{"name": "renew_loan", "args": {"id": "B"}, "result": {"id": "B", "weeks": 3}, "status": "ok"},
+	{"name": "pay_fee", "args": {"id": "A"}, "result": {"id": "A", "state": "paid"}, "status": "ok"},
+]
+
+test_state_follows_lookups_and_the_writes_that_worked if {
+	loan := lib.state("*_loan*", {"id": "A"}) with input.history as _changes
+	[loan.state, loan.weeks, loan.fee, loan.note] == ["open", 6, 5, null]
+	lib.state("list_loans", {"id": "A"}) == {"id": "A", "weeks": 2} with input.history as _changes
+	not lib.state("*", {"id": "C"}) with input.history as _changes
+}

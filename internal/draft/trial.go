@@ -1,0 +1,168 @@
+package draft
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"go.yaml.in/yaml/v4"
+
+	"github.com/backstop-gateway/backstop/internal/guard"
+	"github.com/backstop-gateway/backstop/internal/replay"
+	"github.com/backstop-gateway/backstop/internal/replay/example"
+	"github.com/backstop-gateway/backstop/internal/replay/recording"
+	"github.com/backstop-gateway/backstop/internal/rules"
+	"github.com/backstop-gateway/backstop/internal/secrets"
+	"github.com/backstop-gateway/backstop/internal/turn"
+)
+
+const (
+	// exampleTime is fixed so that a test with dates in it never goes stale.
+	exampleTime = "2026-01-15T12:00:00Z"
+	// A rule that stops nearlyAll per cent of fewestCalls or more has misread something.
+	nearlyAll, fewestCalls = 90, 10
+)
+
+// A trial is what a rule does to the logs.
+type trial struct {
+	// calls counts the turns that call its tools.
+	calls int
+	hits  []hit
+}
+
+type hit struct {
+	conversation, reason string
+	turn                 *recording.Turn
+}
+
+func (h hit) call() string {
+	return clip(secrets.Mask(callsText(h.turn.Outputs[0].Calls)), messageBytes)
+}
+
+func (t trial) percent() int { return 100 * len(t.hits) / max(t.calls, 1) }
+
+// sample spreads its picks over the log, and prefers unlike reasons.
+func (t trial) sample(most int) []hit {
+	var unlike []hit
+	for _, h := range t.hits {
+		if !slices.ContainsFunc(unlike, func(u hit) bool { return u.conversation == h.conversation && u.reason == h.reason }) {
+			unlike = append(unlike, h)
+		}
+	}
+	picked := make([]hit, min(most, len(unlike)))
+	for i := range picked {
+		picked[i] = unlike[i*len(unlike)/len(picked)]
+	}
+	return picked
+}
+
+// try compiles a rule into the user's policy, runs its examples and replays the logs.
+func (d *Drafter) try(ctx context.Context, r *rule) error {
+	r.trial = trial{}
+	if err := r.render(d.material); err != nil {
+		return err
+	}
+	source, err := withRules(d.source, r)
+	if err != nil {
+		return err
+	}
+	policy, err := source.Compile()
+	if err != nil {
+		return err
+	}
+	if _, err := r.examples(ctx, policy); err != nil {
+		return err
+	}
+	decider := guard.New(nil, nil)
+	for _, conversation := range d.material.conversations {
+		for i := range conversation.Turns {
+			t := &conversation.Turns[i]
+			if !r.covers(&t.Turn) {
+				continue
+			}
+			r.calls++
+			reason, err := r.firesIn(replay.Decide(ctx, decider, guard.Case{Policy: policy.For(t.Agent), Turn: &t.Turn}))
+			if err != nil {
+				r.hits = []hit{{conversation.ID, err.Error(), t}}
+				return fmt.Errorf("on a call in the logs: %w", err)
+			}
+			if reason != "" {
+				r.hits = append(r.hits, hit{conversation.ID, reason, t})
+			}
+		}
+	}
+	if r.calls >= fewestCalls && r.percent() >= nearlyAll {
+		return fmt.Errorf("it stops nearly every call, %d of %d", len(r.hits), r.calls)
+	}
+	return nil
+}
+
+func (r *rule) covers(t *turn.Turn) bool {
+	return slices.ContainsFunc(t.Outputs, func(output turn.Output) bool {
+		return slices.ContainsFunc(output.Calls, func(call turn.Call) bool { return r.proposal.Tools.Covers(call.Name) })
+	})
+}
+
+func (r *rule) firesIn(verdict replay.Verdict) (reason string, _ error) {
+	for _, finding := range verdict.Findings {
+		if finding.Fault {
+			return "", errors.New(finding.Reason)
+		} else if finding.Rule == r.Name {
+			reason = turn.JoinText(reason, cmp.Or(finding.Reason, r.Name))
+		}
+	}
+	return reason, nil
+}
+
+type exampleFields struct {
+	Name         string     `yaml:"name"`
+	Now          string     `yaml:"now"`
+	Expect       []string   `yaml:"expect,flow"`
+	Conversation *yaml.Node `yaml:"conversation"`
+}
+
+// examples checks the rule's two examples, and returns them as a test file.
+// Each expects whatever else fires on it too, as `backstop test` demands.
+func (r *rule) examples(ctx context.Context, policy *rules.Policy) (string, error) {
+	var all []exampleFields
+	for i, steps := range []*yaml.Node{&r.proposal.Stops, &r.proposal.Passes} {
+		verb, shouldFire := [...]string{"stops", "passes"}[i], i == 0
+		fields := exampleFields{Name: r.Name + " " + verb + " this", Now: exampleTime, Expect: []string{}}
+		verdict, err := fields.run(ctx, steps, policy)
+		if err != nil {
+			return "", fmt.Errorf("the example under %s: %w", verb, err)
+		}
+		switch reason, err := r.firesIn(verdict); {
+		case err != nil:
+			return "", fmt.Errorf("on the example under %s: %w", verb, err)
+		case shouldFire && reason == "":
+			return "", errors.New("it doesn't fire on the example under stops")
+		case !shouldFire && reason != "":
+			return "", fmt.Errorf("it fires on the example under passes: %s", reason)
+		}
+		fields.Expect = replay.Verdict{Findings: slices.Concat(verdict.Findings, verdict.Unsettled)}.Rules()
+		all = append(all, fields)
+	}
+	return dump(all)
+}
+
+func (e *exampleFields) run(ctx context.Context, steps *yaml.Node, policy *rules.Policy) (_ replay.Verdict, err error) {
+	if steps.Kind != yaml.SequenceNode {
+		return replay.Verdict{}, errors.New("want a list of steps")
+	}
+	if e.Conversation, err = plain(steps); err != nil {
+		return replay.Verdict{}, err
+	}
+	text, err := dump(e)
+	if err != nil {
+		return replay.Verdict{}, err
+	}
+	parsed, err := example.Parse("example", []byte(text))
+	if err != nil {
+		return replay.Verdict{}, err
+	}
+	t := parsed[0].Turn
+	return replay.Decide(ctx, guard.New(nil, nil), guard.Case{Policy: policy.For(t.Agent), Turn: t}), nil
+}
