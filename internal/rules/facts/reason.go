@@ -111,7 +111,7 @@ func reasons(key string, value jsondoc.Value) (found []string) {
 }
 
 // unasserted is a verb that isn't claimed to have happened, as in "can be refunded", "non-pending" and "no money was sent".
-var unasserted = regexp.MustCompile(`\b(?:be|non|not|only|no \w+ (?:was|has been)|nothing was) \w+`)
+var unasserted = regexp.MustCompile(`\b(?:that has not yet been|be|non|not|only|no \w+ (?:was|has been)|nothing was) \w+`)
 
 // gotFurther reports whether an error may have come after the call took effect.
 func gotFurther(reason string) bool {
