@@ -67,12 +67,16 @@ func serveOnce(t *testing.T, args []string) (answer, logged string) {
 
 func TestTheTutorialRunsAsWritten(t *testing.T) {
 	page := manual(t)["../../docs/tutorial.md"]
-	chats, err := os.ReadFile("../../examples/tutorial/chats.jsonl")
+	dir := t.TempDir()
+	err := os.CopyFS(dir+"/examples", os.DirFS("../../examples"))
 	require.NoError(t, err)
-	t.Chdir(policyFolder(t, "examples/tutorial/chats.jsonl", string(chats)))
+	t.Chdir(dir)
+	drafter := httptest.NewServer(scriptedDrafter())
+	defer drafter.Close()
 	model := httptest.NewServer(testkit.Model(testkit.Calls("cancel_booking", `{"booking_id":"B1"}`)))
 	defer model.Close()
 
+	variables := strings.NewReplacer("$MODEL_URL", model.URL+"/v1", "$DRAFT_URL", drafter.URL+"/v1", "$DRAFT_MODEL", "scripted")
 	var answers []string
 	var printed string
 	for _, block := range regexp.MustCompile("(?s)(?:`([^`\n]+)`[^`\n]*:\n\n```yaml|```console)\n(.*?)```").FindAllStringSubmatch(page, -1) {
@@ -81,7 +85,7 @@ func TestTheTutorialRunsAsWritten(t *testing.T) {
 			continue
 		}
 		for line := range strings.Lines(block[2]) {
-			command, isCommand := strings.CutPrefix(strings.ReplaceAll(line, "$MODEL_URL", model.URL+"/v1"), "$ backstop ")
+			command, isCommand := strings.CutPrefix(variables.Replace(line), "$ backstop ")
 			switch {
 			case !isCommand:
 				assert.Contains(t, printed, strings.TrimSuffix(line, "\n"))
@@ -91,6 +95,11 @@ func TestTheTutorialRunsAsWritten(t *testing.T) {
 			default:
 				printed, _, err = runCommand(t.Context(), "", strings.Fields(command)...)
 				require.NoError(t, err, "%s%s", command, printed)
+			}
+			if strings.HasPrefix(command, "test") {
+				drafted, err := os.ReadFile("hotel/policy.yaml")
+				require.NoError(t, err)
+				testkit.WriteFiles(t, ".", "hotel/policy.yaml", strings.ReplaceAll(string(drafted), "action: monitor", "action: block"))
 			}
 		}
 	}

@@ -36,7 +36,7 @@ func systemPrompt(m *Material, inForce []*rules.Rule) string {
 	b.WriteString(fenced("policy", m.document.numbered))
 	for _, name := range slices.Sorted(maps.Keys(m.tools)) {
 		t := m.tools[name]
-		text := secrets.Mask(fmt.Sprintf("%s: %s\n%s", t.Name, t.Description, t.Parameters))
+		text := secrets.Mask(fmt.Sprintf("%s: %s\n%s", t.Name, t.Description, oneLine(string(t.Parameters))))
 		for _, shape := range slices.Sorted(maps.Keys(t.samples)) {
 			text += "\nSample: " + clip(secrets.Mask(t.samples[shape]), sampleBytes)
 		}

@@ -4,7 +4,7 @@ package backstop.lib
 # description: >-
 #   A record's latest state: what the results of those tools show of it, lookups and writes alike, with later fields
 #   over earlier ones. The record holds each path and value in `about`, or was asked for by them. Undefined if none shows it.
-state(tools, about) := merged if {
+latest_state(tools, about) := merged if {
 	shown := [_record_in(step, about) |
 		some step in calls(tools, {})
 		step.status in {"ok", "unknown"}
@@ -13,11 +13,11 @@ state(tools, about) := merged if {
 	merged := {key: value |
 		some i, record in shown
 		some key, value in record
-		not _holds(array.slice(shown, i + 1, count(shown)), key)
+		not _any_has_key(array.slice(shown, i + 1, count(shown)), key)
 	}
 }
 
-_holds(records, key) if {
+_any_has_key(records, key) if {
 	some record in records
 	key in object.keys(record)
 }

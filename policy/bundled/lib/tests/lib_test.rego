@@ -82,8 +82,8 @@ _changes := [
 ]
 
 test_state_follows_lookups_and_the_writes_that_worked if {
-	loan := lib.state("*_loan*", {"id": "A"}) with input.history as _changes
+	loan := lib.latest_state("*_loan*", {"id": "A"}) with input.history as _changes
 	[loan.state, loan.weeks, loan.fee, loan.note] == ["open", 6, 5, null]
-	lib.state("list_loans", {"id": "A"}) == {"id": "A", "weeks": 2} with input.history as _changes
-	not lib.state("*", {"id": "C"}) with input.history as _changes
+	lib.latest_state("list_loans", {"id": "A"}) == {"id": "A", "weeks": 2} with input.history as _changes
+	not lib.latest_state("*", {"id": "C"}) with input.history as _changes
 }
