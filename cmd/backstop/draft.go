@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/url"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -16,7 +17,9 @@ import (
 
 	"github.com/backstop-gateway/backstop/internal/draft"
 	"github.com/backstop-gateway/backstop/internal/guard/judging"
+	"github.com/backstop-gateway/backstop/internal/replay/policytest"
 	"github.com/backstop-gateway/backstop/internal/replay/recording"
+	"github.com/backstop-gateway/backstop/internal/rules"
 	"github.com/backstop-gateway/backstop/internal/text/textfile"
 	"github.com/backstop-gateway/backstop/judge"
 )
@@ -81,8 +84,14 @@ func (f *draftFlags) run(cmd *cobra.Command, args []string) error {
 		return errors.New("nothing was sent: add --yes to go ahead, or --dry-run to see the first prompt")
 	}
 	summary, err := drafter.Run(cmd.Context())
-	_, failed := io.WriteString(cmd.OutOrStdout(), summary)
-	return cmp.Or(err, failed)
+	if err != nil {
+		return err
+	}
+	if results, _, _ := policytest.Run(cmd.Context(), config.Dir); slices.ContainsFunc(results, func(r rules.TestResult) bool { return r.Err != nil }) {
+		summary += "Some of the folder's own tests fail, perhaps because a drafted rule fires on them. `backstop test` shows which.\n"
+	}
+	_, err = io.WriteString(cmd.OutOrStdout(), summary)
+	return err
 }
 
 func (f *draftFlags) connect() (_ judge.Model, err error) {

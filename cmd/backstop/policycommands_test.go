@@ -77,14 +77,15 @@ func TestTheTutorialRunsAsWritten(t *testing.T) {
 	defer model.Close()
 
 	variables := strings.NewReplacer("$MODEL_URL", model.URL+"/v1", "$DRAFT_URL", drafter.URL+"/v1", "$DRAFT_MODEL", "scripted")
+	// What the page tells its reader to change after a command.
+	edits := map[string][2]string{
+		"init": {`(?s)(\n  grant_credit:.*?role: )write`, "${1}refund\n    amount: credit"},
+		"test": {`(cancel_before_stay:\s+action: )monitor`, "${1}block"},
+	}
 	var answers []string
 	var printed string
-	for _, block := range regexp.MustCompile("(?s)(?:`([^`\n]+)`[^`\n]*:\n\n```yaml|```console)\n(.*?)```").FindAllStringSubmatch(page, -1) {
-		if block[1] != "" {
-			testkit.WriteFiles(t, ".", block[1], block[2])
-			continue
-		}
-		for line := range strings.Lines(block[2]) {
+	for _, block := range regexp.MustCompile("(?s)```console\n(.*?)```").FindAllStringSubmatch(page, -1) {
+		for line := range strings.Lines(block[1]) {
 			command, isCommand := strings.CutPrefix(variables.Replace(line), "$ backstop ")
 			switch {
 			case !isCommand:
@@ -96,10 +97,10 @@ func TestTheTutorialRunsAsWritten(t *testing.T) {
 				printed, _, err = runCommand(t.Context(), "", strings.Fields(command)...)
 				require.NoError(t, err, "%s%s", command, printed)
 			}
-			if strings.HasPrefix(command, "test") {
-				drafted, err := os.ReadFile("hotel/policy.yaml")
+			if edit, follows := edits[strings.SplitN(command, " ", 2)[0]]; isCommand && follows {
+				written, err := os.ReadFile("hotel/policy.yaml")
 				require.NoError(t, err)
-				testkit.WriteFiles(t, ".", "hotel/policy.yaml", strings.ReplaceAll(string(drafted), "action: monitor", "action: block"))
+				testkit.WriteFiles(t, ".", "hotel/policy.yaml", regexp.MustCompile(edit[0]).ReplaceAllString(string(written), edit[1]))
 			}
 		}
 	}
@@ -125,6 +126,18 @@ func TestAFailingTestSaysWhy(t *testing.T) {
 		"kustomization.yaml", "kind: Kustomization"))
 	require.EqualError(t, err, "2 tests failed")
 	for _, want := range []string{"sensitive_data fired, and wasn't expected", `did you mean "sensitive_data"?`, "FAIL  a_test.rego:3", "skip  kustomization.yaml"} {
+		assert.Contains(t, printed, want)
+	}
+}
+
+func TestAnExampleMayBeAboutOnlySomeRules(t *testing.T) {
+	for only, want := range map[string]string{
+		"prompt_leak":    "1 passed",
+		"sensitive_data": "sensitive_data fired, and wasn't expected",
+		"sensitve_data":  `did you mean "sensitive_data"?`,
+	} {
+		printed, _, _ := runCommand(t.Context(), "", "test", policyFolder(t,
+			"a.yaml", "only: "+only+"\nexpect: []\nconversation: [{assistant: '4242 4242 4242 4242'}]"))
 		assert.Contains(t, printed, want)
 	}
 }

@@ -98,7 +98,7 @@ func (d *Drafter) Run(ctx context.Context) (summary string, err error) {
 			}
 		}
 	}
-	return d.write(ctx)
+	return d.write()
 }
 
 func (d *Drafter) makePlan(ctx context.Context) error {

@@ -18,10 +18,10 @@ import (
 // A rule is one that was planned, as it stands after the model's latest answer.
 type rule struct {
 	intent
-	// written is the latest draft as the model wrote it, and entry and rego what it became.
-	written     string
-	proposal    proposal
-	entry, rego string
+	// written is the latest draft as the model wrote it, and entry, rego and tests what it became.
+	written            string
+	proposal           proposal
+	entry, rego, tests string
 	trial
 	// err is why the draft can't be used.
 	err error

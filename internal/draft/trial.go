@@ -72,7 +72,7 @@ func (d *Drafter) try(ctx context.Context, r *rule) error {
 	if err != nil {
 		return err
 	}
-	if _, err := r.examples(ctx, policy); err != nil {
+	if r.tests, err = r.examples(ctx, policy); err != nil {
 		return err
 	}
 	decider := guard.New(nil, nil)
@@ -119,17 +119,20 @@ func (r *rule) firesIn(verdict replay.Verdict) (reason string, _ error) {
 type exampleFields struct {
 	Name         string     `yaml:"name"`
 	Now          string     `yaml:"now"`
+	Only         []string   `yaml:"only,flow"`
 	Expect       []string   `yaml:"expect,flow"`
 	Conversation *yaml.Node `yaml:"conversation"`
 }
 
 // examples checks the rule's two examples, and returns them as a test file.
-// Each expects whatever else fires on it too, as `backstop test` demands.
 func (r *rule) examples(ctx context.Context, policy *rules.Policy) (string, error) {
 	var all []exampleFields
 	for i, steps := range []*yaml.Node{&r.proposal.Stops, &r.proposal.Passes} {
 		verb, shouldFire := [...]string{"stops", "passes"}[i], i == 0
-		fields := exampleFields{Name: r.Name + " " + verb + " this", Now: exampleTime, Expect: []string{}}
+		fields := exampleFields{Name: r.Name + " " + verb + " this", Now: exampleTime, Only: []string{r.Name}, Expect: []string{}}
+		if shouldFire {
+			fields.Expect = fields.Only
+		}
 		verdict, err := fields.run(ctx, steps, policy)
 		if err != nil {
 			return "", fmt.Errorf("the example under %s: %w", verb, err)
@@ -142,7 +145,6 @@ func (r *rule) examples(ctx context.Context, policy *rules.Policy) (string, erro
 		case !shouldFire && reason != "":
 			return "", fmt.Errorf("it fires on the example under passes: %s", reason)
 		}
-		fields.Expect = replay.Verdict{Findings: slices.Concat(verdict.Findings, verdict.Unsettled)}.Rules()
 		all = append(all, fields)
 	}
 	return dump(all)

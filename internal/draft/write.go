@@ -1,8 +1,6 @@
 package draft
 
 import (
-	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -15,7 +13,7 @@ import (
 )
 
 // write adds the usable rules, their tests and the report to the folder.
-func (d *Drafter) write(ctx context.Context) (summary string, _ error) {
+func (d *Drafter) write() (summary string, _ error) {
 	// The user may have edited the policy while the model was working.
 	before, err := rules.ReadSource(d.Dir)
 	if err != nil {
@@ -26,15 +24,12 @@ func (d *Drafter) write(ctx context.Context) (summary string, _ error) {
 	if err != nil {
 		return "", err
 	}
-	policy, err := after.Compile()
-	if err != nil {
+	if _, err := after.Compile(); err != nil {
 		return "", fmt.Errorf("the policy with the drafted rules: %w", err)
 	}
 	files := map[string]string{}
 	for _, r := range kept {
-		if files[r.testPath()], err = r.examples(ctx, policy); err != nil {
-			return "", fmt.Errorf("%s: %w", r.Name, err)
-		}
+		files[r.testPath()] = r.tests
 		if r.rego != "" {
 			files[r.regoPath()] = r.rego
 		}
@@ -52,7 +47,7 @@ func (d *Drafter) write(ctx context.Context) (summary string, _ error) {
 		}
 		created = append(created, name)
 	}
-	if name := after.SettingsName(); err == nil && len(kept) > 0 && !bytes.Equal(before[name], after[name]) {
+	if name := after.SettingsName(); err == nil && len(kept) > 0 {
 		err = d.replace(name, after[name])
 	}
 	if err != nil {

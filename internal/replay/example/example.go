@@ -26,6 +26,8 @@ type Example struct {
 	Turn *turn.Turn
 	// Expect is exactly the rules that should fire.
 	Expect []string
+	// Only, unless it is empty, lists the rules that the example is about. Others may fire or not.
+	Only []string
 	// Decision is the expected verdict, or empty if any will do.
 	Decision string
 }
@@ -33,6 +35,7 @@ type Example struct {
 type layout struct {
 	Name         string            `yaml:"name"`
 	Expect       *settings.Strings `yaml:"expect"`
+	Only         settings.Strings  `yaml:"only"`
 	Decision     verdict           `yaml:"decision"`
 	Agent        string            `yaml:"agent"`
 	Model        string            `yaml:"model"`
@@ -141,7 +144,7 @@ func (l *layout) example(where string) (Example, error) {
 			return Example{}, errors.New(`the last step is the one that is judged, so it must be "assistant", "call" or "calls"`)
 		}
 	}
-	return Example{Name: cmp.Or(l.Name, where), Where: where, Turn: t, Expect: *l.Expect, Decision: string(l.Decision)}, nil
+	return Example{Name: cmp.Or(l.Name, where), Where: where, Turn: t, Expect: *l.Expect, Only: l.Only, Decision: string(l.Decision)}, nil
 }
 
 // messages returns the step's own message, followed by the results of its calls.

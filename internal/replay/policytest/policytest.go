@@ -68,12 +68,18 @@ func check(ctx context.Context, decider *guard.Guard, agent *rules.Agent, e exam
 		fired = append(fired, finding.Rule)
 		if finding.Fault {
 			errs = append(errs, fmt.Errorf("%s failed: %s", finding.Rule, finding.Reason))
-		} else if !slices.Contains(e.Expect, finding.Rule) {
+		} else if !slices.Contains(e.Expect, finding.Rule) && (len(e.Only) == 0 || slices.Contains(e.Only, finding.Rule)) {
 			errs = append(errs, fmt.Errorf("%s fired, and wasn't expected: %s", finding.Rule, finding.Reason))
 		}
 	}
 	for _, rule := range e.Expect {
 		if !slices.Contains(fired, rule) {
+			errs = append(errs, whyNot(agent, rule))
+		}
+	}
+	// With a misspelt name the example could never fail.
+	for _, rule := range e.Only {
+		if !slices.Contains(e.Expect, rule) && !slices.ContainsFunc(agent.Rules, func(r *rules.Rule) bool { return r.Name == rule }) {
 			errs = append(errs, whyNot(agent, rule))
 		}
 	}

@@ -222,6 +222,7 @@ func (d *Draft) tests() string {
 	}
 	t.addf(`
 - name: a change with no lookup
+  only: [look_up_first]
   expect: [look_up_first]
   conversation:
     - user: Please change A1.
@@ -229,6 +230,7 @@ func (d *Draft) tests() string {
       args: {%[3]s: A1}
 
 - name: a change after a lookup
+  only: [look_up_first]
   expect: []
   conversation:
     - user: Please change A1.
