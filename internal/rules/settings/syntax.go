@@ -13,6 +13,7 @@ import (
 var (
 	oddIndent  = regexp.MustCompile(`^ *[\t\x{a0}]`)
 	tightColon = regexp.MustCompile(`^([ -]*[\w.*-]+:)(\S)`)
+	noColon    = regexp.MustCompile(`^( *\w[\w.*-]*)($| )`)
 	tightDash  = regexp.MustCompile(`^( *-)([^ -])`)
 )
 
@@ -49,7 +50,7 @@ func cause(lines []string, err *yaml.LoadError) (at int, message string) {
 			return i, "remove this Markdown fence"
 		}
 	}
-	if at, message, found := oneSpaceOff(lines, noticed); found {
+	if at, message, found := oneCharacterOff(lines, noticed); found {
 		return at, message
 	}
 	// A quote or a bracket that is never closed is at fault where it opens.
@@ -62,14 +63,15 @@ func cause(lines []string, err *yaml.LoadError) (at int, message string) {
 	return noticed, err.Message
 }
 
-// oneSpaceOff looks for a nearby line on which one space more or less makes the whole text parse.
-func oneSpaceOff(lines []string, noticed int) (at int, message string, found bool) {
+// oneCharacterOff looks for a nearby line on which one space more or less, or a colon, makes the whole text parse.
+func oneCharacterOff(lines []string, noticed int) (at int, message string, found bool) {
 	const reach = 40
 	for i := noticed; i >= max(0, noticed-reach); i-- {
 		line := lines[i]
 		mends := [][2]string{
 			{tightColon.ReplaceAllString(line, "$1 $2"), "a space is missing after the colon"},
 			{tightDash.ReplaceAllString(line, "$1 $2"), "a space is missing after the dash"},
+			{noColon.ReplaceAllString(line, "$1:$2"), "a colon is missing after the key"},
 		}
 		// Of two lines that disagree, the one at an odd depth is the slip.
 		if indent := len(line) - len(strings.TrimLeft(line, " ")); indent%2 == 1 {

@@ -32,10 +32,12 @@ func TestASlipOfOneSpaceIsReportedOnItsOwnLine(t *testing.T) {
 
 func TestOtherSlipsShowTheirLine(t *testing.T) {
 	for text, want := range map[string]string{
-		"refunds: cap: 200":                         "policy.yaml:1: a line takes one",
-		"identity: tool\nreply: 'Sorry\nmode: x\n":  "policy.yaml:2: ",
-		"identity: tool\nrefunds: {cap: 1\nmode: x": "policy.yaml:2: ",
-		"identity: tool\nrefunds: *missing":         "policy.yaml:2: ",
+		"refunds: cap: 200":                                  "policy.yaml:1: a line takes one",
+		"identity: tool\nreply: 'Sorry\nmode: x\n":           "policy.yaml:2: ",
+		"identity: tool\nrefunds: {cap: 1\nmode: x":          "policy.yaml:2: ",
+		"refunds\n  cap: 1":                                  "policy.yaml:1: a colon is missing",
+		"rules:\n  r:\n    role verify\n    max_attempts: 5": "policy.yaml:3: a colon is missing",
+		"identity: tool\nrefunds: *missing":                  "policy.yaml:2: ",
 	} {
 		_, err := settings.Parse("policy.yaml", []byte(text))
 		require.ErrorContains(t, err, want)
