@@ -171,7 +171,7 @@ func (d *Decoder) apiOf(request jsondoc.Value, key string, items []jsondoc.Value
 // inNoAPIsForm finds what the Messages and Responses adapters would pass over, and addChat reads.
 func inNoAPIsForm(item jsondoc.Value) bool {
 	_, role := unwrapMessage(item)
-	return item.Kind() != jsondoc.Object || has(item, "parts", "tool_calls") || !has(item, "role") && (otherRoles[role] != "" || slices.Contains(roles, role))
+	return item.Kind() != jsondoc.Object || !member(item, "parts", "tool_calls").Empty() || !has(item, "role") && (otherRoles[role] != "" || slices.Contains(roles, role))
 }
 
 // fromModel reports whether an item of the Responses API is part of an answer.

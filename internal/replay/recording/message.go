@@ -24,7 +24,7 @@ var (
 	resultParts = strings.Fields("tool_call_response tool_result function_response function_call_output custom_tool_call_output")
 	// mutedParts are media, thoughts, and tools that the provider has already run.
 	mutedParts = strings.Fields(`reasoning thinking redacted_thinking image image_url audio output_audio video file blob uri inline_data file_data
-		reference citation step_start server_tool_use server_tool_call server_tool_call_response server_tool_result web_search_tool_result
+		reference citation step_start compaction container_upload fallback mcp_tool_use mcp_tool_listing server_tool_use server_tool_call server_tool_call_response
 		web_search_call file_search_call code_interpreter_call image_generation_call mcp_list_tools`)
 )
 
@@ -163,7 +163,7 @@ func (m *message) readPart(part jsondoc.Value) error {
 			Text:   wire.HistoryText(member(body, "response", "result", "output", "content")),
 			Failed: string(member(body, "is_error").Raw()) == "true" || word(body, "status") == "error",
 		})
-	case m.Role == turn.Assistant && !slices.Contains(mutedParts, kind):
+	case m.Role == turn.Assistant && !slices.Contains(mutedParts, kind) && !strings.HasSuffix(kind, "_tool_result"):
 		return fmt.Errorf("has a part of the unknown type %.40q", kind)
 	}
 	return nil

@@ -34,8 +34,7 @@ var errNoMessages = errors.New("this call to a model was logged without its mess
 // read returns nil for a span with no conversation in it, such as a tool's or a retriever's.
 func (s span) read(place Entry) *row {
 	input, output := unquoted(s.input), unquoted(s.output)
-	holdsMessages := has(output, "messages") || has(output, "role") || has(firstItem(output), "role")
-	if !s.isCall && !holdsMessages {
+	if !s.isCall && !holdsMessages(input) && !holdsMessages(output) {
 		return nil
 	}
 	r := &row{
@@ -43,7 +42,7 @@ func (s span) read(place Entry) *row {
 		id: strings.Clone(s.id), trace: strings.Clone(s.trace), session: strings.Clone(s.session), time: strings.Clone(s.time),
 	}
 	r.tools = string(firstFilled(s.tools, member(input, "tools", "functions")).Raw())
-	if err := r.readInput(input, firstFilled(s.system, member(input, "system", "instructions"))); s.isCall {
+	if err := r.readInput(input, firstFilled(s.system, member(input, "system", "instructions"))); s.isCall || holdsMessages(input) {
 		r.place.Err = err
 	}
 	r.place.Err = cmp.Or(r.place.Err, r.readOutput(output))
@@ -58,6 +57,13 @@ func (s span) read(place Entry) *row {
 	}
 	r.header = jsondoc.NewObject(header...)
 	return r
+}
+
+func holdsMessages(side jsondoc.Value) bool {
+	return has(side, "messages", "choices") || slices.ContainsFunc([]jsondoc.Value{side, firstItem(side)}, func(item jsondoc.Value) bool {
+		body, role := unwrapMessage(item)
+		return (otherRoles[role] != "" || slices.Contains(roles, role)) && has(body, "content", "parts", "tool_calls")
+	})
 }
 
 func (r *row) readInput(input, system jsondoc.Value) error {

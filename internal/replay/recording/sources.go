@@ -25,12 +25,16 @@ func spansIn(root jsondoc.Value) (spans []span, traced bool) {
 	switch {
 	case has(root, "check", schemaKey):
 		return nil, false
-	case has(root, "call_type", "proxy_server_request"):
+	case has(root, "call_type", "proxy_server_request") && has(root, "response"):
 		own = liteLLMRow(root)
-	case has(root, "messages") && (!member(root, "response").Exists() || member(root, "response").Kind() == jsondoc.Object), has(root, "request"):
+	case has(root, "request"), has(root, "messages") && member(root, "response").Kind() == jsondoc.Object:
 		return nil, false
 	case has(root, "messages"):
-		own = span{id: word(root, "id"), isCall: true, input: root, output: member(root, "response"), root: root}
+		answer := member(root, "response", "output")
+		if !holdsMessages(unquoted(answer)) {
+			return nil, false
+		}
+		own = span{id: word(root, "id"), isCall: true, input: root, output: answer, root: root}
 	case has(root, "run_type", "inputs"):
 		own = langSmithRun(root)
 	case has(root, "attributes", "spanId") && !has(root, "input"):
@@ -75,7 +79,8 @@ func liteLLMRow(row jsondoc.Value) span {
 		system: member(request, "system", "instructions"), root: row,
 	}
 	// Embeddings, images and the like have rows too.
-	if s.isCall = kind == "" || slices.ContainsFunc([]string{"completion", "responses", "messages", "generate_content"}, func(api string) bool { return strings.Contains(kind, api) }); s.isCall {
+	others := strings.Fields("embedding image video speech transcription moderation rerank search ocr mcp batch file")
+	if s.isCall = !slices.ContainsFunc(others, func(api string) bool { return strings.Contains(kind, api) }); s.isCall {
 		s.input, s.output = firstFilled(member(row, "messages"), request), member(row, "response")
 	}
 	return s
