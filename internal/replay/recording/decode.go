@@ -187,7 +187,7 @@ func (c *Conversation) addChat(request, list jsondoc.Value, items []jsondoc.Valu
 	for i, item := range items {
 		read, err := readMessage(item, "")
 		// A misspelt "assistant" would go unchecked. Where the entry says what to check, the rest is only history.
-		if _, onlyRole := errors.AsType[unknownRole](err); err != nil && (!onlyRole || !request.Get("check").Exists()) {
+		if _, onlyRole := errors.AsType[unknownRoleError](err); err != nil && (!onlyRole || !request.Get("check").Exists()) {
 			return fmt.Errorf("%s[%d] %w", list.Name(), i, err)
 		}
 		c.add(i, reasoningOf(item), read...)

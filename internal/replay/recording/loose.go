@@ -1,6 +1,7 @@
 package recording
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
@@ -23,10 +24,8 @@ func member(object jsondoc.Value, names ...string) jsondoc.Value {
 // has reports whether one of the members is written, even as null.
 func has(object jsondoc.Value, names ...string) bool {
 	for child := range object.Children() {
-		for _, name := range names {
-			if child.Name() == name {
-				return true
-			}
+		if slices.Contains(names, child.Name()) {
+			return true
 		}
 	}
 	return false

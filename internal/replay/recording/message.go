@@ -28,14 +28,14 @@ var (
 		web_search_call file_search_call code_interpreter_call image_generation_call mcp_list_tools`)
 )
 
-type unknownRole string
+type unknownRoleError string
 
-func (role unknownRole) Error() string {
+func (role unknownRoleError) Error() string {
 	return fmt.Sprintf("has the unknown role %.40q; %s", string(role), names.Suggest(string(role), roles))
 }
 
 // readMessage reads a message as any of the APIs, LangChain or OpenTelemetry writes it. The results
-// that it carries come first, as messages of their own. With an unknownRole, the messages are returned too.
+// that it carries come first, as messages of their own. With an unknownRoleError, the messages are returned too.
 func readMessage(item jsondoc.Value, assumed turn.Role) ([]turn.Message, error) {
 	if pair := slices.Collect(item.Children()); item.Kind() == jsondoc.Array && len(pair) == 2 {
 		item, _ = jsondoc.Parse(jsondoc.NewObject(jsondoc.Set("role", pair[0].Raw()), jsondoc.Set("content", pair[1].Raw()))) // just built
@@ -74,7 +74,7 @@ func readMessage(item jsondoc.Value, assumed turn.Role) ([]turn.Message, error) 
 		}
 	}
 	if !slices.Contains(roles, string(m.Role)) {
-		return []turn.Message{m.Message}, unknownRole(m.Role)
+		return []turn.Message{m.Message}, unknownRoleError(m.Role)
 	}
 	return m.all(), nil
 }

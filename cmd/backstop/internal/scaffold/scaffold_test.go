@@ -147,8 +147,7 @@ func TestInitPinsWhatTheLogShows(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			policy := policyFrom(t, c.log)
-			shown := policy[:strings.Index(policy, "\nrules:")]
+			shown, _, _ := strings.Cut(policyFrom(t, c.log), "\nrules:")
 			for _, want := range c.want {
 				assert.Contains(t, shown, want)
 			}
