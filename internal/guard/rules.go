@@ -44,7 +44,12 @@ func (r *Run) check(ctx context.Context, t *turn.Turn) findings {
 	report := r.Policy.Check(ctx, t)
 	found := findings{scopes: report.Scopes, suspicions: suspicions(report)}
 	for _, fault := range report.Faults {
-		found.faults = append(found.faults, Fault{fault.Rule.Name, fault.Err})
+		if fault.Rule.ExcusedWhileMonitoring && fault.Rule.Action == settings.Monitor {
+			// An error may quote any of the input.
+			report.Findings = append(report.Findings, rules.Finding{Rule: fault.Rule, Reason: "the rule failed: " + fault.Err.Error(), Confidential: true})
+		} else {
+			found.faults = append(found.faults, Fault{fault.Rule.Name, fault.Err})
+		}
 	}
 	var excused []Violation
 	for _, finding := range report.Findings {

@@ -48,6 +48,8 @@ type Standing struct {
 	Precedence int `yaml:"precedence"`
 	// ExcusedByOutage turns a finding into a fault while the store can't give the conversation's history.
 	ExcusedByOutage bool `yaml:"excused_by_outage"`
+	// ExcusedWhileMonitoring turns a fault into a finding while the rule's action is monitor.
+	ExcusedWhileMonitoring bool `yaml:"excused_while_monitoring"`
 }
 
 // metadata is the "custom" part of a rule's METADATA.
