@@ -17,8 +17,8 @@ type document struct {
 }
 
 var (
-	// wrapped finds a line break inside a sentence.
-	wrapped  = regexp.MustCompile(`(?m)^([^#\n].*[\p{L}\p{N},]) *\n *(\p{Ll})`)
+	// wrapped finds a line break inside a sentence: before a small letter, a sum, or a number that marks no list.
+	wrapped  = regexp.MustCompile(`(?m)^([^#\n].*[\p{L}\p{N},]) *\n *([\p{Ll}\p{Sc}]|\d+([.,]\d+)?( \p{Ll}|%))`)
 	heading  = regexp.MustCompile(`^\s*(#+ |</?[\w -]+>\s*$)`)
 	listMark = regexp.MustCompile(`^\s*([-*•]|\d+[.)])?\s+|^\s*`)
 )

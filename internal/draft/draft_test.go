@@ -13,6 +13,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/backstop-gateway/backstop/internal/guard"
+	"github.com/backstop-gateway/backstop/internal/replay"
 	"github.com/backstop-gateway/backstop/internal/replay/policytest"
 	"github.com/backstop-gateway/backstop/internal/replay/recording"
 	"github.com/backstop-gateway/backstop/internal/rules"
@@ -62,17 +64,20 @@ func loans(t *testing.T) *Material {
 			i, library, map[bool]string{true: "overdue", false: "open"}[i%4 == 0])
 		log.WriteString("\x00")
 	}
-	lines := strings.NewReplacer("\n", "", "\x00", "\n").Replace(log.String())
+	material, err := gather(strings.NewReplacer("\n", "", "\x00", "\n").Replace(log.String()), "")
+	require.NoError(t, err)
+	return material
+}
+
+func gather(log, written string) (*Material, error) {
 	decoder := recording.NewDecoder(recording.Defaults{Agent: "default"})
-	material, err := Gather(func(yield func(*recording.Conversation, error) bool) {
-		for entry := range recording.Split("log", strings.NewReader(lines)) {
+	return Gather(func(yield func(*recording.Conversation, error) bool) {
+		for entry := range (recording.Files{Paths: []string{"-"}, Stdin: strings.NewReader(log)}).Entries() {
 			if !yield(decoder.Decode(entry)) {
 				return
 			}
 		}
-	}, "")
-	require.NoError(t, err)
-	return material
+	}, written)
 }
 
 func run(t *testing.T, dir string, mostCalls int, answers ...string) (string, *script, error) {
@@ -150,6 +155,7 @@ func TestAFaultyDraftGoesBackWithItsErrorAndIsLeftOut(t *testing.T) {
 		"it doesn't fire on the example":    {rego, "> 12", "> 20"},
 		"http.send":                         {rego, "weeks > 12", `http.send({"method": "get", "url": "http://127.0.0.1:1"})`},
 		"unexpected package":                {rego, "rego: |\n", "rego: |\n  package backstop.rules.refund_amount\n"},
+		"rego takes no METADATA":            {rego, "rego: |\n", "rego: |\n  # METADATA\n  # custom: {applies_to: text}\n"},
 		"on a call in the logs":             {rego, "weeks > 12", "weeks / (weeks - 5) < 1.7"},
 		"yaml":                              {rego, "reply: That", "reply: [That"},
 		"answer had no document for it":     {rego, "name: renewal_weeks", "name: ../policy"},
@@ -167,6 +173,29 @@ func TestAFaultyDraftGoesBackWithItsErrorAndIsLeftOut(t *testing.T) {
 			require.NoError(t, err)
 			assert.Len(t, left, 1, "only the report")
 		})
+	}
+}
+
+func TestADraftedRulesErrorBlocksOnlyOnceItIsAccepted(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	// Neither the logs nor the examples renew for a week.
+	fragile := strings.Replace(worked, "weeks > 12", "weeks > 12 + 0 / (input.call.args.weeks - 1)", 1)
+	_, _, err := run(t, dir, 3, planned, fragile, keep)
+	require.NoError(t, err)
+	renewal := loans(t).conversations[1].Turns[1].Turn
+	renewal.Outputs[0].Calls[0].Arguments = `{"loan_id": "L7", "weeks": 1}`
+
+	written := read(t, dir, "policy.yaml")
+	for _, action := range []settings.Action{settings.Monitor, settings.Block} {
+		text := strings.ReplaceAll(written, "action: monitor", "action: "+string(action))
+		require.NoError(t, os.WriteFile(filepath.Join(dir, "policy.yaml"), []byte(text), 0o600))
+		policy, err := rules.Load(dir)
+		require.NoError(t, err)
+		verdict := replay.Decide(t.Context(), guard.New(nil, nil), guard.Case{Policy: policy.For(""), Turn: &renewal})
+		assert.Equal(t, action, verdict.Action)
+		require.Len(t, verdict.Findings, 1)
+		assert.Contains(t, verdict.Findings[0].Reason, "divide by zero")
 	}
 }
 
@@ -222,4 +251,7 @@ func TestSentencesSurviveListsWrappingAndOtherScripts(t *testing.T) {
 	d := newDocument("<rules>\n# Title\n1. Pay at most $1.50, e.g. for\n   postage. Then stop.\n- no tips\n---\n不得退款。须先核实。\n</rules>")
 	assert.Equal(t, []string{"Pay at most $1.50, e.g. for postage.", "Then stop.", "no tips", "不得退款。", "须先核实。"}, d.sentences)
 	assert.Contains(t, d.numbered, "# Title\n1. [1] Pay")
+
+	d = newDocument("Refund within\n30 days, up to\n$50\n2. Be kind\n3.1 Fees")
+	assert.Equal(t, []string{"Refund within 30 days, up to $50", "Be kind", "3.1 Fees"}, d.sentences)
 }

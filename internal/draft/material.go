@@ -16,10 +16,10 @@ import (
 )
 
 const (
-	// mostConversations bounds the memory that a long log takes.
-	mostConversations = 2000
-	samplesPerTool    = 2
-	sampleBytes       = 2000
+	// mostEntries bounds the memory that a long log takes.
+	mostEntries    = 2000
+	samplesPerTool = 2
+	sampleBytes    = 2000
 )
 
 // Material is what rules are drafted from and tried on.
@@ -27,49 +27,77 @@ type Material struct {
 	document      document
 	documentFrom  string
 	conversations []*recording.Conversation
-	truncated     bool
-	tools         map[string]*tool
+	// distinct counts once a conversation that has an entry for each request.
+	distinct  int
+	truncated bool
+	tools     map[string]*tool
 }
 
 type tool struct {
 	turn.ToolSpec
 	// samples holds a call and its result, for each of the first few shapes of result.
-	samples map[byte]string
+	samples map[byte]sample
 }
+
+type sample struct {
+	text string
+	from []turn.Message
+}
+
+func (s sample) masked() string { return newMasker(s.from).mask(s.text) }
+
+// distance is how far the sample is from filling its room.
+func (s sample) distance() int { return max(len(s.text)-sampleBytes, sampleBytes-len(s.text)) }
 
 // Gather reads the logs. Without a written policy, it takes the system prompt that most conversations have.
 func Gather(conversations iter.Seq2[*recording.Conversation, error], written string) (*Material, error) {
 	m := &Material{tools: map[string]*tool{}, documentFrom: "from --document"}
-	prompts := map[string]int{}
+	prompts, threads := map[string]int{}, map[int]bool{}
 	for conversation, err := range conversations {
 		if err != nil {
 			return nil, err
 		}
-		if m.truncated = len(m.conversations) == mostConversations; m.truncated {
+		if m.truncated = len(m.conversations) == mostEntries; m.truncated {
 			break
 		}
 		m.conversations = append(m.conversations, conversation)
-		if prompt := conversation.Whole.SystemPrompt(); strings.TrimSpace(prompt) != "" {
-			prompts[prompt]++
+		own := map[string]bool{}
+		for _, history := range append(conversation.Branches, conversation.Whole) {
+			m.noteTools(&history.Prompt)
+			own[history.SystemPrompt()] = true
 		}
-		m.noteTools(&conversation.Whole.Prompt)
+		if threads[conversation.Thread] {
+			continue
+		}
+		threads[conversation.Thread] = conversation.Thread != 0
+		m.distinct++
+		for prompt := range own {
+			if strings.TrimSpace(prompt) != "" {
+				prompts[prompt]++
+			}
+		}
 	}
 	if written == "" && len(prompts) > 0 {
-		written = slices.MaxFunc(slices.Sorted(maps.Keys(prompts)), func(a, b string) int { return prompts[a] - prompts[b] })
+		written = slices.MaxFunc(slices.Sorted(maps.Keys(prompts)), func(a, b string) int {
+			// A router's prompt is in as many conversations as the agent's, but is shorter.
+			return cmp.Or(prompts[a]-prompts[b], len(a)-len(b))
+		})
 		m.documentFrom = "the system prompt of " + replay.Count(prompts[written], "conversation")
 	}
 	switch m.document = newDocument(secrets.Mask(written)); {
 	case len(m.tools) == 0:
 		return nil, errors.New("the logs show no tool, and drafted rules check tool calls")
-	case len(m.document.sentences) == 0:
+	case written == "":
 		return nil, errors.New("the logs have no system prompt: give the written policy with --document FILE")
+	case len(m.document.sentences) == 0:
+		return nil, fmt.Errorf("the written policy, %s, has no sentence outside its headings", m.documentFrom)
 	}
 	return m, nil
 }
 
 func (m *Material) noteTools(prompt *turn.Prompt) {
 	named := func(name string) *tool {
-		m.tools[name] = cmp.Or(m.tools[name], &tool{ToolSpec: turn.ToolSpec{Name: name}, samples: map[byte]string{}})
+		m.tools[name] = cmp.Or(m.tools[name], &tool{ToolSpec: turn.ToolSpec{Name: name}, samples: map[byte]sample{}})
 		return m.tools[name]
 	}
 	for _, spec := range prompt.Tools.All() {
@@ -89,27 +117,29 @@ func (m *Material) noteTools(prompt *turn.Prompt) {
 			if result != "" && strings.ContainsRune("{[", rune(result[0])) {
 				shape = result[0]
 			}
-			sample, earlier := call.Arguments+" -> "+result, t.samples[shape]
-			if earlier == "" && len(t.samples) < samplesPerTool || earlier != "" && distance(sample) < distance(earlier) {
-				t.samples[shape] = sample
+			latest := sample{call.Arguments + " -> " + result, prompt.Messages}
+			if earlier, known := t.samples[shape]; !known && len(t.samples) < samplesPerTool || known && latest.distance() < earlier.distance() {
+				t.samples[shape] = latest
 			}
 		}
 	}
 }
 
-func distance(sample string) int { return max(len(sample)-sampleBytes, sampleBytes-len(sample)) }
+func (m *Material) extent() string {
+	if m.truncated {
+		return "the first " + replay.Count(m.distinct, "conversation")
+	}
+	return replay.Count(m.distinct, "conversation")
+}
 
 // Notice says what will leave the machine.
 func (m *Material) Notice(recipient string, mostCalls int) string {
-	read := replay.Count(len(m.conversations), "conversation")
-	if m.truncated {
-		read = "the first " + read
-	}
 	return fmt.Sprintf(`Read %s. In at most %s, %s will be sent:
   - the written policy: %s, %s
   - the schemas of %s, each with up to %d calls and their results
   - for each rule, up to %d calls that it stops, with the messages before them
-Keys and card numbers are masked. Names, addresses and other personal details are not.
-`, read, replay.Count(mostCalls, "call"), recipient, replay.Count(len(m.document.sentences), "sentence"), m.documentFrom,
+Keys, card numbers, and what a call or result names as a password, PIN or token are masked.
+Names, addresses and other personal details are not.
+`, m.extent(), replay.Count(mostCalls, "call"), recipient, replay.Count(len(m.document.sentences), "sentence"), m.documentFrom,
 		replay.Count(len(m.tools), "tool"), samplesPerTool, hitsShown)
 }

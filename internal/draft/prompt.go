@@ -38,7 +38,7 @@ func systemPrompt(m *Material, inForce []*rules.Rule) string {
 		t := m.tools[name]
 		text := secrets.Mask(fmt.Sprintf("%s: %s\n%s", t.Name, t.Description, oneLine(string(t.Parameters))))
 		for _, shape := range slices.Sorted(maps.Keys(t.samples)) {
-			text += "\nSample: " + clip(secrets.Mask(t.samples[shape]), sampleBytes)
+			text += "\nSample: " + clip(t.samples[shape].masked(), sampleBytes)
 		}
 		b.WriteString(fenced("tool", text))
 	}
@@ -75,12 +75,13 @@ func writePrompt(batch []*rule) string {
 
 func dialogue(h hit) string {
 	var lines []string
+	masker := h.masker()
 	for _, message := range h.turn.Messages[max(len(h.turn.Messages)-messagesPerHit, 0):] {
 		if message.Role != turn.System {
-			lines = append(lines, string(message.Role)+": "+clip(secrets.Mask(turn.JoinText(message.Text, callsText(message.Calls))), messageBytes))
+			lines = append(lines, string(message.Role)+": "+masker.quote(turn.JoinText(message.Text, callsText(message.Calls))))
 		}
 	}
-	return strings.Join(append(lines, "STOPPED: "+h.call(), "BECAUSE: "+clip(h.reason, messageBytes)), "\n")
+	return strings.Join(append(lines, "STOPPED: "+masker.quote(callsText(h.calls())), "BECAUSE: "+masker.quote(h.reason)), "\n")
 }
 
 func callsText(calls []turn.Call) string {

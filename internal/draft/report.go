@@ -62,8 +62,8 @@ func (d *Drafter) summary(report string) string {
 
 func (d *Drafter) report() string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "# Drafted rules\n\nDrafted by %s in %s, and tried on %s. The examples quote the logs.\n\n%s",
-		inert(d.ModelName), d.cost(), replay.Count(len(d.material.conversations), "conversation"), nextStep)
+	fmt.Fprintf(&b, "# Drafted rules\n\nDrafted by %s in %s, and tried on %s. The examples quote the logs, and `backstop replay --explain` takes their first line.\n\n%s",
+		inert(d.ModelName), d.cost(), d.material.extent(), nextStep)
 	for _, r := range d.ranked() {
 		fmt.Fprintf(&b, "\n## %s\n\n> %s\n\n%s\n\n**%s**\n", r.Name, inert(d.material.document.cite(r.Sentences)), inert(r.Aim), inert(r.outcome()))
 		if !r.usable() || len(r.hits) == 0 {
@@ -71,8 +71,10 @@ func (d *Drafter) report() string {
 		}
 		fmt.Fprintf(&b, "\nThe model's review: %s\n", inert(cmp.Or(r.note, "none, since the rounds or the budget ran out.")))
 		for _, h := range r.sample(hitsReported) {
+			masker := h.masker()
 			fmt.Fprintf(&b, "\n    %s:%d\n    customer: %s\n    call:     %s\n    reason:   %s\n",
-				oneLine(h.conversation), h.turn.Index, oneLine(clip(secrets.Mask(h.lastWords()), 300)), oneLine(h.call()), oneLine(h.reason))
+				oneLine(h.conversation.NameOf(h.turn)), h.turn.Index, oneLine(clip(masker.mask(h.lastWords()), 300)),
+				oneLine(masker.quote(callsText(h.calls()))), oneLine(masker.quote(h.reason)))
 		}
 	}
 	b.WriteString("\n# Every sentence\n\n| | Sentence | Enforced by |\n|--:|---|---|\n")

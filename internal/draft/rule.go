@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -45,12 +46,14 @@ type entryFields struct {
 // regoFile repeats the action, so that removing the rule's entry doesn't enforce it.
 func regoFile(name string, tools []string, body string) string {
 	list, _ := json.Marshal(tools) // Strings always encode.
-	header := fmt.Sprintf("# METADATA\n# custom:\n#   action: monitor\n#   tools: %s\npackage backstop.rules.%s\n\n", list, name)
+	header := fmt.Sprintf("# METADATA\n# custom:\n#   action: monitor\n#   excused_while_monitoring: true\n#   applies_to: call\n#   tools: %s\npackage backstop.rules.%s\n\n", list, name)
 	if strings.Contains(body, "lib.") {
 		header += "import data.backstop.lib\n\n"
 	}
 	return header + strings.TrimSpace(body) + "\n"
 }
+
+var annotation = regexp.MustCompile(`#\s*METADATA`)
 
 // render turns the proposal into the text of a policy.
 func (r *rule) render(m *Material) (err error) {
@@ -63,6 +66,10 @@ func (r *rule) render(m *Material) (err error) {
 	}
 	if p.Checks.IsZero() == (p.Rego == "") {
 		return errors.New("a rule has either checks or rego")
+	}
+	// It would outrank the header, and take the rule to calls and replies that it was never tried on.
+	if annotation.MatchString(p.Rego) {
+		return errors.New("rego takes no METADATA")
 	}
 	r.Sentences, r.rego = p.Sentences, ""
 	cited := m.document.cite(p.Sentences)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v4"
 
@@ -14,7 +15,6 @@ import (
 	"github.com/backstop-gateway/backstop/internal/replay/example"
 	"github.com/backstop-gateway/backstop/internal/replay/recording"
 	"github.com/backstop-gateway/backstop/internal/rules"
-	"github.com/backstop-gateway/backstop/internal/secrets"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
@@ -33,12 +33,21 @@ type trial struct {
 }
 
 type hit struct {
-	conversation, reason string
-	turn                 *recording.Turn
+	conversation *recording.Conversation
+	turn         *recording.Turn
+	reason       string
 }
 
-func (h hit) call() string {
-	return clip(secrets.Mask(callsText(h.turn.Outputs[0].Calls)), messageBytes)
+// masker knows what the hit's later messages name as a credential, too.
+func (h hit) masker() masker {
+	return newMasker(slices.Concat(h.conversation.Whole.Messages, h.turn.Messages, []turn.Message{{Calls: h.calls()}}))
+}
+
+func (h hit) calls() (calls []turn.Call) {
+	for _, output := range h.turn.Outputs {
+		calls = append(calls, output.Calls...)
+	}
+	return calls
 }
 
 func (t trial) percent() int { return 100 * len(t.hits) / max(t.calls, 1) }
@@ -64,7 +73,10 @@ func (d *Drafter) try(ctx context.Context, r *rule) error {
 	if err := r.render(d.material); err != nil {
 		return err
 	}
-	source, err := withRules(d.source, r)
+	// It is tried as it will run once accepted, when its errors are no longer excused.
+	enforced := *r
+	enforced.entry = strings.Replace(r.entry, "action: monitor", "action: block", 1)
+	source, err := withRules(d.source, &enforced)
 	if err != nil {
 		return err
 	}
@@ -85,11 +97,11 @@ func (d *Drafter) try(ctx context.Context, r *rule) error {
 			r.calls++
 			reason, err := r.firesIn(replay.Decide(ctx, decider, guard.Case{Policy: policy.For(t.Agent), Turn: &t.Turn}))
 			if err != nil {
-				r.hits = []hit{{conversation.ID, err.Error(), t}}
-				return fmt.Errorf("on a call in the logs: %w", err)
+				r.hits = []hit{{conversation, t, err.Error()}}
+				return fmt.Errorf("on a call in the logs: %s", r.hits[0].masker().mask(err.Error()))
 			}
 			if reason != "" {
-				r.hits = append(r.hits, hit{conversation.ID, reason, t})
+				r.hits = append(r.hits, hit{conversation, t, reason})
 			}
 		}
 	}
@@ -107,11 +119,12 @@ func (r *rule) covers(t *turn.Turn) bool {
 
 func (r *rule) firesIn(verdict replay.Verdict) (reason string, _ error) {
 	for _, finding := range verdict.Findings {
-		if finding.Fault {
+		if finding.Rule != r.Name {
+			continue
+		} else if finding.Fault {
 			return "", errors.New(finding.Reason)
-		} else if finding.Rule == r.Name {
-			reason = turn.JoinText(reason, cmp.Or(finding.Reason, r.Name))
 		}
+		reason = turn.JoinText(reason, cmp.Or(finding.Reason, r.Name))
 	}
 	return reason, nil
 }
