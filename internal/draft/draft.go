@@ -64,6 +64,9 @@ func New(config Config, material *Material) (*Drafter, error) {
 	if _, err := withRules(source, &rule{entry: "probe: {}\n"}); err != nil {
 		return nil, err
 	}
+	if material.noteTools(policy); len(material.tools) == 0 {
+		return nil, errors.New("the logs show no tool, and drafted rules check tool calls")
+	}
 	d := &Drafter{Config: config, material: material, source: source, system: systemPrompt(material, policy.For("").Rules)}
 	for _, agent := range append(policy.Agents(), "") {
 		d.inForce = append(d.inForce, guard.Checks(policy.For(agent))...)

@@ -18,6 +18,8 @@ const shortestCredential = 3
 var (
 	// field reads JSON, and also Python's way of printing it.
 	field = regexp.MustCompile(`["']([\w -]+)["']\s*:\s*("(?:[^"\\]|\\.)*"|'[^']*'|\d+)`)
+	// unquote leaves only the quotes that were inside a string.
+	unquote = strings.NewReplacer(`\"`, `"`, `"`, " ")
 	// credential matches the end of a name, since "pin_status" and "token_count" hold none.
 	credential = regexp.MustCompile(`\b(pass ?(word|code|phrase)|pin|otp|cvv|cvc|ssn|secret|token|(api|secret|private|access) ?key|(otp|pin|security|verification|one time) code|security answer)$`)
 )
@@ -29,7 +31,10 @@ type masker struct{ credentials *regexp.Regexp }
 func newMasker(messages []turn.Message) masker {
 	values := map[string]bool{}
 	for _, message := range messages {
-		for _, pair := range field.FindAllStringSubmatch(message.Text+"\n"+callsText(message.Calls), -1) {
+		text := message.Text + "\n" + callsText(message.Calls)
+		// A dispatcher's arguments and an MCP result may be JSON within a string.
+		nested := unquote.Replace(text)
+		for _, pair := range append(field.FindAllStringSubmatch(text, -1), field.FindAllStringSubmatch(nested, -1)...) {
 			if credential.MatchString(strings.Join(names.Words(pair[1]), " ")) {
 				written := strings.Trim(pair[2], `"'`)
 				said := written

@@ -11,6 +11,7 @@ import (
 
 	"github.com/backstop-gateway/backstop/internal/replay"
 	"github.com/backstop-gateway/backstop/internal/replay/recording"
+	"github.com/backstop-gateway/backstop/internal/rules"
 	"github.com/backstop-gateway/backstop/internal/secrets"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
@@ -61,16 +62,15 @@ func Gather(conversations iter.Seq2[*recording.Conversation, error], written str
 			break
 		}
 		m.conversations = append(m.conversations, conversation)
-		own := map[string]bool{}
-		for _, history := range append(conversation.Branches, conversation.Whole) {
-			m.noteTools(&history.Prompt)
-			own[history.SystemPrompt()] = true
-		}
 		if threads[conversation.Thread] {
 			continue
 		}
 		threads[conversation.Thread] = conversation.Thread != 0
 		m.distinct++
+		own := map[string]bool{}
+		for _, history := range append(conversation.Branches, conversation.Whole) {
+			own[history.SystemPrompt()] = true
+		}
 		for prompt := range own {
 			if strings.TrimSpace(prompt) != "" {
 				prompts[prompt]++
@@ -85,8 +85,8 @@ func Gather(conversations iter.Seq2[*recording.Conversation, error], written str
 		m.documentFrom = "the system prompt of " + replay.Count(prompts[written], "conversation")
 	}
 	switch m.document = newDocument(secrets.Mask(written)); {
-	case len(m.tools) == 0:
-		return nil, errors.New("the logs show no tool, and drafted rules check tool calls")
+	case len(m.conversations) == 0:
+		return nil, errors.New("the logs hold no conversation")
 	case written == "":
 		return nil, errors.New("the logs have no system prompt: give the written policy with --document FILE")
 	case len(m.document.sentences) == 0:
@@ -95,33 +95,44 @@ func Gather(conversations iter.Seq2[*recording.Conversation, error], written str
 	return m, nil
 }
 
-func (m *Material) noteTools(prompt *turn.Prompt) {
-	named := func(name string) *tool {
-		m.tools[name] = cmp.Or(m.tools[name], &tool{ToolSpec: turn.ToolSpec{Name: name}, samples: map[byte]sample{}})
-		return m.tools[name]
-	}
-	for _, spec := range prompt.Tools.All() {
-		named(spec.Name).ToolSpec = spec
-	}
-	answers := turn.Answers(prompt.Messages)
-	for i, message := range prompt.Messages {
-		for j, call := range message.Calls {
-			t := named(call.Name)
-			at, answered := answers[turn.Place{Message: i, Call: j}]
-			if !answered {
-				continue
+func (m *Material) tool(name string) *tool {
+	m.tools[name] = cmp.Or(m.tools[name], &tool{ToolSpec: turn.ToolSpec{Name: name}, samples: map[byte]sample{}})
+	return m.tools[name]
+}
+
+// noteTools goes by the calls that rules see, so a tool behind a dispatcher has a name and samples of its own.
+func (m *Material) noteTools(policy *rules.Policy) {
+	for _, conversation := range m.conversations {
+		for _, history := range append(conversation.Branches, conversation.Whole) {
+			for _, spec := range history.Tools.All() {
+				m.tool(spec.Name).ToolSpec = spec
 			}
-			// Records, lists and prose differ in their first byte. Of each, the fullest that fits shows most fields.
-			result := strings.TrimSpace(prompt.Messages[at].Text)
-			shape := byte(0)
-			if result != "" && strings.ContainsRune("{[", rune(result[0])) {
-				shape = result[0]
-			}
-			latest := sample{call.Arguments + " -> " + result, prompt.Messages}
-			if earlier, known := t.samples[shape]; !known && len(t.samples) < samplesPerTool || known && latest.distance() < earlier.distance() {
-				t.samples[shape] = latest
+			answers := turn.Answers(history.Messages)
+			for i, message := range history.Messages {
+				for j, written := range message.Calls {
+					call := policy.For(history.Agent).Dispatched(history.Tools, written)
+					t := m.tool(call.Name)
+					if call.Name != written.Name {
+						t.Description = "Reached through " + written.Name + ". Rules and examples use this name and these arguments."
+					}
+					if at, answered := answers[turn.Place{Message: i, Call: j}]; answered {
+						t.noteResult(call, strings.TrimSpace(history.Messages[at].Text), history.Messages)
+					}
+				}
 			}
 		}
+	}
+}
+
+// Records, lists and prose differ in their first byte. Of each, the fullest that fits shows most fields.
+func (t *tool) noteResult(call turn.Call, result string, from []turn.Message) {
+	shape := byte(0)
+	if result != "" && strings.ContainsRune("{[", rune(result[0])) {
+		shape = result[0]
+	}
+	latest := sample{call.Arguments + " -> " + result, from}
+	if earlier, known := t.samples[shape]; !known && len(t.samples) < samplesPerTool || known && latest.distance() < earlier.distance() {
+		t.samples[shape] = latest
 	}
 }
 

@@ -17,11 +17,13 @@ import (
 func TestCredentialsAreMaskedThroughoutTheirConversation(t *testing.T) {
 	masker := newMasker([]turn.Message{
 		{Calls: []turn.Call{{Name: "sign_in", Arguments: `{"cardPin": 4821, "new_password": "s\u00e9same+1", "otp": ""}`}}},
+		{Text: `{"text": "{\"password\": \"hunter2\"}"}`},
 		{Text: `{'access_token': 'abc.def', 'pin_status': 'locked', 'token_count': 250, 'shipping': 'fast'}`},
 	})
 	for text, want := range map[string]string{
 		"PIN4821, and sésame+1.":            "PIN[credential], and [credential].",
 		`{"new_password": "s\u00e9same+1"}`: `{"new_password": "[credential]"}`,
+		"It is hunter2":                     "It is [credential]",
 		"Bearer abc.def":                    "Bearer [credential]",
 		"Order 148210 is locked":            "Order 148210 is locked",
 		"250 sent fast":                     "250 sent fast",
@@ -57,6 +59,25 @@ func TestATracedLogGivesEveryAgentsToolsAndNamesTheRowOfAHit(t *testing.T) {
 	assert.Contains(t, review.System, "<tool>\nhand_over")
 	assert.Contains(t, report, "    renews:4\n    customer: Renew L7, PIN [credential].")
 	assert.NotContains(t, review.System+review.User, "4821")
+}
+
+func TestRulesAreDraftedForTheToolsBehindADispatcher(t *testing.T) {
+	t.Parallel()
+	const call = `{"role": "assistant", "tool_calls": [{"id": %[1]q, "type": "function", "function": {"name": "desk", "arguments": "{\"op\": \"%[1]s\", \"body\": {\"loan_id\": \"L7\", \"weeks\": 2}}"}}]}`
+	material, err := gather(`{"messages": [{"role": "user", "content": "Renew L7."}, `+fmt.Sprintf(call, "get_loan")+
+		`, {"role": "tool", "tool_call_id": "get_loan", "content": "{\"loan_id\": \"L7\", \"weeks\": 11, \"state\": \"open\"}"}, `+
+		fmt.Sprintf(call, "renew_loan")+"]}", strings.ReplaceAll(library, `\n`, "\n"))
+	require.NoError(t, err)
+	dir, model := t.TempDir(), &script{answers: []string{planned, worked}}
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "policy.yaml"), []byte("tools:\n  desk: {dispatch: {name: op, arguments: body}}\n"), 0o600))
+	drafter, err := New(Config{Dir: dir, Model: model.ask, MostCalls: 2, Progress: io.Discard}, material)
+	require.NoError(t, err)
+	summary, err := drafter.Run(t.Context())
+
+	require.NoError(t, err)
+	assert.Contains(t, model.asked[0].System, "get_loan: Reached through desk.")
+	assert.Contains(t, summary, "renewal_weeks: stops 1 of 1 call")
+	assert.Contains(t, summary, "renew_open_loans_only: stops 0 of 1 call")
 }
 
 func TestARecordingCountsAConversationOnce(t *testing.T) {

@@ -91,7 +91,7 @@ func (d *Drafter) try(ctx context.Context, r *rule) error {
 	for _, conversation := range d.material.conversations {
 		for i := range conversation.Turns {
 			t := &conversation.Turns[i]
-			if !r.covers(&t.Turn) {
+			if !r.covers(policy.For(t.Agent), &t.Turn) {
 				continue
 			}
 			r.calls++
@@ -111,9 +111,11 @@ func (d *Drafter) try(ctx context.Context, r *rule) error {
 	return nil
 }
 
-func (r *rule) covers(t *turn.Turn) bool {
+func (r *rule) covers(agent *rules.Agent, t *turn.Turn) bool {
 	return slices.ContainsFunc(t.Outputs, func(output turn.Output) bool {
-		return slices.ContainsFunc(output.Calls, func(call turn.Call) bool { return r.proposal.Tools.Covers(call.Name) })
+		return slices.ContainsFunc(output.Calls, func(call turn.Call) bool {
+			return r.proposal.Tools.Covers(call.Name) || r.proposal.Tools.Covers(agent.Dispatched(t.Tools, call).Name)
+		})
 	})
 }
 

@@ -74,6 +74,13 @@ func (a *Agent) Check(ctx context.Context, t *turn.Turn) Report {
 	return report
 }
 
+// Dispatched returns the call that rules see, which differs where a dispatcher hides it.
+func (a *Agent) Dispatched(tools *turn.Toolset, call turn.Call) turn.Call {
+	var t turn.Turn
+	t.Tools = tools
+	return a.reader.Read(&t).Scopes(&turn.Output{Calls: []turn.Call{call}})[1].Call.Call
+}
+
 // checkDispatchers shows a rule that names a dispatcher the calls to it as they were made.
 func (a *Agent) checkDispatchers(ctx context.Context, conversation *facts.Conversation, t *turn.Turn, report *Report) {
 	for i, scopes := range report.Scopes {
