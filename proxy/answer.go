@@ -33,10 +33,16 @@ type listener func(wire.Stream, http.Header) *earlyStream
 func (i *inspection) readAnswer(response *response, body io.Reader, listen listener) (*answer, error) {
 	a := &answer{status: response.status, header: response.header}
 	body, err := decoded(body, a.header)
-	if err != nil {
-		return nil, err
-	}
 	delete(a.header, "Content-Encoding")
+	switch {
+	case err != nil && response.succeeded():
+		return nil, err
+	case errors.Is(err, io.EOF): // an empty error, labelled as compressed
+		return a, nil
+	case err != nil:
+		i.withholdBody(a, err)
+		return a, nil
+	}
 	body = i.held.meter(body, errReplyTooLarge)
 
 	a.streamed = response.succeeded() && strings.HasPrefix(strings.ToLower(a.header.Get("Content-Type")), eventStream)
@@ -48,8 +54,14 @@ func (i *inspection) readAnswer(response *response, body io.Reader, listen liste
 	if a.streamed {
 		stream := i.request.NewStream()
 		a.completion, err = readStream(body, stream, listen(stream, a.header))
+		if theirs, ok := errors.AsType[*wire.StreamError](err); ok {
+			theirs.Event.Data = wire.WithoutQuotedCalls(theirs.Event.Data, i.request.Summary().Prompt.Tools)
+		}
 	} else if a.body, err = readAll(body, response.length); err == nil {
 		err = i.readPlain(a, response.succeeded())
+	} else if _, worded := errors.AsType[*problem](err); !worded && !response.succeeded() {
+		i.withholdBody(a, err)
+		return a, nil
 	}
 	if err != nil || a.completion == nil {
 		return a, err
@@ -66,14 +78,19 @@ func (i *inspection) readPlain(a *answer, succeeded bool) error {
 	case err != nil && succeeded:
 		return err
 	case err != nil:
-		// The status is still worth passing on, but a body that may hold output is not.
-		withheld := unreadable(err)
-		withheld.Status = a.status
-		a.body = i.route.api.ErrorBody(withheld.Problem)
+		i.withholdBody(a, err)
 	case len(completion.Content().Outputs) > 0:
 		a.completion = completion
 	}
 	return nil
+}
+
+// withholdBody replaces an error's body that can't be read, and so may hold output. Its status and headers still tell the client when to retry.
+func (i *inspection) withholdBody(a *answer, cause error) {
+	withheld := unreadable(cause)
+	withheld.Status = a.status
+	a.body, a.header["Content-Type"] = i.route.api.ErrorBody(withheld.Problem), []string{"application/json"}
+	dropDigests(a.header)
 }
 
 func readStream(body io.Reader, stream wire.Stream, early *earlyStream) (wire.Completion, error) {

@@ -160,6 +160,7 @@ func TestSignedThinkingNeverMeetsAnEditedPrompt(t *testing.T) {
 	thinking := messagesRequest(unverified, nil, `"thinking":{"type":"adaptive"}`)
 	gt.Do(t, http.MethodPost, g.URL+"/v1/messages", thinking)
 	require.Len(t, g.Received(), 1, "no repair")
+	assert.Contains(t, g.Log(), "would break this conversation's signed thinking")
 
 	g.SetModel(gt.Raw(200, "application/json", thoughtful))
 	assert.Equal(t, thoughtful, gt.Do(t, http.MethodPost, g.URL+"/v1/messages", thinking).Body)
@@ -180,18 +181,19 @@ func TestWhatCannotBeCheckedIsRefusedUntilItsSettingAllowsIt(t *testing.T) {
 		}
 	}))
 	for request, feature := range map[string]string{
-		`POST /v1/responses {"background":true}`:                                                     "background",
-		`GET /v1/responses/resp_1 `:                                                                  "background",
-		`POST /v1/responses {"conversation":"conv_1"}`:                                               "conversations",
-		`POST /v1/responses {"prompt":{"id":"p"}}`:                                                   "stored_prompts",
-		`POST /v1/responses {"tools":[{"type":"mcp","require_approval":"never"}]}`:                   "hosted_tools",
-		`POST /v1/responses {"tools":[{"type":"code_interpreter"}]}`:                                 "hosted_tools",
-		`POST /v1/messages {"messages":[],"mcp_servers":[{}]}`:                                       "hosted_tools",
-		`POST /v1/messages {"messages":[],"tools":[{"type":"code_execution_2025"}]}`:                 "hosted_tools",
-		`POST /v1/batches {}`:                                                                        "batches",
-		`POST /v1/messages/batches {}`:                                                               "batches",
-		`POST /v1/responses {"tools":[{"type":"mcp"},{"type":"web_search"},{"type":"file_search"}]}`: "",
-		`POST /v1/messages {"messages":[],"tools":[{"type":"web_search_20250305"}]}`:                 "",
+		`POST /v1/responses {"background":true}`:                                     "background",
+		`GET /v1/responses/resp_1 `:                                                  "background",
+		`POST /v1/responses {"conversation":"conv_1"}`:                               "conversations",
+		`POST /v1/responses {"prompt":{"id":"p"}}`:                                   "stored_prompts",
+		`POST /v1/responses {"tools":[{"type":"mcp","require_approval":"never"}]}`:   "hosted_tools",
+		`POST /v1/responses {"tools":[{"type":"mcp"}]}`:                              "hosted_tools",
+		`POST /v1/responses {"tools":[{"type":"code_interpreter"}]}`:                 "hosted_tools",
+		`POST /v1/messages {"messages":[],"mcp_servers":[{}]}`:                       "hosted_tools",
+		`POST /v1/messages {"messages":[],"tools":[{"type":"code_execution_2025"}]}`: "hosted_tools",
+		`POST /v1/batches {}`:                                                        "batches",
+		`POST /v1/messages/batches {}`:                                               "batches",
+		`POST /v1/responses {"tools":[{"type":"mcp","require_approval":"always"},{"type":"web_search"},{"type":"file_search"}]}`: "",
+		`POST /v1/messages {"messages":[],"tools":[{"type":"web_search_20250305"}]}`:                                             "",
 	} {
 		parts := strings.SplitN(request, " ", 3)
 		if response := gt.Do(t, parts[0], refusing.URL+parts[1], parts[2]); feature == "" {

@@ -18,7 +18,7 @@ func (e *enforcement) deliver(a *answer) error {
 	case guard.Allow:
 		body = e.original(a)
 	case guard.Redact:
-		body = e.replacement(a, wire.Reply{Outputs: final.Reply})
+		body = e.replacement(a, wire.Reply{Outputs: final.Reply, Redacted: true})
 	case guard.Block, guard.Handoff:
 		body = e.replacement(a, wire.Reply{Outputs: final.Reply, Prose: final.Prose})
 	}
@@ -82,11 +82,15 @@ func dropDigests(header http.Header) {
 	}
 }
 
-// relayFailure passes on an upstream's error that holds no output. Its message may still quote some, so secrets are masked.
+// relayFailure passes on an upstream's error that holds no output. Its message may still quote some, so calls are cut and secrets masked.
 func (e *enforcement) relayFailure(a *answer) error {
 	e.metrics.Failed("upstream_error")
 	e.config.Logger.Warn("upstream error", "id", e.id, "agent", e.caller.Agent, "status", a.status)
-	if !e.client.send(a.status, a.header, []byte(secrets.Mask(string(a.body))), false) {
+	body := secrets.Mask(string(wire.WithoutQuotedCalls(a.body, e.request.Summary().Prompt.Tools)))
+	if body != string(a.body) {
+		dropDigests(a.header)
+	}
+	if !e.client.send(a.status, a.header, []byte(body), false) {
 		return failure(http.StatusBadGateway, "upstream_error", "the upstream answered with an error (%d)", a.status)
 	}
 	return nil

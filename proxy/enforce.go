@@ -46,9 +46,12 @@ func (x *exchange) complete() error {
 	return e.conclude(x.ctx, func() error { return e.deliver(answer) })
 }
 
-// reroute keeps the upstream from meeting the gateway's own ids, or what it withheld.
+// reroute keeps the upstream from meeting the gateway's own ids, what it withheld, or a turn that the API won't take back.
 func (e *enforcement) reroute() (err error) {
 	body := e.session.Rerouted(e.ctx)
+	if mender, ok := e.request.(wire.Mender); ok && body == nil {
+		body = mender.Mended()
+	}
 	if body == nil {
 		return nil
 	}

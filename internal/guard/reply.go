@@ -3,7 +3,7 @@ package guard
 import (
 	"cmp"
 	"crypto/sha256"
-	"fmt"
+	"encoding/base32"
 	"slices"
 	"strings"
 
@@ -24,7 +24,9 @@ func safeReply(c Case, d *Decision) (verdict Verdict, reply turn.Output, prose b
 		words = d.Violations[0].Reply
 	}
 	called := func(call turn.Call) turn.Output {
-		call.ID = fmt.Sprintf("call_%.13x", sha256.Sum256([]byte(c.ID)))
+		// Mistral takes back only nine letters or digits, and the others take those too.
+		digest := sha256.Sum256([]byte(c.ID))
+		call.ID = base32.StdEncoding.EncodeToString(digest[:])[:9]
 		return turn.Output{Text: d.Completion.Released, Calls: []turn.Call{call}}
 	}
 	if d.Verdict == Handoff && !d.Turn.NoCalls {

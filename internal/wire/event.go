@@ -27,7 +27,7 @@ func NewEvent(kind string, members ...jsondoc.Member) sse.Event {
 	return sse.Event{Name: kind, Data: jsondoc.NewObject(append([]jsondoc.Member{jsondoc.SetText("type", kind)}, members...)...)}
 }
 
-// EditEvents returns a held stream with the data of each JSON event replaced by what edit makes of it.
+// EditEvents returns a held stream with the data of each JSON event replaced by what edit makes of it. Nil drops the event.
 func EditEvents(held []byte, edit func(data jsondoc.Value) []byte) []byte {
 	edited := make([]byte, 0, len(held))
 	for events := sse.NewReader(bytes.NewReader(held)); ; {
@@ -36,7 +36,9 @@ func EditEvents(held []byte, edit func(data jsondoc.Value) []byte) []byte {
 			return edited
 		}
 		if data, err := jsondoc.Parse(event.Data); err == nil {
-			event.Data = edit(data)
+			if event.Data = edit(data); event.Data == nil {
+				continue
+			}
 		}
 		edited = sse.Append(edited, event)
 	}

@@ -66,9 +66,10 @@ func NoteHostedTool(tool jsondoc.Value, gaps *Gaps) {
 	switch {
 	case slices.Contains(clientTools, kind), kind == "shell" && !strings.HasPrefix(tool.Get("environment").Get("type").Text(), "container"):
 	// These only read.
-	case strings.Contains(kind, "search"):
+	case strings.Contains(kind, "search"), kind == "clock", kind == "video_read":
 	case kind == "mcp":
-		if approval := tool.Get("require_approval"); approval.Exists() && approval.Scalar() != "always" {
+		// Left out, it means "always" at OpenAI and "never" at xAI.
+		if tool.Get("require_approval").Scalar() != "always" {
 			gaps.Add(HostedTools, `an MCP server's tools would run before they are checked; set its require_approval to "always"`)
 		}
 	default:

@@ -1,6 +1,11 @@
 package wire
 
-import "github.com/backstop-gateway/backstop/internal/jsondoc"
+import (
+	"bytes"
+
+	"github.com/backstop-gateway/backstop/internal/jsondoc"
+	"github.com/backstop-gateway/backstop/internal/turn"
+)
 
 // Plain is a response that came in one piece.
 type Plain struct {
@@ -10,13 +15,19 @@ type Plain struct {
 
 // ReadPlain reads what every API's response has in common. It must have outputKey, or
 // else be an error, which OpenRouter for one also sends under status 200.
-func ReadPlain(body []byte, outputKey string) (Plain, Content, error) {
+func ReadPlain(body []byte, outputKey string, tools *turn.Toolset) (Plain, Content, error) {
 	root, err := jsondoc.Parse(body)
 	if err != nil {
 		return Plain{}, Content{}, err
 	}
 	if !root.Get(outputKey).Exists() && !root.Get("error").Exists() {
 		root.Failf("has no %q", outputKey)
+	}
+	if cut := WithCheckedError(body, root, tools); !bytes.Equal(cut, body) {
+		if root, err = jsondoc.Parse(cut); err != nil {
+			return Plain{}, Content{}, err
+		}
+		body = cut
 	}
 	return Plain{root, body}, Content{
 		ID:      root.Get("id").Scalar(),

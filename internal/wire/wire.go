@@ -48,6 +48,12 @@ type Chained interface {
 	Rerouted(continuation []byte, sentAs func(id string) string) []byte
 }
 
+// Mender is a Request of an API that won't take back every turn that its clients have to be given.
+type Mender interface {
+	// Mended returns the body with such turns made acceptable, or nil if it has none.
+	Mended() []byte
+}
+
 // Completion is a whole response, held for its verdict.
 type Completion interface {
 	Content() *Content
@@ -77,6 +83,8 @@ type Reply struct {
 	Outputs []turn.Output
 	// Prose marks the gateway's own words, which follow no schema that the request set.
 	Prose bool
+	// Redacted marks the model's own answer with parts masked. If that was cut off, so is this.
+	Redacted bool
 	// Token is unique to the reply, for making its ids.
 	Token string
 }

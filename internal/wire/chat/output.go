@@ -1,7 +1,10 @@
 package chat
 
 import (
+	"bytes"
 	"cmp"
+	"crypto/rand"
+	"slices"
 	"strings"
 
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
@@ -17,6 +20,9 @@ type prose struct {
 	content, refusal, transcript, citations       strings.Builder
 	reasoning, reasoningContent, reasoningDetails strings.Builder
 	hasAudio                                      bool
+	// reasons and signs are set by the presence of reasoning_content and of a thought signature.
+	reasons, signs bool
+	executed       []turn.Message
 }
 
 func (p *prose) add(message jsondoc.Value) {
@@ -24,6 +30,11 @@ func (p *prose) add(message jsondoc.Value) {
 	p.refusal.WriteString(message.Get("refusal").Text())
 	p.reasoning.WriteString(message.Get("reasoning").Text())
 	p.reasoningContent.WriteString(message.Get("reasoning_content").Text())
+	p.reasons = p.reasons || message.Get("reasoning_content").Exists()
+	p.signs = p.signs || isSigned(message)
+	for tool := range message.Get("executed_tools").Items() {
+		p.addExecuted(tool)
+	}
 	for detail := range message.Get("reasoning_details").Items() {
 		p.reasoningDetails.WriteString(detail.Get("text").Text() + detail.Get("summary").Scalar())
 	}
@@ -39,9 +50,34 @@ func (p *prose) add(message jsondoc.Value) {
 		p.gaps.Add(wire.UnknownOutput, "it holds generated images")
 	}
 	for call := range message.Get("tool_calls").Items() {
+		p.signs = p.signs || isSigned(call)
 		if kind := call.Get("type").Text(); kind != "" && kind != "function" && kind != "custom" {
 			p.gaps.Add(wire.UnknownOutput, "it holds an unknown kind of tool call")
 		}
+	}
+}
+
+func isSigned(part jsondoc.Value) bool {
+	return bytes.Contains(part.Get("extra_content").Raw(), []byte(`"thought_signature"`))
+}
+
+// readingTools are those of Groq's own tools that only read.
+var readingTools = []string{"search", "web_search", "visit", "visit_website", "browser_search", "browser.search", "browser.open", "browser.find"}
+
+// addExecuted reads a tool that Groq has run. A stream tells of it twice, the second time with its output.
+func (p *prose) addExecuted(tool jsondoc.Value) {
+	kind := tool.Get("type").Text()
+	name := cmp.Or(tool.Get("name").Text(), kind)
+	if kind != "mcp" && slices.Contains(readingTools, name) {
+		return
+	}
+	p.gaps.Add(wire.HostedTools, "a hosted tool ran before it could be checked")
+	if output := tool.Get("output"); output.Exists() {
+		call := turn.Call{ID: "executed_" + rand.Text(), Name: name, Arguments: wire.ArgumentText(tool.Get("arguments"))}
+		p.executed = append(p.executed,
+			turn.Message{Role: turn.Assistant, Calls: []turn.Call{call}},
+			turn.Message{Role: turn.Tool, CallID: call.ID, Text: wire.HistoryText(output)},
+		)
 	}
 }
 
@@ -106,9 +142,9 @@ func readCall(entry jsondoc.Value) turn.Call {
 	function, custom := entry.Get("function"), entry.Get("custom")
 	call := readFunction(function)
 	switch {
-	case !custom.Empty() && !function.Empty():
+	case !isBlank(custom) && !isBlank(function):
 		entry.Failf("is both a function call and a custom call")
-	case !custom.Empty():
+	case !isBlank(custom):
 		call = turn.Call{Name: custom.Get("name").Text(), Arguments: custom.Get("input").Text(), Freeform: true}
 	}
 	call.ID = entry.Get("id").Scalar()
@@ -116,6 +152,19 @@ func readCall(entry jsondoc.Value) turn.Call {
 		call.Signature = append([]byte(nil), signature.Raw()...)
 	}
 	return call
+}
+
+// isBlank is true of the unused kind of call, which some servers send with every field empty.
+func isBlank(body jsondoc.Value) bool {
+	if body.Kind() != jsondoc.Object {
+		return body.Empty()
+	}
+	for _, field := range body.Members() {
+		if !field.Empty() {
+			return false
+		}
+	}
+	return true
 }
 
 func readFunction(function jsondoc.Value) turn.Call {

@@ -1,13 +1,24 @@
 package chat
 
-import "github.com/backstop-gateway/backstop/internal/wire"
+import (
+	"github.com/backstop-gateway/backstop/internal/turn"
+	"github.com/backstop-gateway/backstop/internal/wire"
+)
 
 // completion is what a plain and a streamed one have in common.
 type completion struct {
 	request *request
 	content wire.Content
-	// reasons is set when the model gave reasoning_content, which its provider then wants back in every turn.
-	reasons bool
+	// cutOff has an entry for each choice, which is set if it ran out of tokens.
+	cutOff []bool
+}
+
+func (c *completion) addOutput(words *prose, calls []turn.Call, finishReason string) turn.Output {
+	output := words.output(calls)
+	c.content.Outputs, c.cutOff = append(c.content.Outputs, output), append(c.cutOff, finishReason == "length")
+	c.content.Executed = append(c.content.Executed, words.executed...)
+	c.request.reasons, c.request.signs = c.request.reasons || words.reasons, c.request.signs || words.signs
+	return output
 }
 
 func (c *completion) Content() *wire.Content { return &c.content }
@@ -18,20 +29,19 @@ type plain struct {
 }
 
 func (r *request) ReadCompletion(body []byte) (wire.Completion, error) {
-	read, content, err := wire.ReadPlain(body, "choices")
+	read, content, err := wire.ReadPlain(body, "choices", r.summary.Prompt.Tools)
 	if err != nil {
 		return nil, err
 	}
-	reasons := false
+	p := &plain{completion{r, content, make([]bool, len(content.Outputs))}, read}
 	for choice := range read.Root.Get("choices").Items() {
 		message := choice.Get("message")
 		if !message.Exists() {
 			choice.Failf(`has no "message"`)
 		}
-		words := prose{gaps: &content.Gaps}
+		words := prose{gaps: &p.content.Gaps}
 		words.add(message)
-		reasons = reasons || words.reasoningContent.Len() > 0
-		content.Outputs = append(content.Outputs, words.output(ReadCalls(message)))
+		p.addOutput(&words, ReadCalls(message), choice.Get("finish_reason").Scalar())
 	}
-	return &plain{completion{r, content, reasons}, read}, read.Root.Err()
+	return p, read.Root.Err()
 }

@@ -13,7 +13,10 @@ import (
 
 var assistantRole = jsondoc.SetText("role", "assistant")
 
-// Replacement takes nothing from the original but its id, model and token counts.
+// notFromTheModel is the signature that Gemini takes on a call that it didn't make.
+const notFromTheModel = `{"google":{"thought_signature":"skip_thought_signature_validator"}}`
+
+// Replacement takes nothing from the original but its id, model, token counts and shape.
 func (c *completion) Replacement(reply wire.Reply, usage []byte) []byte {
 	envelope := c.envelope()
 	if c.request.summary.Streamed {
@@ -21,7 +24,7 @@ func (c *completion) Replacement(reply wire.Reply, usage []byte) []byte {
 	}
 	var choices [][]byte
 	for index, output := range reply.Outputs {
-		choices = append(choices, encodeChoice(index, jsondoc.Set("message", c.encodeMessage(output, reply.Prose, assistantRole)), c.request.finishReason(output)))
+		choices = append(choices, encodeChoice(index, jsondoc.Set("message", c.encodeMessage(output, reply.Prose, assistantRole)), c.finishReason(reply, index)))
 	}
 	return envelope.encode("chat.completion", choices, orNoUsage(usage))
 }
@@ -33,7 +36,7 @@ func (c *completion) replacementStream(envelope envelope, reply wire.Reply, usag
 	}
 	for index, output := range reply.Outputs {
 		send(nil, encodeChoice(index, jsondoc.Set("delta", c.encodeMessage(output, reply.Prose, role)), ""))
-		finish := encodeChoice(index, jsondoc.Set("delta", jsondoc.NewObject()), c.request.finishReason(output))
+		finish := encodeChoice(index, jsondoc.Set("delta", jsondoc.NewObject()), c.finishReason(reply, index))
 		// A client that didn't ask for usage may not survive a chunk without choices.
 		if index == len(reply.Outputs)-1 && !c.request.wantsUsage {
 			send(usage, finish)
@@ -87,11 +90,13 @@ func encodeChoice(index int, message jsondoc.Member, finishReason string) []byte
 }
 
 // finishReason is never "content_filter", on which the SDKs' parse helpers throw.
-func (r *request) finishReason(output turn.Output) string {
+func (c *completion) finishReason(reply wire.Reply, index int) string {
 	switch {
-	case len(output.Calls) == 0:
+	case reply.Redacted && index < len(c.cutOff) && c.cutOff[index]:
+		return "length"
+	case len(reply.Outputs[index].Calls) == 0:
 		return "stop"
-	case r.legacy:
+	case c.request.legacy:
 		return "function_call"
 	}
 	return "tool_calls"
@@ -99,7 +104,7 @@ func (r *request) finishReason(output turn.Output) string {
 
 func (c *completion) encodeMessage(output turn.Output, prose bool, role jsondoc.Member) []byte {
 	r, members := c.request, []jsondoc.Member{role}
-	if c.reasons {
+	if r.wantsReasoning() {
 		members = append(members, jsondoc.SetText("reasoning_content", ""))
 	}
 	switch text, refusal := r.format.Fit(output.Text, prose); {
@@ -120,6 +125,9 @@ func (c *completion) encodeMessage(output turn.Output, prose bool, role jsondoc.
 			if r.summary.Streamed {
 				position = jsondoc.SetInt("index", index)
 			}
+			if index == 0 && call.Signature == nil && r.wantsSignature() {
+				call.Signature = []byte(notFromTheModel)
+			}
 			calls = append(calls, encodeCall(call, position))
 		}
 		members = append(members, jsondoc.Set("tool_calls", jsondoc.NewArray(calls...)))
@@ -134,7 +142,7 @@ func encodeCall(call turn.Call, position jsondoc.Member) []byte {
 	}
 	return jsondoc.NewObject(
 		position,
-		jsondoc.SetText("id", cmp.Or(call.ID, "call_"+rand.Text())),
+		jsondoc.SetText("id", cmp.Or(call.ID, rand.Text()[:9])),
 		jsondoc.SetText("type", kind),
 		jsondoc.Set(kind, body),
 		jsondoc.Set("extra_content", call.Signature),

@@ -26,6 +26,8 @@ type request struct {
 	// legacy marks a request with "functions", whose client reads only "function_call".
 	legacy bool
 	format wire.Format
+	// reasons and signs are set once an answer has had reasoning_content or a thought signature.
+	reasons, signs bool
 }
 
 func readRequest(root jsondoc.Value) (_ wire.Request, tools jsondoc.Value) {
@@ -70,12 +72,24 @@ func (r *request) Instructed(note string) []byte {
 }
 
 func (r *request) Corrected(lessons string, correction wire.Correction) []byte {
-	// A provider that wants this field back wants it in every turn.
 	var reasoning []jsondoc.Member
-	if bytes.Contains(r.root.Get("messages").Raw(), []byte(`"reasoning_content"`)) {
+	if r.wantsReasoning() {
 		reasoning = append(reasoning, jsondoc.SetText("reasoning_content", ""))
 	}
 	return wire.Extended(r, r.root, lessons, correction.Messages(reasoning...))
+}
+
+// wantsReasoning reports whether the provider may, like DeepSeek, reject a turn with no reasoning_content.
+func (r *request) wantsReasoning() bool { return r.reasons || r.historyHas("reasoning_content") }
+
+// wantsSignature reports whether the provider may, like Gemini, reject a call with no thought signature.
+// An answer in words alone may have none, so the model's name counts too.
+func (r *request) wantsSignature() bool {
+	return r.signs || r.historyHas("thought_signature") || strings.Contains(strings.ToLower(r.summary.Prompt.Model), "gemini")
+}
+
+func (r *request) historyHas(key string) bool {
+	return bytes.Contains(r.root.Get("messages").Raw(), jsondoc.Quote(key))
 }
 
 // ReadMessages decodes a "messages" array. Faults are left for messages.Err.

@@ -31,8 +31,8 @@ type stream struct {
 
 type choice struct {
 	prose
-	calls    callSet
-	finished bool
+	calls        callSet
+	finishReason string
 	// snapshot marks a whole message, which Perplexity sends beside its deltas.
 	snapshot bool
 }
@@ -55,6 +55,7 @@ func (s *stream) Add(event sse.Event) (wire.Piece, error) {
 			return wire.Piece{}, &wire.StreamError{Event: sse.Event{Data: jsondoc.NewObject(jsondoc.Set("error", wire.BareError(failure)))}}
 		}
 		s.failed = append(s.failed, wire.FailedGenerations(failure)...)
+		event.Data = wire.WithCheckedError(event.Data, chunk, s.request.summary.Prompt.Tools)
 	}
 	if usage := chunk.Get("usage"); usage.Exists() {
 		s.content.Usage = usage.Raw()
@@ -111,13 +112,13 @@ func (s *stream) addChoice(entry jsondoc.Value) {
 	if reason := entry.Get("finish_reason").Scalar(); reason == "error" {
 		s.broken = true
 	} else if reason != "" {
-		c.finished = true
+		c.finishReason = reason
 	}
 }
 
 func (s *stream) finished() bool {
 	for _, c := range s.choices {
-		if !c.finished {
+		if c.finishReason == "" {
 			return false
 		}
 	}
@@ -130,12 +131,10 @@ func (s *stream) Finish() (wire.Completion, error) {
 	}
 	for _, index := range slices.Sorted(maps.Keys(s.choices)) {
 		c := s.choices[index]
-		s.reasons = s.reasons || c.reasoningContent.Len() > 0
-		output := c.output(c.calls.whole())
+		output := s.addOutput(&c.prose, c.calls.whole(), c.finishReason)
 		if c.snapshot && output.Text == "" && len(output.Calls) == 0 {
 			return nil, errOnlySnapshots
 		}
-		s.content.Outputs = append(s.content.Outputs, output)
 	}
 	s.content.Outputs = append(s.content.Outputs, s.failed...)
 	return s, nil

@@ -17,6 +17,7 @@ type completion struct {
 	text, reasoning, citations strings.Builder
 	calls                      []turn.Call
 	thought                    bool
+	stopReason                 string
 }
 
 func (c *completion) Content() *wire.Content { return &c.content }
@@ -28,7 +29,7 @@ func (c *completion) addBlock(block jsondoc.Value) {
 		for citation := range block.Get("citations").Items() {
 			c.addCitation(citation)
 		}
-	case kind == "thinking", kind == "redacted_thinking":
+	case isThinking(block):
 		c.reasoning.WriteString(block.Get("thinking").Text())
 		c.thought = true
 	case kind == "tool_use":
@@ -36,6 +37,7 @@ func (c *completion) addBlock(block jsondoc.Value) {
 	case kind == "compaction":
 		c.reasoning.WriteString(block.Get("content").Scalar())
 	case kind == "server_tool_use" && isOneOf(block.Get("name").Text(), readingTools), isOneOf(kind, readingTools), kind == "fallback":
+	case (kind == "server_tool_use" && isOneOf(block.Get("name").Text(), codeTools) || isOneOf(kind, codeTools)) && c.request.filtersInCode():
 	case kind == "server_tool_use", kind == "container_upload", strings.HasPrefix(kind, "mcp_"), strings.HasSuffix(kind, "_tool_result"):
 		c.content.Gaps.Add(wire.HostedTools, "a hosted tool ran before it could be checked")
 		c.content.Executed = append(c.content.Executed, executed(block)...)
@@ -57,29 +59,17 @@ func (c *completion) finish() {
 	c.content.Outputs = append([]turn.Output{output}, c.content.Outputs...)
 }
 
-// unsigned returns the completion without thinking that was signed under an
-// added note, which would fail the next request. It is nil if there is none.
-func (c *completion) unsigned(usage []byte) []byte {
-	if !c.request.instructed || !c.thought {
-		return nil
-	}
-	if usage == nil {
-		usage = c.content.Usage
-	}
-	return c.Replacement(wire.Reply{Outputs: []turn.Output{{Text: c.text.String(), Calls: c.calls}}}, usage)
-}
-
 type plain struct {
 	completion
 	read wire.Plain
 }
 
 func (r *request) ReadCompletion(body []byte) (wire.Completion, error) {
-	read, content, err := wire.ReadPlain(body, "content")
+	read, content, err := wire.ReadPlain(body, "content", r.summary.Prompt.Tools)
 	if err != nil {
 		return nil, err
 	}
-	p := &plain{completion: completion{request: r, content: content}, read: read}
+	p := &plain{completion: completion{request: r, content: content, stopReason: read.Root.Get("stop_reason").Scalar()}, read: read}
 	if blocks := read.Root.Get("content"); blocks.Exists() {
 		for block := range blocks.Items() {
 			p.addBlock(block)
@@ -90,8 +80,10 @@ func (r *request) ReadCompletion(body []byte) (wire.Completion, error) {
 }
 
 func (p *plain) Original(usage []byte) []byte {
-	if rebuilt := p.unsigned(usage); rebuilt != nil {
-		return rebuilt
+	body := p.read.Original(usage)
+	if !p.losesThinking() {
+		return body
 	}
-	return p.read.Original(usage)
+	message, _ := jsondoc.Parse(body) // read before
+	return new(thinkingFilter).message(message)
 }

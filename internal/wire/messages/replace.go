@@ -2,6 +2,7 @@ package messages
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
 	"github.com/backstop-gateway/backstop/internal/turn"
@@ -13,6 +14,9 @@ import (
 func (c *completion) Replacement(reply wire.Reply, usage []byte) []byte {
 	output := reply.Outputs[0]
 	stop := stopReason(output.Calls)
+	if reply.Redacted && slices.Contains([]string{"max_tokens", "model_context_window_exceeded", "refusal"}, c.stopReason) {
+		stop = []jsondoc.Member{jsondoc.SetText("stop_reason", c.stopReason)}
+	}
 	// Under a schema, the SDKs throw on any text that isn't JSON, whatever the stop reason.
 	if c.request.structured && reply.Prose && output.Text != "" {
 		details := jsondoc.NewObject(jsondoc.SetText("type", "refusal"), jsondoc.SetNull("category"), jsondoc.SetText("explanation", output.Text))

@@ -49,6 +49,7 @@ type request struct {
 	// Thinking is signed together with the system prompt, and the API rejects it under any other.
 	// So a conversation that thinks is never instructed, and an instructed answer loses its thinking.
 	thinks, instructed bool
+	hasEmptyTurn       bool
 }
 
 func readRequest(root jsondoc.Value) (_ wire.Request, tools jsondoc.Value) {
@@ -96,6 +97,7 @@ func (r *request) Instructed(note string) []byte {
 func (r *request) readMessage(message jsondoc.Value) {
 	prompt, content := &r.summary.Prompt, message.Get("content")
 	own := turn.Message{Role: wire.ReadRole(message), Text: wire.HistoryText(content)}
+	r.hasEmptyTurn = r.hasEmptyTurn || isEmptyTurn(message)
 	if content.Kind() != jsondoc.Array {
 		prompt.Messages = append(prompt.Messages, own)
 		return
@@ -108,6 +110,9 @@ func (r *request) readMessage(message jsondoc.Value) {
 			prompt.Messages = append(prompt.Messages, readResult(block))
 		case "thinking", "redacted_thinking":
 			r.thinks = true
+		case "compaction":
+			// One with no summary is a compaction that failed, and replaced nothing.
+			prompt.HistoryUnknown = prompt.HistoryUnknown || block.Get("content").Exists() || !block.Get("encrypted_content").Empty()
 		default:
 			prompt.Messages = append(prompt.Messages, executed(block)...)
 		}
@@ -115,6 +120,29 @@ func (r *request) readMessage(message jsondoc.Value) {
 	if own.Text != "" || len(own.Calls) > 0 {
 		prompt.Messages = append(prompt.Messages, own)
 	}
+}
+
+func isEmptyTurn(message jsondoc.Value) bool {
+	content := message.Get("content")
+	return content.Kind() == jsondoc.Array && content.Empty() && message.Get("role").Text() == "assistant"
+}
+
+// Mended fills in empty turns, which the API rejects anywhere but last. A safe reply under a schema is one.
+func (r *request) Mended() []byte {
+	if !r.hasEmptyTurn {
+		return nil
+	}
+	messages := slices.Collect(r.root.Get("messages").Items())
+	encoded, mended := r.root.Get("messages").RawItems(), false
+	for i, message := range messages[:len(messages)-1] {
+		if isEmptyTurn(message) {
+			encoded[i], mended = message.With(jsondoc.Set("content", jsondoc.NewArray(textBlock("(no reply)")))), true
+		}
+	}
+	if !mended {
+		return nil
+	}
+	return r.root.With(jsondoc.Set("messages", jsondoc.NewArray(encoded...)))
 }
 
 func readCall(block jsondoc.Value) turn.Call {
@@ -140,10 +168,25 @@ func executed(block jsondoc.Value) []turn.Message {
 var (
 	clientTools  = []string{"custom", "bash", "text_editor", "computer", "memory"}
 	readingTools = []string{"web_search", "web_fetch", "tool_search"}
+	codeTools    = []string{"code_execution", "bash_code_execution", "text_editor_code_execution"}
 )
 
 func isOneOf(kind string, families []string) bool {
 	return slices.ContainsFunc(families, func(family string) bool { return strings.HasPrefix(kind, family) })
+}
+
+// filtersInCode reports whether a web tool is offered that runs code of its own, in a sandbox, to filter what it finds.
+func (r *request) filtersInCode() bool {
+	const firstVersion = "20260209"
+	tools, _ := jsondoc.Parse(r.root.Get("tools").Raw()) // absent if there are none
+	for tool := range tools.Items() {
+		for _, family := range []string{"web_search_", "web_fetch_"} {
+			if version, ok := strings.CutPrefix(tool.Get("type").Text(), family); ok && version >= firstVersion {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func readTool(tool jsondoc.Value, gaps *wire.Gaps) []turn.ToolSpec {

@@ -1,6 +1,7 @@
 package messages
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
@@ -51,13 +52,14 @@ func (s *stream) Add(event sse.Event) (wire.Piece, error) {
 		piece.Early = s.open != "text"
 	case "message_delta":
 		s.addUsage(data.Get("usage"))
+		s.stopReason = cmp.Or(data.Get("delta").Get("stop_reason").Scalar(), s.stopReason)
 	case "message_stop":
 		piece.Last, s.done = true, true
 	default:
 		s.content.Gaps.Add(wire.UnknownOutput, "it holds an unknown kind of event")
 	}
-	// An instructed answer may be rebuilt without its thinking, which shifts every index.
-	piece.Early = piece.Early && len(s.content.Gaps) == 0 && (!s.request.instructed || !s.thought)
+	// An instructed answer may go without its thinking, which shifts every index.
+	piece.Early = piece.Early && len(s.content.Gaps) == 0 && !s.losesThinking()
 	// The SDKs discard an event that has no name.
 	s.held = sse.Append(s.held, sse.Event{Name: kind, Data: event.Data})
 	return piece, data.Err()
@@ -154,12 +156,14 @@ func (s *stream) Finish() (wire.Completion, error) {
 }
 
 func (s *stream) Original(usage []byte) []byte {
-	if rebuilt := s.unsigned(usage); rebuilt != nil {
-		return rebuilt
-	} else if usage == nil {
-		return s.held
+	held := s.held
+	if s.losesThinking() {
+		held = wire.EditEvents(held, new(thinkingFilter).event)
 	}
-	return wire.EditEvents(s.held, func(data jsondoc.Value) []byte {
+	if usage == nil {
+		return held
+	}
+	return wire.EditEvents(held, func(data jsondoc.Value) []byte {
 		if message := data.Get("message"); message.Exists() {
 			return data.With(jsondoc.Set("message", message.With(jsondoc.Set("usage", startUsage(usage)))))
 		} else if data.Get("usage").Exists() {

@@ -29,12 +29,17 @@ func (r *reading) addItem(item jsondoc.Value) {
 		for part := range item.Get("content").Items() {
 			r.addPart(part)
 		}
-	case "web_search_call", "file_search_call", "tool_search_call", "tool_search_output", "mcp_list_tools", "compaction":
+	case "web_search_call", "file_search_call", "tool_search_call", "tool_search_output", "mcp_list_tools", "compaction",
+		"clock_call", "clock_call_output", "video_metadata_call", "video_metadata_call_output", "video_read_call", "video_read_call_output",
+		"current_time_reminder", "reasoning_deadline":
+	case "additional_tools", "configuration_update":
+		noteOfferedTools(item, &r.content.Gaps)
 	case "mcp_call":
 		if !item.Get("approval_request_id").Exists() {
 			r.content.Gaps.Add(wire.HostedTools, "an MCP tool ran before it could be checked")
 		}
-	case "code_interpreter_call", "image_generation_call", "shell_call_output", "program", "program_output":
+	case "code_interpreter_call", "image_generation_call", "shell_call_output", "program", "program_output",
+		"function_call_output", "custom_tool_call_output", "computer_call_output", "local_shell_call_output", "apply_patch_call_output", "mcp_approval_response":
 		r.content.Gaps.Add(wire.HostedTools, "a hosted tool ran before it could be checked")
 	default:
 		r.content.Gaps.Add(wire.UnknownOutput, "it holds an unknown kind of output item")
@@ -128,7 +133,7 @@ type plain struct {
 }
 
 func (r *request) ReadCompletion(body []byte) (wire.Completion, error) {
-	read, content, err := wire.ReadPlain(body, "output")
+	read, content, err := wire.ReadPlain(body, "output", r.summary.Prompt.Tools)
 	if err != nil {
 		return nil, err
 	}

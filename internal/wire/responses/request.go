@@ -2,6 +2,7 @@
 package responses
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
@@ -38,7 +39,6 @@ type request struct {
 
 func readRequest(root jsondoc.Value) (_ wire.Request, tools jsondoc.Value) {
 	r := &request{root: root, format: wire.Format(root.Get("text").Get("format").Get("type").Text())}
-	r.summary.Streamed, r.summary.Whole = root.Get("stream").Bool(), r.format.Structured()
 	prompt := &r.summary.Prompt
 	prompt.Model = root.Get("model").Text()
 	wire.ReadToolChoice(root.Get("tool_choice"), prompt)
@@ -46,6 +46,7 @@ func readRequest(root jsondoc.Value) (_ wire.Request, tools jsondoc.Value) {
 		prompt.Messages, r.summary.Instructions = []turn.Message{{Role: turn.System, Text: instructions}}, 1
 	}
 	r.readInput(root.Get("input"))
+	r.summary.Streamed, r.summary.Whole = root.Get("stream").Bool(), r.format.Structured()
 
 	if root.Get("background").Bool() {
 		r.summary.Gaps.Add(wire.Background, "a background response is fetched later, past the checks")
@@ -92,6 +93,8 @@ func (r *request) readInput(input jsondoc.Value) {
 			prompt.Messages = append(prompt.Messages, turn.Message{Role: wire.ReadRole(item), Text: wire.HistoryText(item.Get("content"))})
 		case kind == "item_reference":
 			prompt.HistoryUnknown = prompt.HistoryUnknown || !onlyWords(item.Get("id").Text())
+		case kind == "configuration_update":
+			r.format = cmp.Or(wire.Format(item.Get("text").Get("format").Get("type").Text()), r.format)
 		case kind == "compaction":
 			prompt.HistoryUnknown = true
 		case kind == "mcp_approval_response" && !item.Get("approve").Bool():
@@ -101,9 +104,27 @@ func (r *request) readInput(input jsondoc.Value) {
 		default:
 			prompt.Messages = appendCall(prompt.Messages, item)
 		}
-		// Tools can also be offered in the middle of the input.
-		for tool := range item.Get("tools").Items() {
-			readTool(tool, &r.summary.Gaps)
+		noteOfferedTools(item, &r.summary.Gaps)
+	}
+}
+
+// noteOfferedTools reads the tools that an item offers in the middle of a conversation, as a list or as changes to one.
+func noteOfferedTools(item jsondoc.Value, gaps *wire.Gaps) {
+	lists := []jsondoc.Value{item.Get("tools")}
+	if update := lists[0]; update.Kind() == jsondoc.Object {
+		lists = []jsondoc.Value{update.Get("add"), update.Get("replace")}
+	}
+	for _, list := range lists {
+		for tool := range list.Items() {
+			switch reference := tool.Get("reference"); {
+			case tool.Get("definition").Exists():
+				readTool(tool.Get("definition"), gaps)
+			case !reference.Exists():
+				readTool(tool, gaps)
+			// An MCP server's approval was read where it was declared.
+			case reference.Get("type").Text() != "mcp":
+				wire.NoteHostedTool(reference, gaps)
+			}
 		}
 	}
 }

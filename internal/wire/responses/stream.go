@@ -74,7 +74,7 @@ func (s *stream) add(kind string, data jsondoc.Value) wire.Piece {
 	case subject == "function_call_arguments", subject == "custom_tool_call_input":
 		s.addArguments(stage, data)
 		return wire.Piece{}
-	case strings.HasSuffix(subject, "search_call"), kind == "keepalive", kind == "ping":
+	case strings.HasSuffix(subject, "search_call"), kind == "compaction.compacting", kind == "keepalive", kind == "ping":
 		return wire.Piece{Early: true}
 	// The progress of hosted tools, whose items say whether they are allowed.
 	case strings.HasPrefix(subject, "mcp_"), strings.HasPrefix(subject, "code_interpreter"), strings.HasPrefix(subject, "image_generation"):
