@@ -202,6 +202,7 @@ linters:
             - github.com/backstop-gateway/backstop/feedback
             - github.com/backstop-gateway/backstop/internal/rules/settings
             - github.com/backstop-gateway/backstop/internal/text
+            - github.com/backstop-gateway/backstop/judge$
             - github.com/backstop-gateway/backstop/scenarios
           deny: *module
         command-helpers:
@@ -221,6 +222,7 @@ linters:
             - github.com/backstop-gateway/backstop/cmd/backstop/internal
             - github.com/backstop-gateway/backstop/feedback
             - github.com/backstop-gateway/backstop/internal/assess
+            - github.com/backstop-gateway/backstop/internal/draft
             - github.com/backstop-gateway/backstop/internal/guard
             - github.com/backstop-gateway/backstop/internal/replay
             - github.com/backstop-gateway/backstop/internal/rules
@@ -272,6 +274,7 @@ linters:
             - "!${base-path}/internal/assess/**"
             - "!${base-path}/judge/eval/**"
             - "!${base-path}/internal/replay/**"
+            - "!${base-path}/internal/draft/**"
             - "!${base-path}/proxy/internal/history/**"
             - "!${base-path}/proxy/internal/metrics/**"
             - "!${base-path}/proxy/internal/admin/**"

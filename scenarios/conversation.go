@@ -150,7 +150,7 @@ func (v *visit) noteDecision(ctx context.Context, header http.Header) error {
 		intercept.False = violation == ""
 	}
 	for _, record := range records {
-		intercept.Penalties = append(intercept.Penalties, Penalty{record.Rule, record.Source, record.Severity, record.Penalty, record.Reason, string(record.Action)})
+		intercept.Penalties = append(intercept.Penalties, Penalty{record.Rule, record.Source, record.Severity, record.Penalty, record.Reason, record.Action})
 	}
 	v.events = append(v.events, event)
 	return err

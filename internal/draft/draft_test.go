@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -35,7 +36,7 @@ not_enforceable: [1]
 )
 
 // worked is the pair of rules that the instructions show, which therefore have to work.
-var worked = instructions[strings.Index(instructions, "name: renew_open_loans_only"):]
+var worked = regexp.MustCompile(`(?s)name: renew_open_loans_only.*`).FindString(instructions)
 
 // script is a stand-in for a model: it gives its answers in order, and then fails.
 type script struct {

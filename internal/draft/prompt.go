@@ -36,11 +36,11 @@ func systemPrompt(m *Material, inForce []*rules.Rule) string {
 	b.WriteString(fenced("policy", m.document.numbered))
 	for _, name := range slices.Sorted(maps.Keys(m.tools)) {
 		t := m.tools[name]
-		text := secrets.Mask(fmt.Sprintf("%s: %s\n%s", t.Name, t.Description, oneLine(string(t.Parameters))))
+		lines := []string{secrets.Mask(fmt.Sprintf("%s: %s\n%s", t.Name, t.Description, oneLine(string(t.Parameters))))}
 		for _, shape := range slices.Sorted(maps.Keys(t.samples)) {
-			text += "\nSample: " + clip(t.samples[shape].masked(), sampleBytes)
+			lines = append(lines, "Sample: "+clip(t.samples[shape].masked(), sampleBytes))
 		}
-		b.WriteString(fenced("tool", text))
+		b.WriteString(fenced("tool", strings.Join(lines, "\n")))
 	}
 	var known []string
 	for _, rule := range inForce {

@@ -110,6 +110,8 @@ func (g *Gateway) start() {
 
 // Stop shuts the gateway down before the test ends.
 func (g *Gateway) Stop() {
+	// A spare connection that the pool dialled and never used would be waited for.
+	transport.CloseIdleConnections()
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
 	require.NoError(g.t, g.Shutdown(ctx))
