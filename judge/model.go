@@ -22,6 +22,8 @@ type Query struct {
 	Schema json.RawMessage
 	// MaxTokens is room for the answer alone. Clients add room for reasoning.
 	MaxTokens int
+	// Unhurried leaves a reasoning model's effort at its default. Otherwise clients ask for little.
+	Unhurried bool
 }
 
 // An Answer is what a [Model] said, and what that cost.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
@@ -30,6 +31,24 @@ passes:
   - {call: get_booking, args: {booking_id: B1}, result: {status: upcoming}}
   - {call: cancel_booking, args: {booking_id: B1}}`),
 		testkit.Text("name: cancel_before_stay\nkeep: The guest had checked in."))
+}
+
+func TestDraftLetsTheModelThinkAndTheJudgeDoesNot(t *testing.T) {
+	for command, hurried := range map[string]bool{
+		"judge --kind promise --output Yes --judge anthropic --judge-url":                                                                                    true,
+		"draft DIR --from ../../examples/tutorial/chats.jsonl --document ../../examples/tutorial/policy.md --yes --model m --provider anthropic --model-url": false,
+	} {
+		asked := make(chan []byte, 1)
+		model := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			body, _ := io.ReadAll(r.Body)
+			asked <- body
+			w.WriteHeader(http.StatusUnauthorized)
+		}))
+		_, _, err := runCommand(t.Context(), "", append(strings.Fields(strings.Replace(command, "DIR", t.TempDir(), 1)), model.URL)...)
+		model.Close()
+		require.ErrorContains(t, err, "401")
+		assert.Equal(t, hurried, strings.Contains(string(<-asked), `"effort"`), command)
+	}
 }
 
 func TestDraftSendsAndWritesNothingUntilItMay(t *testing.T) {

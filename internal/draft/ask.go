@@ -28,7 +28,7 @@ func (d *Drafter) ask(ctx context.Context, task, prompt string) (string, error) 
 	kept := path.Join(answersDir, fmt.Sprintf("%x.json", sha256.Sum256(fmt.Appendf(nil, "%q %d %q %q", d.ModelName, d.usage.Calls, d.system, prompt))))
 	var answer judge.Answer
 	if content, err := d.root.ReadFile(kept); err != nil || json.Unmarshal(content, &answer) != nil {
-		answer, err = d.Model(ctx, judge.Query{System: d.system, User: prompt, MaxTokens: answerTokens})
+		answer, err = d.Model(ctx, judge.Query{System: d.system, User: prompt, MaxTokens: answerTokens, Unhurried: true})
 		// An answer that was cut off may still hold whole rules.
 		if err != nil && (!errors.Is(err, judge.ErrNoVerdict) || answer.Text == "") {
 			return "", fmt.Errorf("asking the model: %w; run the same command again to resume", err)

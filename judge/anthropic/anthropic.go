@@ -90,7 +90,7 @@ func newRequest(model string, a endpoint.Attempt[quirks]) request {
 		Messages:  []message{{Role: "user", Content: []block{{Type: "text", Text: a.User}}}},
 	}
 	// From the first request, since a model that thinks past the deadline never shows that it thinks.
-	if !a.Quirks.noEffort {
+	if !a.Quirks.noEffort && !a.Unhurried {
 		r.OutputConfig.Effort = "low"
 	}
 	if !a.Quirks.noSchema && len(a.Schema) > 0 {

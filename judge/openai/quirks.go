@@ -47,7 +47,7 @@ func chatRequest(model string, a attempt) sdk.ChatCompletionRequest {
 		request.Temperature = lowTemperature
 	}
 	// A customer is waiting for the verdict.
-	if a.Thinks && !k.noEffort {
+	if a.Thinks && !k.noEffort && !a.Unhurried {
 		request.ReasoningEffort = sdk.ReasoningEffortLow
 	}
 

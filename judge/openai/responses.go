@@ -32,7 +32,7 @@ func responsesRequest(model string, a attempt) sdk.CreateResponseRequest {
 		request.Temperature = new(float32(lowTemperature))
 	}
 	// From the first request, since a model that thinks past the deadline never shows that it thinks.
-	if !a.Quirks.noEffort {
+	if !a.Quirks.noEffort && !a.Unhurried {
 		request.Reasoning = &sdk.ResponseReasoning{Effort: sdk.ReasoningEffortLow}
 	}
 	if a.Quirks.format == formatSchema && len(a.Schema) > 0 {
