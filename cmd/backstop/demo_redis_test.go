@@ -20,7 +20,7 @@ func TestDemoRunsItsThreeStagesOnRedis(t *testing.T) {
 
 		stored, err := redis.Client().XLen(t.Context(), "backstop:{"+report.Agent+"}:penalties").Result()
 		require.NoError(t, err)
-		assert.EqualValues(t, 10, stored)
+		assert.EqualValues(t, 12, stored)
 	}
 }
 
