@@ -3,7 +3,8 @@ package backstop.lib
 # METADATA
 # description: >-
 #   A record's latest state: what the results of those tools show of it, lookups and writes alike, with later fields
-#   over earlier ones. The record holds each path and value in `about`, or was asked for by them. Undefined if none shows it.
+#   over earlier ones. The record holds each path and value in `about`, or was asked for by them.
+#   Undefined if none shows it.
 latest_state(tools, about) := merged if {
 	shown := [_record_in(step, about) |
 		some step in calls(tools, {})
