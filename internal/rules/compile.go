@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/open-policy-agent/opa/v1/ast"
 	"github.com/open-policy-agent/opa/v1/storage"
@@ -24,7 +25,21 @@ type engine struct {
 	transaction storage.Transaction
 }
 
-func compile(parsed modules) (*engine, error) {
+// An engine never changes, so every policy with no Rego of its own shares this one.
+var bundledEngine = sync.OnceValues(func() (*engine, error) { return compile(nil) })
+
+func engineFor(files folder) (*engine, error) {
+	if slices.ContainsFunc(files.names(), func(name string) bool { return !isSettingsFile(name) }) {
+		return compile(files)
+	}
+	return bundledEngine()
+}
+
+func compile(files folder) (*engine, error) {
+	parsed, err := parseModules(files, false)
+	if err != nil {
+		return nil, err
+	}
 	compiler, rules, err := compileRules(parsed)
 	if err != nil {
 		return nil, err

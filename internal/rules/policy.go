@@ -78,11 +78,7 @@ func build(files folder, strays []string) (*Policy, error) {
 	if err != nil {
 		return nil, err
 	}
-	modules, err := parseModules(files, false)
-	if err != nil {
-		return nil, err
-	}
-	engine, err := compile(modules)
+	engine, err := engineFor(files)
 	if err != nil {
 		return nil, err
 	}
