@@ -38,7 +38,7 @@ linters:
     depguard:
       rules:
         leaves:
-          files: ["${base-path}/internal/jsondoc/**", "${base-path}/internal/text/**", "${base-path}/internal/turn/**", "!$test"]
+          files: ["${base-path}/internal/jsondoc/**", "${base-path}/internal/text/**", "${base-path}/internal/turn/**", "${base-path}/internal/spans/**", "!$test"]
           list-mode: lax
           allow:
             - github.com/backstop-gateway/backstop/internal/text$
@@ -108,6 +108,7 @@ linters:
             - github.com/backstop-gateway/backstop/internal/jsondoc
             - github.com/backstop-gateway/backstop/internal/rules
             - github.com/backstop-gateway/backstop/internal/secrets
+            - github.com/backstop-gateway/backstop/internal/spans
             - github.com/backstop-gateway/backstop/internal/store$
             - github.com/backstop-gateway/backstop/internal/text
             - github.com/backstop-gateway/backstop/internal/turn
@@ -188,6 +189,7 @@ linters:
             - github.com/backstop-gateway/backstop/internal/replay/recording
             - github.com/backstop-gateway/backstop/internal/rules
             - github.com/backstop-gateway/backstop/internal/secrets
+            - github.com/backstop-gateway/backstop/internal/spans
             - github.com/backstop-gateway/backstop/internal/store$
             - github.com/backstop-gateway/backstop/internal/text
             - github.com/backstop-gateway/backstop/internal/turn
@@ -262,6 +264,7 @@ linters:
             - "!${base-path}/internal/jsondoc/**"
             - "!${base-path}/internal/text/**"
             - "!${base-path}/internal/turn/**"
+            - "!${base-path}/internal/spans/**"
             - "!${base-path}/internal/secrets/**"
             - "!${base-path}/internal/wire/**"
             - "!${base-path}/internal/rules/settings/**"

@@ -12,8 +12,11 @@ import (
 	"time"
 
 	"github.com/valyala/fasthttp"
+	"go.opentelemetry.io/otel/trace"
 
 	"github.com/backstop-gateway/backstop/internal/guard/judging"
+	"github.com/backstop-gateway/backstop/internal/replay/recording"
+	"github.com/backstop-gateway/backstop/internal/spans"
 	"github.com/backstop-gateway/backstop/proxy/internal/history"
 )
 
@@ -36,7 +39,9 @@ type agentPort struct {
 	upstream *upstream
 	judges   *judges
 	history  *history.Keeper
-	inFlight budget
+	// conversations reads the bodies of POST /backstop/check.
+	conversations *recording.Decoder
+	inFlight      budget
 
 	// background is work that outlives its request, such as a shadow decision.
 	background sync.WaitGroup
@@ -47,9 +52,9 @@ type agentPort struct {
 
 func newAgentPort(s *Server, base *url.URL) *agentPort {
 	config := s.config
-	p := &agentPort{Server: s, routes: newRouter(), keys: newKeyring(config), upstream: newUpstream(base, config.UpstreamTimeout)}
+	p := &agentPort{Server: s, routes: newRouter(), keys: newKeyring(config), upstream: newUpstream(base, config)}
 	p.life, p.end = context.WithCancel(context.Background())
-	p.inFlight.limit = config.MaxInFlight
+	p.inFlight.limit, p.conversations = config.MaxInFlight, recording.NewLiveDecoder()
 	p.judges = newJudges(judging.Config(config.Judge), p.upstream.client)
 	p.history = &history.Keeper{Store: s.store, TTL: max(config.MemoryTTL, 0), EarlyRelease: config.StreamSentences, Logger: config.Logger}
 	p.listener = &fasthttp.Server{
@@ -126,10 +131,12 @@ func (p *agentPort) recovering(run func() error) (err error) {
 	return run()
 }
 
-// later runs work after its request has been answered.
-func (p *agentPort) later(work func(context.Context)) {
+// later runs work after its request has been answered, as a further span of that request's trace.
+func (p *agentPort) later(request context.Context, name string, work func(context.Context)) {
+	ctx, span := spans.Start(trace.ContextWithSpan(p.life, trace.SpanFromContext(request)), name)
 	p.background.Go(func() {
-		_ = p.recovering(func() error { work(p.life); return nil }) // a panic is logged, and there is no client to tell
+		defer span.End()
+		_ = p.recovering(func() error { work(ctx); return nil }) // a panic is logged, and there is no client to tell
 	})
 }
 

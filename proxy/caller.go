@@ -29,51 +29,62 @@ const longestHeaderID = 256
 
 var noCustomer = regexp.MustCompile(`(?i)^(none|null|nil|undefined|anonymous|guest|unknown|false|0|-|[$]?[{<].*[}>])$`)
 
-// identify reads what the agent's own code says about the request.
-func (x *exchange) identify() (turn.Caller, error) {
-	var caller turn.Caller
-	for name, into := range map[string]*string{headerAgent: &caller.Agent, headerConversation: &caller.Conversation, headerCustomer: &caller.Customer} {
-		for _, value := range x.client.request.Request.Header.PeekAll(name) {
-			if len(value) > longestHeaderID || *into != "" && *into != string(value) {
-				return turn.Caller{}, failure(http.StatusBadRequest, "invalid_header", "%s must have one value, of at most %d bytes", name, longestHeaderID)
-			}
-			*into = strings.TrimSpace(string(value))
+// identify reads what the agent's own code says about the request, and picks its policy. The headers
+// must agree with what a body has stated.
+func (x *exchange) identify(caller turn.Caller) error {
+	for _, field := range []struct {
+		header string
+		into   *string
+	}{{headerAgent, &caller.Agent}, {headerConversation, &caller.Conversation}, {headerCustomer, &caller.Customer}} {
+		if !agree(field.into, x.client.request.Request.Header.PeekAll(field.header)) {
+			return invalidHeader("%s must have one value, of at most %d bytes, and the same as any in the body", field.header, longestHeaderID)
 		}
 	}
 	if caller.Agent != "" && x.route.agent != "" && caller.Agent != x.route.agent {
-		return turn.Caller{}, failure(http.StatusBadRequest, "invalid_header", "the base URL and %s name different agents", headerAgent)
+		return invalidHeader("the base URL and %s name different agents", headerAgent)
 	}
-	caller.Agent = cmp.Or(x.route.agent, caller.Agent)
-	if x.keys != nil {
-		owner, err := x.keys.admit(x.outward.header)
-		if err != nil {
-			return turn.Caller{}, err
-		} else if cmp.Or(caller.Agent, owner) != owner {
-			return turn.Caller{}, failure(http.StatusForbidden, "wrong_agent", "this key belongs to the agent %s, and the request names another", owner)
-		}
-		caller.Agent = owner
-	}
-	if caller.Agent = cmp.Or(caller.Agent, feedback.DefaultAgent); !turn.ValidAgent(caller.Agent) {
-		return turn.Caller{}, failure(http.StatusBadRequest, "invalid_header", "an agent's name is up to 64 letters, digits, dots, dashes and underscores")
+	caller.Agent = cmp.Or(x.route.agent, caller.Agent, x.keyOwner, feedback.DefaultAgent)
+	if x.keyOwner != "" && caller.Agent != x.keyOwner {
+		return failure(http.StatusForbidden, "wrong_agent", "this key belongs to the agent %s, and the request names another", x.keyOwner)
+	} else if !turn.ValidAgent(caller.Agent) {
+		return invalidHeader("an agent's name is up to 64 letters, digits, dots, dashes and underscores")
 	}
 	var err error
-	if caller.Context, err = readContext(x.client.request.Request.Header.PeekAll(headerContext)); err != nil {
-		return turn.Caller{}, failure(http.StatusBadRequest, "invalid_header", "%s %v", headerContext, err)
+	if caller.Context, err = readContext(caller.Context, x.client.request.Request.Header.PeekAll(headerContext)); err != nil {
+		return invalidHeader("%s %v", headerContext, err)
 	}
 	caller.Languages = strings.Join(x.outward.header["Accept-Language"], ",")
 	// A template that had no customer to fill in must not count as a signed-in one.
-	if noCustomer.MatchString(caller.Customer) {
+	if caller.Customer != "" && noCustomer.MatchString(caller.Customer) {
 		caller.Customer = ""
 	}
-	return caller, nil
+	x.caller, x.policy = caller, x.policies.Current().For(caller.Agent)
+	return nil
 }
 
-func readContext(values [][]byte) (string, error) {
-	switch {
-	case len(values) > 1:
-		return "", errors.New("must have one value")
-	case len(values) == 0 || len(values[0]) == 0:
-		return "", nil
+// agree sets an id from a header's values, and reports whether they and the id as it stood are all the same.
+func agree(id *string, values [][]byte) bool {
+	*id = strings.TrimSpace(*id)
+	for _, value := range values {
+		given := strings.TrimSpace(string(value))
+		if *id = cmp.Or(*id, given); given != "" && given != *id {
+			return false
+		}
 	}
-	return turn.ReadContext(values[0])
+	return len(*id) <= longestHeaderID
+}
+
+func invalidHeader(format string, args ...any) error {
+	return failure(http.StatusBadRequest, "invalid_header", format, args...)
+}
+
+func readContext(stated string, values [][]byte) (string, error) {
+	if len(values) == 0 || len(values) == 1 && len(values[0]) == 0 {
+		return stated, nil
+	}
+	given, err := turn.ReadContext(values[0])
+	if err == nil && (len(values) > 1 || stated != "" && given != stated) {
+		err = errors.New("must have one value")
+	}
+	return given, err
 }

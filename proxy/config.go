@@ -11,6 +11,9 @@ import (
 	"strings"
 	"time"
 
+	"go.opentelemetry.io/otel/propagation"
+	"go.opentelemetry.io/otel/trace"
+
 	"github.com/backstop-gateway/backstop/internal/guard/judging"
 	"github.com/backstop-gateway/backstop/internal/wire"
 )
@@ -72,6 +75,9 @@ type Config struct {
 	// Logger is slog.Default when nil. LogReasons adds reasons, which may quote customers.
 	Logger     *slog.Logger
 	LogReasons bool
+	// Traces, if set, gets the spans of each request. Propagator carries their context in headers, as W3C's traceparent when nil.
+	Traces     trace.TracerProvider
+	Propagator propagation.TextMapPropagator
 	// Version labels the metrics and the log.
 	Version string
 }
@@ -115,6 +121,9 @@ func (c Config) withDefaults() Config {
 	c.KeepAlive = cmp.Or(c.KeepAlive, DefaultKeepAlive)
 	c.Judge.Mode = cmp.Or(c.Judge.Mode, judging.Upstream)
 	c.Logger = cmp.Or(c.Logger, slog.Default())
+	if c.Propagator == nil {
+		c.Propagator = propagation.TraceContext{}
+	}
 	c.AllowUnchecked = slices.Clone(c.AllowUnchecked)
 	return c
 }

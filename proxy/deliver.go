@@ -25,6 +25,9 @@ func (e *enforcement) deliver(a *answer) error {
 	if a.streamed && !strings.HasPrefix(a.header.Get("Content-Type"), eventStream) {
 		a.header["Content-Type"] = []string{eventStream}
 	}
+	if e.early.begun() {
+		e.unchecked = append(e.unchecked, string(guard.EarlyStream))
+	}
 	e.describe(a.header)
 	if !e.client.send(a.status, a.header, body, a.streamed) {
 		return unreadable(errors.New("it answered a streamed request with a plain body, after the stream had begun"))
@@ -55,24 +58,6 @@ func (e *enforcement) replacement(a *answer, reply wire.Reply) []byte {
 	}
 	reply.Token = e.session.Token()
 	return a.completion.Replacement(reply, usage)
-}
-
-// describe puts the decision in the response's headers.
-func (e *enforcement) describe(header http.Header) {
-	header[headerDecision], header[headerPolicy] = []string{e.run.Name()}, []string{e.policy.Version}
-	if fired := e.run.Rules(); len(fired) > 0 {
-		header[headerRules] = []string{strings.Join(fired, ",")}
-	}
-	if e.early.begun() {
-		e.unchecked = append(e.unchecked, string(guard.EarlyStream))
-	}
-	e.metrics.Unchecked(e.caller.Agent, e.unchecked...)
-	if final := e.run.Final(); final.Unchecked != "" && !final.Verdict.Stops() {
-		e.unchecked = append(e.unchecked, string(final.Unchecked))
-	}
-	if len(e.unchecked) > 0 {
-		header[headerUnchecked] = []string{strings.Join(e.unchecked, ",")}
-	}
 }
 
 // dropDigests removes the headers that describe a body that is not the one being sent.

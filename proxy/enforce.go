@@ -34,7 +34,7 @@ func (x *exchange) complete() error {
 	if slices.Contains(x.unchecked, string(wire.Background)) {
 		return x.forwardUnchecked()
 	}
-	answer, err := e.ask(e.instructed(e.lessons()))
+	answer, err := e.ask(x.ctx, e.instructed(e.lessons()))
 	if err != nil {
 		return err
 	}
@@ -73,9 +73,9 @@ func (e *enforcement) instructed(note string) outwardRequest {
 }
 
 // ask sends a request upstream and holds the whole reply.
-func (e *enforcement) ask(outward outwardRequest) (*answer, error) {
+func (e *enforcement) ask(ctx context.Context, outward outwardRequest) (*answer, error) {
 	defer func(asked time.Time) { e.modelTime += time.Since(asked) }(time.Now())
-	response, err := e.upstream.send(e.ctx, outward)
+	response, err := e.upstream.send(ctx, outward)
 	if err != nil {
 		return nil, err
 	}
@@ -88,6 +88,7 @@ func (e *enforcement) ask(outward outwardRequest) (*answer, error) {
 	if err != nil {
 		return nil, upstreamFailure(response.ctx, err, unreadable)
 	}
+	traceUsage(response.span, e.request.Summary().Prompt.Model, answer.completion)
 	if answer.streamed {
 		response.drain()
 	}

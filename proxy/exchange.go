@@ -9,9 +9,11 @@ import (
 
 	"github.com/google/uuid"
 	"github.com/valyala/fasthttp"
+	"go.opentelemetry.io/otel/trace"
 
 	"github.com/backstop-gateway/backstop/internal/rules"
 	"github.com/backstop-gateway/backstop/internal/secrets"
+	"github.com/backstop-gateway/backstop/internal/spans"
 	"github.com/backstop-gateway/backstop/internal/turn"
 	"github.com/backstop-gateway/backstop/internal/wire"
 	"github.com/backstop-gateway/backstop/internal/wire/sse"
@@ -40,6 +42,8 @@ type exchange struct {
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 	client *client
+	// keyOwner is the agent whose key the request carries, if the gateway issues keys.
+	keyOwner string
 }
 
 func (p *agentPort) newExchange(request *fasthttp.RequestCtx) *exchange {
@@ -53,6 +57,7 @@ func (p *agentPort) newExchange(request *fasthttp.RequestCtx) *exchange {
 
 func (x *exchange) close() {
 	x.client.finish()
+	x.endTrace()
 	x.cancel(nil)
 	// fasthttp writes the body after the handler returns, and a large one stays in memory until the client has read it.
 	const socketBuffer = 64 << 10
@@ -75,10 +80,15 @@ func (x *exchange) serve() (err error) {
 		return failure(http.StatusMethodNotAllowed, "method_not_allowed", "%s takes %s, not %.20s", x.route.path, x.route.method, request.Method())
 	}
 	x.outward = x.readHead()
-	if x.caller, err = x.identify(); err != nil {
+	x.trace()
+	if x.keys != nil {
+		if x.keyOwner, err = x.keys.admit(x.outward.header); err != nil {
+			return err
+		}
+	}
+	if err := x.identify(turn.Caller{}); err != nil {
 		return err
 	}
-	x.policy = x.policies.Current().For(x.caller.Agent)
 	if x.outward.body, err = x.readBody(); err != nil {
 		return err
 	}
@@ -90,6 +100,7 @@ func (x *exchange) serve() (err error) {
 func (x *exchange) fail(err error) {
 	problem := problemOf(err)
 	x.metrics.Failed(problem.Code)
+	spans.Fail(trace.SpanFromContext(x.ctx), problem.Code)
 	x.config.Logger.Warn("request failed", "id", x.id, "agent", x.caller.Agent, "status", problem.Status, "code", problem.Code, "error", err.Error())
 
 	if theirs, fromUpstream := errors.AsType[*wire.StreamError](err); fromUpstream {

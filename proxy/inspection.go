@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"strconv"
+	"strings"
 
 	"github.com/backstop-gateway/backstop/internal/guard"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
@@ -30,20 +31,25 @@ func (in *inbound) inspect(ctx context.Context) (*inspection, error) {
 	if err != nil {
 		return nil, invalidRequest(err)
 	}
-	summary := i.request.Summary()
-	if err := in.allow(http.StatusBadRequest, "this request", summary.Gaps...); err != nil {
+	if err := in.allow(http.StatusBadRequest, "this request", i.request.Summary().Gaps...); err != nil {
 		return nil, err
 	}
-	i.session = in.history.Session(in.id, in.memoryOwner(), in.caller.Conversation, in.credentials, i.request)
-	retries, uncounted := strconv.Atoi(in.outward.header.Get("X-Stainless-Retry-Count")) // anything else is no retry
-	i.run, err = in.guard.Begin(ctx, guard.Case{
-		ID: in.id, API: in.route.api.Name, Policy: in.policy, Shadow: in.inShadow(),
-		Turn:    &turn.Turn{Caller: in.caller, Prompt: summary.Prompt, Now: in.started},
-		Judge:   in.judges.judgeOf(in.outward, body, in.route.api.Name, summary.Prompt.Model),
+	return i, i.begin(ctx, i.request, body, in.route.api.Name, in.route.api.Name)
+}
+
+// begin opens the guard's run. api labels it, and judgeAPI is the one in which the upstream would be asked to judge.
+func (i *inspection) begin(ctx context.Context, request history.Request, body []byte, api, judgeAPI string) (err error) {
+	prompt, header := request.Summary().Prompt, i.outward.header
+	i.session = i.history.Session(i.id, i.memoryOwner(), i.caller.Conversation, i.credentials, request)
+	retries, uncounted := strconv.Atoi(header.Get("X-Stainless-Retry-Count")) // anything else is no retry
+	i.run, err = i.guard.Begin(ctx, guard.Case{
+		ID: i.id, API: api, Policy: i.policy, Shadow: i.inShadow(),
+		Turn:    &turn.Turn{Caller: i.caller, Prompt: prompt, Now: i.started},
+		Judge:   i.judges.judgeOf(i.outward, body, judgeAPI, prompt.Model),
 		History: i.session,
-		Sending: guard.Sending{Body: body, IdempotencyKey: in.outward.header.Get("Idempotency-Key"), Counted: uncounted == nil, Retried: retries > 0},
+		Sending: guard.Sending{Body: body, IdempotencyKey: header.Get("Idempotency-Key"), Counted: uncounted == nil, Retried: retries > 0},
 	})
-	return i, err
+	return err
 }
 
 func (in *inbound) inShadow() bool {
@@ -82,8 +88,28 @@ func (i *inspection) conclude(ctx context.Context, deliver func() error) error {
 		return err
 	}
 	i.report(&i.run.Outcome)
+	traceOutcome(ctx, &i.run.Outcome)
 	if i.run.HasReview() {
-		i.later(func(ctx context.Context) { i.reportReview(i.run.Review(ctx)) })
+		i.later(ctx, "review", func(ctx context.Context) {
+			review := i.run.Review(ctx)
+			i.reportReview(review)
+			traceOutcome(ctx, review)
+		})
 	}
 	return nil
+}
+
+// describe puts the decision in the response's headers.
+func (i *inspection) describe(header http.Header) {
+	header[headerDecision], header[headerPolicy] = []string{i.run.Name()}, []string{i.policy.Version}
+	if fired := i.run.Rules(); len(fired) > 0 {
+		header[headerRules] = []string{strings.Join(fired, ",")}
+	}
+	i.metrics.Unchecked(i.caller.Agent, i.unchecked...)
+	if final := i.run.Final(); final.Unchecked != "" && !final.Verdict.Stops() {
+		i.unchecked = append(i.unchecked, string(final.Unchecked))
+	}
+	if len(i.unchecked) > 0 {
+		header[headerUnchecked] = []string{strings.Join(i.unchecked, ",")}
+	}
 }

@@ -1,9 +1,11 @@
 package proxy
 
 import (
+	"context"
 	"slices"
 
 	"github.com/backstop-gateway/backstop/internal/guard"
+	"github.com/backstop-gateway/backstop/internal/spans"
 	"github.com/backstop-gateway/backstop/internal/turn"
 	"github.com/backstop-gateway/backstop/internal/wire"
 )
@@ -24,11 +26,10 @@ func (e *enforcement) repair(last *answer) *answer {
 		default:
 			return last
 		}
-		next := e.askAgain(last)
+		next := e.attemptAgain(last)
 		if next == nil {
 			return last
 		}
-		e.decide(e.ctx, next, "")
 		if after := e.run.Final(); !before.Verdict.Stops() && (after.Verdict.Stops() || after.WantsRevision()) {
 			e.run.DropRevision(e.ctx)
 			last.usage = next.usage
@@ -38,8 +39,21 @@ func (e *enforcement) repair(last *answer) *answer {
 	}
 }
 
+// attemptAgain returns a new answer that has been decided, or nil.
+func (e *enforcement) attemptAgain(last *answer) *answer {
+	ctx, span := spans.Start(e.ctx, "repair")
+	defer span.End()
+	next := e.askAgain(ctx, last)
+	if next == nil {
+		spans.Fail(span, "no_answer")
+		return nil
+	}
+	e.decide(ctx, next, "")
+	return next
+}
+
 // askAgain returns nil, and logs why, if there is no new answer to check.
-func (e *enforcement) askAgain(last *answer) *answer {
+func (e *enforcement) askAgain(ctx context.Context, last *answer) *answer {
 	var body []byte
 	// The operator's own words belong in the system prompt, and what quotes the conversation does not.
 	if correction, quotes := correctionOf(&e.run.Outcome); quotes {
@@ -51,7 +65,7 @@ func (e *enforcement) askAgain(last *answer) *answer {
 		e.config.Logger.Warn("the model isn't asked again, since that would break this conversation's signed thinking", "id", e.id)
 		return nil
 	}
-	next, err := e.ask(e.outward.withBody(body))
+	next, err := e.ask(ctx, e.outward.withBody(body))
 	if err != nil || !isFreshAnswer(next) {
 		e.config.Logger.Warn("the model gave no answer when asked again", "id", e.id)
 		e.run.RepairFailed = true

@@ -70,6 +70,7 @@ func newRouter() *router {
 			"/responses":              checked(http.MethodPost, items),
 			"/messages":               checked(http.MethodPost, anthropic),
 			"/backstop/lessons":       {method: http.MethodGet, api: completions, serve: (*exchange).listLessons},
+			"/backstop/check":         {method: http.MethodPost, api: completions, serve: (*exchange).check},
 			"/embeddings":             harmless(http.MethodPost, completions),
 			"/moderations":            harmless(http.MethodPost, completions),
 			"/responses/input_tokens": harmless(http.MethodPost, items),

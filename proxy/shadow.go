@@ -17,7 +17,7 @@ func (x *exchange) shadow() error {
 	}
 	in := x.inbound
 	in.held = x.held.handOver()
-	x.later(func(ctx context.Context) {
+	x.later(x.ctx, "shadow", func(ctx context.Context) {
 		defer in.held.release()
 		if err := witness.inspect(ctx, &in, response); err != nil {
 			in.metrics.Failed("shadow_unchecked")

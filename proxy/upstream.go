@@ -11,6 +11,10 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/backstop-gateway/backstop/internal/spans"
 )
 
 // longestGeneration ends a reply that trickles for ever, which no idle time-out would.
@@ -40,7 +44,7 @@ func (r outwardRequest) withBody(body []byte) outwardRequest {
 	return r
 }
 
-func newUpstream(base *url.URL, idle time.Duration) *upstream {
+func newUpstream(base *url.URL, config Config) *upstream {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = 1024, 1024
 	transport.IdleConnTimeout = 30 * time.Second
@@ -56,10 +60,11 @@ func newUpstream(base *url.URL, idle time.Duration) *upstream {
 		return copyingConn{conn}, nil
 	}
 	transport.HTTP2 = &http.HTTP2Config{SendPingTimeout: 30 * time.Second}
-	return &upstream{base: base, idle: idle, client: &http.Client{
-		Transport:     transport,
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}}
+	client := &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	if config.Traces != nil {
+		client.Transport = propagating{transport, config.Propagator}
+	}
+	return &upstream{base: base, idle: config.UpstreamTimeout, client: client}
 }
 
 // copyingConn spares net/http a new buffer, as large as the body, for every request.
@@ -104,6 +109,7 @@ type response struct {
 	// ctx ends when the upstream has been silent for too long, or the exchange ends.
 	ctx context.Context
 
+	span     trace.Span
 	body     io.ReadCloser
 	cancel   context.CancelCauseFunc
 	watchdog *time.Timer
@@ -113,6 +119,7 @@ type response struct {
 
 func (u *upstream) send(ctx context.Context, outward outwardRequest) (*response, error) {
 	r := &response{idle: u.idle, deadline: time.Now().Add(max(longestGeneration, u.idle))}
+	ctx, r.span = u.startSpan(ctx, outward)
 	r.ctx, r.cancel = context.WithCancelCause(ctx)
 	r.watchdog = time.AfterFunc(u.idle, func() { r.cancel(errUpstreamTimeout) })
 
@@ -125,8 +132,11 @@ func (u *upstream) send(ctx context.Context, outward outwardRequest) (*response,
 	received, err := u.client.Transport.RoundTrip(request) //nolint:bodyclose // response.Close does
 	if err != nil {
 		defer r.Close()
-		return nil, upstreamFailure(r.ctx, err, unreachable)
+		err = upstreamFailure(r.ctx, err, unreachable)
+		spans.Fail(r.span, problemOf(err).Code)
+		return nil, err
 	}
+	traceStatus(r.span, received.StatusCode)
 	r.status, r.header, r.length, r.body = received.StatusCode, received.Header, received.ContentLength, received.Body
 	keepEndToEnd(r.header)
 
@@ -159,6 +169,7 @@ func (r *response) Close() {
 		_ = r.body.Close() // everything wanted has been read
 	}
 	r.cancel(nil)
+	r.span.End()
 }
 
 func (r *response) succeeded() bool { return r.status < http.StatusMultipleChoices }

@@ -39,7 +39,8 @@ func newServeCommand() *cobra.Command {
 		Long: "Runs the gateway. Secrets come from these variables, or from the files that NAME_FILE points to:\n\n" +
 			"  BACKSTOP_ADMIN_TOKEN    protects the admin port, and is required off loopback\n" +
 			"  BACKSTOP_UPSTREAM_KEY   the provider's key, if the gateway is to hold it\n" +
-			"  BACKSTOP_AGENT_KEYS     then each agent's own key, as NAME=KEY,NAME=KEY",
+			"  BACKSTOP_AGENT_KEYS     then each agent's own key, as NAME=KEY,NAME=KEY\n\n" +
+			"The standard OTEL_* variables turn on traces.",
 		Example: "  backstop serve --upstream https://api.openai.com/v1",
 		Args:    cobra.NoArgs,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return f.serve(cmd) },
@@ -78,6 +79,7 @@ func (f *serveFlags) serve(cmd *cobra.Command) error {
 	}
 	defer padHeap()()
 	config.Logger = f.log.logger(cmd.ErrOrStderr())
+	defer startTraces(cmd.Context(), &config)()
 	reload := make(chan os.Signal, 1)
 	signal.Notify(reload, syscall.SIGHUP)
 	defer signal.Stop(reload)

@@ -37,7 +37,7 @@ func (r *Run) askJudge(ctx context.Context, d *Decision) findings {
 	case !slices.ContainsFunc(questions, awaited) && slices.ContainsFunc(questions, func(q question) bool { return q.afterDelivery }):
 		found.hearing.deferred = questions
 	default:
-		return r.ask(ctx, d, questions, found)
+		return traced(ctx, "judge", func(ctx context.Context) findings { return r.ask(ctx, d, questions, found) })
 	}
 	return found
 }

@@ -17,7 +17,9 @@ import (
 const mostCalls = 256
 
 // applyRules is the first stage.
-func (r *Run) applyRules(ctx context.Context, d *Decision) findings { return r.check(ctx, d.Turn) }
+func (r *Run) applyRules(ctx context.Context, d *Decision) findings {
+	return traced(ctx, "rules", func(ctx context.Context) findings { return r.check(ctx, d.Turn) })
+}
 
 // applyRulesToMasked checks redacted output. What a mask didn't cure is blocked.
 func (r *Run) applyRulesToMasked(ctx context.Context, d *Decision) findings {

@@ -43,7 +43,9 @@ func (g *Guard) Begin(ctx context.Context, c Case) (_ *Run, err error) {
 
 // Preview puts the beginning of a completion to the rules alone. It is no attempt, and claims nothing.
 func (r *Run) Preview(ctx context.Context, soFar turn.Output) *Decision {
-	return r.pass(ctx, Completion{Outputs: []turn.Output{soFar}}, (*Run).applyRules)
+	// A span for each sentence would bury the trace.
+	untraced := func(r *Run, ctx context.Context, d *Decision) findings { return r.check(ctx, d.Turn) }
+	return r.pass(ctx, Completion{Outputs: []turn.Output{soFar}}, untraced)
 }
 
 // Decide puts a completion through every stage. A further call is a repair of the one before.
@@ -161,7 +163,9 @@ func (r *Run) HasReview() bool { return len(r.Final().deferred) > 0 }
 // Review asks those questions, which only monitor, and stores their penalties.
 func (r *Run) Review(ctx context.Context) *Outcome {
 	final := r.Final()
-	found := r.ask(ctx, final, final.deferred, findings{scopes: final.scopes, hearing: &Hearing{}})
+	found := traced(ctx, "judge", func(ctx context.Context) findings {
+		return r.ask(ctx, final, final.deferred, findings{scopes: final.scopes, hearing: &Hearing{}})
+	})
 	review := &Outcome{Case: r.Case, Attempts: []*Decision{fold(r.Case, final.Completion, final.delivered(), []findings{found})}}
 	r.guard.storePenalties(ctx, review)
 	return review

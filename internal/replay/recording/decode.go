@@ -34,6 +34,7 @@ type Decoder struct {
 	defaults                  Defaults
 	started                   time.Time
 	chat, responses, messages *wire.API
+	live                      bool
 }
 
 // NewDecoder returns a Decoder.
@@ -235,12 +236,15 @@ func (c *Conversation) pickTurns(root jsondoc.Value, request wire.Request) error
 func (d *Decoder) readContext(root jsondoc.Value, c *Conversation) (err error) {
 	c.ID, c.NumericID = root.Get("id").Scalar(), root.Get("id").Kind() == jsondoc.Number
 	c.Whole.Caller = turn.Caller{
-		Agent:        cmp.Or(root.Get("agent").Scalar(), d.defaults.Agent, feedback.DefaultAgent),
+		Agent:        root.Get("agent").Scalar(),
 		Conversation: root.Get("conversation").Scalar(),
 		Customer:     root.Get("customer").Scalar(),
 	}
+	if !d.live {
+		c.Whole.Agent = cmp.Or(c.Whole.Agent, d.defaults.Agent, feedback.DefaultAgent)
+	}
 	// Other programs' logs have other things under this name.
-	if context := root.Get("context"); context.Kind() == jsondoc.Object && len(context.Raw()) <= turn.MostContextBytes {
+	if context := root.Get("context"); d.live && context.Exists() || context.Kind() == jsondoc.Object && len(context.Raw()) <= turn.MostContextBytes {
 		if c.Whole.Context, err = turn.ReadContext(context.Raw()); err != nil {
 			return fmt.Errorf(`"context" %w`, err)
 		}

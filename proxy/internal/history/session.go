@@ -15,10 +15,13 @@ import (
 	"github.com/backstop-gateway/backstop/internal/wire"
 )
 
+// Request is a wire.Request, or a conversation that goes to no upstream.
+type Request interface{ Summary() *wire.Summary }
+
 // Session is one request's use of a Keeper. It implements guard.History.
 type Session struct {
 	// Request is the one that goes upstream, which Rerouted may have changed.
-	Request wire.Request
+	Request Request
 
 	keeper *Keeper
 	id     string
@@ -34,7 +37,7 @@ type Session struct {
 }
 
 // Session begins the request with the given id. Memory is found only with the credentials that it was made with.
-func (k *Keeper) Session(id, owner, conversationID string, credentials func() string, request wire.Request) *Session {
+func (k *Keeper) Session(id, owner, conversationID string, credentials func() string, request Request) *Session {
 	return &Session{Request: request, keeper: k, id: id, owner: owner, conversationID: conversationID, credentials: credentials}
 }
 

@@ -113,10 +113,12 @@ func (m *Metrics) Found(outcome *guard.Outcome) {
 	}
 }
 
-// Timed records the gateway's own time on a completion, and the model's.
+// Timed records the gateway's own time on a completion, and the model's if it was asked.
 func (m *Metrics) Timed(gateway, model time.Duration) {
 	m.gatewayTime.Observe(gateway.Seconds())
-	m.modelTime.Observe(model.Seconds())
+	if model > 0 {
+		m.modelTime.Observe(model.Seconds())
+	}
 }
 
 // Generated counts the tokens of one answer from an agent's model.

@@ -1,0 +1,103 @@
+package proxy_test
+
+import (
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/codes"
+	sdk "go.opentelemetry.io/otel/sdk/trace"
+	"go.opentelemetry.io/otel/sdk/trace/tracetest"
+
+	gt "github.com/backstop-gateway/backstop/internal/testkit"
+	"github.com/backstop-gateway/backstop/proxy"
+)
+
+const (
+	agentsTrace = "4bf92f3577b34da6a3ce929d0e0e4736"
+	agentsSpan  = "00-" + agentsTrace + "-00f067aa0ba902b7-01"
+)
+
+// startTraced returns a gateway, and a function that stops it and gives its spans by their paths.
+func startTraced(t *testing.T, model http.Handler, options ...gt.Option) (*gt.Gateway, func() map[string]tracetest.SpanStub) {
+	recorder := tracetest.NewInMemoryExporter()
+	traces := gt.With(func(c *proxy.Config) { c.Traces = sdk.NewTracerProvider(sdk.WithSyncer(recorder)) })
+	g := gt.Start(t, model, append(options, traces)...)
+	return g, func() map[string]tracetest.SpanStub {
+		g.Stop()
+		all, byPath := recorder.GetSpans(), map[string]tracetest.SpanStub{}
+		var pathOf func(tracetest.SpanStub) string
+		pathOf = func(span tracetest.SpanStub) string {
+			if at := slices.IndexFunc(all, func(s tracetest.SpanStub) bool { return s.SpanContext.Equal(span.Parent) }); at >= 0 {
+				return pathOf(all[at]) + "/" + span.Name
+			}
+			return ""
+		}
+		for _, span := range all {
+			require.Equal(t, agentsTrace, span.SpanContext.TraceID().String())
+			require.NotRegexp(t, "A1|c1@example|shipping|Bearer", fmt.Sprint(span.Name, span.Attributes, span.Status, span.Events))
+			byPath[pathOf(span)] = span
+		}
+		return byPath
+	}
+}
+
+func pathsOf(spans map[string]tracetest.SpanStub) []string { return slices.Sorted(maps.Keys(spans)) }
+
+func TestTheAgentsTraceGoesOnThroughEveryStage(t *testing.T) {
+	t.Parallel()
+	bothWays(t, func(t *testing.T, stream string) {
+		g, stop := startTraced(t, withJudge(gt.Text("You get free shipping for life."), "promise"), upstreamJudge, gt.With(func(c *proxy.Config) { c.Repairs = 1 }))
+		response := g.Chat(gt.Body(verified, stream), "Traceparent", agentsSpan, "Baggage", "plan=gold", "Authorization", "Bearer mine")
+		spans := stop()
+		require.Equal(t, []string{"", "/judge", "/repair", "/repair/judge", "/repair/rules", "/repair/upstream", "/rules", "/upstream"}, pathsOf(spans))
+		assert.Equal(t, "POST /chat/completions", spans[""].Name)
+		assert.Equal(t, "00f067aa0ba902b7", spans[""].Parent.SpanID().String())
+		assert.Subset(t, spans[""].Attributes, []attribute.KeyValue{
+			attribute.String("backstop.id", response.Header.Get("X-Backstop-Id")), attribute.String("backstop.decision", "block"),
+			attribute.StringSlice("backstop.rules", []string{"promise"}), attribute.Int("http.response.status_code", http.StatusOK),
+		})
+		assert.Equal(t, codes.Unset, spans[""].Status.Code, "a block is no error")
+		for i, path := range []string{"/upstream", "/judge", "/repair/upstream", "/repair/judge"} {
+			sent := g.Received()[i].Header
+			assert.Equal(t, []string{"00-" + agentsTrace + "-" + spans[path].SpanContext.SpanID().String() + "-01"}, sent["Traceparent"], path)
+			assert.Equal(t, "plan=gold", sent.Get("Baggage"))
+		}
+	})
+}
+
+func TestAShadowDecisionJoinsItsRequestsTrace(t *testing.T) {
+	t.Parallel()
+	g, stop := startTraced(t, gt.Model(refund), gt.With(func(c *proxy.Config) { c.Shadow = true }))
+	g.Chat(gt.Body(unverified), "Traceparent", agentsSpan)
+	spans := stop()
+	require.Equal(t, []string{"", "/shadow", "/shadow/rules", "/upstream"}, pathsOf(spans))
+	assert.Subset(t, spans["/shadow"].Attributes, []attribute.KeyValue{attribute.String("backstop.decision", "block"), attribute.Bool("backstop.enforced", false)})
+}
+
+func TestAFailedSpanNamesTheKindOfFailureAndQuotesNothing(t *testing.T) {
+	t.Parallel()
+	g, stop := startTraced(t, gt.Raw(http.StatusOK, "application/json", `{"choices":"free shipping for A1"}`))
+	g.Chat(gt.Body(unverified), "Traceparent", agentsSpan)
+	assert.Equal(t, sdk.Status{Code: codes.Error, Description: "upstream_unreadable"}, stop()[""].Status)
+}
+
+func TestATraceThatTheAgentDoesNotSampleHasNoSpans(t *testing.T) {
+	t.Parallel()
+	g, stop := startTraced(t, gt.Model(refund))
+	g.Chat(gt.Body(unverified), "Traceparent", agentsSpan[:len(agentsSpan)-1]+"0")
+	assert.Empty(t, stop())
+	assert.Regexp(t, "^00-"+agentsTrace+"-.*-00$", g.Received()[0].Header.Get("Traceparent"))
+}
+
+func TestWithTracingOffTheAgentsTraceHeadersPassUntouched(t *testing.T) {
+	t.Parallel()
+	g := gt.Start(t, gt.Model(refund))
+	g.Chat(gt.Body(unverified), "Traceparent", agentsSpan)
+	assert.Equal(t, agentsSpan, g.Received()[0].Header.Get("Traceparent"))
+}
