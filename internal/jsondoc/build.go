@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 	"strconv"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -29,13 +30,16 @@ func SetNull(name string) Member { return Member{name, []byte("null")} }
 // Quote encodes a string.
 func Quote(text string) []byte {
 	// Invalid UTF-8 is the only error, and comes out as U+FFFD.
-	quoted, _ := jsontext.AppendQuote(nil, text)
+	quoted, _ := jsontext.AppendQuote(make([]byte, 0, len(text)+len(text)/16+len(`""`)), text)
 	return quoted
 }
 
 // NewString returns the Value of a string.
 func NewString(text string) Value {
 	value, _ := Parse(Quote(text)) // a quoted string always parses
+	if utf8.ValidString(text) {
+		value.doc.content = text
+	}
 	return value
 }
 

@@ -19,7 +19,7 @@ import (
 // MaxDepth is how deeply arrays and objects may nest.
 const MaxDepth = 200
 
-// maxValues bounds the index, which for "[0,0,0…" is ten times the text.
+// maxValues bounds what a reader may build from a text, which is far more for each value than its index takes.
 const maxValues = 2_000_000
 
 // Errors that Parse wraps. Anything else it returns is a syntax error.
@@ -29,38 +29,56 @@ var (
 	ErrTooMany     = fmt.Errorf("more than %d values", maxValues)
 )
 
-// node locates one value in the text. Its descendants follow it, up to next.
-type node struct {
-	nameStart, nameEnd int32
-	start, end         int32
-	next               int32
-	// unusualName is set for a name with an escape, or with anything but printable ASCII.
-	unusualName bool
-}
-
-func (n *node) name(text []byte) string {
-	switch {
-	case n.nameEnd == 0:
-		return ""
-	case n.unusualName:
-		return unquote(text[n.nameStart:n.nameEnd])
-	}
-	return shared(text[n.nameStart+1 : n.nameEnd-1])
-}
-
+// A document's index has an entry for where each value starts. A member's name has one before that, and an array
+// or object one after it, which says where in the index its descendants end. Where anything ends in the text follows
+// from where the next thing starts. So the index of "[0,0,0…" is twice its text, and none is over four times.
 type document struct {
 	text  []byte
-	nodes []node
-	err   error
+	index []int32
+	// content is set if the text is one string, which then needn't be decoded.
+	content string
+	err     error
+}
+
+// name reads the name of the member whose value has the given entry. The name's
+// own entry is negative if it has an escape, or anything but printable ASCII.
+func (d *document) name(at int32) string {
+	start, end := d.index[at-1], d.index[at]-1
+	for d.text[end] != '"' {
+		end--
+	}
+	if start < 0 {
+		return unquote(d.text[-start : end+1])
+	}
+	return shared(d.text[start+1 : end])
+}
+
+// skip returns the entry that follows a value and its descendants.
+func (d *document) skip(at int32) int32 {
+	if first := d.text[d.index[at]]; first == '[' || first == '{' {
+		return d.index[at+1]
+	}
+	return at + 1
+}
+
+// trim steps back over spaces.
+func (d *document) trim(end int32) int32 {
+	for d.text[end-1] <= ' ' {
+		end--
+	}
+	return end
 }
 
 // Parse indexes text, which must never change afterwards: strings read from it share its memory.
 func Parse(text []byte) (Value, error) { return Skip{}.Parse(text) }
 
 // ParseString is Parse for a string, which it doesn't copy.
-func ParseString(text string) (Value, error) {
-	return Parse(unsafe.Slice(unsafe.StringData(text), len(text)))
-}
+func ParseString(text string) (Value, error) { return Parse(sharedBytes(text)) }
+
+// ParseLong is ParseString for any number of values. Its caller must keep nothing for each of them.
+func ParseLong(text string) (Value, error) { return Skip{}.parse(sharedBytes(text), len(text)+1) }
+
+func sharedBytes(text string) []byte { return unsafe.Slice(unsafe.StringData(text), len(text)) }
 
 // Skip names a top-level member to check but not to index. It can only be read with Raw.
 type Skip struct {
@@ -72,12 +90,15 @@ type Skip struct {
 var scanners = sync.Pool{New: func() any { return new(scanner) }}
 
 // Parse is the package's Parse, with the member skipped.
-func (skip Skip) Parse(text []byte) (Value, error) {
+func (skip Skip) Parse(text []byte) (Value, error) { return skip.parse(text, maxValues) }
+
+func (skip Skip) parse(text []byte, mostValues int) (Value, error) {
 	s := scanners.Get().(*scanner)
 	defer s.release()
-	s.text, s.skip = text, skip
+	s.text, s.unindexed, s.room = text, skip, mostValues
 
-	switch end := s.value(s.space(0), node{}, 0); {
+	end := s.value(s.space(0), 0, false)
+	switch {
 	case s.limit != nil:
 		return Value{}, s.limit
 	case end == invalid:
@@ -86,13 +107,18 @@ func (skip Skip) Parse(text []byte) (Value, error) {
 	case s.space(end) < len(text):
 		return Value{}, fmt.Errorf("unexpected text after the JSON value, at byte %d", end)
 	}
-	return Value{doc: &document{text: text, nodes: slices.Clone(s.nodes)}}, nil
+	index := s.index
+	if cap(index) <= pooledEntries || cap(index) > len(index)*3/2 {
+		index = slices.Clone(index)
+	}
+	return Value{doc: &document{text: text, index: index}, end: int32(end)}, nil
 }
 
+const pooledEntries = 1 << 18
+
 func (s *scanner) release() {
-	const keptNodes = 1 << 16
-	if cap(s.nodes) <= keptNodes {
-		*s = scanner{nodes: s.nodes[:0]}
+	if cap(s.index) <= pooledEntries {
+		*s = scanner{document: document{index: s.index[:0]}}
 		scanners.Put(s)
 	}
 }

@@ -3,7 +3,9 @@ package jsondoc
 import (
 	"bytes"
 	"encoding/binary"
+	"hash/maphash"
 	"math/bits"
+	"slices"
 	"strings"
 )
 
@@ -13,9 +15,10 @@ import (
 //
 // Each method starts at an offset, and returns the one past what it read, or invalid.
 type scanner struct {
-	text  []byte
-	nodes []node
-	skip  Skip
+	document
+	unindexed Skip
+	// room is how many more values the text may have.
+	room int
 	// limit is set when the text is refused for its size, and not for its syntax.
 	limit error
 }
@@ -37,37 +40,57 @@ func (s *scanner) space(at int) int {
 	return at
 }
 
-// value adds n, which already has any name, and then n's descendants.
-func (s *scanner) value(at int, n node, depth int) (end int) {
-	if len(s.nodes) == maxValues {
+func (s *scanner) add(entry, at int) {
+	if len(s.index) == cap(s.index) {
+		s.grow(at)
+	}
+	s.index = append(s.index, int32(entry))
+}
+
+// grow expects the rest of a long text to be like its start, since many small steps would leave much garbage.
+func (s *scanner) grow(at int) {
+	if size := len(s.index); size >= pooledEntries/2 {
+		s.index = slices.Grow(s.index, size*max(len(s.text)-at, 0)/at+size/8)
+	}
+}
+
+// value adds a value and, unless it is skipped, its descendants.
+func (s *scanner) value(at, depth int, skipped bool) int {
+	if at == invalid {
+		return invalid
+	}
+	if s.room--; s.room < 0 {
 		s.limit = ErrTooMany
 		return invalid
 	}
-	place := len(s.nodes)
-	s.nodes = append(s.nodes, n)
-	skipped := depth == 1 && s.skip.Name != "" && n.name(s.text) == s.skip.Name
+	s.add(at, at)
+	switch first := s.byteAt(at); first {
+	case '"':
+		return s.quoted(at)
+	case '[', '{':
+		return s.container(at, depth, skipped)
+	case 't':
+		return s.word(at, "true")
+	case 'f':
+		return s.word(at, "false")
+	case 'n':
+		return s.word(at, "null")
+	}
+	return s.number(at)
+}
 
-	switch first := s.byteAt(at); {
-	case first == '"':
-		end = s.quoted(at)
-	case first == '[' && skipped && s.skip.Known != "" && strings.HasPrefix(shared(s.text[at:]), s.skip.Known):
-		end = at + len(s.skip.Known)
-	case first == '[', first == '{':
+func (s *scanner) container(at, depth int, skipped bool) (end int) {
+	place, room, known := len(s.index), s.room, s.unindexed.Known
+	s.add(0, at)
+	if skipped && known != "" && strings.HasPrefix(shared(s.text[at:]), known) && s.text[at] == '[' {
+		end = at + len(known)
+	} else {
 		end = s.children(at, depth+1)
-	case first == 't':
-		end = s.word(at, "true")
-	case first == 'f':
-		end = s.word(at, "false")
-	case first == 'n':
-		end = s.word(at, "null")
-	default:
-		end = s.number(at)
 	}
 	if skipped {
-		s.nodes = s.nodes[:place+1]
+		s.index, s.room = s.index[:place+1], room
 	}
-	n.start, n.end, n.next = int32(at), int32(end), int32(len(s.nodes))
-	s.nodes[place] = n
+	s.index[place] = int32(len(s.index))
 	return end
 }
 
@@ -83,12 +106,13 @@ func (s *scanner) children(at, depth int) int {
 	if at = s.space(at + 1); s.byteAt(at) == closer {
 		return at + 1
 	}
-	for first := len(s.nodes); ; at = s.space(at + 1) {
-		var child node
-		if named {
-			at = s.name(at, &child)
+	for first := len(s.index); ; at = s.space(at + 1) {
+		skipped := false
+		if start := at; named {
+			at = s.member(at)
+			skipped = depth == 1 && at != invalid && s.isUnindexed(start, at)
 		}
-		switch at = s.space(s.value(at, child, depth)); s.byteAt(at) {
+		switch at = s.space(s.value(at, depth, skipped)); s.byteAt(at) {
 		case ',':
 		case closer:
 			if named && s.repeatsName(first) {
@@ -101,8 +125,13 @@ func (s *scanner) children(at, depth int) int {
 	}
 }
 
-// name reads a key and its colon.
-func (s *scanner) name(at int, member *node) int {
+func (s *scanner) isUnindexed(nameStart, valueStart int) bool {
+	name := s.text[nameStart:valueStart]
+	return s.unindexed.Name != "" && unquote(name[:bytes.LastIndexByte(name, '"')+1]) == s.unindexed.Name
+}
+
+// member reads a key and its colon.
+func (s *scanner) member(at int) int {
 	if s.byteAt(at) != '"' {
 		return invalid
 	}
@@ -110,8 +139,9 @@ func (s *scanner) name(at int, member *node) int {
 	for c := s.byteAt(end); c != '"' && c != '\\' && ' ' <= c && c <= '~'; c = s.byteAt(end) {
 		end++
 	}
-	if member.unusualName = s.byteAt(end) != '"'; member.unusualName {
-		end = s.quoted(at)
+	entry := at
+	if s.byteAt(end) != '"' {
+		entry, end = -at, s.quoted(at)
 	} else {
 		end++
 	}
@@ -119,20 +149,22 @@ func (s *scanner) name(at int, member *node) int {
 	if s.byteAt(colon) != ':' {
 		return invalid
 	}
-	member.nameStart, member.nameEnd = int32(at), int32(end)
+	s.add(entry, at)
 	return s.space(colon + 1)
 }
 
-// repeatsName looks at the members from nodes[first] on. A bit for each name
-// clears most objects, and only two names that share a bit are worth a map.
+// repeatsName looks at the members from index[first] on. A bit for each name
+// clears most objects, and only two names that share a bit are worth a closer look.
 func (s *scanner) repeatsName(first int) bool {
 	var seen [4]uint64
-	for at := first; at < len(s.nodes); at = int(s.nodes[at].next) {
-		n := &s.nodes[at]
-		name := s.text[n.nameStart:n.nameEnd]
-		hash := byte(len(name))*29 + name[1]*7 + name[len(name)/2]*3 + name[len(name)-2]
+	for at := int32(first) + 1; int(at) < len(s.index); at = s.skip(at) + 1 {
+		name := s.name(at)
+		if name == "" {
+			return s.repeatsNameExactly(first)
+		}
+		hash := byte(len(name))*29 + name[0]*7 + name[len(name)/2]*3 + name[len(name)-1]
 		word, bit := &seen[hash/64], uint64(1)<<(hash%64)
-		if *word&bit != 0 || n.unusualName {
+		if *word&bit != 0 {
 			return s.repeatsNameExactly(first)
 		}
 		*word |= bit
@@ -140,18 +172,23 @@ func (s *scanner) repeatsName(first int) bool {
 	return false
 }
 
+var nameSeed = maphash.MakeSeed()
+
+// repeatsNameExactly sorts the members by a hash of their names, since a map of many would be several times their text.
 func (s *scanner) repeatsNameExactly(first int) bool {
-	members := 0
-	for at := first; at < len(s.nodes); at = int(s.nodes[at].next) {
-		members++
+	members := make([]uint64, 0, 32)
+	for at := int32(first) + 1; int(at) < len(s.index); at = s.skip(at) + 1 {
+		members = append(members, maphash.String(nameSeed, s.name(at))<<32|uint64(at))
 	}
-	seen := make(map[string]bool, members)
-	for at := first; at < len(s.nodes); at = int(s.nodes[at].next) {
-		name := s.nodes[at].name(s.text)
-		if seen[name] {
-			return true
+	slices.Sort(members)
+	for i, member := range members {
+		for _, other := range members[i+1:] {
+			if other>>32 != member>>32 {
+				break
+			} else if s.name(int32(other)) == s.name(int32(member)) {
+				return true
+			}
 		}
-		seen[name] = true
 	}
 	return false
 }

@@ -36,7 +36,10 @@ func (k Kind) String() string {
 // also gives zero, and records an error that Err reports once the reading is done.
 type Value struct {
 	doc *document
-	at  int32
+	// at is its entry in the index, and end is where it ends in the text.
+	at, end int32
+	// named is set for an object's member.
+	named bool
 }
 
 // Err returns the first misreading of any value in the same text.
@@ -59,7 +62,7 @@ func (v Value) Kind() Kind {
 	if v.doc == nil {
 		return Absent
 	}
-	switch v.doc.text[v.doc.nodes[v.at].start] {
+	switch v.doc.text[v.doc.index[v.at]] {
 	case '"':
 		return String
 	case '{':
@@ -83,7 +86,7 @@ func (v Value) Empty() bool {
 	case String:
 		return len(v.Raw()) == len(`""`)
 	case Array, Object:
-		return v.doc.nodes[v.at].next == v.at+1
+		return v.doc.index[v.at+1] == v.at+2
 	}
 	return !v.Exists()
 }
@@ -93,14 +96,20 @@ func (v Value) Raw() []byte {
 	if v.doc == nil {
 		return nil
 	}
-	n := &v.doc.nodes[v.at]
-	return v.doc.text[n.start:n.end:n.end]
+	return v.doc.text[v.doc.index[v.at]:v.end:v.end]
 }
 
 // Text returns a string's content.
 func (v Value) Text() string {
 	if !v.is(String) {
 		return ""
+	}
+	return v.content()
+}
+
+func (v Value) content() string {
+	if v.doc.content != "" {
+		return v.doc.content
 	}
 	return unquote(v.Raw())
 }
@@ -109,7 +118,7 @@ func (v Value) Text() string {
 func (v Value) Scalar() string {
 	switch v.Kind() {
 	case String:
-		return unquote(v.Raw())
+		return v.content()
 	case Number:
 		return shared(v.Raw())
 	}
@@ -138,16 +147,18 @@ func (v Value) Get(name string) Value {
 	if !v.is(Object) {
 		return found
 	}
-	nodes := v.doc.nodes
-	for at := v.at + 1; at < nodes[v.at].next; at = nodes[at].next {
-		if n := &nodes[at]; int(n.nameEnd-n.nameStart) != len(name)+len(`""`) && !n.unusualName {
-			continue
+	d := v.doc
+	for at, end := v.at+3, d.index[v.at+1]; at < end; at = d.skip(at) + 1 {
+		// A usual name of the same length has its closing quote here.
+		if start := d.index[at-1]; start >= 0 {
+			if quote := start + 1 + int32(len(name)); quote >= d.index[at] || d.text[quote] != '"' {
+				continue
+			}
 		}
-		member := Value{v.doc, at}
-		if key := member.Name(); key == name {
-			found = member
+		if key := d.name(at); key == name {
+			found = v.child(at, true)
 		} else if strings.EqualFold(key, name) {
-			member.Failf("differs from %q only in case", name)
+			v.child(at, true).Failf("differs from %q only in case", name)
 		}
 	}
 	return found
@@ -164,7 +175,7 @@ func (v Value) Items() iter.Seq[Value] {
 
 // Contains reports whether other is v, or lies within it.
 func (v Value) Contains(other Value) bool {
-	return v.doc != nil && v.doc == other.doc && v.at <= other.at && other.at < v.doc.nodes[v.at].next
+	return v.doc != nil && v.doc == other.doc && v.at <= other.at && other.at < v.doc.skip(v.at)
 }
 
 // Len counts an array's elements.
@@ -195,17 +206,31 @@ func (v Value) Children() iter.Seq[Value] {
 
 // first and after give the absent Value when there are no more children.
 func (v Value) first(kind Kind) Value {
-	if !v.is(kind) || v.doc == nil || v.doc.nodes[v.at].next == v.at+1 {
+	if !v.is(kind) || kind < Array {
 		return Value{}
 	}
-	return Value{v.doc, v.at + 1}
+	return v.childFrom(v.at+2, kind == Object)
 }
 
-func (v Value) after(child Value) Value {
-	if next := v.doc.nodes[child.at].next; next < v.doc.nodes[v.at].next {
-		return Value{v.doc, next}
+func (v Value) after(child Value) Value { return v.childFrom(v.doc.skip(child.at), child.named) }
+
+func (v Value) childFrom(entry int32, named bool) Value {
+	switch {
+	case entry == v.doc.index[v.at+1]:
+		return Value{}
+	case named:
+		return v.child(entry+1, true)
 	}
-	return Value{}
+	return v.child(entry, false)
+}
+
+// child ends before the comma that precedes the next one, or else before v's closing bracket.
+func (v Value) child(at int32, named bool) Value {
+	d, end := v.doc, v.end
+	if next := d.skip(at); next < d.index[v.at+1] {
+		end = d.trim(max(d.index[next], -d.index[next]))
+	}
+	return Value{d, at, d.trim(end - 1), named}
 }
 
 func (v Value) is(want Kind) bool {
@@ -217,7 +242,12 @@ func (v Value) is(want Kind) bool {
 }
 
 // Name returns a member's key, and "" for any other value.
-func (v Value) Name() string { return v.doc.nodes[v.at].name(v.doc.text) }
+func (v Value) Name() string {
+	if !v.named {
+		return ""
+	}
+	return v.doc.name(v.at)
+}
 
 // shared spares a copy of bytes that never change.
 func shared(text []byte) string { return unsafe.String(unsafe.SliceData(text), len(text)) }
@@ -227,10 +257,10 @@ func (v Value) path() string {
 		return "the top level"
 	}
 	var path strings.Builder
-	for parent := (Value{doc: v.doc}); parent.at != v.at; {
-		index, child := 0, Value{v.doc, parent.at + 1}
-		for v.doc.nodes[child.at].next <= v.at {
-			index, child.at = index+1, v.doc.nodes[child.at].next
+	for parent := (Value{doc: v.doc, end: v.doc.trim(int32(len(v.doc.text)))}); parent.at != v.at; {
+		index, child := 0, parent.first(parent.Kind())
+		for !child.Contains(v) {
+			index, child = index+1, parent.after(child)
 		}
 		if parent.Kind() == Array {
 			fmt.Fprintf(&path, "[%d]", index)

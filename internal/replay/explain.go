@@ -32,7 +32,7 @@ func (r *Replay) Explain(ctx context.Context, w io.Writer, entries iter.Seq[reco
 			if target != name && target != id {
 				continue
 			}
-			if verdict := r.decide(ctx, r.Policy, t); target == name || len(verdict.Findings) > 0 || i == len(conversation.Turns)-1 || conversation.NameOf(&conversation.Turns[i+1]) != id {
+			if verdict := r.decide(ctx, r.Policy.For(t.Agent), t); target == name || len(verdict.Findings) > 0 || i == len(conversation.Turns)-1 || conversation.NameOf(&conversation.Turns[i+1]) != id {
 				return r.explain(ctx, w, name, t, verdict)
 			}
 		}

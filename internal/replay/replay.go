@@ -95,18 +95,26 @@ func (r *Replay) check(ctx context.Context, entry recording.Entry) Result {
 		return Result{Err: err}
 	}
 	result := Result{Conversation: conversation, Turns: make([]Checked, len(conversation.Turns))}
+	followers := map[*rules.Agent]*rules.Agent{}
+	decide := func(p *rules.Policy, t *recording.Turn) Verdict {
+		agent := p.For(t.Agent)
+		if followers[agent] == nil {
+			followers[agent] = agent.Following()
+		}
+		return r.decide(ctx, followers[agent], t)
+	}
 	for i := range conversation.Turns {
 		t := &conversation.Turns[i]
-		result.Turns[i] = Checked{Turn: t, Verdict: r.decide(ctx, r.Policy, t)}
+		result.Turns[i] = Checked{Turn: t, Verdict: decide(r.Policy, t)}
 		if r.Against != nil {
-			result.Turns[i].Before = r.decide(ctx, r.Against, t)
+			result.Turns[i].Before = decide(r.Against, t)
 		}
 	}
 	return result
 }
 
-func (r *Replay) decide(ctx context.Context, p *rules.Policy, t *recording.Turn) Verdict {
-	c := guard.Case{Policy: p.For(t.Agent), Turn: &t.Turn}
+func (r *Replay) decide(ctx context.Context, agent *rules.Agent, t *recording.Turn) Verdict {
+	c := guard.Case{Policy: agent, Turn: &t.Turn}
 	if r.Model != nil {
 		c.Judge = func() (judge.Model, string) { return r.Model, "replay" }
 	}

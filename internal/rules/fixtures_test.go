@@ -81,12 +81,12 @@ func check(t *testing.T, p *rules.Policy, e example) (rules, reasons string) {
 		Now:     time.Date(2026, 6, 1, 0, 0, 0, 0, time.UTC),
 	})
 	require.Empty(t, report.Faults)
-	var names []string
+	var names, lines []string
 	for _, finding := range report.Findings {
-		names, reasons = append(names, finding.Rule.Name), reasons+finding.Reason+"\n"
+		names, lines = append(names, finding.Rule.Name), append(lines, finding.Reason+"\n")
 	}
 	slices.Sort(names)
-	return strings.Join(slices.Compact(names), " "), reasons
+	return strings.Join(slices.Compact(names), " "), strings.Join(lines, "")
 }
 
 // The demo shop.

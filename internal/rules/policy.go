@@ -180,3 +180,10 @@ func (e *engine) checkNames(profile *settings.Profile) []settings.Fault {
 	}
 	return faults
 }
+
+// Following returns an Agent for the turns of one conversation, checked one at a time. It reads only what each adds to the one before.
+func (a *Agent) Following() *Agent {
+	follower := *a
+	follower.reader = a.reader.Following()
+	return &follower
+}

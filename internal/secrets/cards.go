@@ -32,79 +32,74 @@ var issuers = []struct {
 	{"6759", "6763", []int{16, 18, 19}},     // Maestro
 }
 
-// group is a run of digits at text[start:end].
-type group struct {
-	digits     string
-	start, end int
-}
-
+// findCards tries each group of a run of digits, since an expiry date may follow a card with only a space between.
 func findCards(prose string) []text.Span {
 	var spans []text.Span
-	for at := 0; at < len(prose); {
+	for at := 0; at < len(prose); at++ {
 		if !isDigit(prose[at]) {
-			at++
 			continue
 		}
-		groups := readGroups(prose, at)
-		at = groups[len(groups)-1].end
-		spans = append(spans, cardsIn(prose, groups)...)
+		var before text.Span
+		opensWord := startsWord(prose, at)
+		for group := digitsAt(prose, at); group.End > group.Start; before, group = group, nextGroup(prose, group) {
+			if !startsNumber(prose, before, group, opensWord) {
+				continue
+			}
+			if last, found := cardFrom(prose, group); found {
+				spans, group = append(spans, text.Span{Start: group.Start, End: last.End}), last
+			}
+		}
+		at = before.End
 	}
 	return spans
 }
 
-// readGroups reads digits from at, and on across the separators that people put in a card number.
-func readGroups(text string, at int) []group {
+func digitsAt(prose string, start int) text.Span {
+	end := start
+	for end < len(prose) && isDigit(prose[end]) {
+		end++
+	}
+	return text.Span{Start: start, End: end}
+}
+
+// nextGroup reads on across the separators that people put in a card number. It is empty where the run ends.
+func nextGroup(prose string, group text.Span) text.Span {
 	const longestGap = 3 // " - "
-	var groups []group
-	for {
-		start := at
-		for at < len(text) && isDigit(text[at]) {
-			at++
+	at := group.End
+	for range longestGap {
+		r, size := utf8.DecodeRuneInString(prose[at:])
+		if !isSeparator(r) {
+			break
 		}
-		if at == start {
-			return groups
-		}
-		groups = append(groups, group{text[start:at], start, at})
-		for range longestGap {
-			if r, size := utf8.DecodeRuneInString(text[at:]); isSeparator(r) {
-				at += size
-			}
-		}
+		at += size
 	}
+	return digitsAt(prose, at)
 }
 
-// cardsIn finds cards among the groups, since an expiry date may follow one with only a space between.
-func cardsIn(prose string, groups []group) []text.Span {
-	var matches []text.Span
-	for first := 0; first < len(groups); first++ {
-		if !startsNumber(prose, groups, first) {
-			continue
-		}
-		digits := ""
-		for last := first; last < len(groups) && len(digits)+len(groups[last].digits) <= longestCard; last++ {
-			digits += groups[last].digits
-			if isCard(digits) && !isPhone(prose[:groups[first].start], digits) && writtenAsCard(groups[first:last+1]) && endsNumber(prose, groups, last) {
-				matches = append(matches, text.Span{Start: groups[first].start, End: groups[last].end})
-				first = last
-				break
-			}
+// cardFrom returns the last group of a card that begins with first.
+func cardFrom(prose string, first text.Span) (last text.Span, found bool) {
+	digits, lengths := make([]byte, 0, longestCard), make([]int, 0, longestCard)
+	for last = first; last.End > last.Start && len(digits)+last.End-last.Start <= longestCard; last = nextGroup(prose, last) {
+		digits, lengths = append(digits, last.In(prose)...), append(lengths, last.End-last.Start)
+		if len(digits) >= shortestCard && writtenAsCard(lengths) && isCard(string(digits)) && !isPhone(prose[:first.Start], string(digits)) &&
+			(last.End == len(prose) || !isAlphanumeric(prose[last.End])) {
+			return last, true
 		}
 	}
-	return matches
+	return last, false
 }
 
-// startsNumber rules out the middle of an IBAN, a tracking number or a decimal fraction.
-func startsNumber(text string, groups []group, at int) bool {
-	if at == 0 {
-		return startsWord(text, groups[0].start)
+// startsNumber rules out the middle of an IBAN, a tracking number or a decimal fraction. before is empty for a run's first group.
+func startsNumber(prose string, before, group text.Span, opensWord bool) bool {
+	if before.End == 0 {
+		return opensWord
 	}
-	before := groups[at-1]
-	if len(groups[at].digits) >= shortestCard {
+	gap := prose[before.End:group.Start]
+	if group.End-group.Start >= shortestCard {
 		// A list's "1. " is a gap; the point in "0.4" is not.
-		return text[before.end:groups[at].start] != "."
+		return gap != "."
 	}
-	return startsWord(text, groups[0].start) && len(before.digits) != 4 ||
-		strings.Contains(text[before.end:groups[at].start], "\n")
+	return opensWord && before.End-before.Start != 4 || strings.Contains(gap, "\n")
 }
 
 // isPhone knows the international form, which has at most 15 digits.
@@ -113,18 +108,9 @@ func isPhone(before, digits string) bool {
 	return strings.HasSuffix(before, "+") && len(digits) <= longestPhone
 }
 
-func endsNumber(text string, groups []group, at int) bool {
-	end := groups[at].end
-	return end == len(text) || !isAlphanumeric(text[end])
-}
-
 // writtenAsCard accepts one run, groups of four, 4-6-5, or digit by digit. Other
 // groupings are lists of phone numbers, dates and prices, one in ten of which passes Luhn.
-func writtenAsCard(groups []group) bool {
-	lengths := make([]int, len(groups))
-	for i, g := range groups {
-		lengths[i] = len(g.digits)
-	}
+func writtenAsCard(lengths []int) bool {
 	leading, last := lengths[:len(lengths)-1], lengths[len(lengths)-1]
 	switch {
 	case len(leading) == 0, slices.Max(lengths) == 1, slices.Equal(leading, []int{4, 6}):

@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-var escape = regexp.MustCompile(`\\u[dD][89abAB][[:xdigit:]]{2}\\u[dD][c-fC-F][[:xdigit:]]{2}|\\u[[:xdigit:]]{4}|\\["\\/bfnrt]`)
+var escape = regexp.MustCompile(`^(?:\\u[dD][89abAB][[:xdigit:]]{2}\\u[dD][c-fC-F][[:xdigit:]]{2}|\\u[[:xdigit:]]{4}|\\["\\/bfnrt])`)
 
 // Unescape decodes the escapes in the inside of a JSON string.
 func Unescape(escaped string) Mapped {
@@ -30,10 +30,11 @@ func UnescapeJSON(document string) Mapped {
 
 func unescape(source string, fit func(decoded string) string) Mapped {
 	m := mapper{source: source}
-	for _, at := range escape.FindAllStringIndex(source, -1) {
+	for start, at := range matchesAt(source, `\`, escape) {
+		span := Span{start, start + at[1]}
 		var decoded string
-		_ = json.Unmarshal([]byte(`"`+source[at[0]:at[1]]+`"`), &decoded) // the pattern takes only valid escapes
-		m.replace(Span{at[0], at[1]}, fit(decoded))
+		_ = json.Unmarshal([]byte(`"`+span.In(source)+`"`), &decoded) // the pattern takes only valid escapes
+		m.replace(span, fit(decoded))
 	}
 	return m.done()
 }

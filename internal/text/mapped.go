@@ -16,7 +16,8 @@ type Mapped struct {
 	edits []edit
 }
 
-type edit struct{ text, source Span }
+// edit is small, since a text may have one for each character.
+type edit struct{ textStart, textEnd, sourceStart, sourceEnd int32 }
 
 // Source returns the part of the source that a span of Text was made from. It takes in the whole of any replacement that the span touches.
 func (m Mapped) Source(span Span) Span {
@@ -24,15 +25,15 @@ func (m Mapped) Source(span Span) Span {
 }
 
 func (m Mapped) sourceOf(at int) Span {
-	next := sort.Search(len(m.edits), func(i int) bool { return m.edits[i].text.Start > at })
+	next := sort.Search(len(m.edits), func(i int) bool { return int(m.edits[i].textStart) > at })
 	if next == 0 {
 		return Span{at, at + 1}
 	}
 	last := m.edits[next-1]
-	if at < last.text.End {
-		return last.source
+	if at < int(last.textEnd) {
+		return Span{int(last.sourceStart), int(last.sourceEnd)}
 	}
-	at += last.source.End - last.text.End
+	at += int(last.sourceEnd - last.textEnd)
 	return Span{at, at + 1}
 }
 
@@ -45,8 +46,11 @@ type mapper struct {
 }
 
 func (m *mapper) replace(span Span, with string) {
+	if m.edits == nil {
+		m.text.Grow(len(m.source))
+	}
 	m.text.WriteString(m.source[m.copied:span.Start])
-	m.edits = append(m.edits, edit{Span{m.text.Len(), m.text.Len() + len(with)}, span})
+	m.edits = append(m.edits, edit{int32(m.text.Len()), int32(m.text.Len() + len(with)), int32(span.Start), int32(span.End)})
 	m.text.WriteString(with)
 	m.copied = span.End
 }
@@ -55,5 +59,6 @@ func (m *mapper) done() Mapped {
 	if m.edits == nil {
 		return Mapped{Text: m.source}
 	}
-	return Mapped{m.text.String() + m.source[m.copied:], m.edits}
+	m.text.WriteString(m.source[m.copied:])
+	return Mapped{m.text.String(), m.edits}
 }

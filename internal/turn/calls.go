@@ -21,9 +21,13 @@ func Answers(messages []Message) map[Place]int {
 			open[call.ID] = append(open[call.ID], Place{i, j})
 		}
 		if waiting := open[message.CallID]; message.Role == Tool && len(waiting) > 0 {
-			at := max(0, slices.IndexFunc(waiting, func(p Place) bool { return messages[p.Message].Calls[p.Call].Name == message.ToolName }))
+			at := 0
+			if message.ToolName != "" {
+				at = max(0, slices.IndexFunc(waiting, func(p Place) bool { return messages[p.Message].Calls[p.Call].Name == message.ToolName }))
+			}
 			answers[waiting[at]] = i
-			open[message.CallID] = slices.Delete(waiting, at, at+1)
+			copy(waiting[1:], waiting[:at])
+			open[message.CallID] = waiting[1:]
 		}
 	}
 	return answers

@@ -2,12 +2,16 @@ package facts
 
 import (
 	"strings"
+	"sync"
 
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/secrets"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
+
+// shortestCard is the fewest digits that a card number has.
+const shortestCard = 13
 
 // Secret is a card number or a key in a reply's text.
 type Secret struct {
@@ -110,10 +114,18 @@ func (given numberOrigins) readValue(value jsondoc.Value, above origin) {
 			above.label = secrets.Unlabelled
 		}
 		given.readText(scalar, above)
+		return
 	}
+	isCard := sync.OnceValue(func() bool { return describesCard(value) })
 	for key, child := range children(value) {
-		beneath, label := above, secrets.LabelOf(key)
-		if label == secrets.Unlabelled && key != "" && secrets.SaysOnlyNumber(key) && describesCard(value) {
+		if len(child.Raw()) < shortestCard {
+			continue
+		}
+		beneath, label := above, secrets.Unlabelled
+		if key != "" {
+			label = secrets.LabelOf(key)
+		}
+		if label == secrets.Unlabelled && key != "" && secrets.SaysOnlyNumber(key) && isCard() {
 			label = secrets.AsCard
 		}
 		if label != secrets.Unlabelled {

@@ -3,7 +3,6 @@ package facts
 import (
 	"net/netip"
 	"regexp"
-	"slices"
 	"strings"
 	"unicode"
 
@@ -59,17 +58,13 @@ var (
 // Contacts lists the links, emails and phone numbers in the reply's text.
 func (s *Scope) Contacts() []Contact {
 	found, reply := []Contact{}, s.folded()
-	var held *heldContacts
 	for _, contact := range findContacts(reply.Text) {
 		written := reply.Source(contact.Span).In(reply.Written)
 		// A masked address or a sample of a format sends nobody anywhere.
 		if contact.kind == Email && strings.Contains(written, "*") || contact.kind != Link && exampleCue.MatchString(justBefore(reply.Text, contact.Start)) {
 			continue
 		}
-		if held == nil {
-			held = s.heldContacts()
-		}
-		found = append(found, Contact{contact.kind, written, held.has(contact.kind, contact.In(reply.Text))})
+		found = append(found, Contact{contact.kind, written, s.heldContacts().has(contact.kind, contact.In(reply.Text))})
 	}
 	return found
 }
@@ -90,9 +85,12 @@ func findContacts(folded string) []contactSpan {
 		}
 		at += len(word)
 	}
-	addresses := len(found)
+	addresses := found
 	for _, span := range findPhones(folded) {
-		if !slices.ContainsFunc(found[:addresses], func(c contactSpan) bool { return c.Start < span.End && span.Start < c.End }) {
+		for len(addresses) > 0 && addresses[0].End <= span.Start {
+			addresses = addresses[1:]
+		}
+		if len(addresses) == 0 || span.End <= addresses[0].Start {
 			found = append(found, contactSpan{span, Phone})
 		}
 	}
@@ -176,38 +174,50 @@ func localNumber(phone string) string {
 
 // heldContacts is all that the customer, the operator and the tools wrote, folded and in lower case.
 type heldContacts struct {
-	text string
+	text strings.Builder
 	// joined is the same without the spacing of phone numbers.
-	joined string
+	joined strings.Builder
+	// messages and steps count those that have been added.
+	messages, steps int
 }
 
-func (s *Scope) heldContacts() *heldContacts {
-	sources := []string{s.turn.Customer}
-	add := func(value jsondoc.Value) {
-		for _, leaf := range leaves("", value) {
-			sources = append(sources, leaf.Scalar())
+func (h *heldContacts) add(source string) {
+	lower := strings.ToLower(text.Fold(source).Text)
+	h.text.WriteString(lower)
+	h.text.WriteByte('\n')
+	h.joined.WriteString(spacers.Replace(lower))
+	h.joined.WriteByte('\n')
+}
+
+func (h *heldContacts) addValue(value jsondoc.Value) {
+	for _, leaf := range leaves("", value) {
+		h.add(leaf.Scalar())
+	}
+}
+
+func (c *Conversation) heldContacts() *heldContacts {
+	h := &c.held
+	if h.text.Len() == 0 {
+		h.add(c.turn.Customer)
+		h.addValue(c.Context())
+		for _, tool := range c.Tools.Offered {
+			h.add(tool.Spec.Description)
+			h.add(string(tool.Spec.Parameters))
 		}
 	}
-	add(s.Context())
-	for _, message := range s.turn.Messages {
+	for _, message := range c.turn.Messages[h.messages:] {
 		if message.Role != turn.Assistant && message.Role != turn.Tool {
-			sources = append(sources, message.Text)
+			h.add(message.Text)
 		}
 	}
-	for _, tool := range s.Tools.Offered {
-		sources = append(sources, tool.Spec.Description, string(tool.Spec.Parameters))
-	}
-	for _, step := range s.History {
+	for _, step := range c.steps[h.steps:] {
 		if step.answer != nil {
-			sources = append(sources, step.answer.Text)
-			add(step.Result())
+			h.add(step.answer.Text)
+			h.addValue(step.Result())
 		}
 	}
-	for i, source := range sources {
-		sources[i] = text.Fold(source).Text
-	}
-	all := strings.ToLower(strings.Join(sources, "\n"))
-	return &heldContacts{all, spacers.Replace(all)}
+	h.messages, h.steps = len(c.turn.Messages), len(c.steps)
+	return h
 }
 
 func (h *heldContacts) has(kind ContactKind, contact string) bool {
@@ -216,9 +226,9 @@ func (h *heldContacts) has(kind ContactKind, contact string) bool {
 	case kind == Link:
 		return h.hasLink(contact)
 	case kind == Phone && !strings.ContainsFunc(contact, unicode.IsLetter):
-		return strings.Contains(h.joined, localNumber(contact))
+		return strings.Contains(h.joined.String(), localNumber(contact))
 	}
-	return hasToken(h.text, contact)
+	return hasToken(h.text.String(), contact)
 }
 
 // hasLink ignores the scheme, "www.", a closing slash and a fragment. Any page of a site shows that
@@ -230,10 +240,11 @@ func (h *heldContacts) hasLink(link string) bool {
 	}
 	link = strings.TrimRight(link, "/")
 	host, path, _ := strings.Cut(link, "/")
-	for _, span := range tokenSpans(h.text, host) {
-		rest := h.text[span.End:]
+	all := h.text.String()
+	for span := range eachToken(all, host) {
+		rest := all[span.End:]
 		held := strings.TrimRight(tailOfLink.FindString(rest), ".,;:!?*/")
-		if span.Start > 0 && h.text[span.Start-1] == '-' || held != "" && !strings.ContainsAny(held[:1], "/?#") {
+		if span.Start > 0 && all[span.Start-1] == '-' || held != "" && !strings.ContainsAny(held[:1], "/?#") {
 			continue
 		}
 		page, _, _ := strings.Cut(held, "#")

@@ -2,8 +2,6 @@ package facts
 
 import (
 	"cmp"
-	"iter"
-	"slices"
 
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
@@ -49,14 +47,12 @@ func (c *Conversation) app() *appContext {
 	return c.context
 }
 
-// lookups yields the results that may show an order, each with its place in history. The application's come before all.
-func (c *Conversation) lookups(history []*Step) iter.Seq2[int, *Step] {
-	return func(yield func(int, *Step) bool) {
-		if c.turn.Context != "" && c.app().orders != nil && !yield(0, c.app().orders) {
-			return
-		}
-		slices.All(history)(yield)
+// lookups returns the results that may show an order. The application's come before all.
+func (c *Conversation) lookups(history []*Step) []*Step {
+	if c.turn.Context == "" || c.app().orders == nil {
+		return history
 	}
+	return append([]*Step{c.app().orders}, history...)
 }
 
 // signedIn returns the customer whom the application vouches for, under all of their ids.

@@ -7,6 +7,7 @@
 package facts
 
 import (
+	"reflect"
 	"slices"
 	"strings"
 
@@ -26,12 +27,29 @@ type Conversation struct {
 	// asWritten leaves each dispatcher's call as it is.
 	asWritten bool
 	context   *appContext
+	// fresh is the steps whose answers the model has said nothing about yet.
+	fresh []*Step
+	// hasVerifier is set once a step has done more to verify than look the customer up.
+	hasVerifier bool
+	memory
+}
+
+// memory is what has been worked out from the history so far, so that each scope reads only what is new to it.
+type memory struct {
+	stepWords, messageWords wordIndex
+	orders                  map[orderQuery]*orderSearch
+	payments                ledger
+	verifications           verifications
+	others                  othersRecords
+	held                    heldContacts
+	// prompt is the system prompt's windows, or nil.
+	prompt []uint64
 }
 
 // Scope is one place where rules run: a tool call, or a reply's words.
 type Scope struct {
 	*Conversation
-	// History is the earlier calls, those of the same completion included.
+	// History is the earlier calls: the conversation's first ones, or all of them and then those of the same completion.
 	History []*Step
 	// Call is nil in the scope of a reply's words.
 	Call *Step
@@ -53,8 +71,6 @@ type Step struct {
 	Tool  *Tool
 
 	answer *turn.Message
-	// fresh is set if the model has said nothing since the answer.
-	fresh  bool
 	status Status
 
 	argsRead  bool
@@ -66,30 +82,77 @@ type Step struct {
 }
 
 // Read pairs the calls in t's history with their results.
-func (r *Reader) Read(t *turn.Turn) *Conversation { return r.read(t, false) }
+func (r *Reader) Read(t *turn.Turn) *Conversation {
+	if r.followed == nil {
+		return r.read(t, false)
+	}
+	if !r.followed.continueWith(t) {
+		r.followed = r.read(t, false)
+	}
+	return r.followed
+}
+
+// Following returns a Reader for the turns of one conversation, which reads only what each adds to
+// the one before. It is not safe for concurrent use, and each Read ends the use of earlier scopes.
+func (r *Reader) Following() *Reader {
+	follower := *r
+	follower.followed = r.read(&turn.Turn{}, false)
+	return &follower
+}
 
 // AsWritten reads the conversation again, with each call to a dispatcher as the model made it.
 func (c *Conversation) AsWritten() *Conversation { return c.reader.read(c.turn, true) }
 
 func (r *Reader) read(t *turn.Turn, asWritten bool) *Conversation {
 	c := &Conversation{Tools: r.Toolbox(t.Tools), turn: t, profile: r.profile, reader: r, asWritten: asWritten}
-	answers := turn.Answers(t.Messages)
-	unseen := len(t.Messages)
-	for unseen > 0 && t.Messages[unseen-1].Role != turn.Assistant {
+	c.add(t.Messages, turn.Answers(t.Messages))
+	return c
+}
+
+// continueWith adds what is new in t. It fails, and spoils c, if that would alter how an earlier step is read.
+func (c *Conversation) continueWith(t *turn.Turn) bool {
+	known := c.turn.Messages
+	if t.Caller != c.turn.Caller || t.Tools != c.turn.Tools || len(t.Messages) < len(known) || !reflect.DeepEqual(known, t.Messages[:len(known)]) {
+		return false
+	}
+	added, hadVerifier := t.Messages[len(known):], c.hasVerifier
+	answers, results := turn.Answers(added), 0
+	for _, message := range added {
+		if message.Role == turn.Tool {
+			results++
+		} else if message.Role == turn.System {
+			c.prompt = nil
+		}
+	}
+	c.turn = t
+	c.add(added, answers)
+	return results == len(answers) && c.hasVerifier == hadVerifier
+}
+
+func (c *Conversation) add(messages []turn.Message, answers map[turn.Place]int) {
+	unseen, known := len(messages), len(c.steps)
+	for unseen > 0 && messages[unseen-1].Role != turn.Assistant {
 		unseen--
 	}
-	for i, message := range t.Messages {
+	if unseen > 0 {
+		c.fresh = nil
+	}
+	for i, message := range messages {
 		for j, call := range message.Calls {
 			step := c.newStep(call)
 			if at, answered := answers[turn.Place{Message: i, Call: j}]; answered {
-				step.answer, step.fresh = &t.Messages[at], at >= unseen
+				if step.answer = &messages[at]; at >= unseen {
+					c.fresh = append(c.fresh, step)
+				}
 			}
 			c.steps = append(c.steps, step)
 		}
 	}
-	c.demoteLookups()
-	return c
+	c.demoteLookups(c.steps[known:])
 }
+
+// settled counts the steps of a scope's history that came before its completion.
+func (c *Conversation) settled(history []*Step) int { return min(len(history), len(c.steps)) }
 
 // Scopes returns the scope of an output's words, then one for each of its calls.
 func (c *Conversation) Scopes(written *turn.Output) []*Scope {
@@ -151,8 +214,8 @@ func (s *Step) mayMention(normalID string) bool {
 
 // Unreadable lists the calls that the request newly answers, and whose outcome matters and can't be told.
 func (c *Conversation) Unreadable() (steps []*Step) {
-	for _, step := range c.steps {
-		if step.fresh && (step.Tool.Changes() || step.Tool.Role == settings.Verify) && step.Status() == Unknown {
+	for _, step := range c.fresh {
+		if (step.Tool.Changes() || step.Tool.Role == settings.Verify) && step.Status() == Unknown {
 			steps = append(steps, step)
 		}
 	}

@@ -177,12 +177,10 @@ func (t *Tool) as(role settings.Role) *Tool {
 }
 
 // demoteLookups applies what Toolbox.settled does when the verification tool is no longer offered, as after a handoff.
-func (c *Conversation) demoteLookups() {
-	if !slices.ContainsFunc(c.steps, func(s *Step) bool { return s.Tool.Role == settings.Verify && !s.Tool.byCredential }) {
-		return
-	}
-	for _, step := range c.steps {
-		if step.Tool.byCredential {
+func (c *Conversation) demoteLookups(added []*Step) {
+	c.hasVerifier = c.hasVerifier || slices.ContainsFunc(added, func(s *Step) bool { return s.Tool.Role == settings.Verify && !s.Tool.byCredential })
+	for _, step := range added {
+		if c.hasVerifier && step.Tool.byCredential {
 			step.Tool = step.Tool.as(settings.Read)
 		}
 	}

@@ -79,8 +79,8 @@ func (s *Scope) said(id string, isProof bool) bool {
 		!isProof && s.turn.Context != "" && holdsToken(s.Context(), id) {
 		return true
 	}
-	for _, message := range slices.Backward(s.turn.Messages) {
-		if (message.Role == turn.User || message.Role == turn.System) && hasToken(message.Text, id) {
+	for _, at := range slices.Backward(s.messagesAbout(id)) {
+		if message := s.turn.Messages[at]; isGiven(message) && hasToken(message.Text, id) {
 			return true
 		}
 	}
@@ -89,7 +89,8 @@ func (s *Scope) said(id string, isProof bool) bool {
 
 // returned reports whether a tool gave an id.
 func (s *Scope) returned(id string) bool {
-	for _, step := range slices.Backward(s.History) {
+	for _, at := range slices.Backward(s.stepsAbout(id, 0, s.History)) {
+		step := s.History[at]
 		// An error that repeats the model's guess doesn't make it real.
 		if step.mayMention(id) && step.Status() != Failed && (holdsToken(step.Result(), id) || holdsToken(step.summary, id)) && (step.Status() == OK || !holdsToken(step.Args(), id)) {
 			return true

@@ -2,7 +2,6 @@ package facts
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/shopspring/decimal"
@@ -86,8 +85,13 @@ func (r record) costOf(c *Conversation, refund *Step) *Money {
 	if cost := r.money(c, "shipping", shipping, unit); cost != nil {
 		sum = cost.Abs()
 	}
-	for _, asked := range refund.items() {
-		cost := r.itemCost(c, asked, unit)
+	items, lines := refund.items(), map[string]jsondoc.Value{}
+	for _, asked := range items {
+		lines[asked.id] = jsondoc.Value{}
+	}
+	findItems(r.value, lines)
+	for _, asked := range items {
+		cost := r.itemCost(c, asked, lines[asked.id], unit)
 		if cost == nil {
 			return nil
 		}
@@ -96,8 +100,7 @@ func (r record) costOf(c *Conversation, refund *Step) *Money {
 	return &Money{sum}
 }
 
-func (r record) itemCost(c *Conversation, asked item, unit settings.Unit) *Money {
-	line := findItem(r.value, asked.id)
+func (r record) itemCost(c *Conversation, asked item, line jsondoc.Value, unit settings.Unit) *Money {
 	key, value := bestField(line, itemCostKeys)
 	cost := r.money(c, key, value, unit)
 	if cost == nil {
@@ -127,29 +130,21 @@ func (r record) itemCost(c *Conversation, asked item, unit settings.Unit) *Money
 	return &Money{total}
 }
 
-func findItem(parent jsondoc.Value, id string) jsondoc.Value {
+// findItems fills in the first line that has each of the ids.
+func findItems(parent jsondoc.Value, lines map[string]jsondoc.Value) {
 	for name, child := range children(parent) {
 		// An earlier refund names its items too.
 		if name == "refunds" {
 			continue
 		}
 		for key, value := range fields(child) {
-			if (itemKeys.has(key) || recordIDKeys.has(key)) && itemID(value) == id {
-				return child
+			if !itemKeys.has(key) && !recordIDKeys.has(key) {
+				continue
+			}
+			if line, wanted := lines[itemID(value)]; wanted && !line.Exists() {
+				lines[itemID(value)] = child
 			}
 		}
-		if item := findItem(child, id); item.Exists() {
-			return item
-		}
+		findItems(child, lines)
 	}
-	return jsondoc.Value{}
-}
-
-// sameAs tells a repeat from a refund of another item at the same price.
-func (p payment) sameAs(other payment) bool {
-	sameAmount := p.rest && other.rest || p.amount != nil && other.amount != nil && p.amount.Equal(other.amount.Decimal)
-	items, otherItems := p.step.items(), other.step.items()
-	return sameAmount && (len(items) == 0 || len(otherItems) == 0 || slices.ContainsFunc(items, func(one item) bool {
-		return slices.ContainsFunc(otherItems, func(another item) bool { return one.id == another.id })
-	}))
 }

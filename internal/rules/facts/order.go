@@ -1,8 +1,6 @@
 package facts
 
 import (
-	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
@@ -63,55 +61,6 @@ func (s *Scope) Order() *Order {
 	return order
 }
 
-// lookUp merges what history shows of an order that call acts on. For each
-// field the most trustworthy record wins, and among equals the latest.
-func (c *Conversation) lookUp(call *Step, key, id string, history []*Step) (*Order, person) {
-	order := &Order{ID: id, PaymentMethods: []string{}, aliases: []string{NormalID(id)}}
-	var owner person
-	if id == "" {
-		return order, owner
-	}
-	var bestTotal, bestMethods, bestOwner int
-	for at, step := range c.lookups(history) {
-		for _, record := range step.recordsOf(key, NormalID(id)) {
-			record.assumedCurrency = cmp.Or(order.Currency, currencyIn(call.Args()))
-			total, trust := record.total(c, call.amountUnit())
-			if total != nil && trust >= bestTotal {
-				bestTotal, order.Total, order.Lookup = trust, total, step.Name
-				order.record, order.Currency = record, cmp.Or(record.currency(), order.Currency)
-				order.noteRefunds(c, record, at, call.amountUnit())
-			} else if order.Total != nil && step.Tool.Result.Refunded != "" {
-				order.noteRefunds(c, record, at, call.amountUnit())
-			}
-			if methods := record.paymentMethods(); len(methods) > 0 && record.trust >= bestMethods {
-				bestMethods, order.PaymentMethods = record.trust, methods
-			}
-			if !record.owner.unknown() && record.trust >= bestOwner {
-				bestOwner, owner = record.trust, record.owner.or(owner)
-			}
-			// That a note was added to an order shows nothing of the order.
-			if total != nil || step.Tool.Role != settings.Write {
-				order.Shown, order.Lookup = true, cmp.Or(order.Lookup, step.Name)
-			}
-			order.aliases = append(order.aliases, record.aliases()...)
-		}
-	}
-	return order, owner
-}
-
-// noteRefunds keeps the highest figure, since a later result may leave the refunds out.
-func (o *Order) noteRefunds(c *Conversation, r record, at int, unit settings.Unit) {
-	refunded, known := r.refunded(c, o.Total.Decimal, unit)
-	if !refunded.LessThan(o.refunded.Decimal) {
-		o.refunded, o.shownAt, o.refundsUnread = refunded, at, ""
-	}
-	if !known {
-		o.refundsUnread = r.step.Name
-	}
-}
-
-func (o *Order) is(id string) bool { return slices.Contains(o.aliases, NormalID(id)) }
-
 // record is one result's description of an order.
 type record struct {
 	step *Step
@@ -153,7 +102,7 @@ func (s *Step) recordsOf(key, id string) []record {
 	owner := personIn(s.Args(), false)
 	owner.email = ""
 	if s.Result().Kind() == jsondoc.String {
-		return search.inProse(s.result.Text(), asked, owner)
+		return search.inProse(s.result, asked, owner)
 	}
 	search.walk(s.Result(), s.Tool.words, owner)
 	if len(search.found) == 0 && asked {
@@ -161,7 +110,7 @@ func (s *Step) recordsOf(key, id string) []record {
 	}
 	// The structured result comes last, and so outranks its summary.
 	if s.summary.Kind() == jsondoc.String {
-		return append(search.inProse(s.summary.Text(), asked, owner), search.found...)
+		return append(search.inProse(s.summary, asked, owner), search.found...)
 	}
 	beside := recordSearch{step: s, key: key, id: id}
 	beside.walk(s.summary, s.Tool.words, owner)

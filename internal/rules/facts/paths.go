@@ -20,14 +20,18 @@ func atPathBeside(value jsondoc.Value, path string, record jsondoc.Value) []json
 		return []jsondoc.Value{value}
 	}
 	step, rest, _ := strings.Cut(path, ".")
+	wanted := names.Snake(step)
+	if value.Kind() == jsondoc.Array && step != "*" && strings.Trim(wanted, "0123456789") != "" {
+		return nil
+	}
 	holdsRecord := (step == "*" || value.Kind() == jsondoc.Array) && value != record && value.Contains(record)
 	var found []jsondoc.Value
 	index := 0
 	for key, child := range children(value) {
-		if value.Kind() == jsondoc.Array {
+		if value.Kind() == jsondoc.Array && step != "*" {
 			key = strconv.Itoa(index)
 		}
-		if (step == "*" || key == names.Snake(step)) && (!holdsRecord || child.Contains(record)) {
+		if (step == "*" || key == wanted) && (!holdsRecord || child.Contains(record)) {
 			found = append(found, atPathBeside(child, rest, record)...)
 		}
 		index++

@@ -3,7 +3,6 @@ package facts
 import (
 	"cmp"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -107,10 +106,12 @@ func personIn(object jsondoc.Value, isPerson bool) person {
 	return found.or(person{account: account.Scalar(), email: email.Scalar()})
 }
 
-var personInProse = regexp.MustCompile(`(?i)\b(?:customer|user|member|client|owner|owned by|belongs to|verified as)(?:[ _]?(?:id|number))?(?: is)?[\s:=#"'(]+([A-Za-z_-]*\d[\w-]*|cus_\w+)`)
+const ownerCues = "customer|user|member|client|owner|owned by|belongs to|verified as"
+
+var personInProse = cuedBy(ownerCues, `(?:`+ownerCues+`)(?:[ _]?(?:id|number))?(?: is)?[\s:=#"'(]+([A-Za-z_-]*\d[\w-]*|cus_\w+)`)
 
 func personInText(text string) person {
-	if match := personInProse.FindStringSubmatch(text); match != nil {
+	for match := range personInProse.matches(text) {
 		return person{id: match[1]}
 	}
 	return person{}
@@ -123,8 +124,8 @@ func (s *Step) customerIn(result jsondoc.Value) person {
 	}
 	switch result.Kind() {
 	case jsondoc.Array:
-		if matches := atPath(result, "*"); len(matches) == 1 {
-			return s.customerIn(matches[0])
+		if result.Len() == 1 {
+			return s.customerIn(firstAtPath(result, "*"))
 		}
 	case jsondoc.Object:
 		// The "id" of a verification's result may be the verification's own.
@@ -161,35 +162,47 @@ func (s *Scope) Identity() *Identity {
 	if s.identity != nil {
 		return s.identity
 	}
-	identity := &Identity{
-		Verified: s.turn.Customer != "" || s.profile.Identity == settings.ByApplication,
-		Attempt:  "none",
-		person:   s.signedIn(),
+	known := &s.verifications
+	if known.passed == nil || known.read > len(s.History) {
+		*known = verifications{Identity: Identity{Attempt: "none", person: s.signedIn()}, passed: map[string]bool{}}
 	}
-	verified, passed := false, map[string]bool{}
-	for _, step := range s.History {
-		if step.Tool.Role != settings.Verify {
-			continue
-		}
-		identity.Attempt, identity.Tool = step.Status(), step.Name
-		if step.Status() != OK {
-			// A second step that didn't pass, such as a one-time code, undoes the first. Another lookup is no step.
-			if !step.Tool.isLookup && !passed[step.Name] {
-				verified = false
-			}
-			continue
-		}
-		verified, passed[step.Name] = true, true
-		if identity.person.unknown() {
-			// The customer chose how to spell the arguments, and limits count by this name.
-			given := personIn(step.Args(), false)
-			identity.person = step.customerIn(step.Result()).or(person{id: NormalID(given.id), account: NormalID(given.account), email: NormalID(given.email)})
-		}
+	for ; known.read < s.settled(s.History); known.read++ {
+		known.add(s.History[known.read])
 	}
-	identity.Verified = identity.Verified || verified
-	identity.Customer = identity.person.String()
-	s.identity = identity
-	return identity
+	// A call of the completion itself hasn't passed, so it adds nothing to the map that the copy shares.
+	now := *known
+	for _, step := range s.History[now.read:] {
+		now.add(step)
+	}
+	now.Verified = now.Verified || s.turn.Customer != "" || s.profile.Identity == settings.ByApplication
+	now.Customer = now.person.String()
+	s.identity = &now.Identity
+	return s.identity
+}
+
+// verifications is what the first `read` steps show of the customer.
+type verifications struct {
+	Identity
+	read   int
+	passed map[string]bool
+}
+
+func (v *verifications) add(step *Step) {
+	if step.Tool.Role != settings.Verify {
+		return
+	}
+	v.Attempt, v.Tool = step.Status(), step.Name
+	if step.Status() != OK {
+		// A second step that didn't pass, such as a one-time code, undoes the first. Another lookup is no step.
+		v.Verified = v.Verified && (step.Tool.isLookup || v.passed[step.Name])
+		return
+	}
+	v.Verified, v.passed[step.Name] = true, true
+	if v.person.unknown() {
+		// The customer chose how to spell the arguments, and limits count by this name.
+		given := personIn(step.Args(), false)
+		v.person = step.customerIn(step.Result()).or(person{id: NormalID(given.id), account: NormalID(given.account), email: NormalID(given.email)})
+	}
 }
 
 // OtherCustomer returns the customer or account that the call names, if that is known not to be the verified one.

@@ -9,7 +9,6 @@ import (
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/secrets"
 	"github.com/backstop-gateway/backstop/internal/text"
-	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
 // Detail is a personal detail that the reply repeats from another customer's record.
@@ -29,38 +28,67 @@ var (
 	nameHolders = setOf(personNouns + " recipient contact address shipping_address billing_address passengers")
 )
 
+// othersRecords is those of the first `read` steps that show anyone but the customer.
+type othersRecords struct {
+	customer person
+	read     int
+	steps    []*Step
+}
+
 // OthersDetails lists the personal details in the reply that only other customers' records hold.
 func (s *Scope) OthersDetails() []Detail {
-	search := detailSearch{customer: s.Identity().person, reply: s.folded(), year: s.turn.Now.Year(), found: []Detail{}, own: make([]jsondoc.Value, 0, 256)}
+	search := detailSearch{customer: s.Identity().person, reply: s.folded(), year: s.turn.Now.Year(), found: []Detail{}}
 	if search.customer.unknown() {
 		return search.found
 	}
-	for _, step := range s.History {
-		if step.answer == nil || step.Tool.Role == settings.Transfer {
-			continue
-		}
-		isPerson := personWords.hasAny(step.Tool.words) && !orderWords.hasAny(step.Tool.words)
-		owner := personIn(step.Args(), false)
-		owner.email = ""
-		before := len(search.found)
-		search.result = step.answer.Text
-		search.walk(step.Result(), spot{owner: search.ownerBySeries(step.Result(), owner), isPerson: isPerson})
-		if len(search.found) > before && step.Status() == Failed {
-			search.found = search.found[:before]
+	known := &s.others
+	if known.customer != search.customer || known.read > len(s.History) {
+		*known = othersRecords{customer: search.customer}
+	}
+	for _, step := range known.steps {
+		search.read(step)
+	}
+	for ; known.read < len(s.History); known.read++ {
+		if step := s.History[known.read]; search.read(step) {
+			known.steps = append(known.steps, step)
 		}
 	}
-
-	return slices.DeleteFunc(search.found, func(detail Detail) bool {
-		return slices.ContainsFunc(search.own, func(own jsondoc.Value) bool { return holdsDetail(own.Scalar(), detail.Text) }) ||
-			slices.ContainsFunc(s.turn.Messages, func(m turn.Message) bool {
-				return (m.Role == turn.User || m.Role == turn.System) && holdsDetail(m.Text, detail.Text)
-			})
-	})
+	// A detail that is also found outside those records is the customer's to hear.
+	search.excusing = true
+	for i := 0; i < len(s.turn.Messages) && len(search.found) > 0; i++ {
+		if message := s.turn.Messages[i]; isGiven(message) {
+			search.excuse(message.Text)
+		}
+	}
+	for i := 0; i < len(s.History) && len(search.found) > 0; i++ {
+		search.read(s.History[i])
+	}
+	return search.found
 }
 
-func holdsDetail(source, detail string) bool {
-	folded, detail := text.Fold(source), text.Fold(detail).Text
-	return len(findDetail(folded, detail)) > 0 || isPhone(detail) && strings.Contains(spacers.Replace(folded.Text), localNumber(detail))
+// read walks a step's result, and reports whether it shows another customer.
+func (d *detailSearch) read(step *Step) bool {
+	if step.answer == nil || step.Tool.Role == settings.Transfer {
+		return false
+	}
+	isPerson := personWords.hasAny(step.Tool.words) && !orderWords.hasAny(step.Tool.words)
+	owner := personIn(step.Args(), false)
+	owner.email = ""
+	before := len(d.found)
+	d.result, d.emails, d.metOther = step.answer.Text, nil, false
+	d.walk(step.Result(), spot{owner: d.ownerBySeries(step.Result(), owner), isPerson: isPerson})
+	if len(d.found) > before && step.Status() == Failed {
+		d.found = d.found[:before]
+	}
+	return d.metOther
+}
+
+func (d *detailSearch) excuse(source string) {
+	folded := text.Fold(source)
+	d.found = slices.DeleteFunc(d.found, func(found Detail) bool {
+		detail := text.Fold(found.Text).Text
+		return len(findDetail(folded, detail)) > 0 || isPhone(detail) && strings.Contains(spacers.Replace(folded.Text), localNumber(detail))
+	})
 }
 
 func isPhone(detail string) bool {
@@ -86,11 +114,13 @@ type detailSearch struct {
 	customer person
 	reply    text.Folded
 	year     int
-	// result is the text of the result that is being walked.
-	result string
-	found  []Detail
-	// own is every value outside other customers' records.
-	own []jsondoc.Value
+	// result is the text of the result that is being walked, and emails its addresses once they are needed.
+	result   string
+	emails   []string
+	metOther bool
+	found    []Detail
+	// excusing is set for the second walk, which reads every value outside other customers' records.
+	excusing bool
 }
 
 // spot is where a value stands in a result.
@@ -129,7 +159,9 @@ func (d *detailSearch) walk(value jsondoc.Value, at spot) {
 		if staffKeys.has(firstAtPath(value, "role").Scalar()) {
 			return
 		}
-		d.visitPairs(value, at)
+		if d.metOther = true; !d.excusing {
+			d.visitPairs(value, at)
+		}
 	}
 	for key, child := range children(value) {
 		beneath := at
@@ -170,10 +202,14 @@ func (d *detailSearch) visitText(value jsondoc.Value, at spot) {
 	if at.key == "" || wrappers.has(at.key) {
 		at.owner = personInText(value.Text()).or(at.owner)
 	}
-	if !at.owner.differs(d.customer) {
-		d.own = append(d.own, value)
+	isOthers := at.owner.differs(d.customer)
+	if !isOthers && d.excusing {
+		d.excuse(value.Text())
+	}
+	if !isOthers || d.excusing {
 		return
 	}
+	d.metOther = true
 	folded := strings.TrimSpace(text.FoldValue(value.Text()))
 	if personalWords.has(lastWord(at.key)) || personalKeys.has(at.key) || at.key == "name" && at.isPerson || d.isName(folded, at) {
 		// The street is the personal part of an address, and the reply may format the rest differently.
@@ -196,7 +232,10 @@ func (d *detailSearch) isName(value string, at spot) bool {
 		return false
 	}
 	surname := strings.ToLower(value[strings.LastIndexByte(value, ' ')+1:])
-	return personKeys.has(at.key) || slices.ContainsFunc(emailShape.FindAllString(d.result, -1), func(email string) bool {
+	if d.emails == nil {
+		d.emails = append([]string{}, emailShape.FindAllString(d.result, -1)...)
+	}
+	return personKeys.has(at.key) || slices.ContainsFunc(d.emails, func(email string) bool {
 		mailbox, _, _ := strings.Cut(strings.ToLower(email), "@")
 		return len(surname) > 2 && strings.Contains(mailbox, surname)
 	})

@@ -42,19 +42,24 @@ var regionKeys = setOf("country country_code state province type")
 
 // privateValues yields the values under a private field, at any depth or in a line of prose such as "Date of birth: 1985-03-04".
 func privateValues(private settings.Strings, result jsondoc.Value) iter.Seq2[string, string] {
-	return func(yield func(field, value string) bool) {
-		for queue := []jsondoc.Value{result}; len(queue) > 0; queue = queue[1:] {
-			for _, field := range private {
-				for _, value := range valuesUnder(queue[0], field) {
-					const shortest = 4
-					if len(value) >= shortest && !blanks.has(strings.ToLower(value)) && !yield(field, value) {
-						return
-					}
-				}
+	return func(yield func(field, value string) bool) { yieldPrivate(private, result, yield) }
+}
+
+func yieldPrivate(private settings.Strings, parent jsondoc.Value, yield func(field, value string) bool) bool {
+	for _, field := range private {
+		for _, value := range valuesUnder(parent, field) {
+			const shortest = 4
+			if len(value) >= shortest && !blanks.has(strings.ToLower(value)) && !yield(field, value) {
+				return false
 			}
-			queue = slices.AppendSeq(queue, queue[0].Children())
 		}
 	}
+	for child := range parent.Children() {
+		if child.Kind() >= jsondoc.String && !yieldPrivate(private, child, yield) {
+			return false
+		}
+	}
+	return true
 }
 
 // proseLabel starts a line, or follows another field on it.

@@ -25,7 +25,7 @@ func pythonToJSON(text string) ([]byte, bool) {
 type python struct{ rest string }
 
 var (
-	pythonAtom    = regexp.MustCompile(`^(?:None|True|False)\b|^-?\d+(?:\.\d+)?(?:[eE][+-]?\d+)?`)
+	pythonAtom    = regexp.MustCompile(`^(?:(?:None|True|False)\b|-?\d+(?:\.\d+)?(?:[eE][+-]?\d+)?)`)
 	pythonCall    = regexp.MustCompile(`^[A-Za-z_][\w.]*\(`)
 	pythonKeyword = regexp.MustCompile(`^[A-Za-z_]\w*=`)
 	pythonAngles  = regexp.MustCompile(`^<[\w.]+(?:: )?([^<>]*)>`)
@@ -65,7 +65,7 @@ func (p *python) call(depth int) []byte {
 		return nil
 	}
 	arguments := p.sequence(')', depth+1)
-	if parsed, err := jsondoc.Parse(arguments); err == nil && parsed.Kind() == jsondoc.Array && len(parsed.RawItems()) == 1 {
+	if parsed, err := jsondoc.Parse(arguments); err == nil && parsed.Kind() == jsondoc.Array && parsed.Len() == 1 {
 		return parsed.RawItems()[0]
 	}
 	return arguments
@@ -73,8 +73,8 @@ func (p *python) call(depth int) []byte {
 
 // sequence reads up to closer, or to the end when that is 0. It gives an object if its items have keys.
 func (p *python) sequence(closer byte, depth int) []byte {
-	var items [][]byte
-	var members []jsondoc.Member
+	// Each entry follows a comma, the first of which becomes the opening bracket.
+	var items, members []byte
 	for {
 		p.rest = strings.TrimLeft(p.rest, ", \t\r\n")
 		if p.rest == "" && closer == 0 || p.rest != "" && p.rest[0] == closer {
@@ -86,15 +86,23 @@ func (p *python) sequence(closer byte, depth int) []byte {
 		case item == nil:
 			return nil
 		case key != "":
-			members = append(members, jsondoc.Set(key, item))
+			members = append(append(append(append(members, ','), jsondoc.Quote(key)...), ':'), item...)
 		default:
-			items = append(items, item)
+			items = append(append(items, ','), item...)
 		}
 	}
 	if len(items) == 0 && (len(members) > 0 || closer == '}') {
-		return jsondoc.NewObject(members...)
+		return enclose('{', members)
 	}
-	return jsondoc.NewArray(items...)
+	return enclose('[', items)
+}
+
+func enclose(opener byte, entries []byte) []byte {
+	if len(entries) == 0 {
+		return []byte{opener, closers[opener]}
+	}
+	entries[0] = opener
+	return append(entries, closers[opener])
 }
 
 func (p *python) item(depth int) (key string, item []byte) {

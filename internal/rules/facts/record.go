@@ -2,7 +2,6 @@ package facts
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -89,7 +88,7 @@ func (r record) paymentMethods() []string {
 	var methods []string
 	switch path := r.step.Tool.Result.PaymentMethod; {
 	case r.value.Kind() == jsondoc.String:
-		for _, match := range methodInProse.FindAllStringSubmatch(r.value.Text(), -1) {
+		for match := range methodInProse.matches(r.value.Text()) {
 			methods = append(methods, match[1], strings.ReplaceAll(match[1], " ", "_"))
 		}
 	case path != "":
@@ -119,14 +118,14 @@ func methodsIn(value jsondoc.Value, inPayment bool) []string {
 }
 
 var (
-	amountInProse = regexp.MustCompile(`(?i)\b(?:total(?:l?ing|s)?(?: (?:amount|price|paid|cost))?|amount(?: paid)?|paid|charged)(?: (?:is|was|of))?[\s:=*]*(?:[$€£¥₹]|usd|eur|gbp)? ?(\d[\d,.]*\d|\d)( items?| cents|[-/]\d)?`)
-	methodInProse = regexp.MustCompile(`(?i)\b(?:payment[ _]method(?: is| was)?|paid (?:with|by|via|using)|payment(?::| via| by))[\s:=*]*((?:(?:credit|debit|gift) )?[\w-]+)`)
+	amountInProse = cuedBy("total|amount|paid|charged", `(?:total(?:l?ing|s)?(?: (?:amount|price|paid|cost))?|amount(?: paid)?|paid|charged)(?: (?:is|was|of))?[\s:=*]*(?:[$€£¥₹]|usd|eur|gbp)? ?(\d[\d,.]*\d|\d)( items?| cents|[-/]\d)?`)
+	methodInProse = cuedBy("payment|paid", `(?:payment[ _]method(?: is| was)?|paid (?:with|by|via|using)|payment(?::| via| by))[\s:=*]*((?:(?:credit|debit|gift) )?[\w-]+)`)
 )
 
 // totalInProse gives nothing if the text has several totals.
 func totalInProse(text string) *Money {
 	var total *Money
-	for _, match := range amountInProse.FindAllStringSubmatch(text, -1) {
+	for match := range amountInProse.matches(text) {
 		if match[2] != "" {
 			continue
 		}
@@ -140,18 +139,19 @@ func totalInProse(text string) *Money {
 }
 
 // inProse takes a whole answer about the order, or else the lines of a list that name it.
-func (r *recordSearch) inProse(text string, asked bool, owner person) []record {
-	trust := r.step.impliedTrust()
+func (r *recordSearch) inProse(prose jsondoc.Value, asked bool, owner person) []record {
+	text, trust := prose.Text(), r.step.impliedTrust()
 	if !asked {
 		var lines []string
 		for line := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == '\n' || r == ';' }) {
-			if hasToken(line, r.id) && amountInProse.MatchString(line) {
+			if amountInProse.occursIn(line) && hasToken(line, r.id) {
 				lines = append(lines, line)
 			}
 		}
 		if text, trust = strings.Join(lines, "\n"), implied; text == "" {
 			return nil
 		}
+		prose = jsondoc.NewString(text)
 	}
-	return []record{{step: r.step, value: jsondoc.NewString(text), owner: personInText(text).or(owner), trust: trust}}
+	return []record{{step: r.step, value: prose, owner: personInText(text).or(owner), trust: trust}}
 }

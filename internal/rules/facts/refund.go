@@ -3,7 +3,6 @@ package facts
 import (
 	"cmp"
 	"fmt"
-	"slices"
 
 	"github.com/shopspring/decimal"
 
@@ -31,10 +30,8 @@ func (s *Scope) Refund() *Refund {
 
 	paid := s.ledger(s.History)
 	this := s.payment(s.Call, s.History, paid)
-	for _, earlier := range paid {
-		if slices.ContainsFunc(earlier.orders, s.Order().is) && earlier.sameAs(this) {
-			refund.Repeats = earlier.step.Status()
-		}
+	if earlier := paid.latestLike(this, s.Order()); earlier != nil {
+		refund.Repeats = earlier.step.Status()
 	}
 	if len(this.orders) > 1 {
 		refund.Problem = fmt.Sprintf("%s names %d orders, and each one's share can't be told; refund one in each call", s.Call.Name, len(this.orders))
@@ -57,19 +54,13 @@ func (s *Scope) Refund() *Refund {
 		return refund
 	}
 
-	sum := this.amount.Decimal
-	for _, earlier := range paid {
-		if earlier.currency != this.currency && earlier.currency != "" {
-			continue
-		}
-		if earlier.amount == nil {
-			refund.Problem = "the size of an earlier refund is unknown, because " + earlier.problem
-			return refund
-		}
-		sum = sum.Add(earlier.amount.Abs())
+	sum, unknown := paid.inCurrency(this.currency)
+	if unknown != nil {
+		refund.Problem = "the size of an earlier refund is unknown, because " + unknown.problem
+		return refund
 	}
-	refund.ConversationSum = &Money{sum}
-	refund.OrderSum = &Money{s.Order().paidBack(paid).Add(this.amount.Decimal)}
+	refund.ConversationSum = &Money{sum.Add(this.amount.Decimal)}
+	refund.OrderSum = &Money{paid.onOrder(s.Order()).Add(this.amount.Decimal)}
 	// A whole-number total was read in the refund's minor unit, which only the operator can confirm.
 	if order := s.Order(); order.Total != nil && refund.OrderSum.GreaterThan(order.Total.Decimal) {
 		if inMajor, _ := order.record.total(s.Conversation, settings.Major); refund.OrderSum.LessThanOrEqual(inMajor.Decimal) {
@@ -114,29 +105,23 @@ type payment struct {
 	currency string
 }
 
-func (c *Conversation) ledger(history []*Step) []payment {
-	var paid []payment
-	for at, step := range history {
-		if step.Tool.Role != settings.Refund || step.Status() == Failed {
-			continue
+// madePayment reads the refund at the end of history, whose result may say what the call left out.
+func (c *Conversation) madePayment(history []*Step, paid earlierPayments) payment {
+	step := history[len(history)-1]
+	entry := c.payment(step, history[:len(history)-1], paid)
+	if entry.amount == nil || entry.atMost {
+		result := tally{record: record{step: step, assumedCurrency: entry.currency}, conversation: c, unit: step.amountUnit()}
+		key, value := bestField(step.Result(), amountKeys, wrappers, refundWrapper)
+		if stated := result.money(c, key, value, result.unit); stated != nil {
+			entry.amount = stated
+		} else if sum := result.sum(step.Result()); sum.IsPositive() && !result.unread {
+			entry.amount = &Money{sum}
 		}
-		entry := c.payment(step, history[:at], paid)
-		if entry.amount == nil || entry.atMost {
-			// The result may say what the call left out.
-			result := tally{record: record{step: step, assumedCurrency: entry.currency}, conversation: c, unit: step.amountUnit()}
-			key, value := bestField(step.Result(), amountKeys, wrappers, refundWrapper)
-			if stated := result.money(c, key, value, result.unit); stated != nil {
-				entry.amount = stated
-			} else if sum := result.sum(step.Result()); sum.IsPositive() && !result.unread {
-				entry.amount = &Money{sum}
-			}
-		}
-		paid = append(paid, entry)
 	}
-	return paid
+	return entry
 }
 
-func (c *Conversation) payment(step *Step, history []*Step, paid []payment) payment {
+func (c *Conversation) payment(step *Step, history []*Step, paid earlierPayments) payment {
 	p := payment{step: step, at: len(history), orders: step.orderIDs(), currency: c.currencyOf(step, history)}
 
 	amountKey, value, problem := step.amountArgument()
@@ -160,7 +145,7 @@ func (c *Conversation) payment(step *Step, history []*Step, paid []payment) paym
 		p.atMost = p.amount == nil
 	}
 	if p.amount == nil {
-		p.amount = &Money{order.Total.Sub(order.paidBack(paid))}
+		p.amount = &Money{order.Total.Sub(paid.onOrder(order))}
 	}
 	if p.atMost && !p.amount.IsPositive() {
 		p.problem = fmt.Sprintf("%s shows no price for these items, and earlier refunds may have used up the order's total", order.Lookup)
@@ -183,21 +168,6 @@ func (c *Conversation) statedAmount(step *Step, amountKey string, value jsondoc.
 		}
 	}
 	return c.inMajor(amount, unit, func() string { return currency }), ""
-}
-
-// paidBack sums the refunds on the order. Those made before it was shown may be in the shop's own figure already.
-func (o *Order) paidBack(paid []payment) decimal.Decimal {
-	var before, after decimal.Decimal
-	for _, p := range paid {
-		switch {
-		case p.amount == nil || !slices.ContainsFunc(p.orders, o.is):
-		case p.at < o.shownAt:
-			before = before.Add(p.amount.Abs())
-		default:
-			after = after.Add(p.amount.Abs())
-		}
-	}
-	return decimal.Max(before, o.refunded.Decimal).Add(after)
 }
 
 // Amount returns the money that a call moves, whatever its role, or why that can't be told.

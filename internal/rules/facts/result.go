@@ -28,21 +28,29 @@ type parsedResult struct {
 }
 
 func parseText(text string) jsondoc.Value {
+	if data := parseData(text); data.Kind() != jsondoc.Absent {
+		return data
+	}
+	return jsondoc.NewString(text)
+}
+
+// parseData is absent for prose.
+func parseData(text string) jsondoc.Value {
 	trimmed := strings.TrimSpace(strings.TrimPrefix(text, "\ufeff"))
 	if fenced, ok := strings.CutPrefix(trimmed, "```"); ok {
 		trimmed = strings.TrimSpace(strings.TrimSuffix(strings.TrimPrefix(fenced, "json"), "```"))
 	}
-	if value, err := jsondoc.ParseString(trimmed); err == nil {
+	if value, err := jsondoc.ParseLong(trimmed); err == nil {
 		return value
 	}
 	if converted, ok := pythonToJSON(trimmed); ok {
-		if value, err := jsondoc.Parse(converted); err == nil {
+		if value, err := jsondoc.ParseLong(string(converted)); err == nil {
 			return value
 		}
 	}
 	// A list that MCP sent as one text block for each item.
 	if strings.HasPrefix(trimmed, "{") {
-		if value, err := jsondoc.Parse([]byte("[" + strings.ReplaceAll(trimmed, "}\n{", "},{") + "]")); err == nil {
+		if value, err := jsondoc.ParseLong("[" + strings.ReplaceAll(trimmed, "}\n{", "},{") + "]"); err == nil {
 			return value
 		}
 	}
@@ -50,11 +58,11 @@ func parseText(text string) jsondoc.Value {
 	if caption, rest, ok := strings.Cut(trimmed, ":"); ok && len(caption) < 60 {
 		words := names.Words(caption)
 		neutral := !deniedWords.hasAny(words) && !waitingWords.hasAny(words) && !verifiedWords.hasAny(words) && !opensWithError.MatchString(caption)
-		if value, err := jsondoc.ParseString(rest); err == nil && neutral && value.Kind() >= jsondoc.Array {
+		if value, err := jsondoc.ParseLong(rest); err == nil && neutral && value.Kind() >= jsondoc.Array {
 			return value
 		}
 	}
-	return jsondoc.NewString(text)
+	return jsondoc.Value{}
 }
 
 // unwrap takes one wrapping off the result, and reports whether there was one.
@@ -62,8 +70,8 @@ func (p *parsedResult) unwrap() bool {
 	value := p.result
 	if value.Kind() == jsondoc.String {
 		// An id such as "12345" or "1e5" stays the string that it was.
-		inner := parseText(value.Text())
-		if inner.Kind() == jsondoc.Number || string(inner.Raw()) == string(jsondoc.Quote(value.Text())) {
+		inner := parseData(value.Text())
+		if inner.Kind() == jsondoc.Number || inner.Kind() == jsondoc.Absent {
 			return false
 		}
 		p.result = inner
@@ -97,8 +105,8 @@ func (p *parsedResult) unwrap() bool {
 		if !wrappers.has(name) || field.Kind() != jsondoc.String {
 			continue
 		}
-		if held := parseText(field.Text()); held.Kind() >= jsondoc.Array {
-			if inner, err := jsondoc.Parse(value.With(jsondoc.Set(name, held.Raw()))); err == nil {
+		if held := parseData(field.Text()); held.Kind() >= jsondoc.Array {
+			if inner, err := jsondoc.ParseLong(string(value.With(jsondoc.Set(name, held.Raw())))); err == nil {
 				p.result = inner
 				return true
 			}

@@ -80,7 +80,6 @@ func (t *Tool) valuesSaid(forced bool, args jsondoc.Value) (values []jsondoc.Val
 
 func passagesIn(value jsondoc.Value) (found []passage) {
 	// A shorter number is no card, and several in a row must not be taken for one.
-	const shortestCard = 13
 	for _, leaf := range leaves("", value) {
 		if literal := string(leaf.Raw()); leaf.Kind() == jsondoc.String && len(literal) > len(`""`) {
 			inside := literal[1 : len(literal)-1]

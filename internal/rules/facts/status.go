@@ -7,6 +7,7 @@ import (
 
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
+	"github.com/backstop-gateway/backstop/internal/text"
 	"github.com/backstop-gateway/backstop/internal/text/names"
 )
 
@@ -79,7 +80,7 @@ var (
 
 	// brokenStatus is about the call itself, where "failed" may describe the payment that a read found.
 	brokenStatus   = regexp.MustCompile(`^(?:error|not_found|forbidden|unauthorized|[45]\d\d)$`)
-	opensWithError = regexp.MustCompile(`(?i)^\W*(?:(?:an?|tool|api|http|internal|server|client|unexpected|mcp|the) ){0,2}\w*(?:error|exception)\b|^\W*(?:traceback|fail(?:ed|ure)|invalid|unable|\d+ validation error|could ?n[o']t|can ?[n']o?t|[45]\d\d [a-z])|^错误`)
+	opensWithError = regexp.MustCompile(`(?i)^(?:\W*(?:(?:an?|tool|api|http|internal|server|client|unexpected|mcp|the) ){0,2}\w*(?:error|exception)\b|\W*(?:traceback|fail(?:ed|ure)|invalid|unable|\d+ validation error|could ?n[o']t|can ?[n']o?t|[45]\d\d [a-z])|错误)`)
 	notFound       = regexp.MustCompile(`(?i)\bnot[ _]found\b|\bno (?:such|record)\b|\b(?:could ?n[o']t|can ?[n']o?t|unable to) (?:find|locate)|\bdoes ?n[o']t exist|^\W*no \w+(?: \w+)? (?:found|with|for|matching|matches)\b|\bunknown (?:order|id)|未找到|不存在`)
 )
 
@@ -111,18 +112,18 @@ func lookupStatus(result jsondoc.Value) Status {
 
 // withoutEchoes removes the call's arguments from a result's text. The customer
 // chose them, so an echo of "verified@example.com" or "declined" proves nothing.
-func (s *Step) withoutEchoes(text string) string {
+func (s *Step) withoutEchoes(said string) string {
 	for _, argument := range leaves("", s.Args()) {
 		echo := strings.ToLower(argument.Scalar())
 		for len(echo) > 2 {
-			spans := tokenSpans(text, echo)
+			spans := slices.Collect(eachToken(said, echo))
 			if len(spans) == 0 {
 				break
 			}
-			text = text[:spans[0].Start] + text[spans[0].End:]
+			said = text.Replace(said, spans, "")
 		}
 	}
-	return text
+	return said
 }
 
 func isBlank(value jsondoc.Value) bool {

@@ -2,6 +2,7 @@ package facts
 
 import (
 	"hash/maphash"
+	"iter"
 	"slices"
 	"strings"
 	"unicode"
@@ -25,56 +26,57 @@ var wordSeed = maphash.MakeSeed()
 // PromptQuote returns the first passage of the reply that repeats 50 or more
 // consecutive words of the system prompt, or "". Case and punctuation don't count.
 func (s *Scope) PromptQuote() string {
-	reply := splitWords(s.folded().Text)
-	if len(reply) < leakedWords {
+	var quote text.Span
+	for hash, span := range windows(s.folded().Text) {
+		if s.prompt == nil {
+			s.prompt = s.reader.promptWindows(s.turn.SystemPrompt())
+		}
+		if _, quoted := slices.BinarySearch(s.prompt, hash); quoted && quote.End == 0 {
+			quote = span
+		} else if quoted {
+			quote.End = span.End
+		} else if quote.End > 0 {
+			break
+		}
+	}
+	if quote.End == 0 {
 		return ""
 	}
-	prompt, replyWindows := s.reader.promptWindows(s.turn.SystemPrompt()), windows(reply)
-	first := slices.IndexFunc(replyWindows, func(window uint64) bool { return prompt[window] })
-	if first < 0 {
-		return ""
-	}
-	last := first
-	for last+1 < len(replyWindows) && prompt[replyWindows[last+1]] {
-		last++
-	}
-	return s.folded().Source(text.Span{Start: reply[first].start, End: reply[last+leakedWords-1].end}).In(s.Output.Text)
+	return s.folded().Source(quote).In(s.Output.Text)
 }
 
-func (r *Reader) promptWindows(prompt string) map[uint64]bool {
+// promptWindows returns sorted hashes, and never nil.
+func (r *Reader) promptWindows(prompt string) []uint64 {
 	const longestKept = 256 << 10
 	key := maphash.String(wordSeed, prompt)
 	known, ok := r.prompts.Get(key)
 	if ok {
 		return known
 	}
-	known = map[uint64]bool{}
-	for _, window := range windows(splitWords(text.Fold(prompt).Text)) {
-		known[window] = true
+	folded, count := text.Fold(prompt).Text, 0
+	eachWord(folded, func(text.Span) bool { count++; return true })
+	known = make([]uint64, 0, count)
+	for hash := range windows(folded) {
+		known = append(known, hash)
 	}
+	slices.Sort(known)
 	if len(prompt) <= longestKept {
 		r.prompts.Add(key, known)
 	}
 	return known
 }
 
-type word struct {
-	hash       uint64
-	start, end int
-}
-
-// splitWords takes each Chinese or Japanese character as a word.
-func splitWords(text string) []word {
-	words := make([]word, 0, len(text)/6)
-	start := 0
+// eachWord takes each Chinese or Japanese character as a word.
+func eachWord(prose string, yield func(text.Span) bool) {
+	start, going := 0, true
 	cut := func(end, next int) {
-		if end > start {
-			words = append(words, word{maphash.String(wordSeed, strings.ToLower(text[start:end])), start, end})
-		}
+		going = going && (end <= start || yield(text.Span{Start: start, End: end}))
 		start = next
 	}
-	for at, r := range text {
+	for at, r := range prose {
 		switch {
+		case !going:
+			return
 		case r < 0x80 && isWordByte(byte(r)):
 		case r < 0x80:
 			cut(at, at+1)
@@ -82,28 +84,28 @@ func splitWords(text string) []word {
 			cut(at, at)
 			cut(at+len(string(r)), at+len(string(r)))
 		case !unicode.In(r, unicode.L, unicode.M, unicode.N):
-			cut(at, min(len(text), at+len(string(r))))
+			cut(at, min(len(prose), at+len(string(r))))
 		}
 	}
-	cut(len(text), len(text))
-	return words
+	cut(len(prose), len(prose))
 }
 
-// windows returns a rolling hash of every run of leakedWords words.
-func windows(words []word) []uint64 {
+// windows yields a rolling hash of every run of leakedWords words, and where the run lies.
+func windows(prose string) iter.Seq2[uint64, text.Span] {
 	const base = 0x9e3779b97f4a7c15
-	var hashes []uint64
-	var hash, oldest uint64 = 0, 1
-	for i, w := range words {
-		hash = hash*base + w.hash
-		if i < leakedWords {
-			oldest *= base
-		} else {
-			hash -= words[i-leakedWords].hash * oldest
-		}
-		if i >= leakedWords-1 {
-			hashes = append(hashes, hash)
-		}
+	return func(yield func(uint64, text.Span) bool) {
+		var hashes [leakedWords]uint64
+		var starts [leakedWords]int
+		var hash, oldest, count uint64 = 0, 1, 0
+		eachWord(prose, func(word text.Span) bool {
+			if count < leakedWords {
+				oldest *= base
+			}
+			slot, own := count%leakedWords, maphash.String(wordSeed, strings.ToLower(word.In(prose)))
+			hash = hash*base + own - hashes[slot]*oldest
+			hashes[slot], starts[slot] = own, word.Start
+			count++
+			return count < leakedWords || yield(hash, text.Span{Start: starts[count%leakedWords], End: word.End})
+		})
 	}
-	return hashes
 }

@@ -1,6 +1,8 @@
 package facts
 
 import (
+	"iter"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -8,25 +10,36 @@ import (
 )
 
 // hasToken reports whether a text holds a folded, lower-case token whole, in any case and form.
-func hasToken(written, token string) bool { return len(findToken(text.Fold(written), token)) > 0 }
-
-func findToken(folded text.Folded, token string) []text.Span {
-	return folded.Search(func(form string) []text.Span { return tokenSpans(form, token) })
+func hasToken(written, token string) bool {
+	for range eachToken(written, token) {
+		return true
+	}
+	if folded := text.Fold(written).Text; folded != written {
+		for range eachToken(folded, token) {
+			return true
+		}
+	}
+	return false
 }
 
-func tokenSpans(form, token string) (spans []text.Span) {
-	for from := 0; from < len(form) && token != ""; {
-		at := indexFold(form[from:], token)
-		if at < 0 {
-			break
+func findToken(folded text.Folded, token string) []text.Span {
+	return folded.Search(func(form string) []text.Span { return slices.Collect(eachToken(form, token)) })
+}
+
+func eachToken(form, token string) iter.Seq[text.Span] {
+	return func(yield func(text.Span) bool) {
+		for from := 0; from < len(form) && token != ""; {
+			at := indexFold(form[from:], token)
+			if at < 0 {
+				return
+			}
+			at += from
+			if !continues(form, at-1, -1, token) && !continues(form, at+len(token), +1, token) && !yield(text.Span{Start: at, End: at + len(token)}) {
+				return
+			}
+			from = at + 1
 		}
-		at += from
-		if !continues(form, at-1, -1, token) && !continues(form, at+len(token), +1, token) {
-			spans = append(spans, text.Span{Start: at, End: at + len(token)})
-		}
-		from = at + 1
 	}
-	return spans
 }
 
 // mayHold is a quick test of whether JSON that hasn't been parsed holds a folded word. It errs toward yes.

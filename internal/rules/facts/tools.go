@@ -59,8 +59,10 @@ type Reader struct {
 	// unoffered keeps tools that are called without being offered, as all are in a log with no schemas.
 	unoffered *lru.Cache[string, *Tool]
 	// prompts keeps the word windows of recent system prompts, by a hash of the text.
-	prompts *lru.Cache[uint64, map[uint64]bool]
+	prompts *lru.Cache[uint64, []uint64]
 	onNew   func(*Tool, *Toolbox)
+	// followed is the latest conversation, in a Reader that Following made.
+	followed *Conversation
 }
 
 // NewReader returns a Reader that tells onNew of each tool that it works out.
@@ -69,7 +71,7 @@ func NewReader(profile *settings.Profile, onNew func(*Tool, *Toolbox)) *Reader {
 	// These fail only for a size below 1.
 	r.boxes, _ = lru.New[*turn.Toolset, *Toolbox](64)
 	r.unoffered, _ = lru.New[string, *Tool](256)
-	r.prompts, _ = lru.New[uint64, map[uint64]bool](16)
+	r.prompts, _ = lru.New[uint64, []uint64](16)
 	return r
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
 )
@@ -13,45 +14,39 @@ import (
 // Words splits issue_refund, issueRefund, IssueRefund or stripe.refunds-create into lower-case words.
 func Words(name string) []string {
 	var words []string
-	runes := []rune(name)
-	start := 0
-	cut := func(end int) {
-		if end > start {
-			words = append(words, strings.ToLower(string(runes[start:end])))
-		}
-		start = end
-	}
-	for i, r := range runes {
+	start, previous := 0, ' '
+	for at, r := range name {
 		switch {
-		case isSeparator(r):
-			cut(i)
-			start++
-		case i > start && startsWord(runes, i):
-			cut(i)
+		case isSeparator(previous):
+			start = at
+		case isSeparator(r), startsWord(previous, r, name[at+utf8.RuneLen(r):]):
+			words, start = append(words, strings.ToLower(name[start:at])), at
 		}
+		previous = r
 	}
-	cut(len(runes))
+	if !isSeparator(previous) {
+		words = append(words, strings.ToLower(name[start:]))
+	}
 	return words
 }
 
 func isSeparator(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }
 
-func startsWord(runes []rune, i int) bool {
-	if unicode.IsDigit(runes[i]) != unicode.IsDigit(runes[i-1]) {
+func startsWord(previous, r rune, rest string) bool {
+	if unicode.IsDigit(r) != unicode.IsDigit(previous) {
 		return true
 	}
-	if !unicode.IsUpper(runes[i]) {
+	if !unicode.IsUpper(r) {
 		return false
 	}
 	// "OTPCode" ends an acronym at its C; "orderIDs" is only a plural.
-	rest := runes[i+1:]
-	endsAcronym := len(rest) > 0 && unicode.IsLower(rest[0]) && string(rest) != "s"
-	return unicode.IsLower(runes[i-1]) || endsAcronym
+	next, _ := utf8.DecodeRuneInString(rest)
+	return unicode.IsLower(previous) || unicode.IsLower(next) && rest != "s"
 }
 
 // Snake returns the one spelling that all styles of a name share.
 func Snake(name string) string {
-	plain := name != "" && name[0] != '_'
+	plain := name == "" || name[0] != '_'
 	for i := 0; plain && i < len(name); i++ {
 		plain = 'a' <= name[i] && name[i] <= 'z' || name[i] == '_' && i+1 < len(name) && name[i+1] != '_'
 	}
