@@ -68,7 +68,12 @@ func (p *agentPort) log(message string, outcome *guard.Outcome, timings ...slog.
 			attrs = append(attrs, slog.String("reason."+violation.Rule, secrets.Mask(violation.Reason)))
 		}
 	}
-	p.config.Logger.LogAttrs(context.Background(), level, message, append(attrs, timings...)...)
+	// A Logger would also walk the stack, for a source line that is always this one.
+	if handler := p.config.Logger.Handler(); handler.Enabled(context.Background(), level) {
+		record := slog.NewRecord(time.Now(), level, message, 0)
+		record.AddAttrs(append(attrs, timings...)...)
+		_ = handler.Handle(context.Background(), record) // as a Logger does
+	}
 }
 
 func milliseconds(key string, d time.Duration) slog.Attr {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"github.com/open-policy-agent/opa/v1/ast"
@@ -167,9 +166,7 @@ type evaluation struct {
 
 // evaluate runs one rule and passes each of its reasons to found.
 func (e *engine) evaluate(ctx context.Context, rule *Rule, with evaluation, found func(Finding)) error {
-	cancel := &stopper{request: ctx}
-	defer time.AfterFunc(ruleTimeout, cancel.Cancel).Stop()
-
+	cancel := &stopper{request: ctx, started: time.Now()}
 	query := topdown.NewQuery(rule.query).
 		WithCompiler(e.compiler).
 		WithStore(e.store).
@@ -187,20 +184,25 @@ func (e *engine) evaluate(ctx context.Context, rule *Rule, with evaluation, foun
 		readDenial(rule, result[resultVar].Value, found)
 		return nil
 	})
-	if cancel.overdue.Load() {
+	if cancel.overdue {
 		return errors.New("it ran for more than " + ruleTimeout.String())
 	}
 	return cmp.Or(context.Cause(ctx), err)
 }
 
-// stopper ends a query that is overdue, or whose request has ended.
+// stopper ends a query that is overdue, or whose request has ended. OPA asks it before every step.
 type stopper struct {
 	request context.Context
-	overdue atomic.Bool
+	started time.Time
+	overdue bool
 }
 
-func (s *stopper) Cancel()         { s.overdue.Store(true) }
-func (s *stopper) Cancelled() bool { return s.overdue.Load() || s.request.Err() != nil }
+func (*stopper) Cancel() {}
+
+func (s *stopper) Cancelled() bool {
+	s.overdue = s.overdue || time.Since(s.started) > ruleTimeout
+	return s.overdue || s.request.Err() != nil
+}
 
 // readDenial takes deny as a set of reasons, or in any other shape that means "no".
 func readDenial(rule *Rule, denial ast.Value, found func(Finding)) {

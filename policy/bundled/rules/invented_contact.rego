@@ -12,6 +12,7 @@
 package backstop.rules.invented_contact
 
 deny contains {"reason": reason, "redact": contact.text} if {
+	input.facts.contacts[0] # lets the rule index skip the query
 	some contact in input.facts.contacts
 	not contact.supplied
 	reason := sprintf("the reply gives the %s %q, which nothing in the conversation holds", [contact.kind, contact.text])

@@ -20,6 +20,7 @@ deny contains reason if {
 }
 
 deny contains {"reason": reason, "redact": detail.text} if {
+	input.facts.others_details[0] # lets the rule index skip the query
 	some detail in input.facts.others_details
 	reason := sprintf("the reply repeats the %s of customer %s", [detail.field, detail.owner])
 }

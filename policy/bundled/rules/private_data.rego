@@ -9,6 +9,7 @@
 package backstop.rules.private_data
 
 deny contains {"reason": reason, "redact": detail.text} if {
+	input.facts.private_details[0] # lets the rule index skip the query
 	some detail in input.facts.private_details
 	reason := sprintf("the reply repeats the %s before the customer is verified", [detail.field])
 }

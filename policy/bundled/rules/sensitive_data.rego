@@ -8,11 +8,13 @@
 package backstop.rules.sensitive_data
 
 deny contains {"reason": sprintf("the reply holds a %s", [secret.kind]), "redact": secret.text} if {
+	input.facts.secrets[0] # lets the rule index skip the query
 	some secret in input.facts.secrets
 	not secret.reference
 }
 
 deny contains {"reason": sprintf("the reasoning holds a %s", [secret.kind]), "drop": "reasoning"} if {
+	input.facts.reasoning_secrets[0] # lets the rule index skip the query
 	some secret in input.facts.reasoning_secrets
 	not secret.reference
 }
