@@ -23,7 +23,7 @@ type options struct {
 func main() {
 	var o options
 	flag.StringVar(&o.tools, "tools", "", "the folder that holds the built backstop and the peers")
-	proxies := flag.String("proxies", "nginx,backstop,portkey,litellm", "which to measure")
+	proxies := flag.String("proxies", "nginx,backstop,portkey,litellm", "which to measure; backstop-NAME is another build in the tools folder")
 	flag.IntVar(&o.rounds, "rounds", 15, "how many turns of one second each proxy gets, for each measurement")
 	flag.IntVar(&o.streams, "streams", 5000, "slow streams to hold open in Backstop at once, or 0")
 	flag.Parse()

@@ -59,10 +59,10 @@ func startProxy(name, tools, upstream string) (*proxy, error) {
 
 func (p *proxy) command(name, tools, upstream string) ([]string, error) {
 	host, port, _ := strings.Cut(p.address, ":")
-	switch name {
+	switch kind, _, _ := strings.Cut(name, "-"); kind {
 	case "backstop":
 		return []string{
-			filepath.Join(tools, "backstop"), "serve", "--upstream", "http://" + upstream + "/v1", "--judge", "off",
+			filepath.Join(tools, name), "serve", "--upstream", "http://" + upstream + "/v1", "--judge", "off",
 			"--listen", p.address, "--admin-listen", "127.0.0.1:0", "--data", p.dir,
 		}, nil
 	case "nginx":
