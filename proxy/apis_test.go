@@ -159,8 +159,6 @@ func TestSignedThinkingNeverMeetsAnEditedPrompt(t *testing.T) {
 	g := gt.Start(t, gt.Raw(200, "application/json", messageOf(refund)), injectLessons, repairs(1))
 	thinking := messagesRequest(unverified, nil, `"thinking":{"type":"adaptive"}`)
 	gt.Do(t, http.MethodPost, g.URL+"/v1/messages", thinking)
-	require.Len(t, g.Received(), 1, "no repair")
-	assert.Contains(t, g.Log(), "would break this conversation's signed thinking")
 
 	g.SetModel(gt.Raw(200, "application/json", thoughtful))
 	assert.Equal(t, thoughtful, gt.Do(t, http.MethodPost, g.URL+"/v1/messages", thinking).Body)

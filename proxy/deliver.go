@@ -54,7 +54,7 @@ func (e *enforcement) replacement(a *answer, reply wire.Reply) []byte {
 		usage = wire.AddUsage(a.completion.Content().Usage, nil)
 	}
 	if e.early.begun() {
-		return e.early.end(reply.Outputs[0], usage)
+		return e.early.end(reply, usage)
 	}
 	reply.Token = e.session.Token()
 	return a.completion.Replacement(reply, usage)

@@ -142,7 +142,9 @@ func (e *earlyStream) released() string {
 }
 
 // end closes the stream with a decision's reply, which begins with the text that was released.
-func (e *earlyStream) end(reply turn.Output, usage []byte) []byte {
-	reply.Text = strings.TrimPrefix(reply.Text, e.released())
+func (e *earlyStream) end(reply wire.Reply, usage []byte) []byte {
+	rest := reply.Outputs[0]
+	rest.Text = strings.TrimPrefix(rest.Text, e.released())
+	reply.Outputs = []turn.Output{rest}
 	return e.relay.End(reply, usage)
 }

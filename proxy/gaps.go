@@ -14,6 +14,9 @@ import (
 // allow refuses the first gap that the operator hasn't allowed, and notes the others.
 func (in *inbound) allow(status int, what string, gaps ...wire.Gap) error {
 	for _, gap := range gaps {
+		if !gap.OpenAt(in.upstream.base.Hostname()) {
+			continue
+		}
 		if !slices.Contains(in.config.AllowUnchecked, string(gap.Feature)) {
 			return failure(status, "cannot_be_checked", "%s is refused: %s. To let it through unchecked, set --allow-unchecked %s", what, gap.Why, gap.Feature)
 		}

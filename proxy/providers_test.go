@@ -132,14 +132,29 @@ func TestAnInstructedAnswerLosesItsThinkingAndNothingElse(t *testing.T) {
 
 func TestARedactedAnswerThatWasCutOffStillSaysSo(t *testing.T) {
 	t.Parallel()
-	g := gt.Start(t, nil, gt.Files("policy.yaml", "rules: {sensitive_data: {action: redact}}"))
-	bothWays(t, func(t *testing.T, stream string) {
-		g.SetModel(chatAnswer(stream, `"content":"It is `+card+` and"`, "length"))
-		assert.Regexp(t, `(?s)\[redacted\].*"finish_reason":"length"`, g.Chat(gt.Body(greeting, stream)).Body)
-		_, model := messageWith(stream, "max_tokens", messagesBlocks(gt.Text("It is "+card+" and"))...)
-		g.SetModel(model)
-		assert.Regexp(t, `(?s)\[redacted\].*"stop_reason":"max_tokens"`, gt.Do(t, http.MethodPost, g.URL+"/v1/messages", messagesRequest(greeting, nil, stream)).Body)
-	})
+	cutOff := strings.NewReplacer(`"finish_reason":"stop"`, `"finish_reason":"length"`, `"end_turn"`, `"max_tokens"`, "response.completed", "response.incomplete",
+		`"status":"completed"`, `"status":"incomplete","incomplete_details":{"reason":"max_output_tokens"}`)
+	const saysSo = `(?s)"length"|"max_tokens"|"status":"incomplete".*"max_output_tokens"`
+	for _, early := range []bool{false, true} {
+		for action, says := range map[string]bool{"redact": true, "block": false} {
+			g := gt.Start(t, nil, gt.Files("policy.yaml", "rules: {sensitive_data: {action: "+action+"}}"),
+				gt.With(func(c *proxy.Config) { c.StreamSentences, c.MemoryTTL = early, time.Hour }))
+			everyWay(t, func(t *testing.T, w way) {
+				write, contentType := w.plain, "application/json"
+				if w.streamed {
+					write, contentType = w.stream, "text/event-stream"
+				}
+				whole := write(gt.Text("Let me look. It is " + card + " and"))
+				for body, want := range map[string]bool{whole: false, cutOff.Replace(whole): says} {
+					g.SetModel(gt.Raw(200, contentType, body))
+					got := w.post(t, g, greeting).Body
+					assert.NotContains(t, got, card)
+					assert.Equal(t, want, regexp.MustCompile(saysSo).MatchString(got), got)
+					assert.Equal(t, want && strings.Contains(body, "response.incomplete"), strings.Contains(got, "event: response.incomplete"))
+				}
+			})
+		}
+	}
 }
 
 func TestCompactionMakesHistoryUnknownUnlessItIsRemembered(t *testing.T) {
@@ -203,39 +218,6 @@ func TestToolsThatGroqRanAreRead(t *testing.T) {
 	})
 }
 
-func TestACallQuotedInAnErrorNeverReachesTheClient(t *testing.T) {
-	t.Parallel()
-	g := gt.Start(t, nil)
-	request := dialects["chat"].request(unverified, []string{"issue_refund"}, streamed)
-	for _, quote := range []string{
-		`<function=issue_refund>{"order_id":"A1"}</function>`, `{"name":"issue_refund","arguments":{"order_id":"A1"}}`,
-		`{'arguments': '{"order_id":"A1"}', 'name': 'pay'}`, `{"name":"pay","input":{"order_id":"A1"}}`,
-		`'pay{"order_id":"A1"}'`, `pay(order_id="A1")`, `issue_refund with {"order_id":"A1"}`,
-	} {
-		failure := `"error":{"code":"bad_call","message":` + gt.JSON("Could not parse "+quote) + `}`
-		for _, model := range []http.Handler{
-			gt.Raw(400, "application/json", "{"+failure+"}"),
-			gt.Raw(500, "text/plain", "Could not parse "+quote),
-			gt.Raw(200, "application/json", `{"choices":[{"message":{"content":"Hi"}}],`+failure+"}"),
-			gt.Raw(200, "text/event-stream", gt.Chunk(failure)),
-			gt.Raw(200, "text/event-stream", gt.Stream(gt.Text("Hi"))[:len(gt.Stream(gt.Text("Hi")))-len(gt.Done)]+gt.Chunk(failure)+gt.Done),
-		} {
-			g.SetModel(model)
-			body := g.Chat(request).Body
-			assert.Contains(t, body, "Could not parse", quote)
-			assert.NotRegexp(t, "A1|issue_refund", body)
-		}
-	}
-	for _, message := range []string{
-		`Invalid schema for function 'issue_refund': 'amount' is not of type 'object'.`,
-		`Error code: 400 - {'error': {'message': 'Too many tokens (9000)', 'code': 'context_length_exceeded'}}`,
-	} {
-		body := `{ "error": {"message": ` + gt.JSON(message) + `} }`
-		g.SetModel(gt.Raw(400, "application/json", body))
-		assert.Equal(t, body, g.Chat(request).Body)
-	}
-}
-
 func TestAnErrorThatCannotBeInflatedKeepsItsStatusAndRetryAfter(t *testing.T) {
 	t.Parallel()
 	g := gt.Start(t, nil)
@@ -247,20 +229,5 @@ func TestAnErrorThatCannotBeInflatedKeepsItsStatusAndRetryAfter(t *testing.T) {
 			assert.Equal(t, []string{"7", "", ""}, []string{response.Header.Get("Retry-After"), response.Header.Get("X-Should-Retry"), response.Header.Get("Content-Encoding")})
 			assert.NotContains(t, response.Body, "unread words")
 		}
-	}
-}
-
-func TestToolsThatAConfigurationUpdateOffersAreRead(t *testing.T) {
-	t.Parallel()
-	g := gt.Start(t, gt.Raw(200, "application/json", responseOf("resp_1", gt.Text("Hi"))))
-	for update, status := range map[string]int{
-		`{"add":[{"definition":{"type":"function","name":"f"}},{"reference":{"type":"mcp"}}]}`: http.StatusOK,
-		`{"remove":[{"type":"code_interpreter"}]}`:                                             http.StatusOK,
-		`{"add":[{"definition":{"type":"mcp"}}]}`:                                              http.StatusBadRequest,
-		`{"replace":[{"reference":{"type":"code_interpreter"}}]}`:                              http.StatusBadRequest,
-	} {
-		response := gt.Do(t, http.MethodPost, g.URL+"/v1/responses", `{"input":[{"type":"configuration_update","tools":`+update+`}]}`)
-		assert.Equal(t, status, response.Status, update)
-		assert.Equal(t, status != http.StatusOK, strings.Contains(response.Body, "--allow-unchecked hosted_tools"), update)
 	}
 }

@@ -56,14 +56,13 @@ func (e *enforcement) attemptAgain(last *answer) *answer {
 func (e *enforcement) askAgain(ctx context.Context, last *answer) *answer {
 	var body []byte
 	// The operator's own words belong in the system prompt, and what quotes the conversation does not.
-	if correction, quotes := correctionOf(&e.run.Outcome); quotes {
-		body = e.request.Corrected(e.lessons(), correction)
-	} else {
+	correction, quotes := correctionOf(&e.run.Outcome)
+	if !quotes {
 		body = e.request.Instructed(turn.JoinText(e.lessons(), correction.Note))
 	}
+	// Signed thinking also rules out the system prompt.
 	if body == nil {
-		e.config.Logger.Warn("the model isn't asked again, since that would break this conversation's signed thinking", "id", e.id)
-		return nil
+		body = e.request.Corrected(e.lessons(), correction)
 	}
 	next, err := e.ask(ctx, e.outward.withBody(body))
 	if err != nil || !isFreshAnswer(next) {

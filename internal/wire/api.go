@@ -35,13 +35,16 @@ func (a *API) ReadRequest(body []byte) (Request, error) {
 		return nil, err
 	}
 	request, list := a.Request(root)
+	summary := request.Summary()
 	if list.Exists() {
 		known, err := a.tools.recall(list.Raw())
 		if err != nil {
 			return nil, err
 		}
-		summary := request.Summary()
 		summary.Prompt.Tools, summary.Gaps = known.tools, append(summary.Gaps, known.gaps...)
+	}
+	if len(summary.AddedTools) > 0 {
+		summary.Prompt.Tools = withAdded(summary.Prompt.Tools, summary.AddedTools)
 	}
 	if err := root.Err(); err != nil {
 		return nil, err

@@ -201,7 +201,7 @@ func requireRelayEndsCleanly(t *testing.T, a adapter, body []byte) {
 	if err != nil || want.Text == "" {
 		return
 	}
-	sent = append(sent, relay.End(turn.Output{Text: "Sorry."}, nil)...)
+	sent = append(sent, relay.End(wire.Reply{Outputs: []turn.Output{{Text: "Sorry."}}}, nil)...)
 	completion, err := a.read(t, true, sent)
 	require.NoError(t, err, "%s", sent)
 	outputs := completion.Content().Outputs

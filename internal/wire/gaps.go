@@ -21,18 +21,21 @@ var Features = []Feature{Background, Batches, Conversations, HostedTools, Stored
 type Gap struct {
 	Feature Feature
 	// Why never quotes a model's output.
-	Why string
+	Why      string
+	approval approval
 }
 
 // Gaps collects the first use of each Feature.
 type Gaps []Gap
 
 // Add notes a use.
-func (g *Gaps) Add(feature Feature, why string) {
+func (g *Gaps) Add(feature Feature, why string) { g.add(Gap{Feature: feature, Why: why}) }
+
+func (g *Gaps) add(use Gap) {
 	for _, gap := range *g {
-		if gap.Feature == feature {
+		if gap.Feature == use.Feature && gap.approval == use.approval {
 			return
 		}
 	}
-	*g = append(*g, Gap{feature, why})
+	*g = append(*g, use)
 }

@@ -68,10 +68,7 @@ func NoteHostedTool(tool jsondoc.Value, gaps *Gaps) {
 	// These only read.
 	case strings.Contains(kind, "search"), kind == "clock", kind == "video_read":
 	case kind == "mcp":
-		// Left out, it means "always" at OpenAI and "never" at xAI.
-		if tool.Get("require_approval").Scalar() != "always" {
-			gaps.Add(HostedTools, `an MCP server's tools would run before they are checked; set its require_approval to "always"`)
-		}
+		noteMCPServer(tool.Get("require_approval"), gaps)
 	default:
 		gaps.Add(HostedTools, fmt.Sprintf("the %.40q tool would act before it is checked", kind))
 	}

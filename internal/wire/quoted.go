@@ -2,7 +2,7 @@ package wire
 
 import (
 	"bytes"
-	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
@@ -11,16 +11,7 @@ import (
 
 const callWithheld = "[Backstop: a quoted tool call was withheld]"
 
-var (
-	// A call shows as a chat template's markup, as labelled arguments, or as a name with arguments attached.
-	quotedCall = regexp.MustCompile(`<function=|<tool_call>|<invoke\s|\[TOOL_CALLS\]` +
-		`|\b(?:arguments|args|parameters)\W{1,6}\{` +
-		`|["']name\\*["']\s*:[^{}]*["']input\\*["']\s*:` +
-		`|\b[a-z][\w-]*(?:\(\w+=|\(?\{\s*\\*["'])`)
-	argumentsFollow = regexp.MustCompile(`^\W(?:[^{.]{0,24}\{\s*\\*["'])|^[({]`)
-)
-
-// WithoutQuotedCalls cuts each text in an error short where it quotes a call, which some frameworks would run.
+// WithoutQuotedCalls takes out of an error each call that it quotes, in a text or as an object, since some frameworks would run it.
 // The rules can't decide such a call, since it may be the request's own, or only part of one.
 func WithoutQuotedCalls(body []byte, tools *turn.Toolset) []byte {
 	root, err := jsondoc.Parse(body)
@@ -59,10 +50,18 @@ func (c callCutter) cut(value jsondoc.Value) []byte {
 	switch value.Kind() {
 	case jsondoc.Object:
 		var members []jsondoc.Member
+		isCall := c.isCall(value)
 		for name, child := range value.Members() {
-			if !c.keepGenerations || name != "failed_generation" {
+			switch {
+			case c.keepGenerations && name == "failed_generation":
+			case isCall && !slices.Contains(errorFields, name):
+				members, changed = append(members, jsondoc.Set(name, nil)), true
+			default:
 				members = append(members, jsondoc.Set(name, inner(child)))
 			}
+		}
+		if isCall {
+			members = append(members, jsondoc.SetText("withheld", callWithheld))
 		}
 		rebuilt = value.With(members...)
 	case jsondoc.Array:
@@ -81,29 +80,51 @@ func (c callCutter) cut(value jsondoc.Value) []byte {
 	return value.Raw()
 }
 
-func cutAtCall(text string, tools *turn.Toolset) string {
-	start := len(text)
-	if found := quotedCall.FindStringIndex(text); found != nil {
-		start = found[0]
-	}
-	for _, tool := range tools.All() {
-		for from := 0; tool.Name != ""; {
-			at := strings.Index(text[from:], tool.Name)
-			if at < 0 {
-				break
-			}
-			if from += at + len(tool.Name); argumentsFollow.MatchString(text[from:]) {
-				start = min(start, from-len(tool.Name))
-				break
-			}
+var (
+	// errorFields say what went wrong, and stay even in an object that is also a call.
+	errorFields    = []string{"error", "message", "msg", "detail", "type", "code", "param", "status", "request_id"}
+	argumentFields = []string{"arguments", "args", "parameters", "params", "input"}
+)
+
+// isCall is true of an object with arguments, or with a tool's name and anything more. A tool's definition is no call.
+func (c callCutter) isCall(object jsondoc.Value) bool {
+	var named, offered, given bool
+	others := 0
+	for name, value := range object.Members() {
+		switch {
+		case isSchema(value):
+			return false
+		case slices.Contains(errorFields, name), name == "failed_generation", value.Empty():
+		case c.isOffered(name) && holdsObject(value), (name == "arguments" || name == "args") && holdsObject(value):
+			return true
+		case c.isOffered(value.Scalar()):
+			offered = true
+		default:
+			others++
+			named = named || value.Kind() == jsondoc.String && slices.Contains([]string{"name", "tool", "tool_name", "function"}, name)
+			given = given || slices.Contains(argumentFields, name) && holdsObject(value)
 		}
 	}
-	if start == len(text) {
-		return text
+	return offered && others > 0 || named && given
+}
+
+func (c callCutter) isOffered(name string) bool {
+	return name != "" && slices.ContainsFunc(c.tools.All(), func(tool turn.ToolSpec) bool { return tool.Name == name })
+}
+
+// holdsObject is also true of an object's text, whole or not.
+func holdsObject(value jsondoc.Value) bool {
+	return value.Kind() == jsondoc.Object || strings.HasPrefix(strings.TrimSpace(value.Scalar()), "{")
+}
+
+func isSchema(value jsondoc.Value) bool {
+	if !slices.Contains([]string{"parameters", "input_schema"}, value.Name()) || value.Kind() != jsondoc.Object {
+		return false
 	}
-	// The call may have begun with an object that holds what was found.
-	if brace := strings.IndexByte(text[:start], '{'); brace >= 0 {
-		start = brace
+	for name, member := range value.Members() {
+		if name == "type" && member.Scalar() == "object" {
+			return true
+		}
 	}
-	return text[:start] + callWithheld
+	return false
 }

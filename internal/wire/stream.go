@@ -3,7 +3,6 @@ package wire
 import (
 	"errors"
 
-	"github.com/backstop-gateway/backstop/internal/turn"
 	"github.com/backstop-gateway/backstop/internal/wire/sse"
 )
 
@@ -37,7 +36,7 @@ type Relay interface {
 	// PassPart is Pass for an event whose Piece had text, with only some of that text.
 	PassPart(event sse.Event, text string) sse.Event
 	// End closes the stream with reply in place of its remainder. Some text must have been passed.
-	End(reply turn.Output, usage []byte) []byte
+	End(reply Reply, usage []byte) []byte
 }
 
 // StreamError is an error that the upstream sent in the middle of a stream.

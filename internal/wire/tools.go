@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"hash/maphash"
+	"slices"
 	"sync/atomic"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -65,6 +66,19 @@ func (r *toolReader) decode(list []byte) (*knownTools, error) {
 		known.tools.Tools = append(known.tools.Tools, r.read(tool, &known.gaps)...)
 	}
 	return known, root.Err()
+}
+
+// withAdded returns a new Toolset, in which a later definition of a name replaces an earlier one.
+func withAdded(listed *turn.Toolset, added []turn.ToolSpec) *turn.Toolset {
+	all, places := new(turn.Toolset), map[string]int{}
+	for _, tool := range slices.Concat(listed.All(), added) {
+		if at, known := places[tool.Name]; known {
+			all.Tools[at] = tool
+		} else {
+			places[tool.Name], all.Tools = len(all.Tools), append(all.Tools, tool)
+		}
+	}
+	return all
 }
 
 // ReadToolChoice notes what a request's tool_choice, or its legacy function_call, demands. The APIs' forms don't clash.

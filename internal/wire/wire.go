@@ -11,8 +11,7 @@ type Request interface {
 	// Instructed returns the request's body with note added to its system prompt, or nil if that would break the conversation.
 	Instructed(note string) []byte
 	// Corrected returns the body that asks again, with any lessons added as by Instructed. The correction
-	// follows the history, so that a provider's cache holds, unless the upstream would then keep it. It is nil if
-	// asking again would break the conversation.
+	// follows the history, so that a provider's cache holds, unless the upstream would then keep it.
 	Corrected(lessons string, correction Correction) []byte
 	// ReadCompletion reads a plain response, which may be an error with no outputs.
 	ReadCompletion(body []byte) (Completion, error)
@@ -28,7 +27,9 @@ type Summary struct {
 	Whole bool
 	// Instructions counts the leading messages that hold for this request alone, and not for one that continues it.
 	Instructions int
-	Gaps         Gaps
+	// AddedTools is those that the conversation defines as it goes, in order. API.ReadRequest puts them in the Prompt.
+	AddedTools []turn.ToolSpec
+	Gaps       Gaps
 }
 
 // Chained is a Request of an API whose upstream keeps each response for the next request to continue.

@@ -9,13 +9,13 @@ import (
 type completion struct {
 	request *request
 	content wire.Content
-	// cutOff has an entry for each choice, which is set if it ran out of tokens.
-	cutOff []bool
+	// finishReasons has an entry for each choice.
+	finishReasons []string
 }
 
 func (c *completion) addOutput(words *prose, calls []turn.Call, finishReason string) turn.Output {
 	output := words.output(calls)
-	c.content.Outputs, c.cutOff = append(c.content.Outputs, output), append(c.cutOff, finishReason == "length")
+	c.content.Outputs, c.finishReasons = append(c.content.Outputs, output), append(c.finishReasons, finishReason)
 	c.content.Executed = append(c.content.Executed, words.executed...)
 	c.request.reasons, c.request.signs = c.request.reasons || words.reasons, c.request.signs || words.signs
 	return output
@@ -33,7 +33,7 @@ func (r *request) ReadCompletion(body []byte) (wire.Completion, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &plain{completion{r, content, make([]bool, len(content.Outputs))}, read}
+	p := &plain{completion{r, content, make([]string, len(content.Outputs))}, read}
 	for choice := range read.Root.Get("choices").Items() {
 		message := choice.Get("message")
 		if !message.Exists() {

@@ -2,7 +2,6 @@ package chat
 
 import (
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
-	"github.com/backstop-gateway/backstop/internal/turn"
 	"github.com/backstop-gateway/backstop/internal/wire"
 	"github.com/backstop-gateway/backstop/internal/wire/sse"
 )
@@ -60,6 +59,6 @@ func (r *relay) PassPart(event sse.Event, text string) sse.Event {
 }
 
 // End sends no second role, which Python's accumulator would append to the first.
-func (r *relay) End(reply turn.Output, usage []byte) []byte {
-	return r.stream.replacementStream(r.stream.envelope(), wire.Reply{Outputs: []turn.Output{reply}}, usage, jsondoc.Member{})
+func (r *relay) End(reply wire.Reply, usage []byte) []byte {
+	return r.stream.replacementStream(r.stream.envelope(), reply, usage, jsondoc.Member{})
 }

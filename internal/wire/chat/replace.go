@@ -3,6 +3,7 @@ package chat
 import (
 	"cmp"
 	"crypto/rand"
+	"slices"
 	"time"
 
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
@@ -89,11 +90,14 @@ func encodeChoice(index int, message jsondoc.Member, finishReason string) []byte
 	return jsondoc.NewObject(jsondoc.SetInt("index", index), message, finish)
 }
 
-// finishReason is never "content_filter", on which the SDKs' parse helpers throw.
+// cutOffs are the reasons for finishing that leave an answer unfinished. The second is Mistral's.
+var cutOffs = []string{"length", "model_length", "content_filter"}
+
+// finishReason never gives a block as "content_filter", on which the SDKs' parse helpers throw.
 func (c *completion) finishReason(reply wire.Reply, index int) string {
 	switch {
-	case reply.Redacted && index < len(c.cutOff) && c.cutOff[index]:
-		return "length"
+	case reply.Redacted && index < len(c.finishReasons) && slices.Contains(cutOffs, c.finishReasons[index]):
+		return c.finishReasons[index]
 	case len(reply.Outputs[index].Calls) == 0:
 		return "stop"
 	case c.request.legacy:

@@ -16,8 +16,9 @@ type completion struct {
 
 	text, reasoning, citations strings.Builder
 	calls                      []turn.Call
-	thought                    bool
-	stopReason                 string
+	// instructed is what the request was when this was asked for.
+	thought, instructed bool
+	stopReason          string
 }
 
 func (c *completion) Content() *wire.Content { return &c.content }
@@ -69,7 +70,7 @@ func (r *request) ReadCompletion(body []byte) (wire.Completion, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &plain{completion: completion{request: r, content: content, stopReason: read.Root.Get("stop_reason").Scalar()}, read: read}
+	p := &plain{completion: completion{request: r, content: content, instructed: r.instructed, stopReason: read.Root.Get("stop_reason").Scalar()}, read: read}
 	if blocks := read.Root.Get("content"); blocks.Exists() {
 		for block := range blocks.Items() {
 			p.addBlock(block)

@@ -13,10 +13,7 @@ import (
 // Replacement takes nothing from the original but its id, model and token counts.
 func (c *completion) Replacement(reply wire.Reply, usage []byte) []byte {
 	output := reply.Outputs[0]
-	stop := stopReason(output.Calls)
-	if reply.Redacted && slices.Contains([]string{"max_tokens", "model_context_window_exceeded", "refusal"}, c.stopReason) {
-		stop = []jsondoc.Member{jsondoc.SetText("stop_reason", c.stopReason)}
-	}
+	stop := c.stopOf(reply)
 	// Under a schema, the SDKs throw on any text that isn't JSON, whatever the stop reason.
 	if c.request.structured && reply.Prose && output.Text != "" {
 		details := jsondoc.NewObject(jsondoc.SetText("type", "refusal"), jsondoc.SetNull("category"), jsondoc.SetText("explanation", output.Text))
@@ -83,11 +80,17 @@ func (w *writer) end(calls []turn.Call, stop []jsondoc.Member, usage []byte) {
 	w.send(wire.NewEvent("message_stop"))
 }
 
-func stopReason(calls []turn.Call) []jsondoc.Member {
-	if len(calls) > 0 {
-		return []jsondoc.Member{jsondoc.SetText("stop_reason", "tool_use")}
+// cutOffs are the reasons for stopping that leave an answer unfinished.
+var cutOffs = []string{"max_tokens", "model_context_window_exceeded", "refusal", "server_timeout", "schema_enforcement_failed"}
+
+func (c *completion) stopOf(reply wire.Reply) []jsondoc.Member {
+	reason := "end_turn"
+	if reply.Redacted && slices.Contains(cutOffs, c.stopReason) {
+		reason = c.stopReason
+	} else if len(reply.Outputs[0].Calls) > 0 {
+		reason = "tool_use"
 	}
-	return []jsondoc.Member{jsondoc.SetText("stop_reason", "end_turn")}
+	return []jsondoc.Member{jsondoc.SetText("stop_reason", reason)}
 }
 
 func textBlock(text string) []byte {

@@ -2,10 +2,8 @@
 package messages
 
 import (
-	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
 	"github.com/backstop-gateway/backstop/internal/turn"
@@ -50,6 +48,8 @@ type request struct {
 	// So a conversation that thinks is never instructed, and an instructed answer loses its thinking.
 	thinks, instructed bool
 	hasEmptyTurn       bool
+	// added is the definitions of tools among the messages.
+	added []jsondoc.Value
 }
 
 func readRequest(root jsondoc.Value) (_ wire.Request, tools jsondoc.Value) {
@@ -107,12 +107,20 @@ func (r *request) readMessage(message jsondoc.Value) {
 		case "tool_use":
 			own.Calls = append(own.Calls, readCall(block))
 		case "tool_result":
-			prompt.Messages = append(prompt.Messages, readResult(block))
+			// A call that is still running gets its real result later.
+			if block.Get("status").Scalar() != "running" {
+				prompt.Messages = append(prompt.Messages, readResult(block))
+			}
+		case "tool_addition":
+			r.addTool(block)
 		case "thinking", "redacted_thinking":
 			r.thinks = true
 		case "compaction":
 			// One with no summary is a compaction that failed, and replaced nothing.
 			prompt.HistoryUnknown = prompt.HistoryUnknown || block.Get("content").Exists() || !block.Get("encrypted_content").Empty()
+			for change := range block.Get("tool_changes").Items() {
+				r.addTool(change)
+			}
 		default:
 			prompt.Messages = append(prompt.Messages, executed(block)...)
 		}
@@ -123,8 +131,7 @@ func (r *request) readMessage(message jsondoc.Value) {
 }
 
 func isEmptyTurn(message jsondoc.Value) bool {
-	content := message.Get("content")
-	return content.Kind() == jsondoc.Array && content.Empty() && message.Get("role").Text() == "assistant"
+	return message.Get("content").Empty() && message.Get("role").Text() == "assistant"
 }
 
 // Mended fills in empty turns, which the API rejects anywhere but last. A safe reply under a schema is one.
@@ -150,7 +157,8 @@ func readCall(block jsondoc.Value) turn.Call {
 }
 
 func readResult(block jsondoc.Value) turn.Message {
-	return turn.Message{Role: turn.Tool, CallID: block.Get("tool_use_id").Text(), Text: wire.HistoryText(block.Get("content")), Failed: block.Get("is_error").Bool()}
+	failed := block.Get("is_error").Bool() || block.Get("status").Scalar() == "failed"
+	return turn.Message{Role: turn.Tool, CallID: block.Get("tool_use_id").Text(), Text: wire.HistoryText(block.Get("content")), Failed: failed}
 }
 
 // executed returns an MCP call that the upstream ran, or its result, as history.
@@ -164,47 +172,8 @@ func executed(block jsondoc.Value) []turn.Message {
 	return nil
 }
 
-// Anthropic's own tools have dated types, such as bash_20250124.
-var (
-	clientTools  = []string{"custom", "bash", "text_editor", "computer", "memory"}
-	readingTools = []string{"web_search", "web_fetch", "tool_search"}
-	codeTools    = []string{"code_execution", "bash_code_execution", "text_editor_code_execution"}
-)
-
-func isOneOf(kind string, families []string) bool {
-	return slices.ContainsFunc(families, func(family string) bool { return strings.HasPrefix(kind, family) })
-}
-
-// filtersInCode reports whether a web tool is offered that runs code of its own, in a sandbox, to filter what it finds.
-func (r *request) filtersInCode() bool {
-	const firstVersion = "20260209"
-	tools, _ := jsondoc.Parse(r.root.Get("tools").Raw()) // absent if there are none
-	for tool := range tools.Items() {
-		for _, family := range []string{"web_search_", "web_fetch_"} {
-			if version, ok := strings.CutPrefix(tool.Get("type").Text(), family); ok && version >= firstVersion {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-func readTool(tool jsondoc.Value, gaps *wire.Gaps) []turn.ToolSpec {
-	switch kind := tool.Get("type").Text(); {
-	case kind == "" || isOneOf(kind, clientTools):
-		return []turn.ToolSpec{{Name: tool.Get("name").Text(), Description: tool.Get("description").Text(), Parameters: tool.Get("input_schema").Raw()}}
-	case !isOneOf(kind, readingTools):
-		gaps.Add(wire.HostedTools, fmt.Sprintf("the %.40q tool would act before it is checked", kind))
-	}
-	return nil
-}
-
 // Corrected leaves earlier thinking valid. The answer's own is signed with the correction, which later requests lack, so it is dropped.
 func (r *request) Corrected(lessons string, correction wire.Correction) []byte {
-	// The API wants a call's thinking back with it.
-	if r.thinks && len(r.summary.Prompt.Tools.All()) > 0 && r.root.Get("thinking").Get("type").Text() == "enabled" {
-		return nil
-	}
 	r.instructed = true
 	return wire.Extended(r, r.root, lessons, correction.Messages())
 }

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
-	"github.com/backstop-gateway/backstop/internal/turn"
 	"github.com/backstop-gateway/backstop/internal/wire"
 	"github.com/backstop-gateway/backstop/internal/wire/sse"
 )
@@ -29,7 +28,9 @@ var deltaBlocks = map[string]string{
 	"thinking_delta": "thinking", "signature_delta": "thinking", "compaction_delta": "compaction",
 }
 
-func (r *request) NewStream() wire.Stream { return &stream{completion: completion{request: r}} }
+func (r *request) NewStream() wire.Stream {
+	return &stream{completion: completion{request: r, instructed: r.instructed}}
+}
 
 func (s *stream) Add(event sse.Event) (wire.Piece, error) {
 	kind, data, err := wire.ReadEvent(event)
@@ -174,9 +175,12 @@ func (s *stream) Original(usage []byte) []byte {
 }
 
 // relay remembers which text block the client has open.
-type relay struct{ index int }
+type relay struct {
+	*completion
+	index int
+}
 
-func (*stream) Relay() wire.Relay { return new(relay) }
+func (s *stream) Relay() wire.Relay { return &relay{completion: &s.completion} }
 
 func (r *relay) Pass(event sse.Event) sse.Event {
 	kind, data, _ := wire.ReadEvent(event) // Add has read it
@@ -188,9 +192,9 @@ func (r *relay) Pass(event sse.Event) sse.Event {
 
 func (r *relay) PassPart(_ sse.Event, text string) sse.Event { return textDelta(r.index, text) }
 
-func (r *relay) End(reply turn.Output, usage []byte) []byte {
-	w := writer{index: r.index}
-	w.endBlock(textDelta(w.index, reply.Text))
-	w.end(reply.Calls, stopReason(reply.Calls), usage)
+func (r *relay) End(reply wire.Reply, usage []byte) []byte {
+	w, output := writer{index: r.index}, reply.Outputs[0]
+	w.endBlock(textDelta(w.index, output.Text))
+	w.end(output.Calls, r.stopOf(reply), usage)
 	return w.events
 }

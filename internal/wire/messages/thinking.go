@@ -12,7 +12,7 @@ func isThinking(block jsondoc.Value) bool {
 }
 
 // losesThinking is true of thinking that was signed under an added note, which would fail the next request.
-func (c *completion) losesThinking() bool { return c.request.instructed && c.thought }
+func (c *completion) losesThinking() bool { return c.instructed && c.thought }
 
 // thinkingFilter takes the thinking out of a message or its events, and leaves all else.
 type thinkingFilter struct {

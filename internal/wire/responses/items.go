@@ -14,11 +14,18 @@ type reading struct {
 	content                    *wire.Content
 	text, reasoning, citations strings.Builder
 	calls                      []turn.Call
+	// commands is those of the shell calls among them.
+	commands []string
 }
 
 func (r *reading) addItem(item jsondoc.Value) {
 	if call, ok := readCall(item); ok {
 		r.calls = append(r.calls, call)
+		if item.Get("type").Text() == "shell_call" {
+			for command := range item.Get("action").Get("commands").Items() {
+				r.commands = append(r.commands, command.Text())
+			}
+		}
 		return
 	}
 	switch kind := item.Get("type").Text(); kind {
@@ -33,7 +40,7 @@ func (r *reading) addItem(item jsondoc.Value) {
 		"clock_call", "clock_call_output", "video_metadata_call", "video_metadata_call_output", "video_read_call", "video_read_call_output",
 		"current_time_reminder", "reasoning_deadline":
 	case "additional_tools", "configuration_update":
-		noteOfferedTools(item, &r.content.Gaps)
+		offeredTools(item, &r.content.Gaps)
 	case "mcp_call":
 		if !item.Get("approval_request_id").Exists() {
 			r.content.Gaps.Add(wire.HostedTools, "an MCP tool ran before it could be checked")
@@ -113,12 +120,16 @@ func executed(item jsondoc.Value) []turn.Message {
 type completion struct {
 	request *request
 	content wire.Content
+	// cutOff is set if the response is incomplete, and cutOffBy if it says why.
+	cutOff   bool
+	cutOffBy string
 }
 
 func (c *completion) Content() *wire.Content { return &c.content }
 
 // readResponse reads a response's final output.
 func (c *completion) readResponse(response jsondoc.Value) *reading {
+	c.cutOff, c.cutOffBy = response.Get("status").Scalar() == "incomplete", response.Get("incomplete_details").Get("reason").Scalar()
 	whole := &reading{content: &c.content}
 	for item := range response.Get("output").Items() {
 		whole.addItem(item)
@@ -137,7 +148,7 @@ func (r *request) ReadCompletion(body []byte) (wire.Completion, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &plain{completion{r, content}, read}
+	p := &plain{completion{request: r, content: content}, read}
 	if read.Root.Get("output").Exists() {
 		whole := p.readResponse(read.Root)
 		p.content.Outputs = append([]turn.Output{whole.output()}, p.content.Outputs...)

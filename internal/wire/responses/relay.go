@@ -4,7 +4,6 @@ import (
 	"strings"
 
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
-	"github.com/backstop-gateway/backstop/internal/turn"
 	"github.com/backstop-gateway/backstop/internal/wire"
 	"github.com/backstop-gateway/backstop/internal/wire/sse"
 )
@@ -40,8 +39,10 @@ func (r *relay) PassPart(event sse.Event, text string) sse.Event {
 	return r.Pass(sse.Event{Name: event.Name, Data: data.With(jsondoc.SetText("delta", text))})
 }
 
-func (r *relay) End(reply turn.Output, usage []byte) []byte {
-	r.endMessage(r.open, reply.Text, r.text.String()+reply.Text)
-	r.end(reply.Calls, usage)
+func (r *relay) End(reply wire.Reply, usage []byte) []byte {
+	output := reply.Outputs[0]
+	r.redacted = reply.Redacted
+	r.endMessage(r.open, output.Text, r.text.String()+output.Text, r.status(len(output.Calls) == 0))
+	r.end(output.Calls, usage)
 	return r.events
 }

@@ -21,18 +21,19 @@ type writer struct {
 	items    [][]byte
 	events   []byte
 	sequence int
+	redacted bool
 }
 
-// Replacement takes nothing from the original but its model and token counts.
+// Replacement takes nothing from the original but its model, its token counts and, if redacted, why it was cut off.
 func (c *completion) Replacement(reply wire.Reply, usage []byte) []byte {
-	w := &writer{completion: c, id: ownResponse + reply.Token}
+	w := &writer{completion: c, id: ownResponse + reply.Token, redacted: reply.Redacted}
 	w.send("created", jsondoc.Set("response", w.response("in_progress", []byte("null"))))
 	output := reply.Outputs[0]
 	if text, refusal := c.request.format.Fit(output.Text, reply.Prose); text != "" {
 		message := message{id: ownMessage + reply.Token, refusal: refusal}
 		w.send("output_item.added", w.index(), jsondoc.Set("item", message.encode("in_progress")))
 		w.send("content_part.added", append(w.place(message), jsondoc.Set("part", message.part("")))...)
-		w.endMessage(message, text, text)
+		w.endMessage(message, text, text, w.status(len(output.Calls) == 0))
 	}
 	if response := w.end(output.Calls, usage); !c.request.summary.Streamed {
 		return response
@@ -45,6 +46,14 @@ func (w *writer) send(kind string, members ...jsondoc.Member) {
 	w.sequence++
 }
 
+// status is that of an item, or of the whole response. A cut falls in the last item.
+func (w *writer) status(last bool) string {
+	if last && w.redacted && w.cutOff {
+		return "incomplete"
+	}
+	return "completed"
+}
+
 func (w *writer) index() jsondoc.Member { return jsondoc.SetInt("output_index", len(w.items)) }
 
 func (w *writer) place(m message) []jsondoc.Member {
@@ -52,7 +61,7 @@ func (w *writer) place(m message) []jsondoc.Member {
 }
 
 // endMessage sends the last of a message's text, and closes it with the whole.
-func (w *writer) endMessage(m message, last, whole string) {
+func (w *writer) endMessage(m message, last, whole, status string) {
 	kind, field, logprobs := "output_text", "text", jsondoc.Set("logprobs", empty)
 	if m.refusal {
 		kind, field, logprobs = "refusal", "refusal", jsondoc.Member{}
@@ -60,7 +69,7 @@ func (w *writer) endMessage(m message, last, whole string) {
 	w.send(kind+".delta", append(w.place(m), jsondoc.SetText("delta", last), logprobs)...)
 	w.send(kind+".done", append(w.place(m), jsondoc.SetText(field, whole), logprobs)...)
 	w.send("content_part.done", append(w.place(m), jsondoc.Set("part", m.part(whole)))...)
-	w.endItem(m.encode("completed", m.part(whole)))
+	w.endItem(m.encode(status, m.part(whole)))
 }
 
 func (w *writer) endItem(item []byte) {
@@ -70,7 +79,7 @@ func (w *writer) endItem(item []byte) {
 
 // end adds the calls and returns the finished response.
 func (w *writer) end(calls []turn.Call, usage []byte) []byte {
-	for _, call := range calls {
+	for i, call := range calls {
 		id, begun := ownCall+rand.Text(), call
 		begun.Arguments = ""
 		kind, field := "function_call_arguments", "arguments"
@@ -80,12 +89,12 @@ func (w *writer) end(calls []turn.Call, usage []byte) []byte {
 		w.send("output_item.added", w.index(), jsondoc.Set("item", encodeCall(begun, id, "in_progress")))
 		w.send(kind+".delta", jsondoc.SetText("item_id", id), w.index(), jsondoc.SetText("delta", call.Arguments))
 		w.send(kind+".done", jsondoc.SetText("item_id", id), w.index(), jsondoc.SetText("name", call.Name), jsondoc.SetText(field, call.Arguments))
-		w.endItem(encodeCall(call, id, "completed"))
+		w.endItem(encodeCall(call, id, w.status(i == len(calls)-1)))
 	}
 	// The SDKs expect every one of these counters.
 	const none = `{"input_tokens":0,"input_tokens_details":{"cached_tokens":0},"output_tokens":0,"output_tokens_details":{"reasoning_tokens":0},"total_tokens":0}`
-	response := w.response("completed", wire.AddUsage(usage, []byte(none)))
-	w.send("completed", jsondoc.Set("response", response))
+	response := w.response(w.status(true), wire.AddUsage(usage, []byte(none)))
+	w.send(w.status(true), jsondoc.Set("response", response))
 	return response
 }
 
@@ -97,6 +106,10 @@ func (w *writer) response(status string, usage []byte) []byte {
 		}
 		return jsondoc.Set(name, []byte(otherwise))
 	}
+	details := jsondoc.SetNull("incomplete_details")
+	if status == "incomplete" && w.cutOffBy != "" {
+		details = jsondoc.Set("incomplete_details", jsondoc.NewObject(jsondoc.SetText("reason", w.cutOffBy)))
+	}
 	return jsondoc.NewObject(
 		jsondoc.SetText("id", w.id),
 		jsondoc.SetText("object", "response"),
@@ -106,7 +119,7 @@ func (w *writer) response(status string, usage []byte) []byte {
 		jsondoc.Set("output", jsondoc.NewArray(w.items...)),
 		jsondoc.Set("usage", usage),
 		jsondoc.SetNull("error"),
-		jsondoc.SetNull("incomplete_details"),
+		details,
 		echo("tools", "[]"), echo("tool_choice", `"auto"`), echo("parallel_tool_calls", "true"),
 		echo("text", `{"format":{"type":"text"}}`), echo("metadata", "{}"),
 	)

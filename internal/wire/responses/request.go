@@ -104,12 +104,12 @@ func (r *request) readInput(input jsondoc.Value) {
 		default:
 			prompt.Messages = appendCall(prompt.Messages, item)
 		}
-		noteOfferedTools(item, &r.summary.Gaps)
+		r.summary.AddedTools = append(r.summary.AddedTools, offeredTools(item, &r.summary.Gaps)...)
 	}
 }
 
-// noteOfferedTools reads the tools that an item offers in the middle of a conversation, as a list or as changes to one.
-func noteOfferedTools(item jsondoc.Value, gaps *wire.Gaps) {
+// offeredTools reads the tools that an item offers in the middle of a conversation, as a list or as changes to one.
+func offeredTools(item jsondoc.Value, gaps *wire.Gaps) (specs []turn.ToolSpec) {
 	lists := []jsondoc.Value{item.Get("tools")}
 	if update := lists[0]; update.Kind() == jsondoc.Object {
 		lists = []jsondoc.Value{update.Get("add"), update.Get("replace")}
@@ -118,15 +118,16 @@ func noteOfferedTools(item jsondoc.Value, gaps *wire.Gaps) {
 		for tool := range list.Items() {
 			switch reference := tool.Get("reference"); {
 			case tool.Get("definition").Exists():
-				readTool(tool.Get("definition"), gaps)
+				specs = append(specs, readTool(tool.Get("definition"), gaps)...)
 			case !reference.Exists():
-				readTool(tool, gaps)
+				specs = append(specs, readTool(tool, gaps)...)
 			// An MCP server's approval was read where it was declared.
 			case reference.Get("type").Text() != "mcp":
 				wire.NoteHostedTool(reference, gaps)
 			}
 		}
 	}
+	return specs
 }
 
 // appendCall keeps the calls of one completion in one message, as the other APIs do.

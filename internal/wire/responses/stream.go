@@ -2,6 +2,7 @@ package responses
 
 import (
 	"cmp"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -26,6 +27,7 @@ type stream struct {
 	begun reading
 	// speaking is the output and content index of the first text, the only one that may go early.
 	speaking *[2]int
+	extras   extras
 }
 
 type streamedItem struct {
@@ -74,6 +76,18 @@ func (s *stream) add(kind string, data jsondoc.Value) wire.Piece {
 	case subject == "function_call_arguments", subject == "custom_tool_call_input":
 		s.addArguments(stage, data)
 		return wire.Piece{}
+	case subject == "audio":
+		s.extras.addAudio(stage, data)
+		return wire.Piece{}
+	case subject == "shell_call_command":
+		s.extras.addCommand(stage, data)
+		return wire.Piece{}
+	case subject == "shell_call_output_content":
+		s.content.Gaps.Add(wire.HostedTools, "a hosted tool ran before it could be checked")
+		return wire.Piece{}
+	// These tell of the client's own input.
+	case subject == "steer":
+		return wire.Piece{}
 	case strings.HasSuffix(subject, "search_call"), kind == "compaction.compacting", kind == "keepalive", kind == "ping":
 		return wire.Piece{Early: true}
 	// The progress of hosted tools, whose items say whether they are allowed.
@@ -90,6 +104,7 @@ func (s *stream) addSnapshot(kind string, response jsondoc.Value) wire.Piece {
 	if kind == "completed" || kind == "incomplete" {
 		s.content.Usage = response.Get("usage").Raw()
 		s.final = s.readResponse(response)
+		s.cutOff = s.cutOff || kind == "incomplete"
 		return wire.Piece{Last: true}
 	}
 	for item := range response.Get("output").Items() {
@@ -178,6 +193,12 @@ func (s *stream) Finish() (wire.Completion, error) {
 	if s.final == nil {
 		return nil, wire.ErrIncomplete
 	}
+	if !s.extras.onlyCommands(slices.Concat(s.final.commands, s.doneItems.commands)) {
+		return nil, errors.New("a shell command's events differ from its call")
+	}
+	if s.extras.hasAudio && s.extras.spoken.text.Len() == 0 {
+		s.content.Gaps.Add(wire.UnknownOutput, "it holds audio with no transcript")
+	}
 	var deltas reading
 	for _, index := range slices.Sorted(maps.Keys(s.items)) {
 		item := s.items[index]
@@ -188,7 +209,7 @@ func (s *stream) Finish() (wire.Completion, error) {
 			deltas.calls = append(deltas.calls, item.call)
 		}
 	}
-	for _, telling := range []*reading{s.final, &s.doneItems, &deltas, &s.fields, &s.parts, &s.begun} {
+	for _, telling := range []*reading{s.final, &s.doneItems, &deltas, &s.fields, &s.parts, &s.begun, &s.extras.spoken} {
 		s.addTelling(telling)
 	}
 	if len(s.content.Outputs) == 0 {
