@@ -93,6 +93,20 @@ func TestAnthropicTakesBackASafeReplyUnderASchema(t *testing.T) {
 	assert.Contains(t, g.Received()[2].Body, blocked, "the last turn may be empty")
 }
 
+func TestASafeReplyUnderASchemaGoesBackAsContent(t *testing.T) {
+	t.Parallel()
+	hasContent := func(turn gjson.Result) bool { return turn.Get("content").Str != "" && turn.Get("refusal").Str == "" }
+	g := gt.Start(t, demanding(hasContent, chatAnswer("", `"content":"`+card+`"`, "stop")))
+	const hello = `{"role":"user","content":"Hello"}`
+	after := func(turn string) string {
+		return `{"response_format": {"type":"json_schema"}, "messages":` + list([]string{hello, turn, hello}) + `}`
+	}
+	ordinary := after(`{"role":"assistant","content":"{}","refusal":null}`)
+	blocked := turnIn(g.Chat(ordinary).Body)
+	assert.Equal(t, ordinary, g.Received()[0].Body)
+	assert.Equal(t, http.StatusOK, g.Chat(after(blocked)).Status)
+}
+
 // messageWith gives whole content blocks, plain or streamed.
 func messageWith(stream, stopReason string, blocks ...string) (body string, model http.Handler) {
 	stop := `"stop_reason":"` + stopReason + `"`

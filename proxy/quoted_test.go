@@ -58,6 +58,20 @@ func TestACallQuotedInAnErrorNeverReachesTheClient(t *testing.T) {
 	}
 }
 
+func TestAFailedGenerationStaysOnlyIfItsCallWasChecked(t *testing.T) {
+	t.Parallel()
+	g := gt.Start(t, nil)
+	for members, stays := range map[string]bool{
+		`"failed_generation":` + gt.JSON(`<function=get_order>{"order_id":"A1"}</function>`):                           true,
+		`"failed_generation":"I looked for A1."`:                                                                       true,
+		`"failed_generation":` + gt.JSON(`[pay(order_id="A1")]`):                                                       false,
+		`"message":` + gt.JSON(`b'{"error": {"failed_generation": "<function=pay>{\\"order_id\\":\\"A1\\"}"}}' Sorry`): false,
+	} {
+		g.SetModel(gt.Raw(400, "application/json", `{"error":{`+members+`}}`))
+		assert.Equal(t, stays, strings.Contains(g.Chat(offeringRefunds).Body, "A1"), members)
+	}
+}
+
 func TestAnErrorThatQuotesNoCallIsPassedOnAsItCame(t *testing.T) {
 	t.Parallel()
 	g := gt.Start(t, nil)

@@ -23,6 +23,7 @@ func ReadPlain(body []byte, outputKey string, tools *turn.Toolset) (Plain, Conte
 	if !root.Get(outputKey).Exists() && !root.Get("error").Exists() {
 		root.Failf("has no %q", outputKey)
 	}
+	generations := FailedGenerations(root.Get("error"))
 	if cut := WithCheckedError(body, root, tools); !bytes.Equal(cut, body) {
 		if root, err = jsondoc.Parse(cut); err != nil {
 			return Plain{}, Content{}, err
@@ -33,7 +34,7 @@ func ReadPlain(body []byte, outputKey string, tools *turn.Toolset) (Plain, Conte
 		ID:      root.Get("id").Scalar(),
 		Model:   root.Get("model").Scalar(),
 		Usage:   root.Get("usage").Raw(),
-		Outputs: FailedGenerations(root.Get("error")),
+		Outputs: generations,
 	}, root.Err()
 }
 

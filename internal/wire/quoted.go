@@ -24,7 +24,8 @@ func WithoutQuotedCalls(body []byte, tools *turn.Toolset) []byte {
 	return body
 }
 
-// WithCheckedError is WithoutQuotedCalls for the error of a reply whose FailedGenerations go through the rules, and so stay.
+// WithCheckedError is WithoutQuotedCalls for the error of a reply whose FailedGenerations go through the rules.
+// Those stay if their calls could be read.
 func WithCheckedError(body []byte, root jsondoc.Value, tools *turn.Toolset) []byte {
 	failure := root.Get("error")
 	if cut := (callCutter{tools: tools, keepGenerations: true}).cut(failure); !bytes.Equal(cut, failure.Raw()) {
@@ -36,6 +37,10 @@ func WithCheckedError(body []byte, root jsondoc.Value, tools *turn.Toolset) []by
 type callCutter struct {
 	tools           *turn.Toolset
 	keepGenerations bool
+}
+
+func (c callCutter) keeps(generations ...turn.Output) bool {
+	return c.keepGenerations && slices.ContainsFunc(generations, func(output turn.Output) bool { return len(output.Calls) > 0 })
 }
 
 // cut returns the value as it was written unless it quotes a call.
@@ -53,7 +58,7 @@ func (c callCutter) cut(value jsondoc.Value) []byte {
 		isCall := c.isCall(value)
 		for name, child := range value.Members() {
 			switch {
-			case c.keepGenerations && name == "failed_generation":
+			case name == "failed_generation" && c.keeps(readGeneration(ArgumentText(child))):
 			case isCall && !slices.Contains(errorFields, name):
 				members, changed = append(members, jsondoc.Set(name, nil)), true
 			default:
@@ -72,7 +77,7 @@ func (c callCutter) cut(value jsondoc.Value) []byte {
 		rebuilt = jsondoc.NewArray(items...)
 	case jsondoc.String:
 		text := cutAtCall(value.Text(), c.tools)
-		rebuilt, changed = jsondoc.Quote(text), text != value.Text() && (!c.keepGenerations || len(FailedGenerations(value)) == 0)
+		rebuilt, changed = jsondoc.Quote(text), text != value.Text() && !c.keeps(FailedGenerations(value)...)
 	}
 	if changed {
 		return rebuilt

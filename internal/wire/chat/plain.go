@@ -11,6 +11,7 @@ type completion struct {
 	content wire.Content
 	// finishReasons has an entry for each choice.
 	finishReasons []string
+	instructed    wire.Instruction
 }
 
 func (c *completion) addOutput(words *prose, calls []turn.Call, finishReason string) turn.Output {
@@ -33,7 +34,7 @@ func (r *request) ReadCompletion(body []byte) (wire.Completion, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &plain{completion{r, content, make([]string, len(content.Outputs))}, read}
+	p := &plain{completion{r, content, make([]string, len(content.Outputs)), r.instructed}, read}
 	for choice := range read.Root.Get("choices").Items() {
 		message := choice.Get("message")
 		if !message.Exists() {
@@ -44,4 +45,8 @@ func (r *request) ReadCompletion(body []byte) (wire.Completion, error) {
 		p.addOutput(&words, ReadCalls(message), choice.Get("finish_reason").Scalar())
 	}
 	return p, read.Root.Err()
+}
+
+func (p *plain) Original(usage []byte) []byte {
+	return p.instructed.Cleared(p.Plain.Original(usage), false)
 }

@@ -28,6 +28,7 @@ type request struct {
 	format wire.Format
 	// reasons and signs are set once an answer has had reasoning_content or a thought signature.
 	reasons, signs bool
+	instructed     wire.Instruction
 }
 
 func readRequest(root jsondoc.Value) (_ wire.Request, tools jsondoc.Value) {
@@ -59,6 +60,10 @@ func (r *request) Summary() *wire.Summary { return &r.summary }
 
 // Instructed extends the leading system message, since many chat templates accept no second one.
 func (r *request) Instructed(note string) []byte {
+	if wire.HasSignedThinking(r.root.Get("messages").Raw()) {
+		return nil
+	}
+	r.instructed = true
 	messages := slices.Collect(r.root.Get("messages").Items())
 	encoded := r.root.Get("messages").RawItems()
 	if len(messages) > 0 && r.summary.Prompt.Messages[0].Role == turn.System {
@@ -72,6 +77,7 @@ func (r *request) Instructed(note string) []byte {
 }
 
 func (r *request) Corrected(lessons string, correction wire.Correction) []byte {
+	r.instructed = true
 	var reasoning []jsondoc.Member
 	if r.wantsReasoning() {
 		reasoning = append(reasoning, jsondoc.SetText("reasoning_content", ""))

@@ -13,11 +13,12 @@ var errOnlySnapshots = errors.New(`the stream has a whole "message" in place of 
 // so that every client assembles what was checked: each call whole in one delta,
 // under one id, with no snapshots.
 func (s *stream) Original(usage []byte) []byte {
+	held := s.instructed.Cleared(s.held, true)
 	if !s.irregular && usage == nil {
-		return s.held
+		return held
 	}
 	event, sent := -1, map[int]int{}
-	return wire.EditEvents(s.held, func(chunk jsondoc.Value) []byte {
+	return wire.EditEvents(held, func(chunk jsondoc.Value) []byte {
 		event++
 		return s.rewriteChunk(chunk, event, usage, sent)
 	})

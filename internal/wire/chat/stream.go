@@ -38,7 +38,7 @@ type choice struct {
 }
 
 func (r *request) NewStream() wire.Stream {
-	return &stream{completion: completion{request: r}, choices: map[int]*choice{}}
+	return &stream{completion: completion{request: r, instructed: r.instructed}, choices: map[int]*choice{}}
 }
 
 func (s *stream) Add(event sse.Event) (wire.Piece, error) {

@@ -34,7 +34,12 @@ func (r *reading) addItem(item jsondoc.Value) {
 			r.addPart(part)
 		}
 		for part := range item.Get("content").Items() {
-			r.addPart(part)
+			// LiteLLM writes reasoning as output_text, which no client shows outside a message.
+			if kind == "reasoning" && part.Get("type").Text() == "output_text" {
+				r.reasoning.WriteString(part.Get("text").Text())
+			} else {
+				r.addPart(part)
+			}
 		}
 	case "web_search_call", "file_search_call", "tool_search_call", "tool_search_output", "mcp_list_tools", "compaction",
 		"clock_call", "clock_call_output", "video_metadata_call", "video_metadata_call_output", "video_read_call", "video_read_call_output",
@@ -121,8 +126,9 @@ type completion struct {
 	request *request
 	content wire.Content
 	// cutOff is set if the response is incomplete, and cutOffBy if it says why.
-	cutOff   bool
-	cutOffBy string
+	cutOff     bool
+	cutOffBy   string
+	instructed wire.Instruction
 }
 
 func (c *completion) Content() *wire.Content { return &c.content }
@@ -148,7 +154,7 @@ func (r *request) ReadCompletion(body []byte) (wire.Completion, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &plain{completion{request: r, content: content}, read}
+	p := &plain{completion{request: r, content: content, instructed: r.instructed}, read}
 	if read.Root.Get("output").Exists() {
 		whole := p.readResponse(read.Root)
 		p.content.Outputs = append([]turn.Output{whole.output()}, p.content.Outputs...)
@@ -158,4 +164,8 @@ func (r *request) ReadCompletion(body []byte) (wire.Completion, error) {
 		}
 	}
 	return p, read.Root.Err()
+}
+
+func (p *plain) Original(usage []byte) []byte {
+	return p.instructed.Cleared(p.Plain.Original(usage), false)
 }

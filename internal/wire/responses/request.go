@@ -35,6 +35,7 @@ type request struct {
 
 	previousID string
 	stored     bool
+	instructed wire.Instruction
 }
 
 func readRequest(root jsondoc.Value) (_ wire.Request, tools jsondoc.Value) {
@@ -66,16 +67,22 @@ func (r *request) Summary() *wire.Summary { return &r.summary }
 
 // Instructed uses "instructions", which the next response in a chain doesn't inherit.
 func (r *request) Instructed(note string) []byte {
+	if wire.HasSignedThinking(r.root.Get("input").Raw()) {
+		return nil
+	}
+	r.instructed = true
 	return r.root.With(jsondoc.Set("instructions", wire.AppendText(r.root.Get("instructions"), note)))
 }
 
 func (r *request) Corrected(lessons string, correction wire.Correction) []byte {
+	r.instructed = true
+	signed := wire.HasSignedThinking(r.root.Get("input").Raw())
 	// Input is kept for the rest of a chain, and instructions aren't.
-	if r.stored {
+	if r.stored && !signed {
 		return r.Instructed(turn.JoinText(lessons, correction.Note))
 	}
 	changes := []jsondoc.Member{jsondoc.Set("input", jsondoc.NewArray(append(r.inputItems(), correction.Messages()...)...))}
-	if lessons != "" {
+	if lessons != "" && !signed {
 		changes = append(changes, jsondoc.Set("instructions", wire.AppendText(r.root.Get("instructions"), lessons)))
 	}
 	return r.root.With(changes...)

@@ -37,7 +37,7 @@ type streamedItem struct {
 }
 
 func (r *request) NewStream() wire.Stream {
-	s := &stream{completion: completion{request: r}, items: map[int]*streamedItem{}}
+	s := &stream{completion: completion{request: r, instructed: r.instructed}, items: map[int]*streamedItem{}}
 	s.fields.content, s.parts.content, s.doneItems.content, s.begun.content = &s.content, &s.content, &s.content, &s.content
 	return s
 }
@@ -54,7 +54,7 @@ func (s *stream) Add(event sse.Event) (wire.Piece, error) {
 		return wire.Piece{}, streamError(kind, data)
 	}
 	piece := s.add(strings.TrimPrefix(kind, "response."), data)
-	piece.Early = piece.Early && len(s.content.Gaps) == 0
+	piece.Early = piece.Early && len(s.content.Gaps) == 0 && !s.instructed.Taints(event.Data)
 	s.held = sse.Append(s.held, event)
 	return piece, data.Err()
 }
@@ -239,10 +239,11 @@ func hasCall(output turn.Output, call turn.Call) bool {
 }
 
 func (s *stream) Original(usage []byte) []byte {
+	held := s.instructed.Cleared(s.held, true)
 	if usage == nil {
-		return s.held
+		return held
 	}
-	return wire.EditEvents(s.held, func(data jsondoc.Value) []byte {
+	return wire.EditEvents(held, func(data jsondoc.Value) []byte {
 		if response := data.Get("response"); response.Get("usage").Exists() {
 			return data.With(jsondoc.Set("response", response.With(jsondoc.Set("usage", usage))))
 		}
