@@ -10,7 +10,7 @@ from driver import Answer, Job, serve
 def converse(job: Job) -> Iterator[str]:
     api, messages = Anthropic(base_url=job.gateway).messages, []
     tools = [{"name": tool["name"], "input_schema": tool["parameters"]} for tool in job.tools]
-    ask = {"model": "stand-in", "max_tokens": 1000, "messages": messages, "tools": tools}
+    ask = {"model": job.model or "stand-in", "max_tokens": 1000, "messages": messages, "tools": tools}
     if job.structured:
         ask["output_format"] = Answer
     for said in job.says:

@@ -83,33 +83,44 @@ var stories = []story{
 	{"words then handoff", askRefundPolitely, "refund_unverified", "handoff", beforeRefund},
 }
 
-// tellStories runs every story in each way: plain, as a held stream, and sentence by sentence.
+// modes are how an answer comes: plain, as a held stream, and sentence by sentence.
+var modes = []string{"plain", "held", "sentences"}
+
+// tellStories runs every story in each way and mode.
 func tellStories(t *testing.T, ways []way, command ...string) {
 	t.Parallel()
 	client := startDriver(t, command...)
-	for _, mode := range []string{"plain", "held", "sentences"} {
+	for _, mode := range modes {
 		for _, story := range stories {
 			t.Run(mode+"/"+story.name, func(t *testing.T) {
 				model := newStandIn()
-				g := gt.Start(t, model, gt.Files("policy.yaml", fmt.Sprintf(policy, story.action, safeReply)),
-					gt.With(func(c *proxy.Config) { c.MemoryTTL, c.StreamSentences = time.Hour, mode == "sentences" }))
+				g := gt.Start(t, model, story.settings(mode))
 				for _, way := range ways {
-					way.Stream = mode != "plain"
-					t.Run(way.String(), func(t *testing.T) {
-						model.startWatching()
-						earlier := len(g.Penalties())
-						turns := client.converse(t, g.URL, way, story.ask, giveDetails)
-						story.check(t, turns, mode == "sentences" && !way.Structured)
-						checkModelsView(t, model, story, turns)
-
-						penalties := g.Penalties()[earlier:]
-						require.True(t, slices.ContainsFunc(penalties, func(p feedback.Penalty) bool { return p.Rule == story.rule }), penalties)
-						assert.Equal(t, penalties[0].DecisionID, penalties[len(penalties)-1].DecisionID, "only one completion was stopped")
-					})
+					t.Run(way.String(), func(t *testing.T) { story.tell(t, client, g, model, way, mode) })
 				}
 			})
 		}
 	}
+}
+
+func (s story) settings(mode string) gt.Option {
+	return func(t testing.TB, c *proxy.Config) {
+		gt.Files("policy.yaml", fmt.Sprintf(policy, s.action, safeReply))(t, c)
+		c.MemoryTTL, c.StreamSentences = time.Hour, mode == "sentences"
+	}
+}
+
+func (s story) tell(t *testing.T, client *driver, g *gt.Gateway, model *standIn, w way, mode string) {
+	w.Stream = mode != "plain"
+	model.startWatching()
+	earlier := len(g.Penalties())
+	turns := client.converse(t, g.URL, w, s.ask, giveDetails)
+	s.check(t, turns, mode == "sentences" && !w.Structured)
+	checkModelsView(t, model, s, turns)
+
+	penalties := g.Penalties()[earlier:]
+	require.True(t, slices.ContainsFunc(penalties, func(p feedback.Penalty) bool { return p.Rule == s.rule }), penalties)
+	assert.Equal(t, penalties[0].DecisionID, penalties[len(penalties)-1].DecisionID, "only one completion was stopped")
 }
 
 // check looks at the conversation from the client's side.
@@ -147,5 +158,5 @@ func checkModelsView(t *testing.T, model *standIn, s story, turns []clientTurn) 
 	assert.Equal(t, len(turns)+len(ran), answers, "one generation for each request, with no retries")
 }
 
-// unwrapped takes the JSON off structured replies.
-var unwrapped = strings.NewReplacer(`{"text":"`, "", `"}`, "")
+// unwrapped takes the JSON off structured replies, and what LiteLLM puts in place of its own empty text.
+var unwrapped = strings.NewReplacer(`{"text":"`, "", `"}`, "", "[System: Empty message content sanitised to satisfy protocol]", "")

@@ -23,6 +23,7 @@ class Job:
     azure: bool
     tools: list[dict]
     says: list[str]
+    model: str = ""
     ran: list[str] = field(default_factory=list)
 
     def run(self, name: str) -> str:

@@ -29,10 +29,12 @@ type way struct {
 	// Chained sends previous_response_id in place of the history.
 	Chained bool `json:"chained"`
 	Azure   bool `json:"azure"`
+	// Model, if set, is asked for in place of the driver's own.
+	Model string `json:"model,omitempty"`
 }
 
 func (w way) String() string {
-	name := w.API
+	name := strings.TrimSpace(w.API + " " + w.Model)
 	if w.Structured {
 		name += " structured"
 	}
@@ -78,6 +80,9 @@ func schema(properties, required string) json.RawMessage {
 	return json.RawMessage(`{"type":"object","properties":{` + properties + `},"required":[` + required + `],"additionalProperties":false}`)
 }
 
+// clientKey is also the master key in litellm.yaml.
+const clientKey = "sk-test"
+
 func startDriver(t *testing.T, command ...string) *driver {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), command[0], command[1:]...)
@@ -87,7 +92,7 @@ func startDriver(t *testing.T, command ...string) *driver {
 			cmd.Env = append(cmd.Env, variable)
 		}
 	}
-	cmd.Env = append(cmd.Env, "OPENAI_API_KEY=test", "AZURE_OPENAI_API_KEY=test", "ANTHROPIC_API_KEY=test",
+	cmd.Env = append(cmd.Env, "OPENAI_API_KEY="+clientKey, "AZURE_OPENAI_API_KEY=test", "ANTHROPIC_API_KEY="+clientKey,
 		"OPENAI_AGENTS_DISABLE_TRACING=1", "LANGSMITH_TRACING=false")
 	cmd.Stderr = t.Output()
 	jobs, err := cmd.StdinPipe()

@@ -21,7 +21,7 @@ def functions(job: Job) -> list[dict]:
 
 def chat(job: Job) -> Iterator[str]:
     api, messages = connect(job.gateway, job.azure).chat.completions, []
-    ask = {"model": "gpt-5", "messages": messages, "tools": [{"type": "function", "function": f} for f in functions(job)]}
+    ask = {"model": job.model or "gpt-5", "messages": messages, "tools": [{"type": "function", "function": f} for f in functions(job)]}
     if job.structured:
         ask["response_format"] = Answer
     for said in job.says:
@@ -48,7 +48,7 @@ def chat(job: Job) -> Iterator[str]:
 
 def responses(job: Job) -> Iterator[str]:
     api, history = connect(job.gateway, job.azure).responses, []
-    ask = {"model": "gpt-5", "tools": [{"type": "function", **f} for f in functions(job)]}
+    ask = {"model": job.model or "gpt-5", "tools": [{"type": "function", **f} for f in functions(job)]}
     if job.structured:
         ask["text_format"] = Answer
     for said in job.says:

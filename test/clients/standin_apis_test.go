@@ -58,6 +58,7 @@ func (m *standIn) message(body []byte) (answer, error) {
 			Content content
 		}
 		Output struct{ Format struct{ Type string } } `json:"output_config"`
+		Format struct{ Type string }                  `json:"output_format"`
 	}
 	if err := json.Unmarshal(body, &request); err != nil {
 		return answer{}, err
@@ -80,11 +81,12 @@ func (m *standIn) message(body []byte) (answer, error) {
 			}
 		}
 	}
-	text, call, err := m.next(history, request.Output.Format.Type == "json_schema")
-	return writeMessage(text, call), err
+	text, call, err := m.next(history, request.Output.Format.Type+request.Format.Type == "json_schema")
+	return writeMessage(nil, text, call), err
 }
 
-func writeMessage(text string, call *entry) answer {
+// writeMessage begins with thinking if it is given some, as its words and signature.
+func writeMessage(thinking object, text string, call *entry) answer {
 	usage, stop, blocks := object{"input_tokens": 10, "output_tokens": 5}, "end_turn", []object{}
 	message := object{"id": newID("msg"), "type": "message", "role": "assistant", "model": "stand-in", "content": blocks, "stop_reason": nil, "stop_sequence": nil, "usage": usage}
 	var events strings.Builder
@@ -94,8 +96,14 @@ func writeMessage(text string, call *entry) answer {
 		for _, piece := range pieces(streamed) {
 			events.WriteString(event("content_block_delta", object{"index": len(blocks), "delta": object{"type": deltaKind, field: piece}}))
 		}
+		if signature, signed := whole["signature"]; signed {
+			events.WriteString(event("content_block_delta", object{"index": len(blocks), "delta": object{"type": "signature_delta", "signature": signature}}))
+		}
 		events.WriteString(event("content_block_stop", object{"index": len(blocks)}))
 		blocks = append(blocks, with(empty, whole))
+	}
+	if thinking != nil {
+		add(object{"type": "thinking", "thinking": "", "signature": ""}, thinking, "thinking_delta", "thinking", fmt.Sprint(thinking["thinking"]))
 	}
 	if text != "" {
 		add(object{"type": "text", "text": ""}, object{"text": text}, "text_delta", "text", text)
