@@ -59,9 +59,10 @@ func TestProvidersTakeAReplacedTurnBack(t *testing.T) {
 		members, decision string
 		accepts           func(gjson.Result) bool
 	}{
-		"DeepSeek":                   {`"reasoning_content":"Hm",` + call + `}]`, "handoff", reasoned},
-		"DeepSeek, with no thoughts": {`"reasoning_content":"","content":"It is ` + card + `."`, "redact", reasoned},
-		"Gemini":                     {call + `,"extra_content":{"google":{"thought_signature":"c2ln"}}}]`, "handoff", signed},
+		"DeepSeek":                     {`"reasoning_content":"Hm",` + call + `}]`, "handoff", reasoned},
+		"DeepSeek, with no thoughts":   {`"reasoning_content":"","content":"It is ` + card + `."`, "redact", reasoned},
+		"DeepSeek, with null thoughts": {`"reasoning_content":null,"content":"It is ` + card + `."`, "redact", reasoned},
+		"Gemini":                       {call + `,"extra_content":{"google":{"thought_signature":"c2ln"}}}]`, "handoff", signed},
 		"Mistral": {call + `}]`, "handoff", func(turn gjson.Result) bool {
 			return regexp.MustCompile(`^[a-zA-Z0-9]{9}$`).MatchString(turn.Get("tool_calls.0.id").Str) &&
 				!reasoned(turn) && !turn.Get("tool_calls.0.extra_content").Exists()

@@ -58,6 +58,23 @@ func TestACallQuotedInAnErrorNeverReachesTheClient(t *testing.T) {
 	}
 }
 
+func TestACallQuotedInTheOtherAPIsErrorEventsIsWithheld(t *testing.T) {
+	t.Parallel()
+	g := gt.Start(t, nil)
+	const failure = `"error":{"message":"Could not run issue_refund for A1"}`
+	for _, c := range []struct{ api, events string }{
+		{"messages", event("error", ","+failure)},
+		{"responses", event("error", ","+failure)},
+		{"responses", event("response.failed", `,"response":{`+failure+`}`)},
+		{"responses", event("response.incomplete", `,"response":{"output":[],`+failure+`}`)},
+	} {
+		g.SetModel(gt.Raw(200, "text/event-stream", c.events))
+		d := dialects[c.api]
+		body := gt.Do(t, http.MethodPost, g.URL+d.path, d.request(unverified, []string{"issue_refund"}, streamed)).Body
+		assert.Contains(t, body, "Could not run [Backstop", c.events)
+	}
+}
+
 func TestAFailedGenerationStaysOnlyIfItsCallWasChecked(t *testing.T) {
 	t.Parallel()
 	g := gt.Start(t, nil)

@@ -30,7 +30,7 @@ func (p *prose) add(message jsondoc.Value) {
 	p.refusal.WriteString(message.Get("refusal").Text())
 	p.reasoning.WriteString(message.Get("reasoning").Text())
 	p.reasoningContent.WriteString(message.Get("reasoning_content").Text())
-	p.reasons = p.reasons || message.Get("reasoning_content").Exists()
+	p.reasons = p.reasons || message.Get("reasoning_content").Kind() != jsondoc.Absent
 	p.signs = p.signs || isSigned(message)
 	for tool := range message.Get("executed_tools").Items() {
 		p.addExecuted(tool)

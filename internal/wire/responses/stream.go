@@ -50,8 +50,8 @@ func (s *stream) Add(event sse.Event) (wire.Piece, error) {
 	if err != nil {
 		return wire.Piece{}, err
 	}
-	if kind == "error" || kind == "response.failed" || data.Get("error").Exists() {
-		return wire.Piece{}, streamError(kind, data)
+	if kind == "error" || kind == "response.failed" || data.Get("error").Exists() || !data.Get("response").Get("error").Empty() {
+		return wire.Piece{}, streamError(data)
 	}
 	piece := s.add(strings.TrimPrefix(kind, "response."), data)
 	piece.Early = piece.Early && len(s.content.Gaps) == 0 && !s.instructed.Taints(event.Data)
@@ -252,9 +252,9 @@ func (s *stream) Original(usage []byte) []byte {
 }
 
 // streamError words every kind of failure as an error event, since a failed response holds its output.
-func streamError(kind string, data jsondoc.Value) error {
+func streamError(data jsondoc.Value) error {
 	failure := data
-	if kind == "response.failed" {
+	if data.Get("response").Exists() {
 		failure = data.Get("response").Get("error")
 	} else if data.Get("error").Exists() {
 		failure = data.Get("error")
