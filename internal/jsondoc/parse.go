@@ -35,9 +35,10 @@ var (
 type document struct {
 	text  []byte
 	index []int32
-	// content is set if the text is one string, which then needn't be decoded.
-	content string
-	err     error
+	// content, if set, is that of the string at contentStart, which then needn't be decoded.
+	content      string
+	contentStart int32
+	err          error
 }
 
 // name reads the name of the member whose value has the given entry. The name's
@@ -85,6 +86,8 @@ type Skip struct {
 	Name string
 	// Known is empty, or an array that has passed under this name before. The same bytes aren't checked again.
 	Known string
+	// Refrain is optional.
+	Refrain *Refrain
 }
 
 var scanners = sync.Pool{New: func() any { return new(scanner) }}
@@ -111,7 +114,7 @@ func (skip Skip) parse(text []byte, mostValues int) (Value, error) {
 	if cap(index) <= pooledEntries || cap(index) > len(index)*3/2 {
 		index = slices.Clone(index)
 	}
-	return Value{doc: &document{text: text, index: index}, end: int32(end)}, nil
+	return Value{doc: &document{text: text, index: index, content: s.content, contentStart: s.contentStart}, end: int32(end)}, nil
 }
 
 const pooledEntries = 1 << 18

@@ -66,7 +66,7 @@ func (s *scanner) value(at, depth int, skipped bool) int {
 	s.add(at, at)
 	switch first := s.byteAt(at); first {
 	case '"':
-		return s.quoted(at)
+		return s.stringAt(at)
 	case '[', '{':
 		return s.container(at, depth, skipped)
 	case 't':

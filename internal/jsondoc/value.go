@@ -108,7 +108,7 @@ func (v Value) Text() string {
 }
 
 func (v Value) content() string {
-	if v.doc.content != "" {
+	if v.doc.content != "" && v.doc.index[v.at] == v.doc.contentStart {
 		return v.doc.content
 	}
 	return unquote(v.Raw())

@@ -12,7 +12,7 @@ type Place struct{ Message, Call int }
 // Answers gives the index of the message that holds each call's result. Ids
 // repeat, so a result answers the first open call with its id in the latest message that has one.
 func Answers(messages []Message) map[Place]int {
-	answers, open := map[Place]int{}, map[string][]Place{}
+	answers, open := make(map[Place]int, len(messages)/2), map[string][]Place{}
 	for i, message := range messages {
 		for _, call := range message.Calls {
 			delete(open, call.ID)
@@ -27,7 +27,9 @@ func Answers(messages []Message) map[Place]int {
 			}
 			answers[waiting[at]] = i
 			copy(waiting[1:], waiting[:at])
-			open[message.CallID] = waiting[1:]
+			if open[message.CallID] = waiting[1:]; len(waiting) == 1 {
+				delete(open, message.CallID)
+			}
 		}
 	}
 	return answers

@@ -22,15 +22,16 @@ type Adapter struct {
 // API is an adapter, ready for traffic.
 type API struct {
 	Adapter
-	tools *toolReader
+	tools  *toolReader
+	prompt jsondoc.Refrain
 }
 
 // NewAPI returns an API that is safe for concurrent use.
-func NewAPI(adapter Adapter) *API { return &API{adapter, newToolReader(adapter.Tool)} }
+func NewAPI(adapter Adapter) *API { return &API{Adapter: adapter, tools: newToolReader(adapter.Tool)} }
 
 // ReadRequest keeps body, which must outlive the Request.
 func (a *API) ReadRequest(body []byte) (Request, error) {
-	root, err := jsondoc.Skip{Name: "tools", Known: a.tools.latest.Load().text}.Parse(body)
+	root, err := jsondoc.Skip{Name: "tools", Known: a.tools.latest.Load().text, Refrain: &a.prompt}.Parse(body)
 	if err != nil {
 		return nil, err
 	}

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unicode"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/text/names"
@@ -123,9 +125,30 @@ func (s *Step) readOutcome(r *report, object jsondoc.Value) {
 		case brokenStatus.MatchString(word):
 			r.trouble = true
 		case (key == "message" || statusKeys.has(key) || wrappers.has(key)) && value.Kind() == jsondoc.String && !s.isOwnWord(word):
-			s.readNotice(r, value.Text())
+			if notice := value.Text(); !isMereState(notice) {
+				s.readNotice(r, notice)
+			}
 		}
 	}
+}
+
+// mereStates remembers isMereState's answers. A shop has a few such words, and every one of its records has one.
+var mereStates, _ = lru.New[string, bool](256) // fails only for a size below 1
+
+// isMereState reports whether a text is one word that says nothing of the call, as "delivered" doesn't.
+func isMereState(text string) bool {
+	const longestState = 24
+	if len(text) > longestState || strings.ContainsFunc(text, func(r rune) bool { return r < 'a' || r > 'z' }) {
+		return false
+	}
+	mere, known := mereStates.Get(text)
+	if !known {
+		var r report
+		(&Step{Tool: new(Tool)}).readNotice(&r, text)
+		mere = r == report{}
+		mereStates.Add(strings.Clone(text), mere)
+	}
+	return mere
 }
 
 // isOwnWord reports whether a word names what the tool does, in any tense.

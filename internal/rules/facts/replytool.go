@@ -41,7 +41,7 @@ var (
 // onlyAnswers reports whether calling the tool would do no more than answer. The gateway makes that call itself, so
 // it needs evidence: that a tool speaks is none, since it may also act. spoke says that the model answered through it.
 func (c *Conversation) onlyAnswers(t *Tool, spoke bool) bool {
-	words := meaningfulWords(t.Name)
+	words := t.meaningful
 	switch {
 	case t.isOutputTool():
 		return true

@@ -44,7 +44,7 @@ var (
 
 // voice reads the tool's name. forced says that the request leaves the model no way to answer but a call.
 func (t *Tool) voice(forced bool) voice {
-	words := meaningfulWords(t.Name)
+	words := t.meaningful
 	verb := firstVerb(words)
 	switch {
 	case len(words) == 0, t.Role == settings.Verify, unseenWords.hasAny(words), erasingWords.hasAny(words):
@@ -67,13 +67,13 @@ func (t *Tool) voice(forced bool) voice {
 
 // isOutputTool knows the names that frameworks give to the tool for the agent's answer.
 func (t *Tool) isOutputTool() bool {
-	words := meaningfulWords(t.Name)
+	words := t.meaningful
 	return len(words) > 1 && words[0] == "final" && answerWords.has(words[1]) || outputTools.has(names.Snake(t.Name))
 }
 
 // isClass knows the other way to name an output tool: after its class, which is a noun.
 func (t *Tool) isClass() bool {
-	words := meaningfulWords(t.Name)
+	words := t.meaningful
 	return len(words) > 0 && unicode.IsUpper(rune(t.Name[0])) && !strings.ContainsAny(t.Name, "_-.") && firstVerb(words[:1]) == ""
 }
 

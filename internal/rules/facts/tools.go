@@ -23,8 +23,9 @@ type Tool struct {
 	// Spec is empty when the request doesn't offer the tool.
 	Spec turn.ToolSpec
 
-	words        []string
-	byCredential bool
+	// words are those of the name, and meaningful is those without the likes of "tool" and "v2".
+	words, meaningful []string
+	byCredential      bool
 	// isLookup marks a verification that only finds the customer.
 	isLookup bool
 	// wasDemoted marks a write whose name suggested a read or a handoff.
@@ -125,7 +126,7 @@ func (b *Toolbox) settled(tool *Tool) *Tool {
 
 func describeTool(profile *settings.Profile, spec turn.ToolSpec) *Tool {
 	configured, _ := profile.Tool(spec.Name)
-	tool := &Tool{Tool: configured, Name: spec.Name, Spec: spec, words: names.Words(spec.Name), fixedValues: set{}}
+	tool := &Tool{Tool: configured, Name: spec.Name, Spec: spec, words: names.Words(spec.Name), meaningful: meaningfulWords(spec.Name), fixedValues: set{}}
 	if tool.Role == "" {
 		guessed := guessRole(spec.Name)
 		tool.Role, tool.byCredential, tool.Guessed = guessed.role, guessed.byCredential, true
