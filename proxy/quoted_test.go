@@ -79,7 +79,9 @@ func TestAFailedGenerationStaysOnlyIfItsCallWasChecked(t *testing.T) {
 	t.Parallel()
 	g := gt.Start(t, nil)
 	for members, stays := range map[string]bool{
-		`"failed_generation":` + gt.JSON(`<function=get_order>{"order_id":"A1"}</function>`):                           true,
+		`"failed_generation":` + gt.JSON(`<function=get_order>{"order_id":"A1"}</function>`):                                 true,
+		`"failed_generation":` + gt.JSON(`<function=get_order>{"order_id":"A2"}</function> pay(order_id="A1")`):              false,
+		`"failed_generation":` + gt.JSON(`[{"name":"get_order"},{"function":{"name":"pay","arguments":{"order_id":"A1"}}}]`): false,
 		`"failed_generation":"I looked for A1."`:                                                                       true,
 		`"failed_generation":` + gt.JSON(`[pay(order_id="A1")]`):                                                       false,
 		`"message":` + gt.JSON(`b'{"error": {"failed_generation": "<function=pay>{\\"order_id\\":\\"A1\\"}"}}' Sorry`): false,

@@ -96,6 +96,16 @@ func TestTextWhoseRevisionIsNoBetterIsDeliveredAndRecorded(t *testing.T) {
 	}
 }
 
+func TestAnAnswerThatOutlastsItsRevisionKeepsItsThinking(t *testing.T) {
+	t.Parallel()
+	bothWays(t, func(t *testing.T, stream string) {
+		_, model := messageWith(stream, "end_turn", `{"type":"thinking","thinking":"Hm","signature":"s"}`, messagesBlocks(gt.Text(wrongTotal))[0])
+		g := gt.Start(t, model, revising, ownJudge(t))
+		assert.Contains(t, gt.Do(t, http.MethodPost, g.URL+"/v1/messages", messagesRequest(verified, nil, stream)).Body, `"signature":"s"`)
+		assert.Len(t, g.Received(), 2)
+	})
+}
+
 func TestARevisedDraftsRefundIsCountedOnce(t *testing.T) {
 	t.Parallel()
 	first, second := refundOf("100"), refundOf("100")

@@ -76,20 +76,34 @@ var (
 
 // readGeneration also reads the text as calls, because some frameworks run them.
 func readGeneration(text string) turn.Output {
-	output := turn.Output{Text: text}
+	calls, _ := readCalls(text)
+	return turn.Output{Text: text, Calls: calls}
+}
+
+// readCalls also returns the text that it couldn't read as a call.
+func readCalls(text string) (calls []turn.Call, rest string) {
 	for _, tagged := range taggedCall.FindAllStringSubmatch(text, -1) {
-		output.Calls = append(output.Calls, turn.Call{Name: tagged[1], Arguments: tagged[2]})
+		calls = append(calls, turn.Call{Name: tagged[1], Arguments: tagged[2]})
 	}
-	var candidates []jsondoc.Value
+	var unread []string
 	for _, part := range callTags.Split(text, -1) {
-		parsed, _ := jsondoc.Parse([]byte(part)) // absent unless the part is JSON
-		candidates = slices.AppendSeq(append(candidates, parsed), parsed.Items())
-	}
-	for _, candidate := range candidates {
-		if name := candidate.Get("name").Scalar(); name != "" {
-			arguments := cmp.Or(ArgumentText(candidate.Get("arguments")), ArgumentText(candidate.Get("parameters")))
-			output.Calls = append(output.Calls, turn.Call{Name: name, Arguments: arguments})
+		parsed, err := jsondoc.Parse([]byte(part))
+		if err != nil {
+			unread = append(unread, taggedCall.ReplaceAllString(part, " "))
+			continue
+		}
+		candidates := []jsondoc.Value{parsed}
+		if parsed.Kind() == jsondoc.Array {
+			candidates = slices.Collect(parsed.Items())
+		}
+		for _, candidate := range candidates {
+			if name := candidate.Get("name").Scalar(); name != "" {
+				arguments := cmp.Or(ArgumentText(candidate.Get("arguments")), ArgumentText(candidate.Get("parameters")), ArgumentText(candidate.Get("input")))
+				calls = append(calls, turn.Call{Name: name, Arguments: arguments})
+			} else {
+				unread = append(unread, string(candidate.Raw()))
+			}
 		}
 	}
-	return output
+	return calls, turn.JoinText(unread...)
 }

@@ -25,7 +25,7 @@ func WithoutQuotedCalls(body []byte, tools *turn.Toolset) []byte {
 }
 
 // WithCheckedError is WithoutQuotedCalls for the error of a reply whose FailedGenerations go through the rules.
-// Those stay if their calls could be read.
+// Those stay unless they quote a call that can't be read.
 func WithCheckedError(body []byte, root jsondoc.Value, tools *turn.Toolset) []byte {
 	failure := root.Get("error")
 	if cut := (callCutter{tools: tools, keepGenerations: true}).cut(failure); !bytes.Equal(cut, failure.Raw()) {
@@ -39,8 +39,12 @@ type callCutter struct {
 	keepGenerations bool
 }
 
+// keeps is true of generations whose every call goes through the rules.
 func (c callCutter) keeps(generations ...turn.Output) bool {
-	return c.keepGenerations && slices.ContainsFunc(generations, func(output turn.Output) bool { return len(output.Calls) > 0 })
+	return c.keepGenerations && len(generations) > 0 && !slices.ContainsFunc(generations, func(generation turn.Output) bool {
+		_, rest := readCalls(generation.Text)
+		return cutAtCall(rest, c.tools) != rest
+	})
 }
 
 // cut returns the value as it was written unless it quotes a call.
