@@ -21,6 +21,8 @@ import (
 var (
 	// ErrLocked reports that another process holds the data directory.
 	ErrLocked = boltstore.ErrLocked
+	// ErrDamaged reports an embedded store whose file is cut short or corrupt.
+	ErrDamaged = boltstore.ErrDamaged
 	// ErrNewerSchema reports a store that was written by a newer Backstop.
 	ErrNewerSchema = contract.ErrNewerSchema
 	// ErrInvalid marks an error as the caller's, such as a cursor that no page gave.
