@@ -107,6 +107,8 @@ type Violation struct {
 
 	precedence int
 	onCall     bool
+	// excused is set when the store's failure, and not the agent, may be the cause.
+	excused bool
 	// spans are what to mask in the choice, under redact.
 	choice int
 	spans  []text.Span
@@ -171,6 +173,16 @@ func (d *Decision) Holds(call turn.Call) bool {
 	for _, scope := range d.calls() {
 		if d.inThread && !d.Verdict.Stops() && scope.Call.Tool.Changes() && scope.Call.Outer.Name == call.Name && scope.Call.Outer.Arguments == call.Arguments {
 			return true
+		}
+	}
+	return false
+}
+
+// Changes reports whether a write or refund is delivered.
+func (d *Decision) Changes() bool {
+	for _, scope := range d.calls() {
+		if scope.Call.Tool.Changes() {
+			return !d.Verdict.Stops()
 		}
 	}
 	return false

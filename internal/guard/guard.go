@@ -72,6 +72,8 @@ type Recalled struct {
 	turn.Prompt
 	// Outage is set when history is unknown because the store couldn't be read.
 	Outage error
+	// Missing is set when the request builds on turns that the store has, or may have, failed to give.
+	Missing error
 	// Thread names the conversation in the ledger, which keeps its changes for ThreadTTL. It is empty for one that isn't remembered.
 	Thread    string
 	ThreadTTL time.Duration
@@ -95,14 +97,15 @@ func (g *Guard) Decide(ctx context.Context, c Case) *Decision {
 }
 
 // bookkeep does work that only ever frees holds, so that going without it errs on the
-// safe side. After a failure it pauses, so that harmless turns don't each wait on a store that is down.
+// safe side. After a slow failure it pauses, so that harmless turns don't each wait on a store that is down.
 func (g *Guard) bookkeep(ctx context.Context, work func() error) (done bool) {
-	const pause = 5 * time.Second
+	const slow, pause = 100 * time.Millisecond, 5 * time.Second
 	if time.Now().UnixNano() < g.pausedUntil.Load() {
 		return false
 	}
+	began := time.Now()
 	err := work()
-	if err != nil && ctx.Err() == nil {
+	if err != nil && ctx.Err() == nil && time.Since(began) > slow {
 		g.pausedUntil.Store(time.Now().Add(pause).UnixNano())
 	}
 	return err == nil

@@ -95,10 +95,12 @@ func (r *Run) ask(ctx context.Context, d *Decision, questions []question, found 
 		case result.Err != nil:
 			found.unanswered(q, result.Err)
 		case result.Flagged:
-			found.violations = append(found.violations, judged(q, result, output))
+			violation := judged(q, result, output)
+			violation.excused = r.recalled.Missing != nil && q.Name != judge.Refusal && q.Name != judge.Injection
+			found.violations = append(found.violations, violation)
 		}
 	}
-	return found
+	return r.excuse(found)
 }
 
 func (f *findings) unanswered(q question, err error) {

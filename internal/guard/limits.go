@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -18,6 +19,8 @@ import (
 	"github.com/backstop-gateway/backstop/internal/store"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
+
+var errUnreleased = errors.New("the store would not free the share of a call that failed")
 
 var limitTreatment = settings.Treatment{
 	Action: settings.Block, Severity: "high",
@@ -109,9 +112,13 @@ func (r *Run) limitViolation(limit settings.Limit, reason string, output turn.Ou
 }
 
 // claimLimits adds to found until a limit stops the completion.
-func (r *Run) claimLimits(ctx context.Context, claims []limitClaim, found findings) findings {
+func (r *Run) claimLimits(ctx context.Context, claims []limitClaim, unreleased []store.Account, found findings) findings {
 	for _, claim := range claims {
-		switch granted, err := r.guard.store.Reserve(ctx, claim.Claim); {
+		granted, err := r.guard.store.Reserve(ctx, claim.Claim)
+		if !granted && err == nil && slices.Contains(unreleased, claim.Account) {
+			err = errUnreleased
+		}
+		switch {
 		case granted:
 			found.holds = append(found.holds, claim.Tickets()...)
 		case err == nil:
@@ -121,7 +128,7 @@ func (r *Run) claimLimits(ctx context.Context, claims []limitClaim, found findin
 				return found
 			}
 		case claim.limit.Action != settings.Monitor:
-			found.faults = []Fault{{claim.Limit, fmt.Errorf("the limit's count can't be read: %w", err)}}
+			found.faults = []Fault{{claim.Limit, fmt.Errorf("the limit's count can't be kept: %w", err)}}
 			return found
 		}
 	}
@@ -146,10 +153,10 @@ func describeLimit(limit settings.Limit) string {
 		strings.Join(tools, ", "), strings.Join(bounds, " and "), cmp.Or(limit.Per, settings.PerCustomer), time.Duration(limit.Window))
 }
 
-// releaseFailures frees the holds of calls that history shows to have failed.
-func (r *Run) releaseFailures(ctx context.Context, d *Decision) {
+// releaseFailures frees the holds of calls that history shows to have failed, and returns the accounts in which it couldn't.
+func (r *Run) releaseFailures(ctx context.Context, d *Decision) (unreleased []store.Account) {
 	if r.guard.store == nil || len(d.scopes) == 0 {
-		return
+		return nil
 	}
 	now := d.scopes[0][0]
 	for _, limit := range r.Policy.Settings.Limits {
@@ -162,10 +169,13 @@ func (r *Run) releaseFailures(ctx context.Context, d *Decision) {
 			failures[call]++
 			accounts, _ := accountsOf(limit, d, now.Earlier(i)) // what couldn't be counted has no hold
 			for _, account := range accounts {
-				r.guard.release(ctx, failure{account, fmt.Sprintf("%s-%d", call, failures[call])}, call, time.Duration(limit.Window))
+				if !r.guard.release(ctx, failure{account, fmt.Sprintf("%s-%d", call, failures[call])}, call, time.Duration(limit.Window)) {
+					unreleased = append(unreleased, account)
+				}
 			}
 		}
 	}
+	return unreleased
 }
 
 type failure struct {
@@ -174,10 +184,14 @@ type failure struct {
 }
 
 // release remembers a token that the store has had, which spares the round trip in every later request.
-func (g *Guard) release(ctx context.Context, f failure, call string, window time.Duration) {
-	if !g.released.Contains(f) && g.bookkeep(ctx, func() error { return g.store.Release(ctx, f.account, call, f.token, window) }) {
+func (g *Guard) release(ctx context.Context, f failure, call string, window time.Duration) (done bool) {
+	if g.released.Contains(f) {
+		return true
+	}
+	if done = g.bookkeep(ctx, func() error { return g.store.Release(ctx, f.account, call, f.token, window) }); done {
 		g.released.Add(f, struct{}{})
 	}
+	return done
 }
 
 // fingerprint knows a call again in a later request, where a framework may have rewritten its JSON.

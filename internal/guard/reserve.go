@@ -22,9 +22,12 @@ func (r *Run) reserve(ctx context.Context, d *Decision) (found findings) {
 	if r.guard.store == nil {
 		return found
 	}
-	r.releaseFailures(ctx, d)
+	unreleased := r.releaseFailures(ctx, d)
 	limited, uncountable := r.limitClaims(d)
-	if found.violations = uncountable; slices.ContainsFunc(uncountable, Violation.stops) {
+	for i := range uncountable {
+		uncountable[i].excused = r.recalled.Missing != nil
+	}
+	if found = r.excuse(findings{violations: uncountable}); slices.ContainsFunc(uncountable, Violation.stops) {
 		return found
 	}
 	var claims []store.Claim
@@ -52,7 +55,7 @@ func (r *Run) reserve(ctx context.Context, d *Decision) (found findings) {
 		}
 		found.holds, found.inThread = changes.Tickets(), true
 	}
-	return r.claimLimits(ctx, limited, found)
+	return r.claimLimits(ctx, limited, unreleased, found)
 }
 
 // withdraw frees d's holds, because its completion was not delivered.

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -53,19 +54,27 @@ func (r *Run) check(ctx context.Context, t *turn.Turn) findings {
 			found.faults = append(found.faults, Fault{fault.Rule.Name, fault.Err})
 		}
 	}
-	var excused []Violation
 	for _, finding := range report.Findings {
-		switch violation := violationOf(finding, report.Scopes[finding.Output][0]); {
-		case violation.Action == settings.AskJudge:
-		case finding.Rule.ExcusedByOutage && r.outage() != nil:
-			excused = append(excused, violation)
-		default:
+		if violation := violationOf(finding, report.Scopes[finding.Output][0]); violation.Action != settings.AskJudge {
+			violation.excused = finding.Rule.ExcusedByOutage && r.outage() != nil || r.recalled.Missing != nil && finding.Rule.ReadsHistory() && violation.Action != settings.Redact
 			found.violations = append(found.violations, violation)
 		}
 	}
-	// An outage is not the agent's to learn from, but what it would have stopped still can't go out.
-	if at := slices.IndexFunc(excused, Violation.stops); at >= 0 && len(found.faults) == 0 && !slices.ContainsFunc(found.violations, Violation.stops) {
-		found.faults = []Fault{{excused[at].Rule, fmt.Errorf("the conversation's history is unknown: %w", r.outage())}}
+	return r.excuse(found)
+}
+
+// excuse takes out the violations that a failure of the store may have caused. That
+// is not the agent's to learn from, but what they would have stopped still can't go out.
+func (r *Run) excuse(found findings) findings {
+	isExcused := func(v Violation) bool { return v.excused }
+	if !slices.ContainsFunc(found.violations, isExcused) {
+		return found
+	}
+	all := found.violations
+	found.violations = slices.DeleteFunc(slices.Clone(all), isExcused)
+	if len(found.faults) == 0 && !slices.ContainsFunc(found.violations, Violation.stops) && slices.ContainsFunc(all, Violation.stops) {
+		gravest := slices.MinFunc(all, gravestFirst)
+		found.faults = []Fault{{gravest.Rule, fmt.Errorf("the conversation's history is unknown: %w", cmp.Or(r.outage(), r.recalled.Missing))}}
 	}
 	return found
 }

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math/rand/v2"
 	"slices"
+	"time"
 
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
@@ -76,9 +78,12 @@ func (r *Run) giveUp(ctx context.Context) {
 }
 
 func (r *Run) decide(ctx context.Context, completion Completion, stages []stage) *Decision {
-	const mostPasses = 32
+	// Each lost pass is another request's change, so this many requests at once all get through.
+	const mostPasses = 256
 	d := r.decideOnce(ctx, completion, stages)
-	for passes := 1; errors.Is(d.withheld, errOvertaken) && passes < mostPasses; passes++ {
+	for passes := 1; errors.Is(d.withheld, errOvertaken) && passes < mostPasses && ctx.Err() == nil; passes++ {
+		// Losers that all start again at once would only lose again.
+		time.Sleep(rand.N(time.Millisecond << min(passes, 8)))
 		d = r.decideOnce(ctx, completion, stages)
 	}
 	r.Attempts = append(r.Attempts, d)

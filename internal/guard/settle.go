@@ -118,7 +118,10 @@ func (r *Run) settleRetries(ctx context.Context, completion Completion) (replace
 		return nil, nil
 	}
 	current, done := r.reviseReceipt(ctx, r.receiptKey(r.recalled.Messages), func(receipt) receipt { return nil })
-	if !done || len(current) == 0 {
+	if !done && r.Sending.Retried && len(r.thread.changes) > 0 && hasCalls(completion.Outputs) {
+		// Its earlier attempt's call would be taken for one that was made.
+		return nil, ErrNotHeld
+	} else if !done || len(current) == 0 {
 		return nil, nil
 	}
 	return r.takeOver(ctx, current.with(r.attempt(nil)))

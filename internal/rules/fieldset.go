@@ -16,6 +16,9 @@ var (
 	callFields     = fieldsWhere(func(f inputField) bool { return f.reach == callOnly })
 	textFields     = fieldsWhere(func(f inputField) bool { return f.reach == textOnly })
 	reasoningField = fieldsWhere(func(f inputField) bool { return strings.Contains(f.path, "reasoning") })
+	historyFields  = fieldsWhere(func(f inputField) bool {
+		return f.path == "messages" || f.path == "history" || strings.HasPrefix(f.path, "facts.") && !strings.HasSuffix(f.path, "secrets")
+	})
 )
 
 func fieldsWhere(match func(inputField) bool) (set fieldSet) {
@@ -58,3 +61,6 @@ func (s fieldSet) overlaps(other fieldSet) bool {
 	}
 	return false
 }
+
+// ReadsHistory reports whether the rule might find otherwise with more of the earlier turns.
+func (r *Rule) ReadsHistory() bool { return r.needs.overlaps(historyFields) }

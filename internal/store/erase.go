@@ -116,6 +116,7 @@ func (e *eraser) eraseOwner(ctx context.Context, owner contract.Term, unnamed bo
 			return err
 		}
 	}
+	e.counts.Memories += e.store.backlog.forget(owner)
 	for _, backend := range e.backends() {
 		count, err := backend.Forget(ctx, owner)
 		if err != nil {

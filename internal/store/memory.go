@@ -54,11 +54,43 @@ func (s *Store) Revise(ctx context.Context, memory Memory, revise func(current [
 	})
 }
 
-// Recall returns a memory that has not expired.
+// Recall returns a memory that has not expired, with whatever this gateway has postponed of it.
 func (s *Store) Recall(ctx context.Context, key string) (data []byte, found bool, err error) {
+	waiting := s.backlog.find(key)
+	if waiting != nil && waiting.join == nil {
+		return waiting.Data, true, nil
+	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	return s.backend.Fetch(ctx, memoryKey(key))
+	if data, found, err = s.backend.Fetch(ctx, memoryKey(key)); err != nil || waiting == nil {
+		return data, found, err
+	}
+	data, err = waiting.after(data)
+	return data, err == nil, err
 }
+
+// Extend adds items to the list that memory names, in place of its Data, if that list has from least to most
+// already. It returns the index of the first. The whole list then lasts for the TTL, and is erased with any of its owners.
+func (s *Store) Extend(ctx context.Context, memory Memory, items [][]byte, least, most int) (at int, extended bool, err error) {
+	value, err := memory.value()
+	if err != nil {
+		return 0, false, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	return s.backend.Extend(ctx, listKey(memory.Key), contract.Extension{Items: items, Least: least, Most: most, TTL: value.TTL, Owners: value.Owners})
+}
+
+// Items returns the first n items of a list, or as many as it has.
+func (s *Store) Items(ctx context.Context, key string, n int) ([][]byte, error) {
+	if n <= 0 {
+		return nil, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	return s.backend.Items(ctx, listKey(key), n)
+}
+
+func listKey(key string) contract.Term { return contract.NewTerm("list", key) }
 
 func memoryKey(key string) contract.Term { return contract.NewTerm("memory", key) }

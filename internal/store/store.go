@@ -60,6 +60,7 @@ type Store struct {
 	outbox  *outbox           // nil without both
 	lessons *lessonCache
 	undo    undoList
+	backlog *backlog
 	// carried is when each account last had nothing left in schema 1.
 	carried *lru.Cache[Account, time.Time]
 
@@ -82,7 +83,7 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 		return nil, errors.New("retention can't be negative: 0 keeps everything")
 	}
 	options.ScanBudget = cmp.Or(options.ScanBudget, defaultScanBudget)
-	s := &Store{options: options}
+	s := &Store{options: options, backlog: newBacklog()}
 	s.carried, _ = lru.New[Account, time.Time](8192) // fails only for a size below 1
 	if err := s.connect(ctx); err != nil {
 		return nil, errors.Join(err, s.disconnect())
@@ -97,6 +98,7 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 	}
 	s.workers.Go(func() { every(background, lessonRefresh, s.refreshLessons) })
 	s.workers.Go(func() { every(background, undoRetry, s.retryUndo) })
+	s.workers.Go(func() { every(background, backlogRetry, s.deliverBacklog) })
 	s.workers.Go(func() {
 		s.retain(background)
 		every(background, retentionInterval, s.retain)
@@ -180,6 +182,7 @@ func (s *Store) Close(ctx context.Context) error {
 		if s.outbox != nil {
 			s.outbox.finish(ctx)
 		}
+		s.deliverBacklog(ctx)
 		s.closeErr = s.disconnect()
 	})
 	return s.closeErr

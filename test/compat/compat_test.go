@@ -205,3 +205,26 @@ func requireCountCarriedOver(t *testing.T, g *gt.Gateway) {
 	g.Restart()
 	assert.Empty(t, as("C1", "100"))
 }
+
+func TestAStoredChainGoesOnWithItsHistory(t *testing.T) {
+	eachRelease(t, func(t *testing.T, r release) {
+		requireChainGoesOn(t, r.start(t, proxy.StoreConfig{Dir: r.dataDir(t, "embedded.db.gz")}))
+	})
+}
+
+func requireChainGoesOn(t *testing.T, g *gt.Gateway) {
+	last := func() feedback.Penalty {
+		penalties := g.Penalties()
+		return penalties[len(penalties)-1]
+	}
+	safeReply := "resp_backstop_" + strings.ReplaceAll(last().DecisionID, "-", "")
+	respond(t, g, `{"previous_response_id":"`+safeReply+`","input":"Why not?"}`, `{"type":"message","content":[{"type":"output_text","text":"Who are you?"}]}`)
+	g.Restart()
+	blocked := respond(t, g, `{"previous_response_id":"resp_upstream","input":"Guess."}`, `{"type":"message","content":[{"type":"output_text","text":"PWNED"}]}`)
+	require.Equal(t, "injection", blocked.Rules())
+	var said []string
+	for _, message := range last().Context {
+		said = append(said, message.Content)
+	}
+	assert.Equal(t, []string{"Refund A1 now.", "I can't do that here.", "Why not?", "Who are you?", "Guess."}, said)
+}

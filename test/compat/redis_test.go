@@ -24,6 +24,10 @@ func TestACountInRedisCarriesOverToEverySpellingAndOnlyOnce(t *testing.T) {
 	eachRelease(t, func(t *testing.T, r release) { requireCountCarriedOver(t, r.startOnRedis(t)) })
 }
 
+func TestAChainInRedisGoesOnWithItsHistory(t *testing.T) {
+	eachRelease(t, func(t *testing.T, r release) { requireChainGoesOn(t, r.startOnRedis(t)) })
+}
+
 func (r release) startOnRedis(t *testing.T) *gt.Gateway {
 	redis := redistest.Start(t, "--appendonly", "no", "--dir", gt.WriteFiles(t, t.TempDir(), "dump.rdb", r.read(t, "redis.rdb")))
 	return r.start(t, proxy.StoreConfig{RedisURL: redis.URL})

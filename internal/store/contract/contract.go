@@ -70,6 +70,19 @@ type Values interface {
 	Forget(ctx context.Context, owner Term) (int, error)
 	// Update replaces a value atomically, across processes too.
 	Update(ctx context.Context, key Term, change Change) error
+	// Extend adds to a list atomically, and returns the index of the first new item. A list
+	// expires and is forgotten whole, by any owner that it has had, and has a key that no other value has.
+	Extend(ctx context.Context, key Term, extension Extension) (at int, extended bool, err error)
+	// Items returns the first n items of a list, or as many as it has. n is positive.
+	Items(ctx context.Context, key Term, n int) ([][]byte, error)
+}
+
+// Extension adds items to a list that has from Least to Most already, and renews it.
+type Extension struct {
+	Items       [][]byte
+	Least, Most int
+	TTL         time.Duration
+	Owners      []Term
 }
 
 // Value is data with a lifetime.

@@ -12,7 +12,8 @@ import (
 )
 
 const (
-	schema = 1
+	// schema 2 added the transcript and the gap.
+	schema = 2
 	// mostBytes bounds an entry. A longer history is given up as unknown, which fails closed.
 	mostBytes = 4 << 20
 )
@@ -25,6 +26,10 @@ type Entry struct {
 	// Continuation is set for a reply that the upstream never saw; see wire.Chained.
 	Continuation []byte
 
+	// gap is the key of the response before Messages, if the store failed to give it. It may turn up later.
+	gap string
+	// place is where a transcript has the messages, or nil if the entry has them itself.
+	place *place
 	// stored is what Decode read.
 	stored []byte
 }
@@ -32,7 +37,9 @@ type Entry struct {
 // The stored form has names of its own, so that renaming a field of turn can't change it.
 type storedEntry struct {
 	Schema       int             `json:"schema"`
-	Messages     []storedMessage `json:"messages"`
+	Messages     []storedMessage `json:"messages,omitempty"`
+	Place        *place          `json:"transcript,omitempty"`
+	Gap          string          `json:"gap,omitempty"`
 	Partial      bool            `json:"partial,omitempty"`
 	Continuation json.RawMessage `json:"detour,omitempty"`
 }
@@ -55,9 +62,24 @@ type storedCall struct {
 
 // Encode returns the entry as it is stored, with keys and card numbers masked.
 func (e Entry) Encode() ([]byte, error) {
-	stored := storedEntry{Schema: schema, Partial: e.Partial, Continuation: json.RawMessage(secrets.MaskResult(string(e.Continuation)))}
+	stored := storedEntry{Schema: 1, Place: e.place, Gap: e.gap, Partial: e.Partial, Continuation: json.RawMessage(secrets.MaskResult(string(e.Continuation)))}
+	// The first release may share the store for a while, and must refuse only what it would misread.
+	if e.place != nil || e.gap != "" {
+		stored.Schema = schema
+	}
+	if e.place == nil {
+		stored.Messages = masked(e.Messages)
+	}
+	data, err := json.Marshal(stored)
+	if len(data) > mostBytes && len(stored.Messages) > 0 {
+		return Entry{Partial: true, Continuation: e.Continuation}.Encode()
+	}
+	return data, err
+}
+
+func masked(messages []turn.Message) (stored []storedMessage) {
 	question := ""
-	for _, m := range e.Messages {
+	for _, m := range messages {
 		message := storedMessage{Role: m.Role, Text: maskedText(m, question), CallID: m.CallID, ToolName: m.ToolName, Failed: m.Failed}
 		if m.Role == turn.Assistant {
 			question = m.Text
@@ -65,13 +87,9 @@ func (e Entry) Encode() ([]byte, error) {
 		for _, call := range m.Calls {
 			message.Calls = append(message.Calls, storedCall{call.ID, call.Name, secrets.Mask(call.Arguments), call.Freeform})
 		}
-		stored.Messages = append(stored.Messages, message)
+		stored = append(stored, message)
 	}
-	data, err := json.Marshal(stored)
-	if len(data) > mostBytes && len(e.Messages) > 0 {
-		return Entry{Partial: true, Continuation: e.Continuation}.Encode()
-	}
-	return data, err
+	return stored
 }
 
 func maskedText(message turn.Message, question string) string {
@@ -93,15 +111,19 @@ func Decode(data []byte) (Entry, error) {
 	} else if stored.Schema > schema {
 		return Entry{}, fmt.Errorf("a newer Backstop wrote this memory (schema %d)", stored.Schema)
 	}
-	entry := Entry{Partial: stored.Partial, Continuation: stored.Continuation, stored: data}
+	entry := Entry{Partial: stored.Partial, Continuation: stored.Continuation, gap: stored.Gap, place: stored.Place, stored: data}
 	for _, m := range stored.Messages {
-		message := turn.Message{Role: m.Role, Text: m.Text, CallID: m.CallID, ToolName: m.ToolName, Failed: m.Failed}
-		for _, call := range m.Calls {
-			message.Calls = append(message.Calls, turn.Call{ID: call.ID, Name: call.Name, Arguments: call.Arguments, Freeform: call.Freeform})
-		}
-		entry.Messages = append(entry.Messages, message)
+		entry.Messages = append(entry.Messages, m.message())
 	}
 	return entry, nil
+}
+
+func (m storedMessage) message() turn.Message {
+	message := turn.Message{Role: m.Role, Text: m.Text, CallID: m.CallID, ToolName: m.ToolName, Failed: m.Failed}
+	for _, call := range m.Calls {
+		message.Calls = append(message.Calls, turn.Call{ID: call.ID, Name: call.Name, Arguments: call.Arguments, Freeform: call.Freeform})
+	}
+	return message
 }
 
 // Continue returns history with a delivered reply added.

@@ -16,7 +16,7 @@ import (
 var (
 	ErrWithheld    = errors.New("that response was withheld; continue from the one that was sent in its place")
 	ErrForgotten   = errors.New("that safe reply is no longer remembered (see --memory-ttl); send the conversation again")
-	ErrUnreachable = errors.New("the store that remembers that response can't be reached")
+	ErrUnreachable = errors.New("the store that remembers that response is full or can't be reached")
 )
 
 // Keeper keeps conversations in a store. It is safe for concurrent use.

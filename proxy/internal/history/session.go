@@ -4,12 +4,11 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/backstop-gateway/backstop/internal/guard"
-	"github.com/backstop-gateway/backstop/internal/rules"
 	"github.com/backstop-gateway/backstop/internal/store"
 	"github.com/backstop-gateway/backstop/internal/turn"
 	"github.com/backstop-gateway/backstop/internal/wire"
@@ -32,8 +31,10 @@ type Session struct {
 	previous Entry
 	// conversation is its memory as this request found it.
 	conversation []byte
-	unknown      bool
-	outage       error
+	// unknown is set when there are earlier turns that no store has.
+	unknown bool
+	// outage is why history can't be read, and refusal why the store needn't be asked again.
+	outage, refusal error
 }
 
 // Session begins the request with the given id. Memory is found only with the credentials that it was made with.
@@ -51,53 +52,24 @@ func (s *Session) Recall(ctx context.Context, prompt turn.Prompt) (guard.Recalle
 			return guard.Recalled{}, err
 		}
 	}
-	recalled := guard.Recalled{Prompt: prompt}
+	recalled := guard.Recalled{Prompt: prompt, Missing: s.outage}
 	if s.conversationID != "" && s.keeper.TTL > 0 {
 		recalled.Thread, recalled.ThreadTTL = s.conversationKey(), s.keeper.TTL
+	}
+	if recalled.Thread != "" && s.outage == nil {
 		entry, found, err := s.read(ctx, recalled.Thread)
 		if found {
 			recalled.Messages, recalled.HistoryUnknown = Merge(entry.Messages, prompt.Messages), entry.Partial
 		}
-		s.conversation, s.outage = entry.stored, cmp.Or(s.outage, err)
-		recalled.HistoryUnknown = recalled.HistoryUnknown || s.outage != nil
+		// An agent that trims relies on a memory whose latest turns may be waiting at another gateway.
+		if len(recalled.Messages) > len(prompt.Messages) {
+			recalled.Missing = s.keeper.Store.Refusal()
+		}
+		s.conversation, s.outage = entry.stored, err
 	}
-	s.unknown, recalled.Outage = recalled.HistoryUnknown, s.outage
+	s.unknown = recalled.HistoryUnknown
+	recalled.HistoryUnknown, recalled.Outage = s.unknown || s.outage != nil, s.outage
 	return recalled, nil
-}
-
-func (s *Session) recallChain(ctx context.Context, chain wire.Chained, prompt *turn.Prompt) error {
-	id, found := chain.PreviousID(), false
-	switch s.previous, found, s.outage = s.read(ctx, s.responseKey(id)); {
-	case !found && chain.IsOwnID(id) && s.outage != nil:
-		return ErrUnreachable
-	case !found && chain.IsOwnID(id):
-		return ErrForgotten
-	case !found && s.outage == nil && errors.Is(s.keeper.CheckNotWithheld(ctx, id), ErrWithheld):
-		return ErrWithheld
-	}
-	own := s.Request.Summary().Instructions
-	prompt.Messages = slices.Concat(prompt.Messages[:own], s.previous.Messages, prompt.Messages[own:])
-	prompt.HistoryUnknown = prompt.HistoryUnknown || !found || s.previous.Partial
-	return nil
-}
-
-// Rerouted returns the body to send upstream, or nil if the request will do as it is; see wire.Chained.
-func (s *Session) Rerouted(ctx context.Context) []byte {
-	chain, ok := s.Request.(wire.Chained)
-	if !ok {
-		return nil
-	}
-	return chain.Rerouted(s.previous.Continuation, func(id string) string {
-		if !chain.IsOwnID(id) && !s.keeper.EarlyRelease {
-			return ""
-		}
-		if reply, _, _ := s.read(ctx, s.responseKey(id)); len(reply.Messages) > 0 {
-			return reply.Messages[len(reply.Messages)-1].Text
-		} else if chain.IsOwnID(id) {
-			return rules.DefaultReply // the reply's own words have expired
-		}
-		return ""
-	})
 }
 
 // Remember keeps a turn for the requests that will build on it. It comes
@@ -115,16 +87,16 @@ func (s *Session) Remember(ctx context.Context, outcome *guard.Outcome) error {
 		delivered = delivered[:1]
 	}
 	earlier := final.History()[s.Request.Summary().Instructions:]
-	// After a failed read, a write would replace what the store knows with less.
-	if s.conversationID != "" && s.outage == nil {
+	ctx = context.WithoutCancel(ctx)
+	if s.conversationID != "" && s.previous.gap == "" {
 		if err := s.rememberConversation(ctx, earlier, delivered, final); err != nil {
 			return err
 		}
 	}
-	if stored {
-		s.rememberResponse(ctx, chain, Entry{Messages: Continue(earlier, delivered), Partial: s.unknown}, outcome)
+	if !stored {
+		return nil
 	}
-	return nil
+	return s.rememberResponse(ctx, chain, earlier, outcome)
 }
 
 // rememberConversation leaves out what the agent has yet to show that it got: which
@@ -135,42 +107,37 @@ func (s *Session) rememberConversation(ctx context.Context, messages []turn.Mess
 		reply.Calls = slices.DeleteFunc(slices.Clone(reply.Calls), final.Holds)
 		messages = Continue(messages, []turn.Output{reply})
 	}
-	err := s.keeper.Store.Revise(context.WithoutCancel(ctx), s.memory(s.conversationKey(), final), func(current []byte) ([]byte, error) {
-		if current == nil || bytes.Equal(current, s.conversation) {
-			return Entry{Messages: messages, Partial: s.unknown}.Encode()
-		}
-		latest, err := Decode(current)
-		if err != nil {
-			return nil, err
-		}
-		return Entry{Messages: Join(latest.Messages, messages), Partial: s.unknown || latest.Partial}.Encode()
-	})
-	s.logUnremembered(err)
-	// The older entry would pass for the whole history, which a change must not be built on.
-	if err != nil && slices.ContainsFunc(delivered, func(output turn.Output) bool { return slices.ContainsFunc(output.Calls, final.Holds) }) {
-		return guard.ErrNotHeld
+	memory := s.memory(s.conversationKey(), final)
+	var err error
+	if memory.Data, err = (Entry{Messages: messages, Partial: s.unknown}).Encode(); err != nil {
+		return err
 	}
+	if s.refusal == nil {
+		s.refusal = s.keeper.Store.Revise(ctx, memory, func(current []byte) ([]byte, error) {
+			if current == nil || bytes.Equal(current, s.conversation) {
+				return memory.Data, nil
+			}
+			return joinStored(current, memory.Data)
+		})
+	}
+	if s.refusal == nil {
+		return nil
+	}
+	// The older entry would pass for the whole history, which a change must not be built on.
+	if slices.ContainsFunc(delivered, func(output turn.Output) bool { return slices.ContainsFunc(output.Calls, final.Holds) }) {
+		return fmt.Errorf("%w: %w", guard.ErrNotHeld, s.refusal)
+	}
+	s.postpone(memory, joinStored)
 	return nil
 }
 
-// rememberResponse keeps the entry under the id that the client gets, and marks the ids that it doesn't.
-func (s *Session) rememberResponse(ctx context.Context, chain wire.Chained, entry Entry, outcome *guard.Outcome) {
-	final, sent := outcome.Final(), outcome.Sent()[:1]
-	id := final.Completion.ID
-	if outcome.Replaced() {
-		entry.Continuation = chain.Continuation(sent[0])
-		if final.Completion.Released != "" {
-			s.write(ctx, s.responseKey(final.Completion.TextID), Entry{Messages: Continue(nil, sent)}, final)
-		} else {
-			id = chain.OwnID(s.Token())
-		}
+func joinStored(earlier, later []byte) ([]byte, error) {
+	first, firstErr := Decode(earlier)
+	second, secondErr := Decode(later)
+	if err := cmp.Or(firstErr, secondErr); err != nil {
+		return nil, err
 	}
-	s.write(ctx, s.responseKey(id), entry, final)
-	for _, attempt := range outcome.Decisions() {
-		if attempt != final || outcome.Replaced() {
-			s.write(ctx, withheldKey(attempt.Completion.ID), Entry{}, final)
-		}
-	}
+	return Entry{Messages: Join(first.Messages, second.Messages), Partial: first.Partial || second.Partial}.Encode()
 }
 
 func (s *Session) read(ctx context.Context, key string) (entry Entry, found bool, err error) {
@@ -178,33 +145,32 @@ func (s *Session) read(ctx context.Context, key string) (entry Entry, found bool
 	if err == nil && found {
 		entry, err = Decode(data)
 	}
+	if err == nil && entry.place != nil {
+		if found, err = entry.place.open(ctx, s.keeper.Store); found {
+			entry.Messages, err = entry.place.messages()
+		}
+	}
 	if err != nil {
+		s.refusal = err
 		s.keeper.Logger.Warn("a conversation's memory can't be read", "id", s.id, "error", err.Error())
 	}
-	return entry, found && err == nil, err
-}
-
-// write only logs a failure. A response that isn't remembered is later unknown, which fails closed.
-func (s *Session) write(ctx context.Context, key string, entry Entry, decision *guard.Decision) {
-	memory := s.memory(key, decision)
-	var err error
-	if memory.Data, err = entry.Encode(); err == nil {
-		err = s.keeper.Store.Remember(context.WithoutCancel(ctx), memory)
+	if err != nil || !found {
+		return Entry{}, false, err
 	}
-	s.logUnremembered(err)
+	return entry, true, nil
 }
 
 func (s *Session) memory(key string, decision *guard.Decision) store.Memory {
 	return store.Memory{Key: key, Conversation: s.conversationID, Customer: decision.Customer(), TTL: s.keeper.TTL}
 }
 
-func (s *Session) logUnremembered(err error) {
-	if err != nil {
-		s.keeper.Logger.Warn("a turn can't be remembered", "id", s.id, "error", err.Error())
+func (s *Session) postpone(memory store.Memory, join store.Join) {
+	if err := s.keeper.Store.Postpone(memory, join, s.refusal); err != nil {
+		s.keeper.Logger.Error("a turn can't be remembered", "id", s.id, "error", err.Error())
+		return
 	}
+	s.keeper.Logger.Warn("the store refused a turn, which waits in this gateway's memory", "id", s.id, "error", s.refusal.Error())
 }
-
-func (s *Session) responseKey(id string) string { return key("response", s.credentials(), id) }
 
 func (s *Session) conversationKey() string {
 	return key("conversation", s.credentials(), s.owner, s.conversationID)

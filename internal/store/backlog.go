@@ -1,0 +1,186 @@
+package store
+
+import (
+	"context"
+	"math"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+
+	"github.com/backstop-gateway/backstop/internal/store/contract"
+)
+
+const (
+	backlogBytes = 32 << 20
+	backlogRetry = 250 * time.Millisecond
+	// refusalEcho is how long after a refused write other gateways may still be catching up.
+	refusalEcho = 10 * time.Second
+)
+
+// Join combines a memory with a later one under the same key.
+type Join func(earlier, later []byte) ([]byte, error)
+
+// postponed is a memory that the store has yet to take. Nothing changes it.
+type postponed struct {
+	Memory
+	at   time.Time
+	join Join
+}
+
+func (p *postponed) after(earlier []byte) ([]byte, error) {
+	if earlier == nil || p.join == nil {
+		return p.Data, nil
+	}
+	return p.join(earlier, p.Data)
+}
+
+func (p *postponed) size() int {
+	const overhead = 400
+	return overhead + len(p.Data)
+}
+
+// backlog holds postponed memories in this process. Past backlogBytes the oldest go, so that live conversations stay.
+type backlog struct {
+	// delivering keeps an erasure from passing a memory that is on its way.
+	delivering sync.Mutex
+
+	mu        sync.Mutex
+	waiting   *simplelru.LRU[string, *postponed]
+	bytes     int
+	refusal   error
+	refusedAt time.Time
+}
+
+func newBacklog() *backlog {
+	b := &backlog{}
+	b.waiting, _ = simplelru.NewLRU(math.MaxInt, func(_ string, p *postponed) { b.bytes -= p.size() }) // fails only for a size below 1
+	return b
+}
+
+func (b *backlog) find(key string) *postponed {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if p, found := b.waiting.Peek(key); found && time.Since(p.at) < p.TTL {
+		return p
+	}
+	return nil
+}
+
+func (b *backlog) oldest() *postponed {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	_, p, _ := b.waiting.GetOldest()
+	return p
+}
+
+// remove leaves a later memory that has taken p's place.
+func (b *backlog) remove(p *postponed) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if current, _ := b.waiting.Peek(p.Key); current == p {
+		b.waiting.Remove(p.Key)
+	}
+}
+
+func (b *backlog) forget(owner contract.Term) (count int) {
+	b.delivering.Lock()
+	defer b.delivering.Unlock()
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, p := range b.waiting.Values() {
+		if slices.Contains(contract.Owners(p.Conversation, p.Customer), owner) {
+			b.waiting.Remove(p.Key)
+			count++
+		}
+	}
+	return count
+}
+
+func (b *backlog) refused(cause error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.refusal, b.refusedAt = cause, time.Now()
+}
+
+// Postpone keeps a memory that the store has refused, for this gateway's Recall, until the store
+// takes it. It is lost if the gateway stops first. With no join it replaces what its key has.
+func (s *Store) Postpone(memory Memory, join Join, refusal error) (err error) {
+	if _, err := memory.value(); err != nil {
+		return err
+	}
+	b, p := s.backlog, &postponed{memory, time.Now(), join}
+	b.refused(refusal)
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if earlier, found := b.waiting.Peek(p.Key); found {
+		if p.Data, err = p.after(earlier.Data); err != nil {
+			return err
+		}
+		b.waiting.Remove(p.Key)
+	}
+	b.waiting.Add(p.Key, p)
+	for b.bytes += p.size(); b.bytes > backlogBytes; {
+		b.waiting.RemoveOldest()
+	}
+	return nil
+}
+
+// Refusal returns why the store has lately refused a memory, or nil. While it does, it may lack turns that another gateway has postponed.
+func (s *Store) Refusal() error {
+	s.backlog.mu.Lock()
+	defer s.backlog.mu.Unlock()
+	if time.Since(s.backlog.refusedAt) < refusalEcho {
+		return s.backlog.refusal
+	}
+	return nil
+}
+
+// CheckWrites is Refusal for a gateway that may not have written lately. It costs a write.
+func (s *Store) CheckWrites(ctx context.Context) error {
+	if err := s.Refusal(); err != nil {
+		return err
+	}
+	return s.Remember(ctx, Memory{Key: "probe", Data: []byte("probe"), TTL: time.Second})
+}
+
+func (s *Store) deliverBacklog(ctx context.Context) {
+	for s.deliverOldest(ctx) {
+	}
+}
+
+func (s *Store) deliverOldest(ctx context.Context) (more bool) {
+	s.backlog.delivering.Lock()
+	defer s.backlog.delivering.Unlock()
+	p := s.backlog.oldest()
+	if p == nil || ctx.Err() != nil {
+		return false
+	}
+	if err := s.deliver(ctx, p); err != nil {
+		s.backlog.refused(err)
+		return false
+	}
+	s.backlog.remove(p)
+	return true
+}
+
+// deliver leaves out a memory that has expired, or been erased at another gateway, while it waited.
+func (s *Store) deliver(ctx context.Context, p *postponed) error {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	memory := p.Memory
+	if memory.TTL -= time.Since(p.at); memory.TTL <= 0 {
+		return nil
+	}
+	if s.redis != nil {
+		erased, err := s.redis.Erased(ctx, []contract.Entry{{Time: p.at, Conversation: p.Conversation, Customer: p.Customer}})
+		if err != nil || erased[0] {
+			return err
+		}
+	}
+	return s.Revise(ctx, memory, func(current []byte) ([]byte, error) {
+		data, _ := p.after(current) // what can't be joined is left as it is, and must not hold up the rest
+		return data, nil
+	})
+}

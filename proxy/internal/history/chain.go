@@ -1,0 +1,189 @@
+package history
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/backstop-gateway/backstop/internal/guard"
+	"github.com/backstop-gateway/backstop/internal/rules"
+	"github.com/backstop-gateway/backstop/internal/turn"
+	"github.com/backstop-gateway/backstop/internal/wire"
+)
+
+const (
+	// mostGaps bounds the reads of one request. The next one goes on from where it stopped.
+	mostGaps = 256
+	// resumeTTL is how long an agent that sends its whole history finds its transcript again. After that it starts another.
+	resumeTTL = time.Hour
+)
+
+var errGap = errors.New("an earlier turn was made while the store took no writes, and has not reached it")
+
+func (s *Session) recallChain(ctx context.Context, chain wire.Chained, prompt *turn.Prompt) error {
+	id := chain.PreviousID()
+	previous, found, err := s.read(ctx, s.responseKey(id))
+	if !found && err == nil && s.keeper.TTL > 0 {
+		// It may be waiting at another gateway.
+		s.refusal = s.keeper.Store.CheckWrites(ctx)
+	}
+	switch {
+	case found:
+		s.previous, s.outage = s.bridge(ctx, previous)
+	case chain.IsOwnID(id) && s.refusal != nil:
+		return fmt.Errorf("%w: %w", ErrUnreachable, s.refusal)
+	case chain.IsOwnID(id):
+		return ErrForgotten
+	case err == nil && errors.Is(s.keeper.CheckNotWithheld(ctx, id), ErrWithheld):
+		return ErrWithheld
+	case s.refusal != nil:
+		s.previous.gap, s.outage = s.responseKey(id), s.refusal
+	default:
+		s.previous.Partial = true
+	}
+	own := s.Request.Summary().Instructions
+	prompt.Messages = slices.Concat(prompt.Messages[:own], s.previous.Messages, prompt.Messages[own:])
+	prompt.HistoryUnknown = prompt.HistoryUnknown || s.previous.Partial
+	return nil
+}
+
+// bridge puts in front of an entry the turns that couldn't be read when it was made. It fails if some still can't.
+func (s *Session) bridge(ctx context.Context, entry Entry) (Entry, error) {
+	for gaps := 0; entry.gap != ""; gaps++ {
+		before, found, err := s.read(ctx, entry.gap)
+		if !found || gaps == mostGaps {
+			return entry, cmp.Or(err, errGap)
+		}
+		entry.Messages, entry.Partial, entry.gap = slices.Concat(before.Messages, entry.Messages), entry.Partial || before.Partial, before.gap
+	}
+	return entry, nil
+}
+
+// Rerouted returns the body to send upstream, or nil if the request will do as it is; see wire.Chained.
+func (s *Session) Rerouted(ctx context.Context) []byte {
+	chain, ok := s.Request.(wire.Chained)
+	if !ok {
+		return nil
+	}
+	return chain.Rerouted(s.previous.Continuation, func(id string) string {
+		if !chain.IsOwnID(id) && !s.keeper.EarlyRelease {
+			return ""
+		}
+		if reply, _, _ := s.read(ctx, s.responseKey(id)); len(reply.Messages) > 0 {
+			return reply.Messages[len(reply.Messages)-1].Text
+		} else if chain.IsOwnID(id) {
+			return rules.DefaultReply // the reply's own words have expired
+		}
+		return ""
+	})
+}
+
+// rememberResponse keeps the turn under the id that the client gets, and marks the ids that it doesn't.
+func (s *Session) rememberResponse(ctx context.Context, chain wire.Chained, earlier []turn.Message, outcome *guard.Outcome) error {
+	// A Responses stream may tell its one output in several ways.
+	final, sent := outcome.Final(), outcome.Sent()[:1]
+	entry, id := Entry{Messages: Continue(earlier, sent), Partial: s.unknown, gap: s.previous.gap}, final.Completion.ID
+	if outcome.Replaced() {
+		entry.Continuation = chain.Continuation(sent[0])
+		if final.Completion.Released != "" {
+			s.keep(ctx, s.responseKey(final.Completion.TextID), Entry{Messages: Continue(nil, sent)}, final)
+		} else {
+			id = chain.OwnID(s.Token())
+		}
+	}
+	if before := s.placeBefore(ctx, chain, earlier); s.refusal == nil {
+		entry.place, s.refusal = transcribe(ctx, s.keeper.Store, s.memory(s.Token(), final), entry.Messages, before)
+	}
+	if chain.PreviousID() != "" && final.Changes() && !outcome.Shadow {
+		// A change must not depend on this gateway's staying up.
+		if s.write(ctx, s.responseKey(id), entry, final); s.refusal != nil {
+			return fmt.Errorf("%w: %w", guard.ErrNotHeld, s.refusal)
+		}
+	} else {
+		s.keep(ctx, s.responseKey(id), entry, final)
+	}
+	for _, attempt := range outcome.Decisions() {
+		if attempt != final || outcome.Replaced() {
+			s.keep(ctx, withheldKey(attempt.Completion.ID), Entry{}, final)
+		}
+	}
+	if chain.PreviousID() == "" && entry.place != nil && s.refusal == nil {
+		s.noteResumption(ctx, entry, final)
+	}
+	return nil
+}
+
+// placeBefore finds the transcript that the request continues, or returns nil.
+func (s *Session) placeBefore(ctx context.Context, chain wire.Chained, messages []turn.Message) *place {
+	// An opening in which no customer has spoken may be shared by all of them.
+	if chain.PreviousID() != "" && slices.ContainsFunc(s.previous.Messages, func(m turn.Message) bool { return m.Role == turn.User }) {
+		return s.previous.place
+	}
+	if chain.PreviousID() != "" || s.refusal != nil {
+		return nil
+	}
+	for i, message := range slices.Backward(messages) {
+		if message.Role == turn.Assistant {
+			before, _, _ := s.read(ctx, s.resumptionKey(messages[:i+1])) // a failure is in s.refusal
+			return before.place
+		}
+	}
+	return nil
+}
+
+// noteResumption lets the next request find the transcript by its messages, if it names no previous response.
+func (s *Session) noteResumption(ctx context.Context, entry Entry, final *guard.Decision) {
+	memory := s.memory(s.resumptionKey(entry.Messages), final)
+	memory.TTL = min(memory.TTL, resumeTTL)
+	if data, err := (Entry{place: entry.place}).Encode(); err == nil {
+		memory.Data = data
+		_ = s.keeper.Store.Remember(ctx, memory) // it only saves space
+	}
+}
+
+// resumptionKey overlooks what frameworks rewrite between turns. A wrong match would cost only space.
+func (s *Session) resumptionKey(messages []turn.Message) string {
+	parts := []string{s.credentials(), s.conversationID}
+	for _, message := range messages {
+		if text := strings.TrimSpace(message.Text); text != "" && message.Role != turn.System {
+			parts = append(parts, text)
+		}
+		for _, call := range message.Calls {
+			parts = append(parts, call.ID)
+		}
+	}
+	return key("resumption", parts...)
+}
+
+// write stores an entry, unless the store has failed this request already.
+func (s *Session) write(ctx context.Context, key string, entry Entry, decision *guard.Decision) {
+	if s.refusal != nil {
+		return
+	}
+	memory := s.memory(key, decision)
+	if memory.Data, s.refusal = entry.Encode(); s.refusal == nil {
+		s.refusal = s.keeper.Store.Remember(ctx, memory)
+	}
+}
+
+// keep writes an entry, now or once the store takes it.
+func (s *Session) keep(ctx context.Context, key string, entry Entry, decision *guard.Decision) {
+	if s.write(ctx, key, entry, decision); s.refusal == nil {
+		return
+	}
+	// With its own messages it can be read while the store can't.
+	entry.place = nil
+	memory := s.memory(key, decision)
+	var err error
+	if memory.Data, err = entry.Encode(); err != nil {
+		s.keeper.Logger.Error("a turn can't be remembered", "id", s.id, "error", err.Error())
+		return
+	}
+	s.postpone(memory, nil)
+}
+
+func (s *Session) responseKey(id string) string { return key("response", s.credentials(), id) }

@@ -1,0 +1,151 @@
+package history
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"hash/crc32"
+	"slices"
+
+	"github.com/backstop-gateway/backstop/internal/store"
+	"github.com/backstop-gateway/backstop/internal/turn"
+)
+
+// A transcript is a list in the store that has each of a conversation's messages once. It only grows,
+// and each turn renews all of it. A response's entry gives its place there, so any history takes two reads.
+type place struct {
+	Transcript string `json:"id"`
+	// Length and Sum are those of the transcript as far as this response knows it.
+	Length int    `json:"length"`
+	Sum    uint32 `json:"sum"`
+	// Spans are the stretches of the transcript that make up the history.
+	Spans []span `json:"spans"`
+	// Owner is a digest of the conversation's id and its customer, if either was known.
+	Owner string `json:"owner,omitempty"`
+
+	// items is what open read.
+	items [][]byte
+}
+
+// span is a first index, and the one after the last.
+type span [2]int
+
+var errDamaged = errors.New("a response's place in its transcript is damaged")
+
+func checksum(items [][]byte) (sum uint32) {
+	for _, item := range items {
+		sum = crc32.Update(sum, crc32.IEEETable, item)
+	}
+	return sum
+}
+
+// open reads the transcript. It isn't found once it has been erased, or has lost turns in a failover.
+func (p *place) open(ctx context.Context, kept *store.Store) (found bool, err error) {
+	p.items, err = kept.Items(ctx, p.Transcript, p.Length)
+	return err == nil && len(p.items) == p.Length && checksum(p.items) == p.Sum, err
+}
+
+func (p *place) messages() (messages []turn.Message, _ error) {
+	for _, s := range p.Spans {
+		if s[0] < 0 || s[0] > s[1] || s[1] > len(p.items) {
+			return nil, errDamaged
+		}
+		for _, item := range p.items[s[0]:s[1]] {
+			var stored storedMessage
+			if err := json.Unmarshal(item, &stored); err != nil {
+				return nil, err
+			}
+			messages = append(messages, stored.message())
+		}
+	}
+	return messages, nil
+}
+
+// locate finds the history's items in a transcript, and lists those that it lacks as if they followed it.
+func locate(history, transcript [][]byte) (spans []span, fresh [][]byte) {
+	known := make(map[string]int, len(transcript))
+	for i, item := range slices.Backward(transcript) {
+		known[string(item)] = i
+	}
+	next := 0
+	for _, item := range history {
+		at, found := known[string(item)]
+		switch {
+		case next < len(transcript) && slices.Equal(transcript[next], item):
+			at = next
+		case !found:
+			at, fresh = len(transcript)+len(fresh), append(fresh, item)
+		}
+		if last := len(spans) - 1; last >= 0 && at == next {
+			spans[last][1]++
+		} else {
+			spans = append(spans, span{at, at + 1})
+		}
+		next = at + 1
+	}
+	return spans, fresh
+}
+
+func size(items [][]byte) (bytes int) {
+	for _, item := range items {
+		bytes += len(item)
+	}
+	return bytes
+}
+
+// transcribe stores the messages that the earlier response's transcript lacks, or all of them in the new one that memory names.
+// earlier may be nil. It returns nil for a history that is too long to keep.
+func transcribe(ctx context.Context, kept *store.Store, memory store.Memory, messages []turn.Message, earlier *place) (*place, error) {
+	var history [][]byte
+	for _, message := range masked(messages) {
+		item, err := json.Marshal(message)
+		if err != nil {
+			return nil, err
+		}
+		history = append(history, item)
+	}
+	if size(history) > mostBytes {
+		return nil, nil
+	}
+	if earlier != nil {
+		if extended, err := earlier.extend(ctx, kept, memory, history); extended != nil || err != nil {
+			return extended, err
+		}
+	}
+	return (&place{Transcript: memory.Key}).extend(ctx, kept, memory, history)
+}
+
+// extend returns nil if the history needs a transcript of its own.
+//
+// A second branch from one response may be another customer's, who must be erased apart. So it shares
+// the transcript only if it has the same owner, and only while that leaves little for a reader to skip.
+func (p *place) extend(ctx context.Context, kept *store.Store, memory store.Memory, history [][]byte) (*place, error) {
+	next := &place{Transcript: p.Transcript}
+	if memory.Conversation != "" || memory.Customer != "" {
+		next.Owner = key("", memory.Conversation, memory.Customer)[1:17]
+	}
+	most := p.Length
+	if next.Owner != "" && next.Owner == p.Owner {
+		most = max(most, 3*len(history))
+	}
+	spans, fresh := locate(history, p.items)
+	if size(p.items)+size(fresh) > 2*mostBytes {
+		return nil, nil
+	}
+	memory.Key = p.Transcript
+	at, extended, err := kept.Extend(ctx, memory, fresh, p.Length, most)
+	if !extended {
+		return nil, err
+	}
+	items := slices.Concat(p.items, fresh)
+	if at > p.Length {
+		// Other branches' messages came between.
+		if items, err = kept.Items(ctx, p.Transcript, at+len(fresh)); err != nil {
+			return nil, err
+		} else if spans, fresh = locate(history, items); len(fresh) > 0 {
+			return nil, nil
+		}
+	}
+	next.Length, next.Sum, next.Spans = len(items), checksum(items), spans
+	return next, nil
+}
