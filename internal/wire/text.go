@@ -37,7 +37,7 @@ func HistoryText(content jsondoc.Value) string {
 			if part.Kind() != jsondoc.Object || part.Get("type").Kind() != jsondoc.String {
 				return string(content.Raw())
 			}
-			texts = append(texts, part.Get("text").Scalar(), part.Get("refusal").Scalar())
+			texts = append(texts, part.Get("text").Scalar(), part.Get("refusal").Scalar(), part.Get("transcript").Scalar())
 			if source := part.Get("source"); source.Kind() == jsondoc.Object && source.Get("type").Scalar() == "text" {
 				texts = append(texts, source.Get("data").Scalar()) // Anthropic's plain-text document
 			}

@@ -43,7 +43,12 @@ func (c *Conversation) add(index int, reasoning string, messages ...turn.Message
 	if slices.ContainsFunc(messages, func(m turn.Message) bool { return m.Role == turn.Assistant }) {
 		c.addTurn(index, 0, c.Whole.Messages, outputOf(reasoning, messages...))
 	}
-	c.Whole.Messages = append(c.Whole.Messages, messages...)
+	for _, message := range messages {
+		if message.CallID == "" && message.ToolName != "" {
+			message.CallID = idOfCall(c.Whole.Messages, message.ToolName)
+		}
+		c.Whole.Messages = append(c.Whole.Messages, message)
+	}
 }
 
 func (c *Conversation) addTurn(index, repair int, before []turn.Message, outputs ...turn.Output) {
@@ -60,4 +65,19 @@ func outputOf(reasoning string, messages ...turn.Message) turn.Output {
 		}
 	}
 	return output
+}
+
+func (c *Conversation) endsWithAnswer() bool {
+	return len(c.Turns) > 0 && len(c.Turns[len(c.Turns)-1].Messages) == len(c.Whole.Messages)-1
+}
+
+// extend adds to the answer that the conversation ends with. A chunk may begin in the middle of a word.
+func (c *Conversation) extend(more turn.Message, isChunk bool) {
+	answer, output := &c.Whole.Messages[len(c.Whole.Messages)-1], &c.Turns[len(c.Turns)-1].Outputs[0]
+	if answer.Calls = append(answer.Calls, more.Calls...); isChunk {
+		answer.Text += more.Text
+	} else {
+		answer.Text = turn.JoinText(answer.Text, more.Text)
+	}
+	output.Text, output.Calls = answer.Text, answer.Calls
 }

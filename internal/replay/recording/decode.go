@@ -79,14 +79,19 @@ func (d *Decoder) decode(entry Entry) (*Conversation, error) {
 	request := root
 	if inner := root.Get("request"); inner.Kind() == jsondoc.Object {
 		request = inner
+	} else if d.live && namesOwnConversation(root) {
+		request, _ = jsondoc.Skip{Name: "tools"}.Parse(root.With(jsondoc.Set("conversation", nil))) // read before
+	}
+	if response := root.Get("response"); d.live && response.Exists() && response.Kind() != jsondoc.Object {
+		return nil, errors.New(`"response" must be the API's whole response: put the model's words last in "messages"`)
 	}
 
 	c := new(Conversation)
 	read, err := d.readRequest(request, c)
 	if err == nil {
-		err = c.pickTurns(root, read)
+		err = d.pickTurns(c, root, read)
 	}
-	if err = cmp.Or(err, root.Err()); err != nil {
+	if err = cmp.Or(err, root.Err(), request.Err()); err != nil {
 		return nil, err
 	}
 	if err := d.readContext(root, c); err != nil {
@@ -104,23 +109,27 @@ func (d *Decoder) decode(entry Entry) (*Conversation, error) {
 // readRequest has the API's own adapter read the list piece by piece, since the
 // adapter's messages aren't one for one with the list's, and an index counts in the list.
 func (d *Decoder) readRequest(request jsondoc.Value, c *Conversation) (wire.Request, error) {
-	key := "messages"
-	if !request.Get(key).Exists() && request.Get("input").Exists() {
-		key = "input"
-	} else if !request.Get(key).Exists() {
+	list := member(request, "messages", "input", "contents")
+	if !list.Exists() {
 		return nil, errors.New(`the object has no "messages"`)
 	}
-	list := request.Get(key)
+	key := list.Name()
 	if key == "input" && list.Kind() == jsondoc.String {
 		list, _ = jsondoc.Parse(jsondoc.NewArray(jsondoc.NewObject(jsondoc.SetText("role", "user"), jsondoc.Set("content", list.Raw())))) // just built
 	}
 	items := slices.Collect(list.Items())
+	if d.live && len(items) > 0 {
+		if err := checkReadable(items[len(items)-1]); err != nil {
+			return nil, fmt.Errorf("%s[%d] %w", key, len(items)-1, err)
+		}
+	}
 	api, apiKey := d.apiOf(request, key, items)
-	read, err := api.ReadRequest(request.With(jsondoc.Set(key, nil), jsondoc.Set(apiKey, []byte("[]"))))
+	read, err := api.ReadRequest(request.With(append(nativeTools(request), jsondoc.Set(key, nil), jsondoc.Set(apiKey, []byte("[]")))...))
 	if err != nil {
 		return nil, err
 	}
 	c.Whole.Prompt = read.Summary().Prompt
+	c.Whole.HistoryUnknown = c.Whole.HistoryUnknown || request.Get("previous_response_id").Exists()
 	if api == d.chat {
 		return read, c.addChat(request, list, items)
 	}
@@ -140,9 +149,12 @@ func (d *Decoder) readRequest(request jsondoc.Value, c *Conversation) (wire.Requ
 		}
 		c.Whole.HistoryUnknown = c.Whole.HistoryUnknown || piece.Summary().Prompt.HistoryUnknown
 		c.add(start, "", piece.Summary().Prompt.Messages...)
+		// An answer with nothing in it must not leave the one before to be decided again.
+		if d.live && end == len(items) && fromModel(items[start]) && (len(c.Turns) == 0 || c.Turns[len(c.Turns)-1].Index != start) {
+			c.addTurn(start, 0, c.Whole.Messages, turn.Output{})
+		}
 		start = end
 	}
-	c.Whole.HistoryUnknown = c.Whole.HistoryUnknown || request.Get("previous_response_id").Exists()
 	c.length = len(items)
 	return read, nil
 }
@@ -172,7 +184,8 @@ func (d *Decoder) apiOf(request jsondoc.Value, key string, items []jsondoc.Value
 // inNoAPIsForm finds what the Messages and Responses adapters would pass over, and addChat reads.
 func inNoAPIsForm(item jsondoc.Value) bool {
 	_, role := unwrapMessage(item)
-	return item.Kind() != jsondoc.Object || !member(item, "parts", "tool_calls").Empty() || !has(item, "role") && (otherRoles[role] != "" || slices.Contains(roles, role))
+	return item.Kind() != jsondoc.Object || !member(item, "parts", "tool_calls", "audio").Empty() || firstItem(member(item, "content")).Kind() == jsondoc.String ||
+		!has(item, "role") && (otherRoles[role] != "" || slices.Contains(roles, role))
 }
 
 // fromModel reports whether an item of the Responses API is part of an answer.
@@ -181,42 +194,18 @@ func fromModel(item jsondoc.Value) bool {
 	return word(item, "role") == string(turn.Assistant) || kind == "reasoning" || strings.HasSuffix(kind, "_call")
 }
 
-func (c *Conversation) addChat(request, list jsondoc.Value, items []jsondoc.Value) error {
-	if system := wire.HistoryText(request.Get("system")); system != "" {
-		c.add(0, "", turn.Message{Role: turn.System, Text: system})
-	}
-	for i, item := range items {
-		read, err := readMessage(item, "")
-		// A misspelt "assistant" would go unchecked. Where the entry says what to check, the rest is only history.
-		if _, onlyRole := errors.AsType[unknownRoleError](err); err != nil && (!onlyRole || !request.Get("check").Exists()) {
-			return fmt.Errorf("%s[%d] %w", list.Name(), i, err)
-		}
-		c.add(i, reasoningOf(item), read...)
-	}
-	c.length = len(items)
-	return nil
-}
-
-func reasoningOf(message jsondoc.Value) string {
-	return cmp.Or(word(message, "reasoning"), word(message, "reasoning_content"))
-}
-
-func readChoices(list jsondoc.Value) []turn.Output {
-	var outputs []turn.Output
-	items := slices.Collect(list.Items())
-	for i, message := range chat.ReadMessages(list) {
-		outputs = append(outputs, outputOf(reasoningOf(items[i]), message))
-	}
-	return outputs
-}
-
 // pickTurns leaves out history where a log has an entry for each request, so that no turn counts twice.
-func (c *Conversation) pickTurns(root jsondoc.Value, request wire.Request) error {
+func (d *Decoder) pickTurns(c *Conversation, root jsondoc.Value, request wire.Request) error {
 	switch check, response := root.Get("check").Scalar(), root.Get("response"); {
 	case response.Kind() == jsondoc.Object:
 		completion, err := request.ReadCompletion(response.Raw())
 		if err != nil {
 			return fmt.Errorf("response: %w", err)
+		}
+		for _, gap := range completion.Content().Gaps {
+			if d.live && gap.Feature == wire.UnknownOutput {
+				return errors.New("response: " + gap.Why)
+			}
 		}
 		c.Turns = nil
 		c.addTurn(c.length, 0, c.Whole.Messages, completion.Content().Outputs...)

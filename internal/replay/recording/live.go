@@ -2,10 +2,14 @@ package recording
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
+	"regexp"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/backstop-gateway/backstop/internal/jsondoc"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
@@ -30,4 +34,32 @@ func (d *Decoder) LastAnswer(text []byte) (*turn.Turn, error) {
 		}
 	}
 	return nil, errors.New("it has no assistant message to check")
+}
+
+// checkReadable refuses an answer that may say more than can be read. The adapters, which take it for history, would pass over that.
+func checkReadable(item jsondoc.Value) error {
+	if _, role := unwrapMessage(item); cmp.Or(otherRoles[role], turn.Role(role)) != turn.Assistant {
+		return nil
+	}
+	read, err := readMessage(item, "")
+	if err != nil || read[0].Text != "" {
+		return err
+	}
+	if member(item, "audio").Exists() || slices.ContainsFunc(slices.Collect(member(item, "parts", "content").Children()), isAudio) {
+		return errors.New("is audio with no transcript")
+	}
+	return nil
+}
+
+func isAudio(part jsondoc.Value) bool {
+	kind, body := kindOf(part)
+	return strings.HasSuffix(kind, "audio") || strings.HasPrefix(spelt(body, "mime_type").Scalar(), "audio/")
+}
+
+var storedConversation = regexp.MustCompile(`^conv_[0-9a-f]{32,}$`)
+
+// namesOwnConversation tells the agent's id for a conversation from the Responses API's, whose history OpenAI keeps.
+func namesOwnConversation(root jsondoc.Value) bool {
+	id := word(root, "conversation")
+	return id != "" && has(root, "input") && !storedConversation.MatchString(id)
 }

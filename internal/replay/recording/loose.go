@@ -60,3 +60,7 @@ func firstFilled(values ...jsondoc.Value) jsondoc.Value {
 	}
 	return jsondoc.Value{}
 }
+
+func hasOneMember(object jsondoc.Value) bool {
+	return object.Kind() == jsondoc.Object && len(slices.Collect(object.Children())) == 1
+}

@@ -19,12 +19,12 @@ var (
 	otherRoles = map[string]turn.Role{"developer": turn.System, "human": turn.User, "ai": turn.Assistant, "model": turn.Assistant, "function": turn.Tool}
 
 	// A part's kind is compared in snake case. One that is in none of these lists may be a call, so the model's own is an error.
-	textParts   = strings.Fields("text input_text output_text refusal")
+	textParts   = strings.Fields("text input_text output_text refusal audio input_audio output_audio citations_content")
 	callParts   = strings.Fields("tool_call tool_use function_call custom_tool_call invalid_tool_call")
 	resultParts = strings.Fields("tool_call_response tool_result function_response function_call_output custom_tool_call_output")
 	// mutedParts are media, thoughts, and tools that the provider has already run.
-	mutedParts = strings.Fields(`reasoning thinking redacted_thinking image image_url audio output_audio video file blob uri inline_data file_data
-		reference citation step_start compaction container_upload fallback mcp_tool_use mcp_tool_listing server_tool_use server_tool_call server_tool_call_response
+	mutedParts = strings.Fields(`reasoning reasoning_content thinking redacted_thinking thought_signature image image_url video file blob uri inline_data file_data
+		cache_point executable_code code_execution_result reference citation step_start compaction container_upload fallback mcp_tool_use mcp_tool_listing server_tool_use server_tool_call server_tool_call_response
 		web_search_call file_search_call code_interpreter_call image_generation_call mcp_list_tools`)
 )
 
@@ -68,7 +68,7 @@ func readMessage(item jsondoc.Value, assumed turn.Role) ([]turn.Message, error) 
 		return nil, err
 	}
 	if m.Role == turn.Assistant {
-		m.Text = turn.JoinText(m.Text, word(body, "refusal"))
+		m.Text = turn.JoinText(m.Text, word(body, "refusal"), word(member(body, "audio"), "transcript"))
 		if err := m.readListedCalls(body); err != nil {
 			return nil, err
 		}
@@ -113,13 +113,14 @@ func (m *message) all() []turn.Message {
 func (m *message) readContent(content jsondoc.Value, areParts bool) error {
 	parts := slices.Collect(content.Children())
 	isResult := func(part jsondoc.Value) bool { kind, _ := kindOf(part); return slices.Contains(resultParts, kind) }
+	areParts = areParts || m.Role != turn.Tool && firstItem(content).Kind() == jsondoc.String
 	if content.Kind() != jsondoc.Array || !areParts && m.Role != turn.Assistant && !slices.ContainsFunc(parts, isResult) {
 		if areParts && content.Kind() == jsondoc.Object {
 			return errors.New(`has "parts" that are not a list`)
 		} else if m.Role == turn.Assistant && has(content, "tool_calls", "parts") {
 			return errors.New(`has another message as its "content"`)
 		}
-		m.Text = wire.HistoryText(content)
+		m.Text = textOf(content)
 		return nil
 	}
 	for _, part := range parts {
@@ -135,14 +136,21 @@ func kindOf(part jsondoc.Value) (kind string, body jsondoc.Value) {
 	if kind := word(part, "type"); kind != "" {
 		return names.Snake(kind), part
 	}
+	body = part
 	for child := range part.Children() {
-		if kind = names.Snake(child.Name()); kind == "text" && child.Exists() {
-			return kind, part
-		} else if child.Kind() == jsondoc.Object {
-			return kind, child
+		switch name := names.Snake(child.Name()); {
+		case child.Kind() == jsondoc.Object && (slices.Contains(callParts, name) || slices.Contains(resultParts, name)):
+			return name, child
+		case name == "text" && child.Exists():
+			kind, body = name, part
+		case child.Kind() == jsondoc.Object && (kind == "" || kind == "thought_signature"), name == "thought_signature" && child.Exists() && kind == "":
+			kind, body = name, child
 		}
 	}
-	return "", part
+	if kind == "text" && string(member(part, "thought").Raw()) == "true" {
+		return "thinking", part
+	}
+	return kind, body
 }
 
 func (m *message) readPart(part jsondoc.Value) error {
@@ -150,7 +158,7 @@ func (m *message) readPart(part jsondoc.Value) error {
 	case part.Kind() == jsondoc.String:
 		m.Text = turn.JoinText(m.Text, part.Text())
 	case slices.Contains(textParts, kind):
-		m.Text = turn.JoinText(m.Text, wire.HistoryText(member(body, "text", "content", "refusal")))
+		m.Text = turn.JoinText(m.Text, textOf(member(body, "text", "content", "refusal", "transcript")))
 	case slices.Contains(callParts, kind):
 		call := readCall(body)
 		if call.Freeform = kind == "custom_tool_call"; call.Name == "" {
@@ -160,7 +168,7 @@ func (m *message) readPart(part jsondoc.Value) error {
 	case slices.Contains(resultParts, kind):
 		m.results = append(m.results, turn.Message{
 			Role: turn.Tool, CallID: word(body, callIDKeys...), ToolName: word(body, "name", "toolName"),
-			Text:   wire.HistoryText(member(body, "response", "result", "output", "content")),
+			Text:   resultOf(body),
 			Failed: string(member(body, "is_error").Raw()) == "true" || word(body, "status") == "error",
 		})
 	case m.Role == turn.Assistant && !slices.Contains(mutedParts, kind) && !strings.HasSuffix(kind, "_tool_result"):
