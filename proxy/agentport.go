@@ -55,7 +55,7 @@ func newAgentPort(s *Server, base *url.URL) *agentPort {
 	p := &agentPort{Server: s, routes: newRouter(), keys: newKeyring(config), upstream: newUpstream(base, config)}
 	p.life, p.end = context.WithCancel(context.Background())
 	p.inFlight.limit, p.conversations = config.MaxInFlight, recording.NewLiveDecoder()
-	p.judges = newJudges(judging.Config(config.Judge), p.upstream.client)
+	p.judges = newJudges(judging.Config(config.Judge), p.upstream.client, ownJudgesClient(config))
 	p.history = &history.Keeper{Store: s.store, TTL: max(config.MemoryTTL, 0), EarlyRelease: config.StreamSentences, Logger: config.Logger}
 	p.listener = &fasthttp.Server{
 		Handler:      p.handle,

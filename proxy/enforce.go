@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/backstop-gateway/backstop/internal/spans"
 	"github.com/backstop-gateway/backstop/internal/wire"
 )
 
@@ -86,7 +87,9 @@ func (e *enforcement) ask(ctx context.Context, outward outwardRequest) (*answer,
 	}
 	answer, err := e.readAnswer(response, response, e.listen)
 	if err != nil {
-		return nil, upstreamFailure(response.ctx, err, unreadable)
+		err = upstreamFailure(response.ctx, err, unreadable)
+		spans.Fail(response.span, problemOf(err).Code)
+		return nil, err
 	}
 	traceUsage(response.span, e.request.Summary().Prompt.Model, answer.completion)
 	if answer.streamed {

@@ -44,6 +44,8 @@ type exchange struct {
 	client *client
 	// keyOwner is the agent whose key the request carries, if the gateway issues keys.
 	keyOwner string
+	// failed is set once the gateway has answered with an error of its own.
+	failed bool
 }
 
 func (p *agentPort) newExchange(request *fasthttp.RequestCtx) *exchange {
@@ -99,6 +101,7 @@ func (x *exchange) serve() (err error) {
 // fail tells the client what went wrong: with a status if it still can, and otherwise as the stream's last event.
 func (x *exchange) fail(err error) {
 	problem := problemOf(err)
+	x.failed = true
 	x.metrics.Failed(problem.Code)
 	spans.Fail(trace.SpanFromContext(x.ctx), problem.Code)
 	x.config.Logger.Warn("request failed", "id", x.id, "agent", x.caller.Agent, "status", problem.Status, "code", problem.Code, "error", err.Error())

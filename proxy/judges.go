@@ -25,9 +25,9 @@ type judges struct {
 	anthropic *anthropic.Client
 }
 
-func newJudges(config judging.Config, client *http.Client) *judges {
+func newJudges(config judging.Config, client, ownClient *http.Client) *judges {
 	return &judges{
-		config: config, own: config.OwnModel(),
+		config: config, own: config.OwnModel(ownClient),
 		openAI: openai.New(openai.Config{HTTPClient: client}), anthropic: anthropic.New(anthropic.Config{HTTPClient: client}),
 	}
 }

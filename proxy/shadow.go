@@ -5,6 +5,9 @@ import (
 	"context"
 	"net/http"
 
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/backstop-gateway/backstop/internal/spans"
 	"github.com/backstop-gateway/backstop/internal/wire"
 )
 
@@ -21,6 +24,7 @@ func (x *exchange) shadow() error {
 		defer in.held.release()
 		if err := witness.inspect(ctx, &in, response); err != nil {
 			in.metrics.Failed("shadow_unchecked")
+			spans.Fail(trace.SpanFromContext(ctx), "shadow_unchecked")
 			in.config.Logger.Warn("enforcement would have refused this exchange", "id", in.id, "agent", in.caller.Agent, "error", err.Error())
 		}
 	})

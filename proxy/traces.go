@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/baggage"
 	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/trace"
 
@@ -33,7 +34,10 @@ func (x *exchange) trace() {
 
 func (x *exchange) endTrace() {
 	if span := trace.SpanFromContext(x.ctx); span.IsRecording() {
-		span.SetAttributes(attribute.Int("http.response.status_code", x.client.request.Response.StatusCode()))
+		status := x.client.request.Response.StatusCode()
+		if span.SetAttributes(attribute.Int("http.response.status_code", status)); status >= http.StatusInternalServerError && !x.failed {
+			spans.Fail(span, strconv.Itoa(status))
+		}
 		span.End()
 	}
 }
@@ -100,4 +104,18 @@ func (p propagating) RoundTrip(request *http.Request) (*http.Response, error) {
 	child.Header = maps.Clone(request.Header)
 	p.propagator.Inject(request.Context(), propagation.HeaderCarrier(child.Header))
 	return p.Transport.RoundTrip(&child)
+}
+
+// ownJudgesClient is nil unless traces are on. That judge gets none of the agent's headers, and so none of its baggage.
+func ownJudgesClient(config Config) *http.Client {
+	if config.Traces == nil {
+		return nil
+	}
+	return &http.Client{Transport: propagating{http.DefaultTransport.(*http.Transport), withoutBaggage{config.Propagator}}}
+}
+
+type withoutBaggage struct{ propagation.TextMapPropagator }
+
+func (p withoutBaggage) Inject(ctx context.Context, carrier propagation.TextMapCarrier) {
+	p.TextMapPropagator.Inject(baggage.ContextWithoutBaggage(ctx), carrier)
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"net/http/httptest"
 	"slices"
 	"testing"
 
@@ -82,9 +83,44 @@ func TestAShadowDecisionJoinsItsRequestsTrace(t *testing.T) {
 
 func TestAFailedSpanNamesTheKindOfFailureAndQuotesNothing(t *testing.T) {
 	t.Parallel()
-	g, stop := startTraced(t, gt.Raw(http.StatusOK, "application/json", `{"choices":"free shipping for A1"}`))
-	g.Chat(gt.Body(unverified), "Traceparent", agentsSpan)
-	assert.Equal(t, sdk.Status{Code: codes.Error, Description: "upstream_unreadable"}, stop()[""].Status)
+	unreadable := gt.Raw(http.StatusOK, "application/json", `{"choices":"free shipping for A1"}`)
+	for _, c := range []struct {
+		model  http.Handler
+		shadow bool
+		want   map[string]string
+	}{
+		{unreadable, false, map[string]string{"": "upstream_unreadable", "/upstream": "upstream_unreadable"}},
+		{unreadable, true, map[string]string{"/shadow": "shadow_unchecked"}},
+		{gt.Raw(http.StatusInternalServerError, "text/plain", "A1"), false, map[string]string{"": "500", "/upstream": "500"}},
+		{gt.Raw(http.StatusTooManyRequests, "text/plain", "A1"), false, map[string]string{"/upstream": "429"}},
+	} {
+		g, stop := startTraced(t, c.model, gt.With(func(config *proxy.Config) { config.Shadow = c.shadow }))
+		g.Chat(gt.Body(unverified), "Traceparent", agentsSpan)
+		failed := map[string]string{}
+		for path, span := range stop() {
+			if span.Status.Code == codes.Error {
+				failed[path] = span.Status.Description
+			}
+		}
+		assert.Equal(t, c.want, failed)
+	}
+}
+
+func TestTheOperatorsOwnJudgeJoinsTheTraceWithoutItsBaggage(t *testing.T) {
+	t.Parallel()
+	asked := make(chan http.Header, 8)
+	judge := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		asked <- r.Header
+		withJudge(gt.Text("unused"), "promise").ServeHTTP(w, r)
+	}))
+	defer judge.Close()
+	g, stop := startTraced(t, gt.Model(gt.Text("You get free shipping for life.")), gt.With(func(c *proxy.Config) {
+		c.Judge.Mode, c.Judge.URL, c.Judge.APIKey = "openai", judge.URL, "key"
+	}))
+	require.Equal(t, "promise", g.Chat(gt.Body(verified), "Traceparent", agentsSpan, "Baggage", "plan=gold").Rules())
+	sent := <-asked
+	assert.Equal(t, "00-"+agentsTrace+"-"+stop()["/judge"].SpanContext.SpanID().String()+"-01", sent.Get("Traceparent"))
+	assert.Empty(t, sent.Get("Baggage"))
 }
 
 func TestATraceThatTheAgentDoesNotSampleHasNoSpans(t *testing.T) {

@@ -113,7 +113,7 @@ func (f *draftFlags) connect() (_ judge.Model, err error) {
 	} else if f.model.APIKey == "" && f.model.URL == "" {
 		return nil, fmt.Errorf("set %s, or give --model-url for a server that takes no key", variable)
 	}
-	model := f.model.OwnModel()
+	model := f.model.OwnModel(nil)
 	return func(ctx context.Context, q judge.Query) (judge.Answer, error) {
 		ctx, cancel := context.WithTimeout(ctx, f.model.Timeout)
 		defer cancel()

@@ -138,7 +138,7 @@ func (f *assessFlags) assessor() (assess.Assessor, error) {
 		return assess.Assessor{}, errors.New("--threshold must be from 0 to 1")
 	}
 	config, err := f.judge.build()
-	model := config.OwnModel()
+	model := config.OwnModel(nil)
 	if model == nil {
 		f.keyword.InjectionThreshold, f.keyword.RefusalThreshold = f.kind.Threshold, f.kind.Threshold
 	}

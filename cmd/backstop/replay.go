@@ -139,7 +139,7 @@ func (f *replayFlags) build() (*replay.Replay, error) {
 	if err != nil {
 		return nil, err
 	}
-	run := &replay.Replay{Guard: guard.New(nil, nil), Model: config.OwnModel()}
+	run := &replay.Replay{Guard: guard.New(nil, nil), Model: config.OwnModel(nil)}
 	if f.judge.Mode != judging.Off {
 		run.Guard = guard.New(judging.New(config.Options()), nil)
 	}

@@ -3,10 +3,13 @@ package main
 import (
 	"bytes"
 	"log/slog"
+	"net/http/httptest"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/otel/sdk/trace/tracetest"
 
 	"github.com/backstop-gateway/backstop/proxy"
 )
@@ -43,4 +46,15 @@ func TestTracesAreOnOnlyWhenAskedForAndABadVariableIsNamed(t *testing.T) {
 			assert.NotContains(t, log.String(), "hunter2")
 		})
 	}
+}
+
+func TestAnUnreachableReceiverIsReportedWithoutItsKey(t *testing.T) {
+	receiver := httptest.NewServer(nil)
+	receiver.Close()
+	t.Setenv("OTEL_EXPORTER_OTLP_ENDPOINT", receiver.URL+"?key=hunter2")
+	exporter, err := traceExporter(t.Context())
+	require.NoError(t, err)
+	err = exporter.ExportSpans(t.Context(), tracetest.SpanStubs{{Name: "rules"}}.Snapshots())
+	require.ErrorContains(t, err, receiver.Listener.Addr().String())
+	assert.NotContains(t, err.Error(), "hunter2")
 }

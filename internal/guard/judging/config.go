@@ -3,6 +3,7 @@ package judging
 import (
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
 	"slices"
 	"strings"
@@ -67,13 +68,13 @@ func (c Config) KeyVariable() string {
 	return map[string]string{OpenAI: "OPENAI_API_KEY", Anthropic: "ANTHROPIC_API_KEY"}[c.Mode]
 }
 
-// OwnModel returns the operator's own judge, which only OpenAI and Anthropic have.
-func (c Config) OwnModel() judge.Model {
+// OwnModel returns the operator's own judge, which only OpenAI and Anthropic have. client may be nil.
+func (c Config) OwnModel(client *http.Client) judge.Model {
 	switch c.Mode {
 	case OpenAI:
-		return openai.New(openai.Config{BaseURL: c.URL, APIKey: c.APIKey, Model: c.Model}).Ask
+		return openai.New(openai.Config{BaseURL: c.URL, APIKey: c.APIKey, Model: c.Model, HTTPClient: client}).Ask
 	case Anthropic:
-		return anthropic.New(anthropic.Config{BaseURL: c.URL, APIKey: c.APIKey, Model: c.Model}).Ask
+		return anthropic.New(anthropic.Config{BaseURL: c.URL, APIKey: c.APIKey, Model: c.Model, HTTPClient: client}).Ask
 	}
 	return nil
 }

@@ -51,7 +51,7 @@ func (c *Client) UploadTraces(ctx context.Context, batch []*traces.ResourceSpans
 	request.Header = header
 	response, err := c.http.Do(request)
 	if err != nil {
-		return err
+		return errors.Unwrap(err) // without the URL, whose query may hold a key
 	}
 	defer response.Body.Close()
 	// gRPC's status follows the body, unless there is none.
