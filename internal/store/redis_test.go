@@ -282,3 +282,25 @@ func TestAHoldCostsRedisTheSameHoweverFullTheWindowIs(t *testing.T) {
 	}
 	assert.Equal(t, early, cost("last"))
 }
+
+func TestOnlyTheLatestPostponedMemoriesAreKept(t *testing.T) {
+	t.Parallel()
+	server := redistest.Start(t)
+	s := storetest.Open(t, onRedis(t, server.URL))
+	require.NoError(t, server.Client().ConfigSet(t.Context(), "maxmemory", "1").Err())
+	refusal := s.CheckWrites(t.Context())
+	require.ErrorContains(t, refusal, "OOM")
+	const keys = "abcde"
+	for _, key := range keys {
+		require.NoError(t, s.Postpone(store.Memory{Key: string(key), Data: make([]byte, 10<<20), TTL: time.Minute}, nil, refusal))
+	}
+	kept := ""
+	for _, key := range keys {
+		_, found, err := s.Recall(t.Context(), string(key))
+		require.NoError(t, err)
+		if found {
+			kept += string(key)
+		}
+	}
+	assert.Equal(t, "cde", kept)
+}
