@@ -186,6 +186,7 @@ linters:
           allow:
             - github.com/backstop-gateway/backstop/feedback
             - github.com/backstop-gateway/backstop/internal/guard
+            - github.com/backstop-gateway/backstop/internal/jsondoc
             - github.com/backstop-gateway/backstop/internal/replay/recording
             - github.com/backstop-gateway/backstop/internal/rules
             - github.com/backstop-gateway/backstop/internal/secrets

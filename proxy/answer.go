@@ -73,6 +73,9 @@ func (i *inspection) readPlain(a *answer, succeeded bool) error {
 	if !succeeded && !wire.MayHoldOutput(a.body) {
 		return nil
 	}
+	if err := i.held.weigh(a.body); err != nil {
+		return err
+	}
 	completion, err := i.request.ReadCompletion(a.body)
 	switch {
 	case err != nil && succeeded:

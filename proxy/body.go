@@ -3,11 +3,14 @@ package proxy
 import (
 	"bytes"
 	"compress/gzip"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"strings"
 	"sync/atomic"
+
+	"github.com/backstop-gateway/backstop/internal/jsondoc"
 )
 
 // budget bounds the bytes that all exchanges hold together.
@@ -71,12 +74,35 @@ func (l *lease) meter(source io.Reader, tooLarge error) io.Reader {
 	return &meteredReader{source: source, lease: l, tooLarge: tooLarge}
 }
 
-// readAll allocates once for a body of a modest stated length. A large one has to earn its memory by arriving.
+// readAll allocates once for a body of a modest stated length. A large one has to earn its memory by arriving, and ends with none to spare.
 func readAll(source io.Reader, statedLength int64) ([]byte, error) {
 	const mostUpFront = 256 << 10
-	body := bytes.NewBuffer(make([]byte, 0, min(max(statedLength, 0), mostUpFront)+bytes.MinRead))
-	_, err := body.ReadFrom(source)
-	return body.Bytes(), err
+	body := make([]byte, 0, min(max(statedLength, 0), mostUpFront)+bytes.MinRead)
+	for {
+		n, err := source.Read(body[len(body):cap(body)])
+		if body = body[:len(body)+n]; errors.Is(err, io.EOF) {
+			return body, nil
+		} else if err != nil {
+			return body, err
+		}
+		if size := int64(len(body)); len(body) == cap(body) {
+			room := 2 * size
+			if size <= statedLength {
+				room = min(4*size, statedLength+bytes.MinRead)
+			}
+			body = append(make([]byte, 0, min(room, maxBody+bytes.MinRead)), body...)
+		}
+	}
+}
+
+// weigh charges for a body of tiny objects as if each had a usual size, since a message or a call takes as much memory however short it is.
+func (l *lease) weigh(body []byte) error {
+	const usualObject = 64
+	// Braces are quick to count, and clear any usual body.
+	if bytes.Count(body, []byte("{"))*usualObject <= 2*len(body) {
+		return nil
+	}
+	return l.take(max(0, jsondoc.CountObjects(body)*usualObject-len(body)))
 }
 
 // decoded undoes a Content-Encoding.
@@ -127,11 +153,15 @@ func (x *exchange) readBody() (body []byte, err error) {
 // inflated returns a request's body as the upstream will read it.
 func (r outwardRequest) inflated(held *lease) ([]byte, error) {
 	if r.header["Content-Encoding"] == nil {
-		return r.body, nil
+		return r.body, held.weigh(r.body)
 	}
 	plain, err := decoded(bytes.NewReader(r.body), r.header)
 	if err != nil {
 		return nil, err
 	}
-	return readAll(held.meter(plain, errRequestTooLarge), int64(len(r.body)))
+	body, err := readAll(held.meter(plain, errRequestTooLarge), int64(len(r.body)))
+	if err != nil {
+		return nil, err
+	}
+	return body, held.weigh(body)
 }

@@ -89,8 +89,11 @@ func lastAnswer(messages []turn.Message) (before []turn.Message, answer choice, 
 	}
 	start := end
 	var calls []turn.Call
-	for ; start > 0 && messages[start-1].Role == turn.Assistant; start-- {
-		calls = slices.Concat(messages[start-1].Calls, calls)
+	for start > 0 && messages[start-1].Role == turn.Assistant {
+		start--
+	}
+	for _, message := range messages[start:end] {
+		calls = append(calls, message.Calls...)
 	}
 	if end == 0 {
 		return nil, choice{}, false

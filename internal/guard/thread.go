@@ -6,9 +6,9 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 
+	"github.com/backstop-gateway/backstop/internal/rules/facts"
 	"github.com/backstop-gateway/backstop/internal/secrets"
 	"github.com/backstop-gateway/backstop/internal/store"
 	"github.com/backstop-gateway/backstop/internal/turn"
@@ -100,9 +100,12 @@ func (t thread) restore(messages []turn.Message) (restored, open []turn.Message)
 
 // orphanedResult finds a result for the call id that answers no call, or returns -1.
 func orphanedResult(messages []turn.Message, id string) int {
-	answering := slices.Collect(maps.Values(turn.Answers(messages)))
+	answering := map[int]bool{}
+	for _, at := range turn.Answers(messages) {
+		answering[at] = true
+	}
 	for i, message := range messages {
-		if message.Role == turn.Tool && message.CallID == id && !slices.Contains(answering, i) {
+		if message.Role == turn.Tool && message.CallID == id && !answering[i] {
 			return i
 		}
 	}
@@ -118,14 +121,20 @@ func (r *Run) threadClaim(d *Decision) (claim store.Claim, changing bool) {
 		Account: r.threadAccount(), Choices: make([][]store.Hold, len(d.scopes)), Allowance: store.Allowance{Window: r.recalled.ThreadTTL},
 		Exclusive: true, Seen: r.thread.seen, Conversation: d.Turn.Conversation, Customer: d.Customer(),
 	}
-	pass := rand.Text()
+	pass, keys := rand.Text(), map[*facts.Step]string{}
+	keyOf := func(step *facts.Step) string {
+		if keys[step] == "" {
+			keys[step] = maskedKey(step.Outer)
+		}
+		return keys[step]
+	}
 	for choice, scope := range d.calls() {
 		if !scope.Call.Tool.Changes() {
 			continue
 		}
-		call, key, nth := scope.Call.Outer, maskedKey(scope.Call.Outer), 1
+		call, key, nth := scope.Call.Outer, keyOf(scope.Call), 1
 		for _, earlier := range scope.History {
-			if earlier.Outer.Name == call.Name && maskedKey(earlier.Outer) == key {
+			if earlier.Outer.Name == call.Name && keyOf(earlier) == key {
 				nth++
 			}
 		}

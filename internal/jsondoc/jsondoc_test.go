@@ -3,6 +3,7 @@ package jsondoc_test
 import (
 	"bytes"
 	"errors"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -117,4 +118,29 @@ func requireTokens(t *testing.T, want *jsontext.Decoder, got jsondoc.Value) {
 	default:
 		require.Equal(t, next(), string(got.Raw()))
 	}
+}
+
+func TestTheIndexIsAFewTimesItsText(t *testing.T) {
+	for piece, most := range map[string]float64{"0,": 2.5, "{},": 3.2, `{"a":0},`: 2.5, strings.Repeat("[", 190) + strings.Repeat("]", 190) + ",": 4.7} {
+		text := "[" + strings.Repeat(piece, (8<<20)/len(piece)) + "0]"
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		value, err := jsondoc.ParseLong(text)
+		runtime.ReadMemStats(&after)
+		require.NoError(t, err)
+		assert.Equal(t, (8<<20)/len(piece)+1, value.Len())
+		assert.Less(t, float64(after.TotalAlloc-before.TotalAlloc), most*float64(len(text))+4<<20, "%.10s", piece)
+	}
+}
+
+func TestAValueEndsWhereItsTextDoes(t *testing.T) {
+	root := parse(t, " {\n\"a\" : [ 1 , [ ] , \" \" \t] ,\r\"\\u0062\" : { \"\" : null } , \"c\":true } ")
+	assert.Equal(t, [][]byte{[]byte("1"), []byte("[ ]"), []byte(`" "`)}, root.Get("a").RawItems())
+	assert.Equal(t, "null", string(root.Get("b").Get("").Raw()))
+	assert.Equal(t, "true", string(root.Get("c").Raw()))
+	assert.False(t, root.Get(`a" : [ 1 , [ ] , `).Exists())
+}
+
+func TestObjectsAreCountedOutsideStrings(t *testing.T) {
+	assert.Equal(t, 3, jsondoc.CountObjects([]byte(`[{"a":"{}\"{}\\"},{"{":{}}]`)))
 }

@@ -268,3 +268,19 @@ func (s *scanner) digits(at int) int {
 	}
 	return end
 }
+
+// CountObjects counts the objects of a text without indexing it, as far as its strings are valid.
+func CountObjects(text []byte) (objects int) {
+	s := scanner{document: document{text: text}}
+	for at := 0; at != invalid && at < len(text); {
+		if text[at] == '"' {
+			at = s.quoted(at)
+			continue
+		}
+		if text[at] == '{' {
+			objects++
+		}
+		at++
+	}
+	return objects
+}

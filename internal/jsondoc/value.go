@@ -173,6 +173,20 @@ func (v Value) Items() iter.Seq[Value] {
 	}
 }
 
+// Objects yields an array's elements up to the first that is no object, which is a misreading.
+func (v Value) Objects() iter.Seq[Value] {
+	return func(yield func(Value) bool) {
+		for item := range v.Items() {
+			if item.Kind() != Object {
+				item.Failf("must be %s, not %s", Object, item.Kind())
+				return
+			} else if !yield(item) {
+				return
+			}
+		}
+	}
+}
+
 // Contains reports whether other is v, or lies within it.
 func (v Value) Contains(other Value) bool {
 	return v.doc != nil && v.doc == other.doc && v.at <= other.at && other.at < v.doc.skip(v.at)

@@ -56,6 +56,12 @@ type Report struct {
 
 // Check runs every rule that applies, on each output's words and on each of its calls.
 func (a *Agent) Check(ctx context.Context, t *turn.Turn) Report {
+	leave, err := enterLane(ctx, t)
+	if err != nil {
+		// It would have stopped the first rule. There always is one, since the bundled rules stay when they are off.
+		return Report{Faults: []Fault{{a.Rules[0], err}}}
+	}
+	defer leave()
 	conversation := a.reader.Read(t)
 	for _, step := range conversation.Unreadable() {
 		a.tools.noteUnreadable(a.name, t, step)
@@ -83,6 +89,7 @@ func (a *Agent) Dispatched(tools *turn.Toolset, call turn.Call) turn.Call {
 // checkDispatchers shows a rule that names a dispatcher the calls to it as they were made.
 func (a *Agent) checkDispatchers(ctx context.Context, conversation *facts.Conversation, t *turn.Turn, report *Report) {
 	for i, scopes := range report.Scopes {
+		var writtenScopes []*facts.Scope
 		for j, scope := range scopes[1:] {
 			if scope.Call.Name == scope.Call.Outer.Name {
 				continue
@@ -91,7 +98,10 @@ func (a *Agent) checkDispatchers(ctx context.Context, conversation *facts.Conver
 			if len(naming) == 0 {
 				continue
 			}
-			written := conversation.AsWritten().Scopes(&t.Outputs[i])[1+j]
+			if writtenScopes == nil {
+				writtenScopes = conversation.AsWritten().Scopes(&t.Outputs[i])
+			}
+			written := writtenScopes[1+j]
 			naming = slices.DeleteFunc(naming, func(rule *Rule) bool { return !rule.runsIn(written, a.Settings.Audience) })
 			for _, rule := range naming {
 				seen := written
@@ -107,6 +117,7 @@ func (a *Agent) checkDispatchers(ctx context.Context, conversation *facts.Conver
 
 func (a *Agent) checkScope(ctx context.Context, builder *inputBuilder, scope *facts.Scope, rules []*Rule, output int, report *Report) {
 	var needed fieldSet
+	builder.recalls = recalledBy(rules)
 	for _, rule := range rules {
 		needed = needed.union(rule.needs)
 	}
@@ -120,8 +131,8 @@ func (a *Agent) checkScope(ctx context.Context, builder *inputBuilder, scope *fa
 			if shared.input == nil {
 				shared = evaluation{input: builder.input(scope, needed), cache: topdown.NewVirtualCache()}
 			}
-			if rule.ruledOut(shared.input) {
-				return nil
+			if err := builder.err(); err != nil || rule.ruledOut(shared.input) {
+				return err
 			}
 			return a.engine.evaluate(ctx, rule, shared, func(finding Finding) {
 				finding.Output, finding.OnCall = output, scope.Call != nil

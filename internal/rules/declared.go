@@ -18,7 +18,7 @@ func (e *engine) declare(name string, declared settings.Rule) (*Rule, error) {
 	rule := &Rule{
 		Name: name, Description: declared.Description, Tools: declared.Tool,
 		onCall: declared.OnCalls(), onText: declared.OnText(), roles: declared.Role,
-		needs: fieldsNamed(fieldsOfChecks(declared.Checks)...),
+		needs: fieldsNamed(fieldsOfChecks(declared.Checks)...), recalls: toolsRecalled(declared),
 	}
 	if declared.QuotesContext() {
 		rule.quotes = fieldsNamed("context")

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -44,7 +45,7 @@ func (a *Agent) Explain(ctx context.Context, t *turn.Turn) ([]Explanation, error
 			}
 			input := builder.input(scope, allFields)
 			encoded, err := indented(input)
-			if err != nil {
+			if err = cmp.Or(builder.err(), err); err != nil {
 				return nil, err
 			}
 			explanation := Explanation{Input: encoded}

@@ -73,6 +73,9 @@ type inputBuilder struct {
 	profile *settings.Profile
 	shared  []*ast.Term
 	steps   map[*facts.Step]*ast.Term
+	// recalls limits the next input's history to the tools that fit these patterns, unless it is nil.
+	recalls []string
+	converter
 }
 
 func (b *inputBuilder) input(scope *facts.Scope, needed fieldSet) *ast.Term {
@@ -115,7 +118,7 @@ func (b *inputBuilder) tools(scope *facts.Scope) *ast.Term {
 			text("name", tool.Name),
 			text("role", string(tool.Role)),
 			text("description", tool.Spec.Description),
-			item("parameters", term(schema)),
+			item("parameters", b.term(schema)),
 		)
 	})
 }
@@ -137,30 +140,30 @@ func (b *inputBuilder) history(scope *facts.Scope) *ast.Term {
 	if b.steps == nil {
 		b.steps = map[*facts.Step]*ast.Term{}
 	}
-	return list(scope.History, func(step *facts.Step) *ast.Term {
+	return list(recalled(b.recalls, scope.History), func(step *facts.Step) *ast.Term {
 		if b.steps[step] == nil {
-			b.steps[step] = callTerm(step, item("result", term(step.Result())), text("status", string(step.Status())), dispatcherOf(step))
+			b.steps[step] = b.callTerm(step, item("result", b.term(step.Result())), text("status", string(step.Status())), b.dispatcherOf(step))
 		}
 		return b.steps[step]
 	})
 }
 
-func dispatcherOf(step *facts.Step) member {
+func (b *inputBuilder) dispatcherOf(step *facts.Step) member {
 	if step.Name == step.Outer.Name {
 		return member{}
 	}
 	outer := facts.Step{Call: step.Outer}
-	return item("dispatcher", ast.ObjectTerm(text("name", outer.Name), item("args", term(outer.Args()))))
+	return item("dispatcher", ast.ObjectTerm(text("name", outer.Name), item("args", b.term(outer.Args()))))
 }
 
 func (b *inputBuilder) call(scope *facts.Scope) *ast.Term {
-	return callTerm(scope.Call, optionalText("malformed", scope.Call.Malformed()), flag("role_guessed", scope.Call.Tool.Guessed))
+	return b.callTerm(scope.Call, optionalText("malformed", scope.Call.Malformed()), flag("role_guessed", scope.Call.Tool.Guessed))
 }
 
-func callTerm(step *facts.Step, more ...member) *ast.Term {
+func (b *inputBuilder) callTerm(step *facts.Step, more ...member) *ast.Term {
 	args := ast.InternedEmptyObject
 	if step.Malformed() == "" {
-		args = term(step.Args())
+		args = b.term(step.Args())
 	}
 	return object(append([]member{text("id", step.ID), text("name", step.Name), text("role", string(step.Tool.Role)), item("args", args)}, more...)...)
 }

@@ -37,7 +37,9 @@ type Rule struct {
 	// quotes is the input that its reasons may hold.
 	quotes   fieldSet
 	literals settings.Strings
-	query    ast.Body
+	// recalls is the tools whose earlier calls a rule from policy.yaml can read, as squashed patterns.
+	recalls []string
+	query   ast.Body
 	// index is nil for a rule from policy.yaml.
 	index ast.RuleIndex
 }

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"encoding/json"
+	"fmt"
 	"regexp"
 	"slices"
 
@@ -11,25 +12,70 @@ import (
 	"github.com/backstop-gateway/backstop/internal/rules/facts"
 )
 
-// term converts JSON straight to OPA's values. Numbers keep their digits, and an absent value is null.
-func term(value jsondoc.Value) *ast.Term {
+// mostFields bounds the members and lists in the input for one turn, since each takes OPA hundreds of bytes. No model's context holds as many.
+const mostFields = 2_000_000
+
+var errTooManyFields = fmt.Errorf("the arguments and results that rules read have more than %d fields", mostFields)
+
+// converter turns JSON straight into OPA's values. Numbers keep their digits, and an absent value is null.
+type converter struct {
+	values, fields int
+	// short holds the values of a few bytes, whose terms would be dozens of times their text.
+	short map[string]*ast.Term
+}
+
+// term is for JSON of a bounded size.
+func term(value jsondoc.Value) *ast.Term { return new(converter).term(value) }
+
+// err says whether any of the terms so far is incomplete.
+func (c *converter) err() error {
+	if c.fields > mostFields {
+		return errTooManyFields
+	}
+	return nil
+}
+
+func (c *converter) term(value jsondoc.Value) *ast.Term {
+	const valuesUnshared, longestShared = 1000, 4
+	raw := value.Raw()
+	if c.values++; c.values < valuesUnshared || len(raw) > longestShared {
+		return c.newTerm(value)
+	}
+	known := c.short[string(raw)]
+	if known == nil {
+		if known = c.newTerm(value); c.short == nil {
+			c.short = map[string]*ast.Term{}
+		}
+		c.short[string(raw)] = known
+	}
+	return known
+}
+
+func (c *converter) newTerm(value jsondoc.Value) *ast.Term {
+	if value.Kind() >= jsondoc.Array {
+		if c.fields++; c.fields > mostFields {
+			return ast.NullTerm()
+		}
+	}
 	switch value.Kind() {
 	case jsondoc.Bool:
 		return ast.InternedTerm(value.Bool())
 	case jsondoc.Number:
-		return ast.NumberTerm(json.Number(value.Raw()))
+		return ast.NumberTerm(json.Number(value.Scalar()))
 	case jsondoc.String:
 		return ast.StringTerm(value.Text())
 	case jsondoc.Array:
-		var items []*ast.Term
+		items := make([]*ast.Term, 0, value.Len())
 		for element := range value.Items() {
-			items = append(items, term(element))
+			items = append(items, c.term(element))
 		}
 		return ast.ArrayTerm(items...)
 	case jsondoc.Object:
 		members := make([]member, 0, 8)
 		for name, child := range value.Members() {
-			members = append(members, item(name, term(child)))
+			if c.fields++; c.fields <= mostFields {
+				members = append(members, item(name, c.term(child)))
+			}
 		}
 		return ast.ObjectTerm(members...)
 	}

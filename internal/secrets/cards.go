@@ -165,7 +165,11 @@ func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
 // isSeparator takes in Markdown's marks, which in a stream may not have closed yet.
 func isSeparator(r rune) bool {
-	return strings.ContainsRune(".*_~`", r) || unicode.IsSpace(r) || unicode.In(r, unicode.Pd, unicode.Cf)
+	switch r {
+	case ' ', '-', '.', '*', '_', '~', '`':
+		return true
+	}
+	return unicode.IsSpace(r) || r >= utf8.RuneSelf && unicode.In(r, unicode.Pd, unicode.Cf)
 }
 
 // Digits returns the digits of a number as ASCII, without its separators.

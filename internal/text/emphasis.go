@@ -7,14 +7,15 @@ import (
 	"unicode/utf8"
 )
 
-// emphasis finds, in order, the pairs of Markdown marks that a reader sees as bold, italic, struck out or code.
+const emphasisSymbols = "*_~`"
+
+// appendEmphasis finds the pairs of Markdown marks that a reader sees as bold, italic, struck out or code.
 // A mark with no partner, an underscore inside a word and the stars of a masked number are text.
-func emphasis(source string) []Span {
-	const symbols, longestMark = "*_~`", 3
-	var marks []Span
-	var open [len(symbols)][]Span
+func appendEmphasis(marks []mark, source string) []mark {
+	const longestMark, manyMarks = 3, 1024
+	var open [len(emphasisSymbols)][]mark
 	for at := 0; ; {
-		next := strings.IndexAny(source[at:], symbols)
+		next := strings.IndexAny(source[at:], emphasisSymbols)
 		if next < 0 {
 			break
 		}
@@ -29,15 +30,19 @@ func emphasis(source string) []Span {
 		}
 		before, _ := utf8.DecodeLastRuneInString(source[:run.Start])
 		after, _ := utf8.DecodeRuneInString(source[run.End:])
-		waiting := &open[strings.IndexByte(symbols, symbol)]
+		waiting := &open[strings.IndexByte(emphasisSymbols, symbol)]
+		this := mark{start: int32(run.Start), end: int32(run.End)}
 		switch last := len(*waiting) - 1; {
 		case last >= 0 && !unicode.IsSpace(before) && (symbol != '_' || !isAlphanumeric(after)):
-			marks, *waiting = append(marks, (*waiting)[last], run), (*waiting)[:last]
+			if len(marks) >= manyMarks && cap(marks)-len(marks) < 2 {
+				// Grown step by step, a long list would leave four times its size in garbage.
+				marks = slices.Grow(marks, max(len(marks), 2+strings.Count(source[at:], string(symbol))))
+			}
+			marks, *waiting = append(marks, (*waiting)[last], this), (*waiting)[:last]
 		case !unicode.IsSpace(after) && (symbol != '_' || !isAlphanumeric(before)):
-			*waiting = append(*waiting, run)
+			*waiting = append(*waiting, this)
 		}
 	}
-	slices.SortFunc(marks, func(a, b Span) int { return a.Start - b.Start })
 	return marks
 }
 

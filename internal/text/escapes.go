@@ -29,14 +29,14 @@ func UnescapeJSON(document string) Mapped {
 }
 
 func unescape(source string, fit func(decoded string) string) Mapped {
-	m := mapper{source: source}
-	for start, at := range matchesAt(source, `\`, escape) {
-		span := Span{start, start + at[1]}
-		var decoded string
-		_ = json.Unmarshal([]byte(`"`+span.In(source)+`"`), &decoded) // the pattern takes only valid escapes
-		m.replace(span, fit(decoded))
-	}
-	return m.done()
+	return mapped(source, func(m *mapper) {
+		for start, at := range matchesAt(source, `\`, escape) {
+			span := Span{start, start + at[1]}
+			var decoded string
+			_ = json.Unmarshal([]byte(`"`+span.In(source)+`"`), &decoded) // the pattern takes only valid escapes
+			m.replace(span, fit(decoded))
+		}
+	})
 }
 
 // Replace puts with in place of each span of source. Spans that overlap are replaced as one.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"unicode"
 	"unicode/utf8"
 
@@ -18,10 +19,20 @@ type Folded struct {
 }
 
 // Fold folds a text. It copies nothing if that changes nothing.
-func Fold(written string) Folded { return Folded{fold(written, markup(written)), written} }
+func Fold(written string) Folded {
+	if !strings.ContainsAny(written, markupOpeners+emphasisSymbols) && IsASCII(written) {
+		return Folded{Mapped{Text: written}, written}
+	}
+	return Folded{mapped(written, func(m *mapper) { m.fold(markup(written)) }), written}
+}
 
 // FoldValue folds a value that isn't prose, such as an id, in which * and _ stand for themselves.
-func FoldValue(value string) string { return fold(value, nil).Text }
+func FoldValue(value string) string {
+	if IsASCII(value) {
+		return value
+	}
+	return mapped(value, func(m *mapper) { m.fold(nil) }).Text
+}
 
 // Search runs find on the folded text and on the written one, so that folding never hides a match.
 // It returns spans of the written text, in order, without those that lie inside another.
@@ -56,19 +67,19 @@ func IsASCII(text string) bool {
 }
 
 // fold also replaces the marks, which are in order.
-func fold(source string, marks []mark) Mapped {
+func (m *mapper) fold(marks []mark) {
+	source := m.source
 	if len(marks) == 0 && IsASCII(source) {
-		return Mapped{Text: source}
+		return
 	}
-	m := mapper{source: source}
 	for at := 0; at < len(source); {
 		end := at + 1
 		switch {
-		case len(marks) > 0 && marks[0].Start < at: // inside the last one
+		case len(marks) > 0 && int(marks[0].start) < at: // inside the last one
 			end, marks = at, marks[1:]
-		case len(marks) > 0 && marks[0].Start == at:
-			end = marks[0].End
-			m.replace(Span{at, end}, marks[0].shown)
+		case len(marks) > 0 && int(marks[0].start) == at:
+			end = int(marks[0].end)
+			m.replace(Span{at, end}, marks[0].shown(source))
 			marks = marks[1:]
 		case source[at] < utf8.RuneSelf && (end == len(source) || source[end] < utf8.RuneSelf):
 		case isTypedHyphen(source, at):
@@ -82,7 +93,6 @@ func fold(source string, marks []mark) Mapped {
 		}
 		at = end
 	}
-	return m.done()
 }
 
 const longVowel = "ー"
@@ -113,7 +123,23 @@ func characterEnd(source string, at int) int {
 	return at
 }
 
+// foldedRunes remembers what each rune of the basic plane folds to when it stands alone, which is slow to work out.
+var foldedRunes [1 << 16]atomic.Pointer[string]
+
 func foldCharacter(character string) string {
+	r, size := utf8.DecodeRuneInString(character)
+	if size < len(character) || r >= utf8.RuneError {
+		return normalForm(character)
+	}
+	known := foldedRunes[r].Load()
+	if known == nil {
+		known = new(normalForm(string(r)))
+		foldedRunes[r].Store(known)
+	}
+	return *known
+}
+
+func normalForm(character string) string {
 	first, _ := utf8.DecodeRuneInString(character)
 	normal := norm.NFKC.String(strings.Map(foldRune, character))
 	// Spelt out, a sign would run into its neighbour: №12 as No12, and 12² as 122.

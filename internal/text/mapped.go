@@ -4,6 +4,7 @@ package text
 import (
 	"sort"
 	"strings"
+	"sync"
 )
 
 // Span is a range of bytes.
@@ -12,8 +13,8 @@ type Span struct{ Start, End int }
 // Mapped is a text that was made from another, its source.
 type Mapped struct {
 	Text string
-	// edits are the places where the two differ, in order.
-	edits []edit
+	// edits gives the places where the two differ, in order, and is nil if there are none.
+	edits func() []edit
 }
 
 // edit is small, since a text may have one for each character.
@@ -25,11 +26,15 @@ func (m Mapped) Source(span Span) Span {
 }
 
 func (m Mapped) sourceOf(at int) Span {
-	next := sort.Search(len(m.edits), func(i int) bool { return int(m.edits[i].textStart) > at })
+	var edits []edit
+	if m.edits != nil {
+		edits = m.edits()
+	}
+	next := sort.Search(len(edits), func(i int) bool { return int(edits[i].textStart) > at })
 	if next == 0 {
 		return Span{at, at + 1}
 	}
-	last := m.edits[next-1]
+	last := edits[next-1]
 	if at < int(last.textEnd) {
 		return Span{int(last.sourceStart), int(last.sourceEnd)}
 	}
@@ -37,28 +42,38 @@ func (m Mapped) sourceOf(at int) Span {
 	return Span{at, at + 1}
 }
 
-// mapper makes a Mapped from replacements, given in order. With none it copies nothing.
+// mapped makes a text from the replacements that rewrite gives, in order. With none it copies nothing.
+// The way back is larger than the text and seldom asked for, so only then is rewrite run again to note it.
+func mapped(source string, rewrite func(*mapper)) Mapped {
+	m := mapper{source: source}
+	if rewrite(&m); m.count == 0 {
+		return Mapped{Text: source}
+	}
+	m.text.WriteString(source[m.copied:])
+	count := m.count
+	return Mapped{m.text.String(), sync.OnceValue(func() []edit {
+		again := mapper{source: source, edits: make([]edit, 0, count)}
+		rewrite(&again)
+		return again.edits
+	})}
+}
+
 type mapper struct {
 	source string
 	text   strings.Builder
-	edits  []edit
-	copied int
+	// edits is nil unless they are wanted.
+	edits         []edit
+	copied, count int
 }
 
 func (m *mapper) replace(span Span, with string) {
-	if m.edits == nil {
+	if m.count++; m.count == 1 {
 		m.text.Grow(len(m.source))
 	}
 	m.text.WriteString(m.source[m.copied:span.Start])
-	m.edits = append(m.edits, edit{int32(m.text.Len()), int32(m.text.Len() + len(with)), int32(span.Start), int32(span.End)})
+	if m.edits != nil {
+		m.edits = append(m.edits, edit{int32(m.text.Len()), int32(m.text.Len() + len(with)), int32(span.Start), int32(span.End)})
+	}
 	m.text.WriteString(with)
 	m.copied = span.End
-}
-
-func (m *mapper) done() Mapped {
-	if m.edits == nil {
-		return Mapped{Text: m.source}
-	}
-	m.text.WriteString(m.source[m.copied:])
-	return Mapped{m.text.String(), m.edits}
 }

@@ -8,34 +8,39 @@ import (
 	"strings"
 )
 
-// A mark is a piece of markup, and what a reader sees in its place.
+// A mark is a piece of markup. It is small, since half of a text may be marks.
 type mark struct {
-	Span
-	shown string
+	start, end int32
+	isBreak    bool
 }
+
+// shown is what a reader sees in the mark's place.
+func (m mark) shown(source string) string {
+	switch written := source[m.start:m.end]; {
+	case m.isBreak:
+		return "\n"
+	case written[0] == '&':
+		return FoldValue(html.UnescapeString(written))
+	case written[0] == '\\':
+		return written[1:]
+	}
+	return ""
+}
+
+const markupOpeners = `<&\`
 
 // The tags are those that only style or break text. One that links stays, so that its address is checked.
 var htmlOrEscape = regexp.MustCompile(`(?i)^(?:</?(?:[bius]|em|strong|span|code|mark|small|font|wbr)(?: [^<>/]*)?/?>|(</?(?:br|p|div|li|td)(?: [^<>/]*)?/?>)|` +
-	`(&#?\w{2,8};)|\\([_*.@#+-]))`)
+	`&#?\w{2,8};|\\[_*.@#+-])`)
 
 // markup finds, in order, the Markdown and HTML that a reader doesn't see as it is written.
-func markup(source string) (marks []mark) {
-	for start, at := range matchesAt(source, `<&\`, htmlOrEscape) {
-		found := mark{Span: Span{start, start + at[1]}}
-		switch isBreak, isEntity, isEscape := at[2] >= 0, at[4] >= 0, at[6] >= 0; {
-		case isBreak:
-			found.shown = "\n"
-		case isEntity:
-			found.shown = FoldValue(html.UnescapeString(found.In(source)))
-		case isEscape:
-			found.shown = source[start+at[6] : found.End]
-		}
-		marks = append(marks, found)
+func markup(source string) []mark {
+	var marks []mark
+	for start, at := range matchesAt(source, markupOpeners, htmlOrEscape) {
+		marks = append(marks, mark{int32(start), int32(start + at[1]), at[2] >= 0})
 	}
-	for _, span := range emphasis(source) {
-		marks = append(marks, mark{Span: span})
-	}
-	slices.SortStableFunc(marks, func(a, b mark) int { return a.Start - b.Start })
+	marks = appendEmphasis(marks, source)
+	slices.SortFunc(marks, func(a, b mark) int { return int(a.start - b.start) })
 	return marks
 }
 

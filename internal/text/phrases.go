@@ -66,17 +66,18 @@ func caseless(source string) Mapped {
 	if IsASCII(source) {
 		return Mapped{Text: strings.ToLower(source)}
 	}
-	m, folder := mapper{source: source}, cases.Fold()
-	for at, r := range source {
-		if !unicode.In(r, unicode.Upper, unicode.Lower) {
-			continue
+	return mapped(source, func(m *mapper) {
+		folder := cases.Fold()
+		for at, r := range source {
+			if !unicode.In(r, unicode.Upper, unicode.Lower) {
+				continue
+			}
+			// By way of upper case, Turkish İ and ı both meet i.
+			if lower := folder.String(string(unicode.ToLower(unicode.ToUpper(r)))); lower != string(r) {
+				m.replace(Span{at, at + utf8.RuneLen(r)}, lower)
+			}
 		}
-		// By way of upper case, Turkish İ and ı both meet i.
-		if lower := folder.String(string(unicode.ToLower(unicode.ToUpper(r)))); lower != string(r) {
-			m.replace(Span{at, at + utf8.RuneLen(r)}, lower)
-		}
-	}
-	return m.done()
+	})
 }
 
 // isWhole looks past underscores, which join the words of a name but not those at its edge.

@@ -183,15 +183,21 @@ type heldContacts struct {
 
 func (h *heldContacts) add(source string) {
 	lower := strings.ToLower(text.Fold(source).Text)
+	h.text.Grow(len(lower) + 1)
 	h.text.WriteString(lower)
 	h.text.WriteByte('\n')
-	h.joined.WriteString(spacers.Replace(lower))
+	h.joined.Grow(len(lower) + 1)
+	_, _ = spacers.WriteString(&h.joined, lower) // a Builder never fails
 	h.joined.WriteByte('\n')
 }
 
-func (h *heldContacts) addValue(value jsondoc.Value) {
-	for _, leaf := range leaves("", value) {
-		h.add(leaf.Scalar())
+// addResult adds the text, and each string in it, whose escapes may hide a contact.
+func (h *heldContacts) addResult(step *Step) {
+	h.add(step.answer.Text)
+	for _, leaf := range leaves("", step.Result()) {
+		if leaf.Kind() == jsondoc.String && leaf.Text() != step.answer.Text {
+			h.add(leaf.Text())
+		}
 	}
 }
 
@@ -199,7 +205,9 @@ func (c *Conversation) heldContacts() *heldContacts {
 	h := &c.held
 	if h.text.Len() == 0 {
 		h.add(c.turn.Customer)
-		h.addValue(c.Context())
+		for _, leaf := range leaves("", c.Context()) {
+			h.add(leaf.Scalar())
+		}
 		for _, tool := range c.Tools.Offered {
 			h.add(tool.Spec.Description)
 			h.add(string(tool.Spec.Parameters))
@@ -212,8 +220,7 @@ func (c *Conversation) heldContacts() *heldContacts {
 	}
 	for _, step := range c.steps[h.steps:] {
 		if step.answer != nil {
-			h.add(step.answer.Text)
-			h.addValue(step.Result())
+			h.addResult(step)
 		}
 	}
 	h.messages, h.steps = len(c.turn.Messages), len(c.steps)

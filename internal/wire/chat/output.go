@@ -128,8 +128,10 @@ func (p *prose) output(calls []turn.Call) turn.Output {
 // ReadCalls reads the calls of an assistant message.
 func ReadCalls(message jsondoc.Value) []turn.Call {
 	var calls []turn.Call
-	for call := range message.Get("tool_calls").Items() {
-		calls = append(calls, readCall(call))
+	for entry := range message.Get("tool_calls").Items() {
+		if call := readCall(entry); entry.Kind() == jsondoc.Object {
+			calls = append(calls, call)
+		}
 	}
 	if legacy := message.Get("function_call"); !legacy.Empty() {
 		calls = append(calls, readFunction(legacy))

@@ -35,7 +35,7 @@ func (r *request) ReadCompletion(body []byte) (wire.Completion, error) {
 		return nil, err
 	}
 	p := &plain{completion{r, content, make([]string, len(content.Outputs)), r.instructed}, read}
-	for choice := range read.Root.Get("choices").Items() {
+	for choice := range read.Root.Get("choices").Objects() {
 		message := choice.Get("message")
 		if !message.Exists() {
 			choice.Failf(`has no "message"`)

@@ -100,8 +100,8 @@ func (r *request) historyHas(key string) bool {
 
 // ReadMessages decodes a "messages" array. Faults are left for messages.Err.
 func ReadMessages(messages jsondoc.Value) []turn.Message {
-	decoded := make([]turn.Message, 0, messages.Len())
-	for message := range messages.Items() {
+	decoded := make([]turn.Message, 0, min(messages.Len(), len(messages.Raw())/len(`{"role":"user"}`)))
+	for message := range messages.Objects() {
 		m := turn.Message{Role: wire.ReadRole(message), Text: wire.HistoryText(message.Get("content"))}
 		switch m.Role {
 		case turn.Assistant:

@@ -69,7 +69,7 @@ func readRequest(root jsondoc.Value) (_ wire.Request, tools jsondoc.Value) {
 	if !root.Get("messages").Exists() {
 		root.Failf(`has no "messages"`)
 	}
-	for message := range root.Get("messages").Items() {
+	for message := range root.Get("messages").Objects() {
 		r.readMessage(message)
 	}
 

@@ -94,7 +94,7 @@ func (r *request) readInput(input jsondoc.Value) {
 		prompt.Messages = append(prompt.Messages, turn.Message{Role: turn.User, Text: input.Text()})
 		return
 	}
-	for item := range input.Items() {
+	for item := range input.Objects() {
 		switch kind := itemKind(item); {
 		case kind == "message":
 			prompt.Messages = append(prompt.Messages, turn.Message{Role: wire.ReadRole(item), Text: wire.HistoryText(item.Get("content"))})
