@@ -294,13 +294,13 @@ func TestOnlyTheLatestPostponedMemoriesAreKept(t *testing.T) {
 	for _, key := range keys {
 		require.NoError(t, s.Postpone(store.Memory{Key: string(key), Data: make([]byte, 10<<20), TTL: time.Minute}, nil, refusal))
 	}
-	kept := ""
+	var kept []rune
 	for _, key := range keys {
 		_, found, err := s.Recall(t.Context(), string(key))
 		require.NoError(t, err)
 		if found {
-			kept += string(key)
+			kept = append(kept, key)
 		}
 	}
-	assert.Equal(t, "cde", kept)
+	assert.Equal(t, "cde", string(kept))
 }

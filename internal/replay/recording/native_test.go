@@ -52,7 +52,8 @@ func TestNativeRequestsAreReadAsChatsAre(t *testing.T) {
 			read := lastAnswer(t, entry)
 			require.Len(t, read.Messages, 4)
 			assert.Equal(t, []turn.Message{
-				{Role: turn.System, Text: "Be kind."}, {Role: turn.User, Text: "Yes"},
+				{Role: turn.System, Text: "Be kind."},
+				{Role: turn.User, Text: "Yes"},
 				{Role: turn.Assistant, Calls: []turn.Call{{ID: "1", Name: "look", Arguments: "{}"}}},
 			}, read.Messages[:3])
 			assert.Equal(t, []string{"tool", "1", `{"total":5}`}, []string{string(read.Messages[3].Role), read.Messages[3].CallID, read.Messages[3].Text})

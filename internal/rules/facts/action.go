@@ -125,10 +125,15 @@ func (s *Step) readOutcome(r *report, object jsondoc.Value) {
 		case brokenStatus.MatchString(word):
 			r.trouble = true
 		case (key == "message" || statusKeys.has(key) || wrappers.has(key)) && value.Kind() == jsondoc.String && !s.isOwnWord(word):
-			if notice := value.Text(); !isMereState(notice) {
-				s.readNotice(r, notice)
-			}
+			s.readRemark(r, value.Text())
 		}
+	}
+}
+
+// readRemark reads a field that may hold a notice, or only the state of a record.
+func (s *Step) readRemark(r *report, text string) {
+	if !isMereState(text) {
+		s.readNotice(r, text)
 	}
 }
 

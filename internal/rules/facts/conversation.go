@@ -118,9 +118,10 @@ func (c *Conversation) continueWith(t *turn.Turn) bool {
 	added, hadVerifier := t.Messages[len(known):], c.hasVerifier
 	answers, results := turn.Answers(added), 0
 	for _, message := range added {
-		if message.Role == turn.Tool {
+		switch message.Role {
+		case turn.Tool:
 			results++
-		} else if message.Role == turn.System {
+		case turn.System:
 			c.prompt = nil
 		}
 	}
