@@ -30,6 +30,15 @@ func manual(t *testing.T) map[string]string {
 	return pages
 }
 
+func TestTheManualStaysShort(t *testing.T) {
+	pages, words := manual(t), 0
+	for _, page := range pages {
+		words += len(strings.Fields(page))
+	}
+	assert.LessOrEqual(t, len(pages), 28, "the README and 27 pages")
+	assert.LessOrEqual(t, words, 21_600)
+}
+
 func TestTheManualsSamplePoliciesLoad(t *testing.T) {
 	sample := regexp.MustCompile("(?s)```(yaml|rego)\n(.*?)```")
 	for _, page := range []string{"../../docs/policy.md", "../../docs/rego.md"} {

@@ -9,7 +9,7 @@ import (
 	"time"
 )
 
-// typicalPrompt is the tokens in the judge's prompt for a real conversation. docs/judge-accuracy.md has its source.
+// typicalPrompt is the tokens in the judge's prompt for a real conversation. docs/measurements.md has its source.
 const typicalPrompt = 5000
 
 // Price is in dollars for a million tokens.

@@ -1,5 +1,5 @@
 // Command eval measures the judge on a real model, beside keywords and the
-// ensemble, and prints Markdown tables. docs/judge-accuracy.md explains the method.
+// ensemble, and prints Markdown tables. docs/measurements.md explains the method.
 package main
 
 import (

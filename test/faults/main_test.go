@@ -1,6 +1,6 @@
 //go:build integration && linux
 
-// Package faults_test breaks what the real binary depends on, and counts what comes of it. See docs/faults.md.
+// Package faults_test breaks what the real binary depends on, and counts what comes of it. See docs/measurements.md.
 package faults_test
 
 import (

@@ -1,5 +1,5 @@
 // Judging measures the judge through a running gateway, on recorded conversations whose faults are labelled.
-// docs/judge-accuracy.md has the method.
+// docs/measurements.md has the method.
 package main
 
 import (
