@@ -140,7 +140,7 @@ func (f *draftFlags) gather(files recording.Files) (*draft.Material, error) {
 			err = errors.New("it is empty")
 		}
 		if err != nil {
-			return nil, fmt.Errorf("--document %s: %w", f.document, err)
+			return nil, fmt.Errorf("--document %s must be text or Markdown: %w", f.document, err)
 		}
 	}
 	decoder, err := f.logs.decoder()

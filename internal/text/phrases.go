@@ -53,13 +53,31 @@ func (f Folded) Phrases(phrases []string) []Span {
 func cutWords(text string, words []string) (rest string, ok bool) {
 	rest = text[len(words[0]):]
 	for _, word := range words[1:] {
-		next := strings.TrimLeftFunc(rest, func(r rune) bool { return unicode.IsSpace(r) || r == '*' || r == '_' || Invisible(r) })
+		next := trimGap(rest)
 		if len(next) == len(rest) || !strings.HasPrefix(next, word) {
 			return "", false
 		}
 		rest = next[len(word):]
 	}
 	return rest, true
+}
+
+// linkEdge is where a link's label begins or ends. Folding keeps these, so that the address is checked too.
+var linkEdge = regexp.MustCompile(`^(?:\[|\]\([^()]{0,512}\)|</?a(?: [^<>]{0,512})?>)`)
+
+// trimGap cuts off what a reader sees only as the space between two words.
+func trimGap(text string) string {
+	for {
+		text = strings.TrimLeftFunc(text, func(r rune) bool { return unicode.IsSpace(r) || r == '*' || r == '_' || Invisible(r) })
+		if text == "" || !strings.Contains("[]<", text[:1]) {
+			return text
+		}
+		edge := linkEdge.FindString(text)
+		if edge == "" {
+			return text
+		}
+		text = text[len(edge):]
+	}
 }
 
 func caseless(source string) Mapped {
