@@ -1,6 +1,7 @@
 package facts
 
 import (
+	"iter"
 	"strings"
 	"sync"
 
@@ -79,8 +80,8 @@ func (s *Scope) numberOrigins() numberOrigins {
 func (given numberOrigins) readStep(step *Step) {
 	named := secrets.LabelOf(step.Name)
 	sent, returned := numberOrigins{}, numberOrigins{}
-	sent.readValue(step.Args(), origin{label: named})
-	returned.readValue(step.Result(), origin{label: named, fromBusiness: true})
+	sent.readValue(step.Args(), origin{label: named}, table{})
+	returned.readValue(step.Result(), origin{label: named, fromBusiness: true}, table{})
 	for digits, argument := range sent {
 		// A number that the customer gave and the agent looked up is the key of a record, in any language.
 		if _, fromCustomer := given[digits]; argument.label == secrets.AsCard {
@@ -108,7 +109,7 @@ func isWholeArgument(step *Step, digits string) bool {
 
 // readValue takes each number's label from the nearest name above it that has one.
 // A name for something else describes only a number that stands alone beneath it, and not one in a note.
-func (given numberOrigins) readValue(value jsondoc.Value, above origin) {
+func (given numberOrigins) readValue(value jsondoc.Value, above origin, within table) {
 	if scalar := value.Scalar(); scalar != "" {
 		if above.label == secrets.AsOther {
 			above.label = secrets.Unlabelled
@@ -116,8 +117,9 @@ func (given numberOrigins) readValue(value jsondoc.Value, above origin) {
 		given.readText(scalar, above)
 		return
 	}
-	isCard := sync.OnceValue(func() bool { return describesCard(value) })
-	for key, child := range children(value) {
+	members, within := within.open(value)
+	isCard := sync.OnceValue(func() bool { return describesCard(members) })
+	for key, child := range members {
 		if len(child.Raw()) < shortestCard {
 			continue
 		}
@@ -131,16 +133,23 @@ func (given numberOrigins) readValue(value jsondoc.Value, above origin) {
 		if label != secrets.Unlabelled {
 			beneath.label = label
 		}
+		// A card's own name for its number is "primary account number", so this name vouches for nothing.
+		if key == "account_number" || key == "account_no" {
+			beneath.fromBusiness = false
+		}
 		if digits := NormalID(child.Scalar()); label == secrets.AsOther && digits != "" && digits == secrets.Digits(digits) {
 			given.add(digits, beneath)
 		}
-		given.readValue(child, beneath)
+		given.readValue(child, beneath, within)
 	}
 }
 
 // describesCard knows {"brand": "visa", "number": …} and {"number": …, "cvv": …}.
-func describesCard(object jsondoc.Value) bool {
-	for key, value := range fields(object) {
+func describesCard(members iter.Seq2[string, jsondoc.Value]) bool {
+	for key, value := range members {
+		if key == "" {
+			continue
+		}
 		isWord := !strings.Contains(strings.TrimSuffix(strings.ToLower(value.Scalar()), " number"), " ")
 		if secrets.LabelOf(key) == secrets.AsCard || isWord && secrets.LabelOf(value.Scalar()) == secrets.AsCard {
 			return true
