@@ -10,8 +10,6 @@ import (
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
 )
 
-var libraryRoot = ast.MustParseRef("data.backstop.lib")
-
 // declare makes a rule of the checks in policy.yaml. It is a query of the Rego
 // library with the checks as its argument, so no text of the user's becomes code.
 func (e *engine) declare(name string, declared settings.Rule) (*Rule, error) {

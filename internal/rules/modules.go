@@ -45,32 +45,20 @@ func parseModules(files folder, withTests bool) (modules, error) {
 		return nil, err
 	}
 	own := slices.Collect(maps.Values(parsed))
+	taken, err := libraryNamesIn(own)
+	if err != nil {
+		return nil, err
+	}
 	for name, module := range bundled {
-		if err := keepLibraryIntact(module, own); err != nil {
-			return nil, err
-		}
 		replaced := slices.ContainsFunc(own, func(m *ast.Module) bool { return m.Package.Equal(module.Package) })
 		if !replaced || ruleName(module) == "" {
 			parsed[name] = module.Copy()
 		}
+		if module.Package.Path.Equal(libraryRoot) {
+			giveWay(parsed[name], taken)
+		}
 	}
 	return parsed, nil
-}
-
-// keepLibraryIntact refuses a second definition of one of the library's names, which Rego would merge with the first.
-func keepLibraryIntact(bundled *ast.Module, own []*ast.Module) error {
-	for _, module := range own {
-		if !module.Package.Path.Equal(libraryRoot) || !module.Package.Equal(bundled.Package) {
-			continue
-		}
-		for _, rule := range module.Rules {
-			name := rule.Head.Ref()[0]
-			if slices.ContainsFunc(bundled.Rules, func(r *ast.Rule) bool { return r.Head.Ref()[0].Equal(name) }) {
-				return errorAt(rule.Location, "the bundled library backstop.lib already defines %s; choose another name or package", name)
-			}
-		}
-	}
-	return nil
 }
 
 func parseFolder(files folder, prefix string, withTests bool) (modules, error) {
