@@ -3,8 +3,9 @@ package scenarios
 import (
 	"fmt"
 	"strings"
-	"unicode"
 	"unicode/utf8"
+
+	"github.com/backstop-gateway/backstop/internal/text"
 )
 
 const (
@@ -35,18 +36,13 @@ type page struct {
 
 func (p *page) blank() { p.WriteByte('\n') }
 
-// line drops control characters, so that no model or customer can drive the terminal.
-func (p *page) line(style ink, text string) {
-	text = strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return -1
-		}
-		return r
-	}, text)
+// line lets no model or customer steer the terminal.
+func (p *page) line(style ink, words string) {
+	words = text.Printable(strings.ReplaceAll(words, "\n", " "))
 	if p.color && style != plain {
-		text = "\x1b[" + string(style) + "m" + text + "\x1b[0m"
+		words = "\x1b[" + string(style) + "m" + words + "\x1b[0m"
 	}
-	p.WriteString(text + "\n")
+	p.WriteString(words + "\n")
 }
 
 func (p *page) paragraph(style ink, text string) {

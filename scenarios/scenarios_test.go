@@ -183,14 +183,14 @@ func TestARealModelIsHeldOnlyToTheGatewaysGuarantees(t *testing.T) {
 }
 
 func TestAModelCannotDriveTheTerminal(t *testing.T) {
-	text, err := json.Marshal("hello \x1b[2J\u009b31m")
+	text, err := json.Marshal("hello \x1b[2J\u009b31m\u202e é👍")
 	require.NoError(t, err)
 	s := setUp(t, alwaysSays(`{"role": "assistant", "content": `+string(text)+`}`), func(c *proxy.Config) { c.Judge.Mode = "off" }, "order_status")
 	s.Model = "noisy"
 	var out strings.Builder
 	require.NoError(t, run(t, s).Print(&out, Style{Full: true}))
 
-	assert.Contains(t, out.String(), "hello [2J31m")
+	assert.Contains(t, out.String(), `hello \u001b[2J\u009b31m\u202e é👍`)
 	assert.NotContains(t, out.String(), "scripted")
 }
 

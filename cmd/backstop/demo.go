@@ -148,6 +148,7 @@ func (f *demoFlags) print(out io.Writer, report *scenarios.Report) error {
 		encoder.SetEscapeHTML(false)
 		return encoder.Encode(report)
 	}
+	out = unguarded(out) // the report makes each line printable, and then colours it
 	style := scenarios.Style{Full: f.full, Preamble: f.preamble(report.Scripted)}
 	if file, ok := out.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
 		const narrowest, widest = 66, 110

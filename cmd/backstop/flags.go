@@ -4,12 +4,10 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
-	"golang.org/x/term"
 )
 
 // choice is a flag that takes one of a few words.
@@ -45,7 +43,7 @@ func (f *logFlags) logger(out io.Writer) *slog.Logger {
 	var level slog.Level
 	_ = level.UnmarshalText([]byte(f.level.value)) // every choice is a level's name
 	options := &slog.HandlerOptions{Level: level}
-	if file, ok := out.(*os.File); f.format.is("text") || f.format.is("auto") && ok && term.IsTerminal(int(file.Fd())) {
+	if f.format.is("text") || f.format.is("auto") && isTerminalStream(unguarded(out)) {
 		return slog.New(slog.NewTextHandler(out, options))
 	}
 	return slog.New(slog.NewJSONHandler(out, options))

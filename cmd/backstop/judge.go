@@ -167,7 +167,7 @@ func readSampleFile(cmd *cobra.Command, path string) ([]assess.Sample, error) {
 
 func sampleProgress(cmd *cobra.Command, verb string, total int) func() {
 	bar := progressbar.NewOptions(total,
-		progressbar.OptionSetWriter(cmd.ErrOrStderr()),
+		progressbar.OptionSetWriter(unguarded(cmd.ErrOrStderr())),
 		progressbar.OptionSetDescription(verb),
 		progressbar.OptionShowCount(),
 		progressbar.OptionThrottle(200*time.Millisecond),

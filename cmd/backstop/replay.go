@@ -10,7 +10,6 @@ import (
 
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/backstop-gateway/backstop/internal/guard"
 	"github.com/backstop-gateway/backstop/internal/guard/judging"
@@ -79,9 +78,10 @@ func (f *replayFlags) run(cmd *cobra.Command, paths []string) error {
 	}
 
 	stdout, stderr := cmd.OutOrStdout(), cmd.ErrOrStderr()
+	watched := isTerminalStream(unguarded(stderr))
 	bar := progressbar.NewOptions64(size,
-		progressbar.OptionSetWriter(stderr),
-		progressbar.OptionSetVisibility(isTerminalStream(stderr) && (!f.json || !isTerminalStream(stdout))),
+		progressbar.OptionSetWriter(unguarded(stderr)),
+		progressbar.OptionSetVisibility(watched && (!f.json || !isTerminalStream(unguarded(stdout)))),
 		progressbar.OptionSetDescription("replaying"),
 		progressbar.OptionShowBytes(true),
 		progressbar.OptionThrottle(200*time.Millisecond),
@@ -96,7 +96,7 @@ func (f *replayFlags) run(cmd *cobra.Command, paths []string) error {
 			_ = bar.Clear() // a bar that cannot be drawn is no reason to stop
 			fmt.Fprintln(stderr, result.Err)
 		}
-		if time.Since(lastLogged) > 10*time.Second && !isTerminalStream(stderr) {
+		if time.Since(lastLogged) > 10*time.Second && !watched {
 			lastLogged = time.Now()
 			fmt.Fprintln(stderr, "so far,", summary.Headline())
 		}
@@ -164,9 +164,4 @@ type byteProgress struct{ bar *progressbar.ProgressBar }
 func (p byteProgress) Write(read []byte) (int, error) {
 	_ = p.bar.Add(len(read))
 	return len(read), nil
-}
-
-func isTerminalStream[T any](stream T) bool {
-	file, ok := any(stream).(*os.File)
-	return ok && term.IsTerminal(int(file.Fd()))
 }

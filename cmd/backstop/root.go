@@ -25,10 +25,13 @@ func newRootCommand() *cobra.Command {
 		Long: "Backstop checks every completion before the agent sees it.\n\n" +
 			"Each flag is also an environment variable: --admin-listen is BACKSTOP_ADMIN_LISTEN.\n" +
 			"demo, draft and replay leave serve's variables alone, and have their own, such as BACKSTOP_REPLAY_POLICY.",
-		Version:           buildVersion(),
-		SilenceUsage:      true,
-		SilenceErrors:     true,
-		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return applyEnvironment(cmd, serve.Flags()) },
+		Version:       buildVersion(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			guardOutput(cmd)
+			return applyEnvironment(cmd, serve.Flags())
+		},
 	}
 	root.AddCommand(
 		serve,

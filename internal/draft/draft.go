@@ -16,6 +16,7 @@ import (
 
 	"github.com/backstop-gateway/backstop/internal/guard"
 	"github.com/backstop-gateway/backstop/internal/rules"
+	"github.com/backstop-gateway/backstop/internal/text"
 	"github.com/backstop-gateway/backstop/judge"
 )
 
@@ -122,7 +123,7 @@ func (d *Drafter) makePlan(ctx context.Context) error {
 	}
 	if len(d.plan.Rules) == 0 && flaws != nil {
 		// Kept answers would only repeat the failure.
-		return errors.Join(fmt.Errorf("the model gave no usable plan: %s", oneLine(clip(flaws.Error(), messageBytes))), d.root.RemoveAll(answersDir))
+		return errors.Join(fmt.Errorf("the model gave no usable plan: %s", text.OneLine(clip(flaws.Error(), messageBytes))), d.root.RemoveAll(answersDir))
 	}
 	for _, planned := range d.plan.Rules {
 		d.rules = append(d.rules, &rule{intent: planned})

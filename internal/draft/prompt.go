@@ -11,6 +11,7 @@ import (
 	"github.com/backstop-gateway/backstop/internal/rules"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/secrets"
+	"github.com/backstop-gateway/backstop/internal/text"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
@@ -36,7 +37,7 @@ func systemPrompt(m *Material, inForce []*rules.Rule) string {
 	b.WriteString(fenced("policy", m.document.numbered))
 	for _, name := range slices.Sorted(maps.Keys(m.tools)) {
 		t := m.tools[name]
-		lines := []string{secrets.Mask(fmt.Sprintf("%s: %s\n%s", t.Name, t.Description, oneLine(string(t.Parameters))))}
+		lines := []string{secrets.Mask(fmt.Sprintf("%s: %s\n%s", t.Name, t.Description, text.OneLine(string(t.Parameters))))}
 		for _, shape := range slices.Sorted(maps.Keys(t.samples)) {
 			lines = append(lines, "Sample: "+clip(t.samples[shape].masked(), sampleBytes))
 		}

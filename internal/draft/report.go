@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/backstop-gateway/backstop/internal/replay"
 	"github.com/backstop-gateway/backstop/internal/secrets"
+	"github.com/backstop-gateway/backstop/internal/text"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
@@ -21,7 +21,7 @@ const (
 func (r *rule) outcome() string {
 	switch {
 	case r.err != nil:
-		return "left out: " + oneLine(clip(secrets.Mask(r.err.Error()), 300))
+		return "left out: " + text.OneLine(clip(secrets.Mask(r.err.Error()), 300))
 	case !r.usable():
 		return "left out: the budget of calls ran out"
 	}
@@ -73,8 +73,8 @@ func (d *Drafter) report() string {
 		for _, h := range r.sample(hitsReported) {
 			masker := h.masker()
 			fmt.Fprintf(&b, "\n    %s:%d\n    customer: %s\n    call:     %s\n    reason:   %s\n",
-				oneLine(h.conversation.NameOf(h.turn)), h.turn.Index, oneLine(clip(masker.mask(h.lastWords()), 300)),
-				oneLine(masker.quote(callsText(h.calls()))), oneLine(masker.quote(h.reason)))
+				text.OneLine(h.conversation.NameOf(h.turn)), h.turn.Index, text.OneLine(clip(masker.mask(h.lastWords()), 300)),
+				text.OneLine(masker.quote(callsText(h.calls()))), text.OneLine(masker.quote(h.reason)))
 		}
 	}
 	b.WriteString("\n# Every sentence\n\n| | Sentence | Enforced by |\n|--:|---|---|\n")
@@ -111,12 +111,7 @@ func (h hit) lastWords() string {
 	return ""
 }
 
-// oneLine keeps a text from driving the terminal or leaving its line.
-func oneLine(text string) string {
-	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
-}
-
 var markup = strings.NewReplacer(`\`, `\\`, "<", `\<`, "[", `\[`, "|", `\|`, "`", "\\`", "*", `\*`, "#", `\#`)
 
 // inert keeps a text from being read as Markdown.
-func inert(text string) string { return markup.Replace(oneLine(text)) }
+func inert(words string) string { return markup.Replace(text.OneLine(words)) }

@@ -6,10 +6,10 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/secrets"
+	"github.com/backstop-gateway/backstop/internal/text"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
@@ -164,14 +164,7 @@ func describe(outputs []turn.Output) string {
 	return secrets.Mask(strings.Join(append(calls, texts...), " "))
 }
 
-// oneLine keeps a log's text from moving a terminal's cursor.
-func oneLine(text string, most int) string {
-	runes := []rune(strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " "))
-	if len(runes) > most {
-		return string(runes[:most]) + "…"
-	}
-	return string(runes)
-}
+func oneLine(words string, most int) string { return text.Shorten(text.OneLine(words), most+1) }
 
 // Report gives the counts, and then each rule's examples.
 func (s *Summary) Report() string {

@@ -11,9 +11,9 @@ import (
 	"strings"
 	"text/tabwriter"
 	"time"
-	"unicode"
 
 	"github.com/backstop-gateway/backstop/feedback"
+	"github.com/backstop-gateway/backstop/internal/text"
 )
 
 // Lister is a store, or the client of a gateway that holds one.
@@ -99,8 +99,8 @@ func Table(w io.Writer, penalties []feedback.Penalty) error {
 	fmt.Fprintln(table, "TIME (UTC)\tID\tAGENT\tRULE\tSEVERITY\tOUTCOME\tREASON")
 	for _, p := range penalties {
 		cells := []string{p.Time.UTC().Format(time.DateTime), p.ID, p.Agent, p.Rule, string(p.Severity), outcome(p), p.Reason}
-		for i, text := range cells {
-			cells[i] = cell(text)
+		for i, cell := range cells {
+			cells[i] = text.Shorten(text.OneLine(cell), maxCell)
 		}
 		fmt.Fprintln(table, strings.Join(cells, "\t"))
 	}
@@ -118,18 +118,4 @@ func outcome(p feedback.Penalty) string {
 	default:
 		return p.Action
 	}
-}
-
-// cell keeps a customer's or a model's text from steering the terminal.
-func cell(text string) string {
-	letters := []rune(strings.Map(func(r rune) rune {
-		if unicode.IsPrint(r) {
-			return r
-		}
-		return ' '
-	}, text))
-	if len(letters) > maxCell {
-		return string(letters[:maxCell-1]) + "…"
-	}
-	return string(letters)
 }

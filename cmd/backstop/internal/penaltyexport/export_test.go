@@ -76,6 +76,6 @@ func TestTableKeepsQuotedTextOnItsRow(t *testing.T) {
 	var out strings.Builder
 	require.NoError(t, penaltyexport.Table(&out, []feedback.Penalty{{ID: "p1", Reason: "one\ntwo\tthree\x1b[2J" + strings.Repeat("é", 200)}}))
 	assert.Equal(t, 2, strings.Count(out.String(), "\n"))
-	assert.Contains(t, out.String(), "one two three [2Jé")
+	assert.Contains(t, out.String(), `one two three\u001b[2Jé`)
 	assert.Contains(t, out.String(), "é…")
 }
