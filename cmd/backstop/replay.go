@@ -48,6 +48,7 @@ func newReplayCommand() *cobra.Command {
 	flags.IntVar(&f.examples, "examples", 3, "examples to show for each rule")
 	f.logs.register(flags)
 	f.judge.registerWithTuning(flags, judging.Off)
+	flags.Lookup("judge").Usage = "who judges: openai, anthropic, keyword, off"
 	cmd.MarkFlagsMutuallyExclusive("explain", "json")
 	cmd.MarkFlagsMutuallyExclusive("explain", "against")
 	return cmd
