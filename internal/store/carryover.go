@@ -16,14 +16,31 @@ import (
 
 // formerAccount is a limit's count in schema 1, which kept all of a subject's in one value, under the subject as it was spelt.
 type formerAccount struct {
-	Keep   time.Duration `json:"keep"`
-	Claims []struct {
-		ID     contract.Term   `json:"id"`
-		Call   contract.Term   `json:"call"`
-		Amount decimal.Decimal `json:"amount"`
-		At     time.Time       `json:"at"`
-	} `json:"claims"`
-	Tokens map[contract.Term]time.Time `json:"tokens"`
+	Keep   time.Duration               `json:"keep"`
+	Claims []formerClaim               `json:"claims,omitempty"`
+	Tokens map[contract.Term]time.Time `json:"tokens,omitempty"`
+}
+
+type formerClaim struct {
+	ID     contract.Term   `json:"id"`
+	Call   contract.Term   `json:"call"`
+	Amount decimal.Decimal `json:"amount"`
+	At     time.Time       `json:"at"`
+}
+
+// hold is the id that the claim has in the ledger.
+func (c formerClaim) hold() string { return string(c.Call + c.ID) }
+
+// formerKey is where schema 1 counts an account as it is spelt, or "" if it had no such accounts.
+func (a Account) formerKey() contract.Term {
+	switch a.Holder {
+	case Agent:
+		return contract.NewTerm("ledger", "agent "+a.Subject)
+	case Customer:
+		return contract.NewTerm("ledger", a.Subject)
+	default:
+		return ""
+	}
 }
 
 // formerKeys lists where schema 1 may have counted an account. Its keys are digests,
@@ -46,7 +63,7 @@ func (a Account) formerKeys() (keys []contract.Term) {
 	return keys
 }
 
-// carryInterval is how long a count may go unseen that an older gateway makes in the same Redis.
+// carryInterval is how long a count may go unseen that an older gateway makes after the overlap.
 const carryInterval = 5 * time.Second
 
 // carryOver moves an account's holds from schema 1 into the ledger, when it is used.
@@ -92,7 +109,7 @@ func (s *Store) carry(ctx context.Context, account Account, key contract.Term, f
 	for _, claim := range former.Claims {
 		if !slices.Contains(carried[:done], string(claim.ID)) {
 			carried = append(carried, string(claim.ID))
-			posting.Add = append(posting.Add, contract.Hold{ID: string(claim.Call + claim.ID), At: claim.At, Amount: ledgerAmount(claim.Amount)})
+			posting.Add = append(posting.Add, contract.Hold{ID: claim.hold(), At: claim.At, Amount: ledgerAmount(claim.Amount)})
 		}
 	}
 	for token := range former.Tokens {

@@ -168,7 +168,7 @@ func (e *eraser) eraseHolds(ctx context.Context, customer string) error {
 			former, _ := formerAccounts(ctx, backend, key) // a damaged one is erased all the same
 			for _, counted := range former {
 				for _, claim := range counted.Claims {
-					erased[string(claim.Call+claim.ID)] = true
+					erased[claim.hold()] = true
 				}
 			}
 			if err := backend.Update(ctx, key, remove); err != nil {

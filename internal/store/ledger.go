@@ -68,11 +68,13 @@ type Ticket struct {
 	Book    contract.Term `json:"book"`
 	Account contract.Term `json:"account"`
 	ID      string        `json:"id"`
+	// Former is where the hold is instead during an overlap.
+	Former contract.Term `json:"former,omitempty"`
 }
 
 // Ticket returns the ticket that a hold has in this account.
 func (a Account) Ticket(hold Hold) Ticket {
-	return Ticket{a.book(), a.name(), string(contract.NewTerm("call", hold.Call) + contract.NewTerm("hold", hold.ID))}
+	return Ticket{a.book(), a.name(), string(contract.NewTerm("call", hold.Call) + contract.NewTerm("hold", hold.ID)), a.formerKey()}
 }
 
 // Claim asks for holds in one account, all or none.
@@ -117,10 +119,16 @@ func (s *Store) Reserve(ctx context.Context, claim Claim) (granted bool, err err
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	if err := s.carryOver(ctx, claim.Account); err != nil {
+	shared, err := s.locate(ctx, claim.Account)
+	if err != nil {
 		return false, err
 	}
-	if granted, err = s.backend.Post(ctx, posting); err != nil {
+	if shared {
+		granted, err = s.postShared(ctx, claim.Account, posting)
+	} else {
+		granted, err = s.backend.Post(ctx, posting)
+	}
+	if err != nil {
 		s.undo.add(claim.Tickets())
 	}
 	return granted, err
@@ -182,7 +190,7 @@ func (s *Store) Held(ctx context.Context, account Account) ([]Held, error) {
 	slices.SortStableFunc(rows, func(a, b contract.Hold) int { return a.At.Compare(b.At) })
 	held := make([]Held, len(rows))
 	for i, row := range rows {
-		held[i] = Held{Ticket{book, name, row.ID}, row.Note}
+		held[i] = Held{Ticket{book, name, row.ID, account.formerKey()}, row.Note}
 	}
 	return held, err
 }
@@ -202,6 +210,11 @@ func (s *Store) Cancel(ctx context.Context, tickets ...Ticket) error {
 func (s *Store) drop(ctx context.Context, ticket Ticket) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
+	if ticket.Former != "" && s.Overlaps() {
+		if err := s.dropShared(ctx, ticket.Former, ticket.ID); err != nil {
+			return err
+		}
+	}
 	return s.backend.Drop(ctx, ticket.Book, ticket.Account, []string{ticket.ID})
 }
 
@@ -214,8 +227,10 @@ func (s *Store) Release(ctx context.Context, account Account, call, token string
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	if err := s.carryOver(ctx, account); err != nil {
+	if shared, err := s.locate(ctx, account); err != nil {
 		return err
+	} else if shared {
+		return s.releaseShared(ctx, account, contract.NewTerm("call", call), contract.NewTerm("token", token), window)
 	}
 	holds, err := s.backend.Holds(ctx, account.book(), string(account.name()+contract.NewTerm("call", call)))
 	if err != nil {

@@ -15,22 +15,32 @@ import (
 )
 
 func TestTheRedisStoreOpensWhole(t *testing.T) {
-	eachRelease(t, func(t *testing.T, r release) {
-		requireEverything(t, r.startOnRedis(t), r.read(t, "redis.json"))
-	})
+	eachRedis(t, func(t *testing.T, r release, g *gt.Gateway) { requireEverything(t, g, r.read(t, "redis.json")) })
 }
 
 func TestACountInRedisCarriesOverToEverySpellingAndOnlyOnce(t *testing.T) {
-	eachRelease(t, func(t *testing.T, r release) { requireCountCarriedOver(t, r.startOnRedis(t)) })
+	eachRedis(t, func(t *testing.T, _ release, g *gt.Gateway) { requireCountCarriedOver(t, g) })
 }
 
 func TestAChainInRedisGoesOnWithItsHistory(t *testing.T) {
-	eachRelease(t, func(t *testing.T, r release) { requireChainGoesOn(t, r.startOnRedis(t)) })
+	eachRedis(t, func(t *testing.T, _ release, g *gt.Gateway) { requireChainGoesOn(t, g) })
 }
 
-func (r release) startOnRedis(t *testing.T) *gt.Gateway {
-	redis := redistest.Start(t, "--appendonly", "no", "--dir", gt.WriteFiles(t, t.TempDir(), "dump.rdb", r.read(t, "redis.rdb")))
-	return r.start(t, proxy.StoreConfig{RedisURL: redis.URL})
+// eachRedis opens each release's Redis as on the day of an upgrade, when older gateways may share it, and as after that.
+func eachRedis(t *testing.T, test func(*testing.T, release, *gt.Gateway)) {
+	eachRelease(t, func(t *testing.T, r release) {
+		for _, when := range []string{"at once", "later"} {
+			t.Run(when, func(t *testing.T) {
+				redis := redistest.Start(t, "--appendonly", "no", "--dir", gt.WriteFiles(t, t.TempDir(), "dump.rdb", r.read(t, "redis.rdb")))
+				g := r.start(t, proxy.StoreConfig{RedisURL: redis.URL})
+				if when == "later" {
+					require.NoError(t, redis.Client().Del(t.Context(), "backstop:overlap").Err())
+					g.Restart()
+				}
+				test(t, r, g)
+			})
+		}
+	})
 }
 
 func TestTheOutboxIsDelivered(t *testing.T) {

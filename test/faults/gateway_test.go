@@ -29,6 +29,7 @@ import (
 type gateway struct {
 	t          *testing.T
 	model      *model
+	binary     string
 	args       []string
 	client     *http.Client
 	url, admin string
@@ -41,7 +42,12 @@ type gateway struct {
 // serve starts a gateway whose judge is off, unless args say otherwise. It must last until the test ends, and then stop cleanly.
 func serve(t *testing.T, args ...string) *gateway {
 	t.Helper()
-	g := &gateway{t: t, model: startModel(t), client: &http.Client{Timeout: patience, Transport: &http.Transport{MaxIdleConnsPerHost: 64}}}
+	return serveWith(t, binary, startModel(t), args...)
+}
+
+func serveWith(t *testing.T, binary string, m *model, args ...string) *gateway {
+	t.Helper()
+	g := &gateway{t: t, binary: binary, model: m, client: &http.Client{Timeout: patience, Transport: &http.Transport{MaxIdleConnsPerHost: 64}}}
 	g.args = slices.Concat([]string{
 		"serve", "--upstream", g.model.URL, "--listen", "127.0.0.1:0", "--admin-listen", "127.0.0.1:0",
 		"--judge", "off", "--data", t.TempDir(), "--log-format", "json", "--drain-timeout", "2s",
@@ -56,7 +62,7 @@ func serve(t *testing.T, args ...string) *gateway {
 
 func (g *gateway) start() {
 	g.t.Helper()
-	g.process, g.exited = exec.Command(binary, g.args...), make(chan []string, 1)
+	g.process, g.exited = exec.Command(g.binary, g.args...), make(chan []string, 1)
 	g.process.Env = []string{} // no key, proxy or setting of the developer's
 	log, err := g.process.StderrPipe()
 	require.NoError(g.t, err)

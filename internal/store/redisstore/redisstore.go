@@ -10,13 +10,19 @@ import (
 	"log/slog"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
 	"github.com/backstop-gateway/backstop/internal/store/contract"
 )
 
-const schemaKey = "backstop:schema"
+const (
+	schemaKey = "backstop:schema"
+	// overlapKey exists for overlapPeriod after an upgrade, while older gateways may still be running.
+	overlapKey    = "backstop:overlap"
+	overlapPeriod = 24 * time.Hour
+)
 
 var compareAndMark = redis.NewScript(`if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('SET', KEYS[1], ARGV[2]) end return 1`)
 
@@ -30,8 +36,10 @@ type Store struct {
 	logger *slog.Logger
 	// checked is set once Redis has answered with a schema that this build knows.
 	checked atomic.Bool
-	advised atomic.Bool
-	turns   [1024]chan struct{}
+	// overlapEnd is in Unix milliseconds.
+	overlapEnd atomic.Int64
+	advised    atomic.Bool
+	turns      [1024]chan struct{}
 }
 
 // New prepares a store. It does not connect until it is used.
@@ -90,10 +98,30 @@ func (s *Store) checkSchema(ctx context.Context) error {
 	}
 	older, err := contract.CheckSchema(stored)
 	if older {
-		err = compareAndMark.Run(ctx, s.client, []string{schemaKey}, stored, contract.Schema).Err()
+		err = s.upgrade(ctx, stored)
+	}
+	if err == nil && s.Overlaps() {
+		var left time.Duration
+		if left, err = s.client.PTTL(ctx, overlapKey).Result(); err != nil {
+			return err
+		}
+		s.overlapEnd.Store(time.Now().Add(left).UnixMilli())
 	}
 	s.checked.Store(err == nil)
 	return err
+}
+
+// upgrade begins the overlap first, so that no gateway finds the new schema without it.
+func (s *Store) upgrade(ctx context.Context, stored string) error {
+	if err := s.client.SetNX(ctx, overlapKey, stored, overlapPeriod).Err(); err != nil {
+		return err
+	}
+	return compareAndMark.Run(ctx, s.client, []string{schemaKey}, stored, contract.Schema).Err()
+}
+
+// Overlaps reports whether gateways of the first release may be using this Redis. Until it has answered, they may.
+func (s *Store) Overlaps() bool {
+	return !s.checked.Load() || time.Now().UnixMilli() < s.overlapEnd.Load()
 }
 
 // Advise warns, once, about settings under which Redis loses what it is given.

@@ -95,8 +95,11 @@ func (s *Session) rememberResponse(ctx context.Context, chain wire.Chained, earl
 			id = chain.OwnID(s.Token())
 		}
 	}
-	if before := s.placeBefore(ctx, chain, earlier); s.refusal == nil {
-		entry.place, s.refusal = transcribe(ctx, s.keeper.Store, s.memory(s.Token(), final), entry.Messages, before)
+	// The first release can't read a transcript.
+	if !s.keeper.Store.Overlaps() {
+		if before := s.placeBefore(ctx, chain, earlier); s.refusal == nil {
+			entry.place, s.refusal = transcribe(ctx, s.keeper.Store, s.memory(s.Token(), final), entry.Messages, before)
+		}
 	}
 	if chain.PreviousID() != "" && final.Changes() && !outcome.Shadow {
 		// A change must not depend on this gateway's staying up.

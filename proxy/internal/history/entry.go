@@ -30,6 +30,9 @@ type Entry struct {
 	gap string
 	// place is where a transcript has the messages, or nil if the entry has them itself.
 	place *place
+	// held is the changes that Messages leave to the ledger. They are stored only for the first release, which
+	// has no ledger, and reads them as the last messages.
+	held []turn.Call
 	// stored is what Decode read.
 	stored []byte
 }
@@ -51,6 +54,7 @@ type storedMessage struct {
 	CallID   string       `json:"call_id,omitempty"`
 	ToolName string       `json:"tool_name,omitempty"`
 	Failed   bool         `json:"failed,omitempty"`
+	Held     bool         `json:"held,omitempty"`
 }
 
 type storedCall struct {
@@ -69,6 +73,11 @@ func (e Entry) Encode() ([]byte, error) {
 	}
 	if e.place == nil {
 		stored.Messages = masked(e.Messages)
+	}
+	if len(e.held) > 0 {
+		held := masked([]turn.Message{{Role: turn.Assistant, Calls: e.held}})[0]
+		held.Held = true
+		stored.Messages = append(stored.Messages, held)
 	}
 	data, err := json.Marshal(stored)
 	if len(data) > mostBytes && len(stored.Messages) > 0 {
@@ -113,7 +122,11 @@ func Decode(data []byte) (Entry, error) {
 	}
 	entry := Entry{Partial: stored.Partial, Continuation: stored.Continuation, gap: stored.Gap, place: stored.Place, stored: data}
 	for _, m := range stored.Messages {
-		entry.Messages = append(entry.Messages, m.message())
+		if m.Held {
+			entry.held = m.message().Calls
+		} else {
+			entry.Messages = append(entry.Messages, m.message())
+		}
 	}
 	return entry, nil
 }
@@ -133,4 +146,14 @@ func Continue(history []turn.Message, delivered []turn.Output) []turn.Message {
 		history = append(history, turn.Message{Role: turn.Assistant, Text: output.Text, Calls: output.Calls})
 	}
 	return history
+}
+
+// stillHeld adds to latest the earlier changes that neither it repeats nor messages show.
+func stillHeld(earlier, latest []turn.Call, messages []turn.Message) []turn.Call {
+	return append(slices.DeleteFunc(slices.Clone(earlier), func(call turn.Call) bool {
+		repeats := func(other turn.Call) bool { return callKey(other) == callKey(call) }
+		shows := func(other turn.Call) bool { return other.ID == call.ID && repeats(other) }
+		return slices.ContainsFunc(latest, repeats) ||
+			slices.ContainsFunc(messages, func(m turn.Message) bool { return slices.ContainsFunc(m.Calls, shows) })
+	}), latest...)
 }

@@ -30,7 +30,7 @@ type Session struct {
 	// previous is the response that the request continues.
 	previous Entry
 	// conversation is its memory as this request found it.
-	conversation []byte
+	conversation Entry
 	// unknown is set when there are earlier turns that no store has.
 	unknown bool
 	// outage is why history can't be read, and refusal why the store needn't be asked again.
@@ -65,7 +65,7 @@ func (s *Session) Recall(ctx context.Context, prompt turn.Prompt) (guard.Recalle
 		if len(recalled.Messages) > len(prompt.Messages) {
 			recalled.Missing = s.keeper.Store.Refusal()
 		}
-		s.conversation, s.outage = entry.stored, err
+		s.conversation, s.outage = entry, err
 	}
 	s.unknown = recalled.HistoryUnknown
 	recalled.HistoryUnknown, recalled.Outage = s.unknown || s.outage != nil, s.outage
@@ -107,14 +107,21 @@ func (s *Session) rememberConversation(ctx context.Context, messages []turn.Mess
 		reply.Calls = slices.DeleteFunc(slices.Clone(reply.Calls), final.Holds)
 		messages = Continue(messages, []turn.Output{reply})
 	}
-	memory := s.memory(s.conversationKey(), final)
+	var held []turn.Call
+	for _, output := range delivered {
+		held = append(held, slices.DeleteFunc(slices.Clone(output.Calls), func(call turn.Call) bool { return !final.Holds(call) })...)
+	}
+	entry, memory := Entry{Messages: messages, Partial: s.unknown}, s.memory(s.conversationKey(), final)
+	if s.keeper.Store.Overlaps() {
+		entry.held = stillHeld(s.conversation.held, held, messages)
+	}
 	var err error
-	if memory.Data, err = (Entry{Messages: messages, Partial: s.unknown}).Encode(); err != nil {
+	if memory.Data, err = entry.Encode(); err != nil {
 		return err
 	}
 	if s.refusal == nil {
 		s.refusal = s.keeper.Store.Revise(ctx, memory, func(current []byte) ([]byte, error) {
-			if current == nil || bytes.Equal(current, s.conversation) {
+			if current == nil || bytes.Equal(current, s.conversation.stored) {
 				return memory.Data, nil
 			}
 			return joinStored(current, memory.Data)
@@ -124,7 +131,7 @@ func (s *Session) rememberConversation(ctx context.Context, messages []turn.Mess
 		return nil
 	}
 	// The older entry would pass for the whole history, which a change must not be built on.
-	if slices.ContainsFunc(delivered, func(output turn.Output) bool { return slices.ContainsFunc(output.Calls, final.Holds) }) {
+	if len(held) > 0 {
 		return fmt.Errorf("%w: %w", guard.ErrNotHeld, s.refusal)
 	}
 	s.postpone(memory, joinStored)
@@ -137,7 +144,8 @@ func joinStored(earlier, later []byte) ([]byte, error) {
 	if err := cmp.Or(firstErr, secondErr); err != nil {
 		return nil, err
 	}
-	return Entry{Messages: Join(first.Messages, second.Messages), Partial: first.Partial || second.Partial}.Encode()
+	messages := Join(first.Messages, second.Messages)
+	return Entry{Messages: messages, Partial: first.Partial || second.Partial, held: stillHeld(first.held, second.held, messages)}.Encode()
 }
 
 func (s *Session) read(ctx context.Context, key string) (entry Entry, found bool, err error) {
