@@ -21,6 +21,8 @@ type checkAnswer struct {
 	// Reply and ToolCalls take the place of the message, unless it is allowed.
 	Reply     *string             `json:"reply,omitempty"`
 	ToolCalls []feedback.ToolCall `json:"tool_calls,omitempty"`
+	// Unchecked is why the judge gave no verdict on a message that is let through.
+	Unchecked guard.Skip `json:"unchecked,omitempty"`
 	// Shadow is the decision that enforcing would have given.
 	Shadow string `json:"shadow,omitempty"`
 }
@@ -76,6 +78,9 @@ func (x *exchange) aimJudge() (api string) {
 
 func answerTo(outcome *guard.Outcome) checkAnswer {
 	answer := checkAnswer{ID: outcome.ID, Decision: outcome.Name(), Rules: append([]string{}, outcome.Rules()...)}
+	if final := outcome.Final(); !final.Verdict.Stops() {
+		answer.Unchecked = final.Unchecked
+	}
 	if outcome.Shadow {
 		answer.Decision, answer.Shadow = string(guard.Allow), answer.Decision
 	} else if outcome.Replaced() {

@@ -136,3 +136,10 @@ func TestACheckIsJudgedOnTheUpstreamsOwnRoute(t *testing.T) {
 	require.Len(t, g.Received(), 1)
 	assert.Equal(t, []string{"/v1/chat/completions", "Bearer mine"}, []string{g.Received()[0].URL.Path, g.Received()[0].Header.Get("Authorization")})
 }
+
+func TestACheckSaysWhenTheJudgeGaveNoVerdict(t *testing.T) {
+	t.Parallel()
+	g := gt.Start(t, gt.Raw(http.StatusNotFound, "application/json", `{"error":{"message":"no such model"}}`), upstreamJudge)
+	response := check(t, g, ending(greeting, gt.Text("Hello.")))
+	assert.JSONEq(t, `["allow","judge_error"]`, gjson.Get(response.Body, "[decision,unchecked]").Raw)
+}
