@@ -47,10 +47,11 @@ func (a Account) formerKey() contract.Term {
 // so they can only be found from the spelling at hand and the usual other ones.
 func (a Account) formerKeys() (keys []contract.Term) {
 	var spellings []string
-	switch bare := strings.TrimPrefix(a.Subject, "#"); a.Holder {
+	switch bare := strings.TrimPrefix(strings.TrimSpace(a.Subject), "#"); a.Holder {
 	case Agent:
 		spellings = []string{"agent " + a.Subject}
 	case Customer:
+		spellings = []string{a.Subject}
 		lower := strings.ToLower(bare)
 		_, initial := utf8.DecodeRuneInString(lower)
 		for _, spelling := range []string{bare, lower, strings.ToUpper(bare), strings.ToUpper(lower[:initial]) + lower[initial:]} {

@@ -86,7 +86,7 @@ type Claim struct {
 	// At is now when zero.
 	At time.Time
 	Allowance
-	// Exclusive refuses the claim if the account has any hold but those in Seen.
+	// Exclusive refuses the claim if a conversation's account has any hold but those in Seen.
 	Exclusive bool
 	Seen      []Ticket
 	// Conversation and Customer are optional, and let Erase find an account that has notes. A claim with no holds only names them.

@@ -48,6 +48,16 @@ func TestRedis(t *testing.T) {
 	runOn(t, server.URL, server)
 }
 
+func TestRedisSharedWithTheFirstRelease(t *testing.T) {
+	t.Parallel()
+	server := redistest.Start(t)
+	storetest.Run(t, func(t *testing.T) store.Options {
+		require.NoError(t, server.Client().FlushAll(t.Context()).Err())
+		require.NoError(t, server.Client().Set(t.Context(), "backstop:schema", 1, 0).Err())
+		return onRedis(t, server.URL)
+	})
+}
+
 func TestValkey(t *testing.T) {
 	t.Parallel()
 	server := redistest.StartProgram(t, "valkey-server")

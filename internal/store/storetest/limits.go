@@ -188,17 +188,18 @@ func holdsChoices(t *testing.T, options store.Options) {
 }
 
 func exclusiveClaims(t *testing.T, options store.Options) {
-	s := Open(t, options)
+	s, thread := Open(t, options), store.Account{Holder: store.Conversation, Subject: "chat-1"}
 	after := func(id string, seen ...store.Ticket) bool {
 		claim := Hold(id, "0")
+		claim.Account = thread
 		claim.Exclusive, claim.Seen, claim.Choices[0][0].Note = true, seen, []byte(`note "`+id+`" 谢谢`)
 		return Granted(t, s, claim, store.Allowance{Window: day})
 	}
 	require.True(t, after("1"))
 	assert.False(t, after("2"))
-	held, err := s.Held(t.Context(), Daily)
+	held, err := s.Held(t.Context(), thread)
 	require.NoError(t, err)
-	require.Equal(t, []store.Held{{Ticket: Hold("1", "0").Tickets()[0], Note: []byte(`note "1" 谢谢`)}}, held)
+	require.Equal(t, []store.Held{{Ticket: thread.Ticket(store.Hold{ID: "1", Call: "refund"}), Note: []byte(`note "1" 谢谢`)}}, held)
 
 	require.NoError(t, s.Cancel(t.Context(), held[0].Ticket))
 	assert.True(t, after("3", held[0].Ticket))
