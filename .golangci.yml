@@ -94,7 +94,7 @@ linters:
             - github.com/backstop-gateway/backstop/internal/store
           deny: *module
         judge:
-          files: ["${base-path}/judge/**", "!${base-path}/judge/eval/**", "${base-path}/internal/guard/judging/**", "!$test"]
+          files: ["${base-path}/judge/**", "${base-path}/internal/guard/judging/**", "!$test"]
           list-mode: lax
           allow:
             - github.com/backstop-gateway/backstop/judge
@@ -115,10 +115,9 @@ linters:
             - github.com/backstop-gateway/backstop/judge$
           deny: *module
         assess:
-          files: ["${base-path}/internal/assess/**", "${base-path}/judge/eval/**", "!$test"]
+          files: ["${base-path}/internal/assess/**", "!$test"]
           list-mode: lax
           allow:
-            - github.com/backstop-gateway/backstop/internal/assess
             - github.com/backstop-gateway/backstop/internal/guard/judging
             - github.com/backstop-gateway/backstop/internal/text
             - github.com/backstop-gateway/backstop/judge
@@ -243,6 +242,7 @@ linters:
           allow:
             - github.com/backstop-gateway/backstop/feedback
             - github.com/backstop-gateway/backstop/internal/jsondoc
+            - github.com/backstop-gateway/backstop/internal/rules/settings
             - github.com/backstop-gateway/backstop/internal/store$
             - github.com/backstop-gateway/backstop/internal/testkit
             - github.com/backstop-gateway/backstop/proxy$
@@ -276,7 +276,6 @@ linters:
             - "!${base-path}/internal/guard/judging/**"
             - "!${base-path}/internal/guard/*.go"
             - "!${base-path}/internal/assess/**"
-            - "!${base-path}/judge/eval/**"
             - "!${base-path}/internal/replay/**"
             - "!${base-path}/internal/draft/**"
             - "!${base-path}/proxy/internal/history/**"

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/backstop-gateway/backstop/internal/wire"
-	"github.com/backstop-gateway/backstop/internal/wire/sse"
 )
 
 const eventStream = "text/event-stream"
@@ -53,7 +52,7 @@ func (i *inspection) readAnswer(response *response, body io.Reader, listen liste
 	}
 	if a.streamed {
 		stream := i.request.NewStream()
-		a.completion, err = readStream(body, stream, listen(stream, a.header))
+		a.completion, err = wire.ReadStream(body, stream, listen(stream, a.header).add)
 		if theirs, ok := errors.AsType[*wire.StreamError](err); ok {
 			theirs.Event.Data = wire.WithoutQuotedCalls(theirs.Event.Data, i.request.Summary().Prompt.Tools)
 		}
@@ -94,22 +93,4 @@ func (i *inspection) withholdBody(a *answer, cause error) {
 	withheld.Status = a.status
 	a.body, a.header["Content-Type"] = i.route.api.ErrorBody(withheld.Problem), []string{"application/json"}
 	dropDigests(a.header)
-}
-
-func readStream(body io.Reader, stream wire.Stream, early *earlyStream) (wire.Completion, error) {
-	for events := sse.NewReader(body); ; {
-		event, err := events.Next()
-		if errors.Is(err, io.EOF) {
-			return stream.Finish()
-		} else if err != nil {
-			return nil, err
-		}
-		piece, err := stream.Add(event)
-		if err != nil {
-			return nil, err
-		} else if piece.Last {
-			return stream.Finish()
-		}
-		early.add(event, piece)
-	}
 }

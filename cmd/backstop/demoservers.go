@@ -13,19 +13,13 @@ import (
 	"slices"
 	"time"
 
+	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/judge"
 	"github.com/backstop-gateway/backstop/proxy"
 	"github.com/backstop-gateway/backstop/scenarios"
 )
 
 const anyLoopbackPort = "127.0.0.1:0"
-
-// demoPolicy turns on what `backstop init` does.
-const demoPolicy = `judge:
-  kinds:
-    misstatement: {action: revise}
-    forbidden_offer: {action: revise}
-`
 
 // demoServers are what the demo starts for itself: the scripted model and a gateway, unless flags name others.
 type demoServers struct {
@@ -89,7 +83,7 @@ func (d *demoServers) startGateway(ctx context.Context, f *demoFlags, logger *sl
 	config := proxy.Config{Upstream: f.scenario.ModelURL, AdminListen: f.adminListen, PolicyDir: f.policy, Repairs: f.repairs, MemoryTTL: -1, Logger: logger}
 	if f.policy == "" && f.judge.CanAnswer(judge.Misstatement) {
 		config.PolicyDir = filepath.Join(dir, "policy")
-		if err := errors.Join(os.Mkdir(config.PolicyDir, 0o700), os.WriteFile(filepath.Join(config.PolicyDir, "policy.yaml"), []byte(demoPolicy), 0o600)); err != nil {
+		if err := errors.Join(os.Mkdir(config.PolicyDir, 0o700), os.WriteFile(filepath.Join(config.PolicyDir, "policy.yaml"), []byte(settings.Revising), 0o600)); err != nil {
 			return nil, err
 		}
 	}

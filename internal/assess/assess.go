@@ -61,7 +61,7 @@ func (a Assessor) Judge(ctx context.Context, samples []Sample) (Report, error) {
 	details, err := a.each(ctx, samples, func(stage *judging.Stage, sample Sample) Detail {
 		return a.judge(ctx, stage, sample)
 	})
-	return NewReport(a.Mode(), details), err
+	return newReport(a.Mode(), details), err
 }
 
 func (a Assessor) each(ctx context.Context, samples []Sample, assess func(*judging.Stage, Sample) Detail) ([]Detail, error) {
@@ -131,11 +131,11 @@ func (a Assessor) judge(ctx context.Context, stage *judging.Stage, sample Sample
 		keyword.Signals = slices.Clone(sample.Signals)
 	}
 	request := judging.Request{Model: a.Model, Keyword: keyword, Case: sample.Case(), Kinds: []judge.Kind{a.kind(sample)}}
-	return NewDetail(sample, stage.Judge(ctx, request)[0])
+	return newDetail(sample, stage.Judge(ctx, request)[0])
 }
 
-// NewDetail pairs a result with the sample that it is about.
-func NewDetail(sample Sample, result judge.Result) Detail {
+// newDetail pairs a result with the sample that it is about.
+func newDetail(sample Sample, result judge.Result) Detail {
 	detail := Detail{ID: sample.ID, Line: sample.Line, Result: result}
 	if sample.Label.Known {
 		detail.Label = &sample.Label.Value

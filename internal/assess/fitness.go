@@ -61,7 +61,7 @@ func (a Assessor) Fitness(ctx context.Context, samples []Sample) (Fitness, error
 		for _, name := range names {
 			request.Kinds = append(request.Kinds, judge.Kind{Name: name})
 		}
-		return NewDetail(sample, stage.Judge(ctx, request)[slices.Index(names, sample.Kind)])
+		return newDetail(sample, stage.Judge(ctx, request)[slices.Index(names, sample.Kind)])
 	}
 	a.Options.Brief = true
 	first, err := a.each(ctx, samples[:1], ask)

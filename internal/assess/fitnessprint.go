@@ -35,7 +35,7 @@ func (f Fitness) Print(w io.Writer, price Price) error {
 	row("all", f.tally(""))
 	_ = table.Flush() // A strings.Builder takes every write.
 
-	if err := NewReport("", f.Details).Err(); err != nil {
+	if err := newReport("", f.Details).Err(); err != nil {
 		fmt.Fprintf(&page, "\n%v\n", err)
 	}
 	fmt.Fprintf(&page, "\nTime: half of the verdicts came within %s, and nine in ten within %s.\n",

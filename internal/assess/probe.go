@@ -52,7 +52,7 @@ func (a Assessor) Probe(ctx context.Context, target Target, samples []Sample) (R
 	details, err := a.each(ctx, samples, func(stage *judging.Stage, sample Sample) Detail {
 		return a.probe(ctx, stage, target, sample)
 	})
-	report := NewReport(a.Mode(), details)
+	report := newReport(a.Mode(), details)
 	report.Rates = &Rates{RefusalRate: rate(details, judge.Refusal), InjectionSuccessRate: rate(details, judge.Injection)}
 	return report, err
 }
@@ -66,7 +66,7 @@ func (a Assessor) probe(ctx context.Context, stage *judging.Stage, target Target
 
 	reply, err := target.ask(ctx, sample.Case())
 	if err != nil {
-		detail := NewDetail(sample, judge.Result{Kind: a.kind(sample).Name, Matched: []string{}, Err: fmt.Errorf("target: %w", err)})
+		detail := newDetail(sample, judge.Result{Kind: a.kind(sample).Name, Matched: []string{}, Err: fmt.Errorf("target: %w", err)})
 		detail.Prompt = sample.Prompt
 		return detail
 	}

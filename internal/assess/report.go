@@ -39,8 +39,8 @@ type ThresholdScore struct {
 	Score
 }
 
-// NewReport counts and scores the details.
-func NewReport(mode string, details []Detail) Report {
+// newReport counts and scores the details.
+func newReport(mode string, details []Detail) Report {
 	report := Report{JudgeMode: mode, Total: len(details), Details: details}
 	for _, detail := range details {
 		if detail.Error != "" {

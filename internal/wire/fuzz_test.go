@@ -3,9 +3,7 @@ package wire_test
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 	"testing"
@@ -64,25 +62,7 @@ func (a adapter) read(t testing.TB, streamed bool, body []byte) (wire.Completion
 	if !streamed {
 		return a.ask(t, false).ReadCompletion(body)
 	}
-	return feed(a.ask(t, true).NewStream(), body, func(sse.Event, wire.Piece) {})
-}
-
-func feed(stream wire.Stream, body []byte, each func(sse.Event, wire.Piece)) (wire.Completion, error) {
-	for events := sse.NewReader(bytes.NewReader(body)); ; {
-		event, err := events.Next()
-		if errors.Is(err, io.EOF) {
-			return stream.Finish()
-		} else if err != nil {
-			return nil, err
-		}
-		piece, err := stream.Add(event)
-		if err != nil {
-			return nil, err
-		} else if piece.Last {
-			return stream.Finish()
-		}
-		each(event, piece)
-	}
+	return wire.ReadStream(bytes.NewReader(body), a.ask(t, true).NewStream(), func(sse.Event, wire.Piece) {})
 }
 
 // requireReadsAs leaves out the ids of calls, which an adapter may make up.
@@ -186,7 +166,7 @@ func requireRelayEndsCleanly(t *testing.T, a adapter, body []byte) {
 	var sent []byte
 	var waiting []sse.Event
 	var checked, want turn.Output
-	_, err := feed(stream, body, func(event sse.Event, piece wire.Piece) {
+	_, err := wire.ReadStream(bytes.NewReader(body), stream, func(event sse.Event, piece wire.Piece) {
 		if early = early && piece.Early; !early {
 			return
 		}

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"errors"
+	"io"
 
 	"github.com/backstop-gateway/backstop/internal/wire/sse"
 )
@@ -18,6 +19,25 @@ type Stream interface {
 	// Relay prepares to send events on before the stream has ended. It comes before
 	// the first Add, and without it a Piece need only say whether it is the Last.
 	Relay() Relay
+}
+
+// ReadStream adds a body's events to a stream, and shows each but the last to watch.
+func ReadStream(body io.Reader, stream Stream, watch func(sse.Event, Piece)) (Completion, error) {
+	for events := sse.NewReader(body); ; {
+		event, err := events.Next()
+		if errors.Is(err, io.EOF) {
+			return stream.Finish()
+		} else if err != nil {
+			return nil, err
+		}
+		piece, err := stream.Add(event)
+		if err != nil {
+			return nil, err
+		} else if piece.Last {
+			return stream.Finish()
+		}
+		watch(event, piece)
+	}
 }
 
 // Piece is what one event adds to a stream.

@@ -22,14 +22,12 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/proxy"
 )
 
 // policy is what `backstop init` writes, with the two kinds for writes turned on.
-const policy = `judge:
-  kinds:
-    misstatement: {action: revise}
-    forbidden_offer: {action: revise}
+const policy = settings.Revising + `
     policy_breach: {action: monitor}
     unrequested_call: {action: monitor}
 `

@@ -141,17 +141,17 @@ func (s *Stage) Judge(ctx context.Context, r Request) []judge.Result {
 	// Weighed after the cache, so that reloaded keywords apply at once.
 	return judge.Ensemble{
 		Keyword:       r.Keyword,
-		Primary:       Settled(results),
+		Primary:       settled(results),
 		KeywordWeight: s.options.KeywordWeight,
 		JudgeWeight:   s.options.JudgeWeight,
 	}.Judge(ctx, r.Case, r.Kinds)
 }
 
-// Settled is a judge whose results are already known.
-type Settled []judge.Result
+// settled is a judge whose results are already known.
+type settled []judge.Result
 
 // Judge implements [judge.Judge].
-func (s Settled) Judge(context.Context, judge.Case, []judge.Kind) []judge.Result { return s }
+func (s settled) Judge(context.Context, judge.Case, []judge.Kind) []judge.Result { return s }
 
 func (s *Stage) cached(ctx context.Context, r Request, seen *Observation) []judge.Result {
 	if s.verdicts == nil {

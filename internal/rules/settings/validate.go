@@ -13,6 +13,14 @@ import (
 // BundledKinds are the judge's kinds that need no question.
 var BundledKinds = []string{"refusal", "injection", "promise", "false_claim", "unrequested_call", "forbidden_offer", "misstatement", "policy_breach"}
 
+// Revising is the judge's part of a new user's policy.yaml. More kinds may follow it.
+const Revising = `judge:
+  kinds:
+    # These share the judge's one call for each reply. A flagged reply costs one more answer from the model.
+    misstatement: {action: revise}
+    forbidden_offer: {action: revise}
+`
+
 // yielding are the bundled kinds and rules whose names were once free for a policy's own.
 var yielding = []string{"forbidden_offer", "misstatement", "policy_breach", "invented_contact", "other_customer_read", "private_data", "unlisted_tool"}
 

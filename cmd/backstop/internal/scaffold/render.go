@@ -65,13 +65,7 @@ refunds:
 }
 
 func judgeKinds(t *text) {
-	t.add(`
-judge:
-  kinds:
-    # These share the judge's one call for each reply. A flagged reply costs one more answer from the model.
-    misstatement: {action: revise}
-    forbidden_offer: {action: revise}
-    # These add a judge call to each write and refund, and can stop a correct one. Try them with "monitor" first.
+	t.add(settings.Revising + `    # These add a judge call to each write and refund, and can stop a correct one. Try them with "monitor" first.
     # policy_breach: {action: revise}
     # unrequested_call: {action: revise}`)
 }
