@@ -125,9 +125,15 @@ func filterValues(f Filter, limit int) url.Values {
 	values := url.Values{}
 	for name, value := range map[string]string{
 		"agent": f.Agent, "rule": f.Rule, "decision_id": f.DecisionID, "conversation": f.Conversation, "customer": f.Customer,
+		"outcome": string(f.Outcome), "label": string(f.Label),
 	} {
 		if value != "" {
 			values.Set(name, value)
+		}
+	}
+	for name, bound := range map[string]time.Time{"since": f.Since, "until": f.Until} {
+		if !bound.IsZero() {
+			values.Set(name, bound.Format(time.RFC3339Nano))
 		}
 	}
 	if limit != 0 {

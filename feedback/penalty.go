@@ -61,6 +61,24 @@ type Label string
 // record is still listed, but stays out of lessons, samples and exports.
 const FalseBlock Label = "false_block"
 
+// Outcome is what became of a completion, which the rule's action alone doesn't say.
+type Outcome string
+
+// The outcomes.
+const (
+	OutcomeBlocked   Outcome = "blocked"
+	OutcomeHandedOff Outcome = "handed_off"
+	OutcomeRedacted  Outcome = "redacted"
+	// OutcomeRepaired is a later answer of the model's, delivered in its place.
+	OutcomeRepaired Outcome = "repaired"
+	// OutcomeUnrevised is an answer that was delivered because no better one came.
+	OutcomeUnrevised Outcome = "unrevised"
+	OutcomeMonitored Outcome = "monitored"
+	OutcomeShadow    Outcome = "shadow"
+	// OutcomeFault is a check that failed, and so blocked. No penalty has it.
+	OutcomeFault Outcome = "fault"
+)
+
 // Penalty records one violated rule. A completion that breaks several rules
 // leaves several records with the same DecisionID.
 type Penalty struct {
@@ -96,8 +114,9 @@ type Penalty struct {
 	Reply    Message `json:"reply"`
 	Repaired bool    `json:"repaired"`
 	// Enforced is false when the output was delivered all the same.
-	Enforced      bool   `json:"enforced"`
-	PolicyVersion string `json:"policy_version"`
+	Enforced      bool    `json:"enforced"`
+	Outcome       Outcome `json:"outcome,omitempty"`
+	PolicyVersion string  `json:"policy_version"`
 
 	// Judgement is nil when the judge took no part. Its fields are flat in JSON.
 	*Judgement
@@ -130,6 +149,8 @@ type Message struct {
 	Name       string     `json:"name,omitempty"`
 	// IsError marks a tool's result that the API itself flagged as failed.
 	IsError bool `json:"is_error,omitempty"`
+	// Attachments names what came beside the text, and isn't kept: "image", "audio" or "file".
+	Attachments []string `json:"attachments,omitempty"`
 }
 
 // ToolCall is one call in an assistant's message.

@@ -1,5 +1,7 @@
 package feedback
 
+import "time"
+
 // The size of a page or a sample.
 const (
 	DefaultLimit = 100
@@ -13,6 +15,10 @@ type Filter struct {
 	DecisionID   string
 	Conversation string
 	Customer     string
+	Outcome      Outcome
+	Label        Label
+	// Since is the earliest Time, and Until the first that is too late.
+	Since, Until time.Time
 }
 
 // Query asks for one page of records, in the order in which they were stored.

@@ -17,6 +17,7 @@ import (
 	"github.com/backstop-gateway/backstop/internal/turn"
 	"github.com/backstop-gateway/backstop/internal/wire"
 	"github.com/backstop-gateway/backstop/internal/wire/sse"
+	"github.com/backstop-gateway/backstop/proxy/internal/metrics"
 )
 
 // inbound is what is known of a request apart from its connection, and so may outlive it.
@@ -103,6 +104,7 @@ func (x *exchange) fail(err error) {
 	problem := problemOf(err)
 	x.failed = true
 	x.metrics.Failed(problem.Code)
+	x.metrics.Endings.Add(x.id, metrics.Ending{Error: problem.Code, Status: problem.Status})
 	spans.Fail(trace.SpanFromContext(x.ctx), problem.Code)
 	x.config.Logger.Warn("request failed", "id", x.id, "agent", x.caller.Agent, "status", problem.Status, "code", problem.Code, "error", err.Error())
 

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/backstop-gateway/backstop/internal/wire"
+	"github.com/backstop-gateway/backstop/proxy/internal/metrics"
 )
 
 // allow refuses the first gap that the operator hasn't allowed, and notes the others.
@@ -44,7 +45,11 @@ func (x *exchange) passUnchecked() error {
 
 func (x *exchange) forwardUnchecked() error {
 	x.markUnchecked()
-	return x.passThrough()
+	if err := x.passThrough(); err != nil {
+		return err
+	}
+	x.metrics.Endings.Add(x.id, metrics.Ending{Unchecked: strings.Join(x.unchecked, ",")})
+	return nil
 }
 
 func (x *exchange) markUnchecked() {

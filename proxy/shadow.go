@@ -9,6 +9,7 @@ import (
 
 	"github.com/backstop-gateway/backstop/internal/spans"
 	"github.com/backstop-gateway/backstop/internal/wire"
+	"github.com/backstop-gateway/backstop/proxy/internal/metrics"
 )
 
 // shadow delivers a completion untouched and at once, and inspects a copy afterwards.
@@ -24,6 +25,7 @@ func (x *exchange) shadow() error {
 		defer in.held.release()
 		if err := witness.inspect(ctx, &in, response); err != nil {
 			in.metrics.Failed("shadow_unchecked")
+			in.metrics.Endings.Add(in.id, metrics.Ending{Unchecked: "shadow_unchecked"})
 			spans.Fail(trace.SpanFromContext(ctx), "shadow_unchecked")
 			in.config.Logger.Warn("enforcement would have refused this exchange", "id", in.id, "agent", in.caller.Agent, "error", err.Error())
 		}

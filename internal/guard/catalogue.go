@@ -23,6 +23,8 @@ type Check struct {
 	AppliesTo []string          `json:"applies_to"`
 	Reply     string            `json:"reply"`
 	Lesson    string            `json:"lesson"`
+	// Tools is set for a judge's kind that is asked about only some.
+	Tools []string `json:"-"`
 }
 
 func newCheck(name, kind string, treatment settings.Treatment, appliesTo ...string) Check {
@@ -45,7 +47,7 @@ func Checks(agent *rules.Agent) []Check {
 		configured := agent.Settings.Judge.Kinds[name]
 		check := newCheck(name, "judge", kinds[name], "text")
 		if isAboutCalls(name, configured) {
-			check.AppliesTo = []string{"call"}
+			check.AppliesTo, check.Tools = []string{"call"}, configured.Tools
 		}
 		check.Title = judge.Kind{Name: name, Question: configured.Question}.Resolved().Question
 		check.Bundled = slices.Contains(settings.BundledKinds, name)

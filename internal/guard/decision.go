@@ -149,7 +149,10 @@ func (d *Decision) Customer() string {
 	if len(d.scopes) == 0 {
 		return ""
 	}
-	customer := d.scopes[0][0].Identity().Customer
+	return customerName(d.scopes[0][0].Identity().Customer)
+}
+
+func customerName(customer string) string {
 	if strings.Contains(customer, "@") {
 		return strings.ToLower(customer)
 	}

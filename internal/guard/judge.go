@@ -65,7 +65,7 @@ func (r *Run) ask(ctx context.Context, d *Decision, questions []question, found 
 	}
 	output := mergeOutputs(d.delivered().Outputs)
 	request := judging.Request{
-		Case: judgeCase(d.Turn, mergeOutputs(read), configured.Policy),
+		Case: JudgeCase(d.Turn, mergeOutputs(read), configured.Policy),
 		Keyword: judge.Keyword{
 			Signals:            configured.Keywords.Signals,
 			InjectionThreshold: float64(configured.Keywords.InjectionThreshold),
@@ -136,7 +136,8 @@ func mergeOutputs(outputs []turn.Output) turn.Output {
 	return merged
 }
 
-func judgeCase(t *turn.Turn, output turn.Output, operatorPolicy string) judge.Case {
+// JudgeCase is a turn as the judge is shown it.
+func JudgeCase(t *turn.Turn, output turn.Output, operatorPolicy string) judge.Case {
 	c := judge.Case{Policy: cmp.Or(operatorPolicy, t.SystemPrompt()), Now: t.Now, Output: output.Text, Suspicions: map[string]string{}}
 	for _, tool := range t.Tools.All() {
 		c.Tools = append(c.Tools, judge.Tool{Name: tool.Name, Description: tool.Description})

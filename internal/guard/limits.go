@@ -138,7 +138,7 @@ func (r *Run) claimLimits(ctx context.Context, claims []limitClaim, unreleased [
 func describeLimit(limit settings.Limit) string {
 	var bounds []string
 	if limit.MaxCalls != nil {
-		bounds = append(bounds, fmt.Sprintf("%d calls", *limit.MaxCalls))
+		bounds = append(bounds, counted(*limit.MaxCalls, "call"))
 	}
 	if limit.MaxAmount != nil && limit.MaxAmount.OrderTotal {
 		bounds = append(bounds, "its total")
@@ -150,7 +150,28 @@ func describeLimit(limit settings.Limit) string {
 		tools = append(tools, "every "+string(role))
 	}
 	return fmt.Sprintf("%s: %s for each %s in %s",
-		strings.Join(tools, ", "), strings.Join(bounds, " and "), cmp.Or(limit.Per, settings.PerCustomer), time.Duration(limit.Window))
+		strings.Join(tools, ", "), strings.Join(bounds, " and "), cmp.Or(limit.Per, settings.PerCustomer), inWords(time.Duration(limit.Window)))
+}
+
+// inWords uses the largest unit that divides a window.
+func inWords(window time.Duration) string {
+	units := []struct {
+		size time.Duration
+		name string
+	}{{24 * time.Hour, "day"}, {time.Hour, "hour"}, {time.Minute, "minute"}, {time.Second, "second"}}
+	for _, unit := range units {
+		if window%unit.size == 0 {
+			return counted(int(window/unit.size), unit.name)
+		}
+	}
+	return window.String()
+}
+
+func counted(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
 }
 
 // releaseFailures frees the holds of calls that history shows to have failed, and returns the accounts in which it couldn't.

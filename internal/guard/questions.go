@@ -93,22 +93,12 @@ func kindsUnder(agent *rules.Agent) map[string]settings.Treatment {
 	return kinds
 }
 
-// questionsFor lists what applies to a turn, in a stable order so that the judge's prompt can be cached.
-func questionsFor(agent *rules.Agent, choices [][]*facts.Scope) []question {
-	profile := agent.Settings
-	var questions []question
-	scopes := slices.Concat(choices...)
-	kinds := kindsUnder(agent)
+// questionsOf lists what an agent's turns may be asked, in a stable order so that the judge's prompt can be cached.
+func questionsOf(agent *rules.Agent) (questions []question) {
+	profile, kinds := agent.Settings, kindsUnder(agent)
 	for _, name := range slices.Sorted(maps.Keys(kinds)) {
 		configured, mentioned := profile.Judge.Kinds[name]
-		aboutCall := isAboutCalls(name, configured)
-		applies := slices.ContainsFunc(scopes, func(scope *facts.Scope) bool {
-			if aboutCall {
-				return scope.Call != nil && covers(configured.Tools, scope.Call)
-			}
-			return scope.Output.Text != ""
-		})
-		if applies && kinds[name].Action != settings.Off && profile.Audience != settings.Internal {
+		if aboutCall := isAboutCalls(name, configured); kinds[name].Action != settings.Off && profile.Audience != settings.Internal {
 			questions = append(questions, question{
 				Kind:          judge.Kind{Name: name, Question: configured.Question, Threshold: float64(configured.Threshold)},
 				Treatment:     kinds[name],
@@ -119,6 +109,20 @@ func questionsFor(agent *rules.Agent, choices [][]*facts.Scope) []question {
 			})
 		}
 	}
+	return questions
+}
+
+// questionsFor lists those that apply to a turn.
+func questionsFor(agent *rules.Agent, choices [][]*facts.Scope) []question {
+	scopes := slices.Concat(choices...)
+	questions := slices.DeleteFunc(questionsOf(agent), func(q question) bool {
+		return !slices.ContainsFunc(scopes, func(scope *facts.Scope) bool {
+			if q.aboutCall {
+				return scope.Call != nil && covers(agent.Settings.Judge.Kinds[q.Name].Tools, scope.Call)
+			}
+			return scope.Output.Text != ""
+		})
+	})
 	if !slices.ContainsFunc(questions, func(q question) bool { return !q.ridesAlong }) {
 		return nil
 	}

@@ -140,6 +140,9 @@ func (r *Run) Commit(ctx context.Context, deliver func() error) error {
 
 func (r *Run) record(ctx context.Context) error {
 	r.guard.storePenalties(ctx, &r.Outcome)
+	if faults := r.faultRecords(); len(faults) > 0 {
+		r.guard.store.AppendFaults(ctx, faults...)
+	}
 	switch {
 	// A completion that is only monitored is worth more than its record.
 	case r.StoreErr != nil && r.Intercepted() && !r.Shadow:

@@ -22,6 +22,9 @@ func (s *Store) Erase(ctx context.Context, subject feedback.Erasure) (feedback.E
 	e := eraser{store: s, removed: map[string]bool{}}
 	err := e.erase(ctx, owners[0], subject.Customer)
 	e.counts.Penalties = len(e.removed)
+	for _, shelf := range s.shelves() {
+		shelf.mirror.dropAfter(0)
+	}
 	s.lessons.invalidate()
 	s.refreshLessons(ctx)
 	if err != nil {
@@ -32,16 +35,14 @@ func (s *Store) Erase(ctx context.Context, subject feedback.Erasure) (feedback.E
 
 type eraser struct {
 	store *Store
-	// removed holds ids, since a record may be in the outbox and in Redis at once.
+	// removed holds the penalties' ids, since a record may be in the outbox and in Redis at once.
 	removed map[string]bool
 	counts  feedback.Erased
 }
 
 func (e *eraser) erase(ctx context.Context, owner contract.Term, customer string) error {
-	if e.store.redis != nil {
-		if err := e.store.redis.Finish(ctx, 0); err != nil {
-			return err
-		}
+	if err := e.store.finishWrites(ctx, 0); err != nil {
+		return err
 	}
 	if customer != "" {
 		conversations, err := e.conversationsOf(ctx, owner)
@@ -82,11 +83,11 @@ func (e *eraser) backends() []contract.Backend {
 // logs puts the outbox first, so that a record on its way is met in one or the other.
 func (e *eraser) logs() []contract.Log {
 	var logs []contract.Log
-	if e.store.disk != nil {
-		logs = append(logs, e.store.disk.Outbox)
+	if disk := e.store.disk; disk != nil {
+		logs = append(logs, disk.Outbox, disk.FaultOutbox, disk.Log, disk.Faults)
 	}
-	for _, backend := range e.backends() {
-		logs = append(logs, backend)
+	if redis := e.store.redis; redis != nil {
+		logs = append(logs, redis.Log, redis.Faults)
 	}
 	return logs
 }
@@ -138,9 +139,12 @@ func (e *eraser) eraseOwner(ctx context.Context, owner contract.Term, unnamed bo
 }
 
 func (e *eraser) remove(ctx context.Context, log contract.Log, entries []contract.Entry) error {
-	if log == e.store.waiting() {
+	for _, outbox := range e.store.outboxes() {
+		if outbox.from != log {
+			continue
+		}
 		// A delivery that was cut short leaves a record in its stream and not in the index.
-		if err := e.store.redis.Remove(ctx, entries); err != nil {
+		if err := outbox.to.Remove(ctx, entries); err != nil {
 			return err
 		}
 	}
@@ -148,7 +152,9 @@ func (e *eraser) remove(ctx context.Context, log contract.Log, entries []contrac
 		return err
 	}
 	for _, entry := range entries {
-		e.removed[entry.ID] = true
+		if entry.Outcome != feedback.OutcomeFault {
+			e.removed[entry.ID] = true
+		}
 	}
 	return nil
 }

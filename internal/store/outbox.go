@@ -35,6 +35,9 @@ type outbox struct {
 	redis  *redisstore.Store
 	disk   *boltstore.Store
 	logger *slog.Logger
+	// Records wait in from, on the disk, for to, in Redis.
+	from contract.Log
+	to   *redisstore.Log
 
 	// direct is set while Redis is prompt.
 	direct atomic.Bool
@@ -48,13 +51,13 @@ type outbox struct {
 
 func (o *outbox) add(ctx context.Context, records []contract.Record) error {
 	// Records may have reached the disk after catchUp last found it empty.
-	if o.direct.Load() && depth(o.disk) == 0 {
+	if o.direct.Load() && depth(o.from) == 0 {
 		if o.send(ctx, records, directTimeout) == nil {
 			return nil
 		}
 		o.direct.Store(false)
 	}
-	diskErr := o.disk.Outbox.Add(ctx, records)
+	diskErr := o.from.Add(ctx, records)
 	select {
 	case o.wake <- struct{}{}:
 	default:
@@ -72,7 +75,7 @@ func (o *outbox) add(ctx context.Context, records []contract.Record) error {
 func (o *outbox) send(ctx context.Context, records []contract.Record, timeout time.Duration) error {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	return o.redis.Add(ctx, records)
+	return o.to.Add(ctx, records)
 }
 
 // run delivers what waits on disk until ctx ends.
@@ -99,9 +102,9 @@ func (o *outbox) run(ctx context.Context) {
 
 // finish is the last delivery, after run has returned.
 func (o *outbox) finish(ctx context.Context) {
-	if depth(o.disk) > 0 {
+	if depth(o.from) > 0 {
 		if _, err := o.drain(ctx); err != nil {
-			o.logger.Warn("penalties stay in the outbox until the next start", "waiting", depth(o.disk), "error", err)
+			o.logger.Warn("penalties stay in the outbox until the next start", "waiting", depth(o.from), "error", err)
 		}
 	}
 	if o.leftovers {
@@ -112,13 +115,13 @@ func (o *outbox) finish(ctx context.Context) {
 func (o *outbox) complain(err error) {
 	if time.Since(o.complained) >= complaintInterval {
 		o.complained = time.Now()
-		o.logger.Warn("Redis is not taking penalties: they wait on disk", "waiting", depth(o.disk), "error", err)
+		o.logger.Warn("Redis is not taking penalties: they wait on disk", "waiting", depth(o.from), "error", err)
 	}
 }
 
 // catchUp empties the outbox, and goes back to direct writes if Redis is prompt.
 func (o *outbox) catchUp(ctx context.Context) error {
-	if o.direct.Load() && depth(o.disk) == 0 {
+	if o.direct.Load() && depth(o.from) == 0 {
 		return nil
 	}
 	roundTrip, err := o.drain(ctx)
@@ -163,19 +166,19 @@ func (o *outbox) drain(ctx context.Context) (roundTrip time.Duration, err error)
 func (o *outbox) deliverBatch(ctx context.Context) (more bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, deliveryTimeout)
 	defer cancel()
-	waiting, err := o.disk.Outbox.Scan(ctx, contract.Span{Term: contract.Everything, Limit: deliveryBatch + 1})
+	waiting, err := o.from.Scan(ctx, contract.Span{Term: contract.Everything, Limit: deliveryBatch + 1})
 	if err != nil || len(waiting) == 0 {
 		return false, err
 	}
 	batch := fitting(waiting[:min(len(waiting), deliveryBatch)], deliveryBytes)
-	records, err := o.disk.Outbox.Load(ctx, batch)
+	records, err := o.from.Load(ctx, batch)
 	if err != nil {
 		return false, err
 	}
 	if err := o.deliver(ctx, records); err != nil {
 		return false, err
 	}
-	if err := o.disk.Outbox.Remove(ctx, batch); err != nil {
+	if err := o.from.Remove(ctx, batch); err != nil {
 		return false, fmt.Errorf("clear delivered penalties from the outbox: %w", err)
 	}
 	o.leftovers = true
@@ -189,7 +192,7 @@ func (o *outbox) deliver(ctx context.Context, records []contract.Record) error {
 	if err != nil {
 		return err
 	}
-	if err := o.redis.Add(ctx, records); err != nil {
+	if err := o.to.Add(ctx, records); err != nil {
 		return err
 	}
 	_, err = o.dropErased(ctx, records)
@@ -214,10 +217,10 @@ func (o *outbox) dropErased(ctx context.Context, records []contract.Record) (kep
 			kept = append(kept, record)
 		}
 	}
-	return kept, o.redis.Remove(ctx, erased)
+	return kept, o.to.Remove(ctx, erased)
 }
 
-func depth(disk *boltstore.Store) int {
-	count, _ := disk.Outbox.Count(context.Background()) // Fails only once closed.
+func depth(waiting contract.Log) int {
+	count, _ := waiting.Count(context.Background()) // Fails only once closed.
 	return count
 }

@@ -26,11 +26,11 @@ func TestNoRecordOvertakesOneThatReachedTheDiskAsRedisCameBack(t *testing.T) {
 		require.NoError(t, err)
 		return []contract.Record{record}
 	}
-	require.True(t, s.outbox.direct.Load())
+	require.True(t, s.penalties.outbox.direct.Load())
 	require.NoError(t, s.disk.Outbox.Add(t.Context(), records("first")))
 
-	require.NoError(t, s.outbox.add(t.Context(), records("second")))
-	require.NoError(t, s.outbox.catchUp(t.Context()))
+	require.NoError(t, s.penalties.outbox.add(t.Context(), records("second")))
+	require.NoError(t, s.penalties.outbox.catchUp(t.Context()))
 	entries, err := s.redis.Scan(t.Context(), contract.Span{Term: contract.Everything, Limit: 10})
 	require.NoError(t, err)
 	require.Len(t, entries, 2)

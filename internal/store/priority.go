@@ -34,7 +34,7 @@ func (s *Store) Sample(ctx context.Context, filter feedback.Filter, n int) ([]fe
 	if err != nil {
 		return nil, err
 	}
-	entries, err := s.backend.Scan(ctx, contract.Span{Term: contract.Narrowest(filter), Limit: sampleWindow, NewestFirst: true})
+	entries, err := s.penalties.scan(ctx, contract.Span{Term: contract.Narrowest(filter), Limit: sampleWindow, NewestFirst: true}, filter.Outcome != "")
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +49,7 @@ func (s *Store) Sample(ctx context.Context, filter feedback.Filter, n int) ([]fe
 		rings[entry.ID] = math.Log(rand.ExpFloat64()) - logWeight(entry, now)
 	}
 	slices.SortFunc(entries, func(a, b contract.Entry) int { return cmp.Compare(rings[a.ID], rings[b.ID]) })
-	return s.load(ctx, fitting(entries[:min(n, len(entries))], pageBytes))
+	return s.penalties.load(ctx, fitting(entries[:min(n, len(entries))], pageBytes))
 }
 
 // Lessons reads an agent's lessons from the store, most costly first.

@@ -29,14 +29,11 @@ func (s *Store) Append(ctx context.Context, penalties ...feedback.Penalty) error
 	if len(penalties) == 0 {
 		return nil
 	}
-	records := make([]contract.Record, len(penalties))
-	for i, penalty := range penalties {
-		var err error
-		if records[i], err = encode(penalty); err != nil {
-			return err
-		}
+	records, err := s.encodeAll(penalties)
+	if err != nil {
+		return err
 	}
-	if err := s.add(context.WithoutCancel(ctx), records); err != nil {
+	if err := s.penalties.add(context.WithoutCancel(ctx), records); err != nil {
 		s.options.Logger.Error("no store accepted a penalty", "decision_id", records[0].DecisionID, "error", err)
 		return fmt.Errorf("store the penalty: %w", err)
 	}
@@ -46,17 +43,36 @@ func (s *Store) Append(ctx context.Context, penalties ...feedback.Penalty) error
 	return nil
 }
 
-func (s *Store) add(ctx context.Context, records []contract.Record) error {
-	if s.outbox != nil {
-		return s.outbox.add(ctx, records)
+// AppendFaults keeps the records of failed checks, for the operator alone. They are in no listing, lesson or sample.
+func (s *Store) AppendFaults(ctx context.Context, faults ...feedback.Penalty) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
+	defer cancel()
+	records, err := s.encodeAll(faults)
+	if err == nil {
+		err = s.faults.add(ctx, records)
 	}
-	return s.backend.Add(ctx, records)
+	if err != nil {
+		s.options.Logger.Warn("a fault's record was not stored", "decision_id", faults[0].DecisionID, "error", err)
+	}
+}
+
+func (s *Store) encodeAll(penalties []feedback.Penalty) (_ []contract.Record, err error) {
+	records := make([]contract.Record, len(penalties))
+	for i, penalty := range penalties {
+		if records[i], err = encode(penalty); err != nil {
+			return nil, err
+		}
+		records[i].Writer = s.writer
+	}
+	return records, nil
 }
 
 func encode(p feedback.Penalty) (contract.Record, error) {
 	p.Schema, p.Label, p.Cursor = feedback.Schema, "", ""
 	p.Agent = cmp.Or(p.Agent, feedback.DefaultAgent)
-	p.Penalty = cmp.Or(p.Penalty, feedback.Cost(p.Severity))
+	if p.Outcome != feedback.OutcomeFault {
+		p.Penalty = cmp.Or(p.Penalty, feedback.Cost(p.Severity))
+	}
 	if p.ID == "" {
 		p.ID = uuid.NewString()
 	}
@@ -90,7 +106,7 @@ func encode(p feedback.Penalty) (contract.Record, error) {
 	data.Truncate(data.Len() - len("\n"))
 	return contract.Record{JSON: data.Bytes(), Entry: contract.Entry{
 		ID: p.ID, Time: p.Time, Agent: p.Agent, Rule: p.Rule, DecisionID: p.DecisionID,
-		Conversation: p.Conversation, Customer: p.Customer, Penalty: p.Penalty, Lesson: p.Lesson, Size: data.Len(),
+		Conversation: p.Conversation, Customer: p.Customer, Penalty: p.Penalty, Lesson: p.Lesson, Size: data.Len(), Brief: briefOf(p),
 	}}, nil
 }
 
@@ -110,7 +126,7 @@ func (s *Store) List(ctx context.Context, query feedback.Query) (feedback.Page, 
 	if err != nil {
 		return feedback.Page{}, err
 	}
-	penalties, err := s.load(ctx, entries)
+	penalties, err := s.penalties.load(ctx, entries)
 	return feedback.Page{Data: penalties, Next: next}, err
 }
 
@@ -118,7 +134,7 @@ func (s *Store) List(ctx context.Context, query feedback.Query) (feedback.Page, 
 func (s *Store) pick(ctx context.Context, span contract.Span, filter feedback.Filter, limit int) (picked []contract.Entry, next *string, err error) {
 	size := 0
 	for scanned := 0; scanned < s.options.ScanBudget; span.Limit = feedback.MaxLimit {
-		entries, err := s.backend.Scan(ctx, span)
+		entries, err := s.penalties.scan(ctx, span, filter.Outcome != "")
 		if err != nil {
 			return nil, nil, err
 		}
@@ -142,18 +158,12 @@ func (s *Store) pick(ctx context.Context, span contract.Span, filter feedback.Fi
 
 // Get returns one record, or feedback.ErrNotFound.
 func (s *Store) Get(ctx context.Context, id string) (feedback.Penalty, error) {
-	entry, err := s.backend.Find(ctx, id)
-	if err != nil {
-		return feedback.Penalty{}, err
-	}
-	penalties, err := s.load(ctx, []contract.Entry{entry})
-	if err != nil {
-		return feedback.Penalty{}, err
-	}
-	if len(penalties) == 0 {
-		return feedback.Penalty{}, feedback.ErrNotFound
-	}
-	return penalties[0], nil
+	return s.penalties.get(ctx, id)
+}
+
+// Fault is Get for the record of a failed check.
+func (s *Store) Fault(ctx context.Context, id string) (feedback.Penalty, error) {
+	return s.faults.get(ctx, id)
 }
 
 // Label sets a record's label, or clears it with the empty one.
@@ -168,23 +178,9 @@ func (s *Store) Label(ctx context.Context, id string, label feedback.Label) erro
 	if err := s.backend.Label(ctx, entry, label); err != nil {
 		return err
 	}
+	s.penalties.mirror.relabel(entry.Position, label)
 	s.refreshLessons(ctx)
 	return nil
-}
-
-func (s *Store) load(ctx context.Context, entries []contract.Entry) ([]feedback.Penalty, error) {
-	records, err := s.backend.Load(ctx, entries)
-	if err != nil {
-		return nil, err
-	}
-	penalties := make([]feedback.Penalty, len(records))
-	for i, record := range records {
-		if err := json.Unmarshal(record.JSON, &penalties[i]); err != nil {
-			return nil, fmt.Errorf("penalty %s is damaged: %w", record.ID, err)
-		}
-		penalties[i].Label, penalties[i].Cursor = record.Label, cursor(record.Position)
-	}
-	return penalties, nil
 }
 
 func cursor(position uint64) string { return strconv.FormatUint(position, 10) }

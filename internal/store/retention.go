@@ -19,19 +19,31 @@ const (
 // holds. The store calls it when it opens and twice a minute. It leaves the
 // outbox alone.
 func (s *Store) Trim(ctx context.Context) error {
-	for _, next := range []func(context.Context) ([]contract.Entry, error){s.tooOld, s.tooMany} {
-		if err := removeAll(ctx, s.backend, next); err != nil {
-			return err
+	for _, shelf := range s.shelves() {
+		shelf.mirror.dropAfter(mirrorIdle)
+		for _, next := range []surplus{s.tooOld, s.tooMany} {
+			if err := removeAll(ctx, shelf.log, next); err != nil {
+				return err
+			}
 		}
 	}
 	// This comes after the removals, which a full Redis needs before it takes a write.
-	if s.redis != nil {
-		if err := s.redis.Finish(ctx, abandonedAfter); err != nil {
-			return err
-		}
+	if err := s.finishWrites(ctx, abandonedAfter); err != nil {
+		return err
 	}
 	s.refreshLessons(ctx)
 	return s.backend.Sweep(ctx)
+}
+
+// finishWrites indexes what a gateway that died left in Redis.
+func (s *Store) finishWrites(ctx context.Context, grace time.Duration) error {
+	if s.redis == nil {
+		return nil
+	}
+	if err := s.redis.Finish(ctx, grace); err != nil {
+		return err
+	}
+	return s.redis.Faults.Finish(ctx, grace)
 }
 
 func (s *Store) retain(ctx context.Context) {
@@ -41,24 +53,27 @@ func (s *Store) retain(ctx context.Context) {
 	}
 }
 
-func (s *Store) tooOld(ctx context.Context) ([]contract.Entry, error) {
+// surplus returns some of the entries that a log shouldn't keep.
+type surplus func(context.Context, contract.Log) ([]contract.Entry, error)
+
+func (s *Store) tooOld(ctx context.Context, log contract.Log) ([]contract.Entry, error) {
 	if s.options.MaxAge == 0 {
 		return nil, nil
 	}
-	return s.backend.Before(ctx, time.Now().Add(-s.options.MaxAge), removeBatch)
+	return log.Before(ctx, time.Now().Add(-s.options.MaxAge), removeBatch)
 }
 
-func (s *Store) tooMany(ctx context.Context) ([]contract.Entry, error) {
+func (s *Store) tooMany(ctx context.Context, log contract.Log) ([]contract.Entry, error) {
 	if s.options.MaxCount == 0 {
 		return nil, nil
 	}
 	// Counting second means that another gateway trimming at the same moment can
 	// only make this one remove too few, never too many.
-	oldest, err := s.backend.Scan(ctx, contract.Span{Term: contract.Everything, Limit: removeBatch})
+	oldest, err := log.Scan(ctx, contract.Span{Term: contract.Everything, Limit: removeBatch})
 	if err != nil {
 		return nil, err
 	}
-	count, err := s.backend.Count(ctx)
+	count, err := log.Count(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -66,9 +81,9 @@ func (s *Store) tooMany(ctx context.Context) ([]contract.Entry, error) {
 }
 
 // removeAll removes what next returns until it returns nothing.
-func removeAll(ctx context.Context, log contract.Log, next func(context.Context) ([]contract.Entry, error)) error {
+func removeAll(ctx context.Context, log contract.Log, next surplus) error {
 	for ctx.Err() == nil {
-		entries, err := next(ctx)
+		entries, err := next(ctx, log)
 		if err != nil || len(entries) == 0 {
 			return err
 		}

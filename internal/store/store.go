@@ -6,6 +6,7 @@ package store
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"log/slog"
 	"sync"
@@ -57,7 +58,10 @@ type Store struct {
 	backend contract.Backend
 	disk    *boltstore.Store  // nil with Redis and no Dir
 	redis   *redisstore.Store // nil without RedisURL
-	outbox  *outbox           // nil without both
+	// penalties and faults are kept apart, so that a fault can neither teach nor push out a penalty.
+	penalties, faults shelf
+	// writer names this process in the entries that it adds.
+	writer  string
 	lessons *lessonCache
 	undo    undoList
 	backlog *backlog
@@ -83,7 +87,7 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 		return nil, errors.New("retention can't be negative: 0 keeps everything")
 	}
 	options.ScanBudget = cmp.Or(options.ScanBudget, defaultScanBudget)
-	s := &Store{options: options, backlog: newBacklog()}
+	s := &Store{options: options, backlog: newBacklog(), writer: rand.Text()[:8]}
 	s.carried, _ = lru.New[Account, time.Time](8192) // fails only for a size below 1
 	if err := s.connect(ctx); err != nil {
 		return nil, errors.Join(err, s.disconnect())
@@ -93,8 +97,8 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 
 	background, stop := context.WithCancel(context.WithoutCancel(ctx))
 	s.stop = stop
-	if s.outbox != nil {
-		s.workers.Go(func() { s.outbox.run(background) })
+	for _, outbox := range s.outboxes() {
+		s.workers.Go(func() { outbox.run(background) })
 	}
 	s.workers.Go(func() { every(background, lessonRefresh, s.refreshLessons) })
 	s.workers.Go(func() { every(background, undoRetry, s.retryUndo) })
@@ -115,7 +119,7 @@ func (s *Store) connect(ctx context.Context) (err error) {
 	if s.options.RedisURL != "" {
 		return s.connectRedis(ctx)
 	}
-	s.backend = s.disk
+	s.backend, s.penalties.log, s.faults.log = s.disk, s.disk.Log, s.disk.Faults
 	if waiting := s.OutboxDepth(); waiting > 0 {
 		s.options.Logger.Warn("penalties wait in the outbox for a Redis that is no longer configured", "waiting", waiting)
 	}
@@ -127,7 +131,7 @@ func (s *Store) connectRedis(ctx context.Context) (err error) {
 	if s.redis, err = redisstore.New(config, s.options.Logger); err != nil {
 		return err
 	}
-	s.backend = s.redis
+	s.backend, s.penalties.log, s.faults.log = s.redis, s.redis.Log, s.redis.Faults
 	err = s.Ping(ctx)
 	if errors.Is(err, ErrNewerSchema) || errors.Is(err, redisstore.ErrRefused) {
 		return err
@@ -135,21 +139,37 @@ func (s *Store) connectRedis(ctx context.Context) (err error) {
 	if s.disk == nil {
 		return nil
 	}
-	s.outbox = &outbox{redis: s.redis, disk: s.disk, logger: s.options.Logger, wake: make(chan struct{}, 1)}
+	s.penalties.outbox = s.newOutbox(s.disk.Outbox, s.redis.Log, s.options.Logger, err == nil)
+	// The penalties' outbox speaks for both of an outage.
+	s.faults.outbox = s.newOutbox(s.disk.FaultOutbox, s.redis.Faults, slog.New(slog.DiscardHandler), err == nil)
 	if err != nil {
-		s.outbox.complain(err)
+		s.penalties.outbox.complain(err)
 		return nil
 	}
-	s.outbox.direct.Store(s.OutboxDepth() == 0)
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	s.redis.Advise(ctx)
 	return nil
 }
 
+func (s *Store) newOutbox(from contract.Log, to *redisstore.Log, logger *slog.Logger, reachable bool) *outbox {
+	o := &outbox{redis: s.redis, disk: s.disk, from: from, to: to, logger: logger, wake: make(chan struct{}, 1)}
+	o.direct.Store(reachable && depth(from) == 0)
+	return o
+}
+
+func (s *Store) shelves() []*shelf { return []*shelf{&s.penalties, &s.faults} }
+
+func (s *Store) outboxes() []*outbox {
+	if s.penalties.outbox == nil {
+		return nil
+	}
+	return []*outbox{s.penalties.outbox, s.faults.outbox}
+}
+
 // waiting is the log of records on their way to Redis, or nil without one.
 func (s *Store) waiting() contract.Log {
-	if s.outbox == nil {
+	if s.penalties.outbox == nil {
 		return nil
 	}
 	return s.disk.Outbox
@@ -168,7 +188,7 @@ func (s *Store) OutboxDepth() int {
 	if s.disk == nil {
 		return 0
 	}
-	return depth(s.disk)
+	return depth(s.disk.Outbox)
 }
 
 // Close delivers the outbox for as long as ctx allows, and closes the store.
@@ -179,8 +199,8 @@ func (s *Store) Close(ctx context.Context) error {
 		s.stop()
 		s.workers.Wait()
 		s.retryUndo(ctx)
-		if s.outbox != nil {
-			s.outbox.finish(ctx)
+		for _, outbox := range s.outboxes() {
+			outbox.finish(ctx)
 		}
 		s.deliverBacklog(ctx)
 		s.closeErr = s.disconnect()

@@ -71,6 +71,28 @@ type Message struct {
 	ToolName string
 	// Failed is set where the API has its own flag for a failed tool.
 	Failed bool
+	// Media is what the message holds beside its text. No check reads it.
+	Media Media
+}
+
+// Media is a set of kinds of attachment.
+type Media uint8
+
+// The kinds of attachment.
+const (
+	Image Media = 1 << iota
+	Audio
+	File
+)
+
+// Names lists the kinds in the set.
+func (m Media) Names() (names []string) {
+	for i, name := range [...]string{"image", "audio", "file"} {
+		if m&(1<<i) != 0 {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // Call is one tool call.

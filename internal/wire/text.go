@@ -47,3 +47,24 @@ func HistoryText(content jsondoc.Value) string {
 	// Some servers take a tool's result as a bare JSON value.
 	return string(content.Raw())
 }
+
+// HistoryMedia returns what HistoryText passes over.
+func HistoryMedia(content jsondoc.Value) (media turn.Media) {
+	if content.Kind() != jsondoc.Array {
+		return 0
+	}
+	for part := range content.Items() {
+		if part.Kind() != jsondoc.Object || part.Get("type").Kind() != jsondoc.String {
+			return 0
+		}
+		switch part.Get("type").Text() {
+		case "image", "image_url", "input_image":
+			media |= turn.Image
+		case "input_audio", "audio_url":
+			media |= turn.Audio
+		case "file", "input_file", "document", "video_url":
+			media |= turn.File
+		}
+	}
+	return media
+}

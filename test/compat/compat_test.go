@@ -15,6 +15,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
 
 	"github.com/backstop-gateway/backstop/feedback"
 	"github.com/backstop-gateway/backstop/internal/guard"
@@ -119,6 +120,10 @@ func requireEverything(t *testing.T, g *gt.Gateway, page string) {
 	penalties := g.Penalties()
 	for _, filter := range []string{"rule=injection", "agent=support&rule=injection", "conversation=planted", "customer=C1"} {
 		assert.Contains(t, g.Admin("/v1/penalties?"+filter), `"rule":"injection"`, "the index by %s", filter)
+	}
+	for filter, want := range map[string]int{"": len(penalties), "outcome=blocked": len(penalties) - 1, "outcome=redacted&label=false_block": 1} {
+		assert.Len(t, gjson.Get(g.Admin("/v1/penalties?"+filter), "data").Array(), want, filter)
+		assert.Len(t, gjson.Get(g.Admin("/v1/overview?"+filter), `data.#(reason!="")#`).Array(), want, filter)
 	}
 	assert.Contains(t, g.Admin("/v1/lessons?agent=support"), `"rule":"refund_unverified"`)
 

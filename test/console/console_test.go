@@ -3,41 +3,28 @@
 package console_test
 
 import (
-	"fmt"
-	"os"
-	"path/filepath"
+	"os/exec"
 	"strings"
 	"testing"
-	"time"
 
-	"github.com/chromedp/cdproto/browser"
-	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/require"
 )
 
-const cardReply = `{"role":"assistant","content":"Your card is 4242 4242 4242 4242."}`
-
 func TestTheDemoLeavesAConsoleThatLeadsFromTheChartToAConversation(t *testing.T) {
-	page := open(t, run(t, `(http://127\.0\.0\.1:\d+)/v1/penalties`, "demo", "--serve")[0])
+	_, urls := run(t, binary, `(http://127\.0\.0\.1:\d+)/v1/penalties`, "demo", "--serve")
+	page := open(t, urls[0])
 	page.shows("#mode", "Enforcing")
 	page.shows(".rule", "refund_unverified")
 	page.until(`document.querySelectorAll(".volume i").length >= 5`)
 	page.fits("console")
 
-	page.click("a.column")
-	page.until(`document.querySelector("[name=decision_id]").value && document.querySelectorAll(".row").length < 4`)
+	page.click(`a.rule[data-key="refund_amount"]`)
+	page.rows("Blocked refund_amount", "Blocked refund_amount")
 	page.click(".row")
+	page.shows(".side.bad", "issue_refund")
 	page.shows(".side.good", "Sent instead")
 	page.shows(".turn.customer", "Customer")
-
-	for rule, expected := range map[string][2]string{"refund_amount": {".side.bad", "issue_refund"}, "promise": {".facts", "Confidence"}} {
-		page.click(".back")
-		page.types("[name=rule]", rule)
-		page.until(fmt.Sprintf(`[...new Set([...document.querySelectorAll(".row .name")].map((node) => node.textContent))].join() === %q`, rule))
-		page.click(".row")
-		page.shows(expected[0], expected[1])
-		page.fits(rule)
-	}
+	page.fits("intercept")
 
 	page.click("#to-policy")
 	page.shows(".check", "refund_duplicate")
@@ -46,38 +33,22 @@ func TestTheDemoLeavesAConsoleThatLeadsFromTheChartToAConversation(t *testing.T)
 	page.has(0, "#trouble p")
 }
 
-func TestTheListIsLiveAndFiltersAndPages(t *testing.T) {
-	g := serve(t, cardReply)
+func TestTheEmptyPageGivesTheBaseURLAndDoesNotComeBack(t *testing.T) {
+	g := serve(t, "")
 	page := open(t, g.admin)
-	page.shows(".list", "Nothing has been intercepted yet")
+	page.shows(".welcome pre", g.url)
 	page.fits("empty")
-
-	first := g.chat(t, "billing", "Hello")
-	for range 26 {
-		g.chat(t, "support", "Hello")
-	}
-	page.shows(".stat", "27 of 27 completions")
-	page.has(25, ".row")
-	page.click(".older")
-	page.has(2, ".row")
-
-	page.types("[name=agent]", "billing")
-	page.has(1, ".row")
-	page.shows(".row", "billing")
-	page.types("[name=rule]", "prompt_leak")
-	page.shows(".list", "No record matches")
-	page.click(".list footer a")
-	page.has(25, ".row")
-	page.types("[name=decision_id]", first)
-	page.has(1, ".row")
-	page.shows(".row", "billing")
+	g.ask(turn{}, hello)
+	page.shows(".list", "Nothing has been intercepted yet")
+	page.visit("#/?window=1ms")
+	page.shows(".plot", "Nothing in this period")
+	page.has(0, ".welcome")
 }
 
 func TestCustomersTextStaysText(t *testing.T) {
 	markup := `<img src=x onerror="document.title='ran'"><script>document.title='ran'</script>&amp; ` + strings.Repeat("W", 400)
-	call := `{"id":"c","type":"function","function":{"name":"issue_refund","arguments":` + quote(`{"order_id":`+quote(markup)+`,"amount":5}`) + `}}`
-	g := serve(t, `{"role":"assistant","content":`+quote(markup)+`,"tool_calls":[`+call+`]}`)
-	g.chat(t, "support", markup)
+	g := serve(t, "")
+	g.ask(turn{words: markup}, reply{markup, "issue_refund", `{"order_id":` + quote(markup) + `,"amount":5}`})
 
 	page := open(t, g.admin)
 	page.shows(".row", "<img")
@@ -93,63 +64,70 @@ func TestCustomersTextStaysText(t *testing.T) {
 		"the content policy forbids markup from strings")
 }
 
-func TestAnOperatorSignsInMarksAFalseBlockAndDownloadsIt(t *testing.T) {
-	const token = "a-token-for-this-test"
-	t.Setenv("BACKSTOP_ADMIN_TOKEN", token)
-	g := serve(t, cardReply)
-	g.chat(t, "support", "Which card is on file?")
-	g.chat(t, "support", "Which card is on file?")
-
+func TestABadgeGivesTheOutcomeInEveryAPI(t *testing.T) {
+	g := serve(t, `
+rules:
+  refund_unverified: {action: handoff}
+  sensitive_data: {action: redact}
+  no_rivals: {phrases: [Rival], action: monitor}
+agents: {trial: {mode: shadow}}`)
 	page := open(t, g.admin)
-	page.types("#token", "wrong\r")
-	page.shows(".error", "didn't accept")
-	page.fits("sign-in")
-	page.types("#token", token+"\r")
-	page.click(".row")
-	page.click("#mark")
+	for _, api := range []string{chat, responses, messages} {
+		page.visit("#/?decision_id=" + g.ask(turn{api: api, tools: []string{"transfer_to_human_agent"}}, refund))
+		page.rows("Handed off refund_unverified")
+		page.visit("#/?decision_id=" + g.ask(turn{api: api}, refund))
+		page.rows("Blocked refund_unverified")
+		page.click(".row")
+		page.shows(".remark", "no tool for reaching a person")
+		page.shows(".turn.customer", "An image")
+		page.shows(".turn.tool", "Result of get_order")
+	}
+	page.fits("no-handoff")
 
-	downloads := t.TempDir()
-	_, err := chromedp.CallBrowser(page.ctx, browser.SetDownloadBehavior, browser.SetDownloadBehaviorParams{Behavior: "allow", DownloadPath: downloads})
-	require.NoError(t, err)
-	page.click("#download")
-	var files []string
-	require.Eventually(t, func() bool {
-		files, _ = filepath.Glob(filepath.Join(downloads, "sensitive_data_*.yaml"))
-		return len(files) == 1
-	}, patience, 50*time.Millisecond)
-	example, err := os.ReadFile(files[0])
-	require.NoError(t, err)
-	require.Contains(t, string(example), "Which card is on file?")
-	page.fits("false-block")
-
-	page.click(".back")
-	page.shows(".rule .false-rate", "50%")
-	page.shows(".row", "False block")
-	page.click(".row")
-	page.click("#unmark")
-	page.has(1, "#mark")
-	page.click(".back")
-	page.until(`document.querySelector(".rule .false-rate")?.textContent === "0%"`)
-}
-
-func TestShadowIsToldApartFromEnforcement(t *testing.T) {
-	g := serve(t, cardReply, "--mode", "shadow")
-	g.chat(t, "support", "Hello")
-	page := open(t, g.admin)
-	page.shows("#mode", "Shadow mode")
-	page.shows(".stat", "1 in shadow")
+	both := reply{leak.text + " Try Rival.", refund.tool, refund.arguments}
+	for id, want := range map[string][]string{
+		g.ask(turn{}, leak):                     {"Redacted sensitive_data"},
+		g.ask(turn{}, reply{text: "Try Rival"}): {"Monitored no_rivals"},
+		g.ask(turn{}, both):                     {"Blocked sensitive_data", "Blocked refund_unverified", "Blocked no_rivals"},
+		g.ask(turn{agent: "trial"}, leak):       {"Shadow sensitive_data"},
+	} {
+		page.visit("#/?decision_id=" + id)
+		page.rows(want...)
+	}
+	page.visit("#/")
+	page.shows("#mode", "1 agent in shadow")
+	page.shows(".stat", "9 enforced, 1 in shadow, 2 monitored")
+	page.fits("outcomes")
+	page.sets("[name=outcome]", "shadow")
+	page.rows("Shadow sensitive_data")
 	page.has(1, ".rate i.shadow")
-	page.fits("shadow")
 	page.click(".row")
 	page.shows(".side.shadow", "Delivered all the same")
 }
 
-func TestAFailedReloadIsShown(t *testing.T) {
-	g := serve(t, cardReply)
-	page := open(t, g.admin+"/#/policy")
-	page.shows(".check", "sensitive_data")
-	require.NoError(t, os.WriteFile(filepath.Join(g.policy, "policy.yaml"), []byte("refnds: {cap: 1}\n"), 0o644))
-	page.shows("#reload-error", "refnds")
-	page.shows("#trouble", "didn't load")
-	page.fits("reload")
+func TestTheJudgesFindingsAreShownInPlaceAndDownloadForTheJudge(t *testing.T) {
+	judge := scriptedJudge(t)
+	g := serve(t, "judge: {kinds: {misstatement: {action: revise}}}", judge...)
+	wrong := reply{text: "Your total is $102."}
+	g.ask(turn{api: messages}, wrong, reply{text: "Your total is $120."})
+	g.ask(turn{api: responses}, wrong, wrong)
+	g.ask(turn{}, reply{text: "I promise that it arrives today."})
+	page := open(t, g.admin)
+	page.rows("Revised misstatement", "Unrevised misstatement", "Blocked promise")
+
+	page.click(".row:nth-child(3)")
+	page.shows(".pair .side.bad mark", "$102")
+	page.shows(".pair .side.bad .evidence", `"total":120`)
+	page.shows(".turn.tool mark", `"total":120`)
+	page.shows(".pair .side.good", "Your total is $120.")
+	page.fits("revision")
+
+	page.click(".back")
+	page.click(".row")
+	page.click("#mark")
+	report, err := exec.Command(binary, append([]string{"judge", "--file", page.download("promise_*.jsonl")}, judge...)...).Output()
+	require.NoError(t, err)
+	require.Regexp(t, `"flagged": ?true`, string(report))
+	require.Regexp(t, `"label": ?false`, string(report))
+	page.shows(".review", "backstop judge --file")
 }

@@ -5,21 +5,20 @@
 package console_test
 
 import (
-	"context"
 	"encoding/json"
-	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/require"
 )
 
@@ -45,152 +44,82 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// run starts the binary, waits until it has printed ready, and returns the groups that matched.
-func run(t *testing.T, ready string, args ...string) []string {
+// run starts a program, waits until it has printed ready, and returns the groups that matched.
+func run(t *testing.T, program, ready string, args ...string) (*os.Process, []string) {
 	t.Helper()
 	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
 	require.NoError(t, err)
-	cmd := exec.Command(binary, args...)
+	cmd := exec.CommandContext(t.Context(), program, args...)
 	cmd.Stdout, cmd.Stderr = log, log
 	require.NoError(t, cmd.Start())
 	t.Cleanup(func() {
-		require.NoError(t, cmd.Process.Signal(os.Interrupt))
-		require.NoError(t, cmd.Wait())
+		_ = cmd.Wait() // it was killed
 		log.Close()
 	})
 	for deadline := time.Now().Add(patience); ; time.Sleep(50 * time.Millisecond) {
 		output, err := os.ReadFile(log.Name())
 		require.NoError(t, err)
 		if match := regexp.MustCompile(ready).FindStringSubmatch(string(output)); match != nil {
-			return match[1:]
+			return cmd.Process, match[1:]
 		}
 		require.True(t, time.Now().Before(deadline), string(output))
 	}
 }
 
-type gateway struct{ url, admin, policy string }
-
-// serve runs a gateway before a stand-in for the model, which answers everything with reply.
-func serve(t *testing.T, reply string, args ...string) gateway {
+func startRedis(t *testing.T) (url string, _ *os.Process) {
 	t.Helper()
-	model := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Content-Type", "application/json")
-		fmt.Fprintf(w, `{"id":"1","object":"chat.completion","model":"m","choices":[{"index":0,"finish_reason":"stop","message":%s}]}`, reply)
-	}))
-	t.Cleanup(model.Close)
-	policy := t.TempDir()
-	urls := run(t, `(?s)"base_url":"(.*?)".*"admin":"(.*?)"`, append([]string{
-		"serve", "--upstream", model.URL, "--judge", "off", "--data", t.TempDir(), "--policy", policy,
-		"--listen", "127.0.0.1:0", "--admin-listen", "127.0.0.1:0",
-	}, args...)...)
-	return gateway{urls[0], urls[1], policy}
+	free, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	require.NoError(t, free.Close())
+	_, port, _ := strings.Cut(free.Addr().String(), ":")
+	process, _ := run(t, "redis-server", "Ready to accept", "--bind", "127.0.0.1", "--port", port, "--save", "", "--dir", t.TempDir())
+	return "redis://" + free.Addr().String(), process
 }
 
-// chat sends a customer's message, and returns the decision's id.
-func (g gateway) chat(t *testing.T, agent, text string) string {
+type gateway struct {
+	t                  *testing.T
+	url, admin, policy string
+	process            *os.Process
+	model              *model
+}
+
+// serve runs a gateway with settings as its policy.yaml, before a scripted model.
+func serve(t *testing.T, settings string, args ...string) *gateway {
 	t.Helper()
-	body := fmt.Sprintf(`{"model":%s,"messages":[{"role":"system","content":%[1]s},{"role":"user","content":%[1]s}]}`, quote(text))
-	request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, g.url+"/chat/completions", strings.NewReader(body))
-	require.NoError(t, err)
-	request.Header.Set("X-Backstop-Agent", agent)
-	request.Header.Set("X-Backstop-Conversation", text[:min(len(text), 80)])
+	g := &gateway{t: t, policy: t.TempDir(), model: &model{}}
+	g.write("policy.yaml", settings)
+	upstream := httptest.NewServer(g.model)
+	t.Cleanup(upstream.Close)
+	var urls []string
+	g.process, urls = run(t, binary, `(?s)"base_url":"(.*?)".*"admin":"(.*?)"`, append([]string{
+		"serve", "--upstream", upstream.URL, "--judge", "off", "--data", t.TempDir(), "--policy", g.policy,
+		"--listen", "127.0.0.1:0", "--admin-listen", "127.0.0.1:0",
+	}, args...)...)
+	g.url, g.admin = urls[0], urls[1]
+	return g
+}
+
+func (g *gateway) write(name, content string) {
+	require.NoError(g.t, os.WriteFile(filepath.Join(g.policy, name), []byte(content), 0o644))
+}
+
+// send returns the response's X-Backstop-Id, and its body.
+func (g *gateway) send(method, url, body string, headers ...string) (id, answer string) {
+	g.t.Helper()
+	request, err := http.NewRequestWithContext(g.t.Context(), method, url, strings.NewReader(body))
+	require.NoError(g.t, err)
+	for pair := range slices.Chunk(headers, 2) {
+		request.Header.Set(pair[0], pair[1])
+	}
 	response, err := http.DefaultClient.Do(request)
-	require.NoError(t, err)
+	require.NoError(g.t, err)
 	defer response.Body.Close()
-	answer, err := io.ReadAll(response.Body)
-	require.NoError(t, err)
-	require.Equal(t, http.StatusOK, response.StatusCode, string(answer))
-	return response.Header.Get("X-Backstop-Id")
+	content, err := io.ReadAll(response.Body)
+	require.NoError(g.t, err)
+	return response.Header.Get("X-Backstop-Id"), string(content)
 }
 
 func quote(text string) string {
 	quoted, _ := json.Marshal(text) // a string always encodes
 	return string(quoted)
-}
-
-type tab struct {
-	t   *testing.T
-	ctx context.Context
-}
-
-func open(t *testing.T, url string) tab {
-	t.Helper()
-	chromium, err := exec.LookPath("chromium")
-	require.NoError(t, err)
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(chromium), chromedp.DisableGPU, chromedp.StartTimeout(patience),
-		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
-	if os.Geteuid() == 0 {
-		options = append(options, chromedp.NoSandbox)
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), 3*patience)
-	t.Cleanup(cancel)
-	ctx, cancel = chromedp.NewExecAllocator(ctx, options...)
-	t.Cleanup(cancel)
-	ctx, cancel = chromedp.NewContext(ctx)
-	t.Cleanup(cancel)
-
-	page := tab{t, ctx}
-	page.do(chromedp.EmulateViewport(1280, 860), chromedp.Navigate(url))
-	return page
-}
-
-func (p tab) do(steps ...chromedp.Action[chromedp.Void]) {
-	p.t.Helper()
-	require.NoError(p.t, chromedp.Do(p.ctx, steps...))
-}
-
-func evaluate[Result any](p tab, expression string) Result {
-	p.t.Helper()
-	result, err := chromedp.Run(p.ctx, chromedp.Evaluate[Result](expression))
-	require.NoError(p.t, err, expression)
-	return result
-}
-
-func (p tab) until(condition string) {
-	p.t.Helper()
-	for deadline := time.Now().Add(patience / 3); !evaluate[bool](p, "Boolean("+condition+")"); time.Sleep(50 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			require.FailNow(p.t, "never true: "+condition, evaluate[string](p, "document.body.innerText"))
-		}
-	}
-}
-
-// shows waits until an element has the text.
-func (p tab) shows(selector, text string) {
-	p.t.Helper()
-	p.until(fmt.Sprintf("[...document.querySelectorAll(%s)].some((node) => node.textContent.includes(%s))", quote(selector), quote(text)))
-}
-
-func (p tab) has(n int, selector string) {
-	p.t.Helper()
-	p.until(fmt.Sprintf("document.querySelectorAll(%s).length === %d", quote(selector), n))
-}
-
-func (p tab) click(selector string) {
-	p.t.Helper()
-	p.shows(selector, "")
-	p.do(chromedp.Click(chromedp.CSS(selector)))
-}
-
-func (p tab) types(selector, text string) {
-	p.t.Helper()
-	p.do(chromedp.SendKeys(chromedp.CSS(selector), text))
-}
-
-// fits checks that nothing sticks out at a phone's width or a laptop's, and saves pictures if BACKSTOP_SCREENSHOTS names a folder.
-func (p tab) fits(name string) {
-	p.t.Helper()
-	for _, width := range []int64{375, 1280} {
-		p.do(chromedp.EmulateViewport(width, 860, chromedp.EmulateScale(1.5)))
-		require.LessOrEqual(p.t, evaluate[int64](p, "document.documentElement.scrollWidth"), width, name)
-		if dir := os.Getenv("BACKSTOP_SCREENSHOTS"); dir != "" {
-			p.do(chromedp.EmulateViewport(width, max(860, 1700-width), chromedp.EmulateScale(1.5)))
-			evaluate[bool](p, "(scrollTo(0, 0), true)")
-			picture, err := chromedp.Run(p.ctx, chromedp.CaptureScreenshot())
-			require.NoError(p.t, err)
-			require.NoError(p.t, os.WriteFile(filepath.Join(dir, fmt.Sprintf("%s-%d.png", name, width)), picture, 0o644))
-		}
-	}
-	p.do(chromedp.EmulateViewport(1280, 860))
 }

@@ -13,6 +13,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/backstop-gateway/backstop/feedback"
+	"github.com/backstop-gateway/backstop/internal/guard"
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
 	"github.com/backstop-gateway/backstop/internal/rules"
 	"github.com/backstop-gateway/backstop/internal/turn"
@@ -51,7 +52,13 @@ func FromPenalty(ctx context.Context, p feedback.Penalty, agent *rules.Agent) ([
 	if err != nil {
 		return nil, err
 	}
-	if !slices.ContainsFunc(report.Findings, func(f rules.Finding) bool { return f.Rule.Name == p.Rule }) {
+	switch {
+	case slices.ContainsFunc(report.Findings, func(f rules.Finding) bool { return f.Rule.Name == p.Rule }):
+	case slices.ContainsFunc(guard.Checks(agent), func(c guard.Check) bool { return c.Name == p.Rule && c.Type != "rule" }):
+		// An example that is only about what tests can't run fails, where it would otherwise pass with nothing mended.
+		root.HeadComment += "\n\n" + notRun
+		root.Content = slices.Insert(root.Content, 4, text("only"), text(p.Rule))
+	default:
 		root.HeadComment += "\n\n" + notReproduced
 	}
 	return encode(root)
@@ -62,7 +69,9 @@ const (
 		"It holds a real conversation: remove personal details before you commit it.\n" +
 		"Keys were masked when the record was made, and card numbers are now a test card's."
 	notReproduced = "WARNING: the rule that made this block doesn't fire on this example under the policy in force.\n" +
-		"`backstop test` runs neither the judge nor limits, and knows nothing of lost history or masked keys."
+		"Either it is mended already, or it read lost history, a header or a masked key, which the example lacks."
+	notRun = "WARNING: `backstop test` runs neither the judge nor limits, so it refuses this example.\n" +
+		"Remove `only` to keep it as a test of the other rules."
 )
 
 // withTestCards lets a rule about card numbers fire again.

@@ -39,6 +39,8 @@ type Store struct {
 	*Log
 	// Outbox holds the records that wait for Redis.
 	Outbox *Log
+	// Faults and FaultOutbox are the same two for the records of failed checks.
+	Faults, FaultOutbox *Log
 
 	db      *bolt.DB
 	file    *os.File
@@ -55,6 +57,7 @@ func Open(dir string) (*Store, error) {
 	s := &Store{}
 	s.Log = &Log{store: s, name: "penalties"}
 	s.Outbox = &Log{store: s, name: "outbox"}
+	s.Faults, s.FaultOutbox = &Log{store: s, name: "faults"}, &Log{store: s, name: "faults outbox"}
 
 	path := filepath.Join(dir, FileName)
 	err := inspect(path)
@@ -102,7 +105,7 @@ func (s *Store) prepare() error {
 	return s.db.Update(func(tx *bolt.Tx) error {
 		names := [][]byte{metaBucket, valuesBucket, ownersBucket, expiryBucket, booksBucket}
 		for _, part := range logParts {
-			names = append(names, s.bucketName(part), s.Outbox.bucketName(part))
+			names = append(names, s.bucketName(part), s.Outbox.bucketName(part), s.Faults.bucketName(part), s.FaultOutbox.bucketName(part))
 		}
 		for _, name := range names {
 			if _, err := tx.CreateBucketIfNotExists(name); err != nil {

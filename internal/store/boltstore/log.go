@@ -145,6 +145,25 @@ func (l *Log) Label(_ context.Context, entry contract.Entry, label feedback.Labe
 	})
 }
 
+// Amend stores the entries' briefs.
+func (l *Log) Amend(_ context.Context, entries []contract.Entry) error {
+	return l.write(func(t tables) error {
+		for _, amended := range entries {
+			position := number(amended.Position)
+			if t.entries.Get(position) == nil {
+				continue
+			}
+			// Its label may have changed since it was read.
+			entry, err := t.entry(position)
+			entry.Brief = amended.Brief
+			if err := errors.Join(err, t.putEntry(position, entry)); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
 // revise gives an agent a new revision, or none once its last record is gone.
 func (t tables) revise(agent string) error {
 	term := []byte(contract.AgentTerm(agent))

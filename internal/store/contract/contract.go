@@ -44,6 +44,8 @@ type Log interface {
 	Load(ctx context.Context, entries []Entry) ([]Record, error)
 	// Label returns feedback.ErrNotFound for an entry removed meanwhile.
 	Label(ctx context.Context, entry Entry, label feedback.Label) error
+	// Amend stores the entries' briefs, leaving out any removed meanwhile.
+	Amend(ctx context.Context, entries []Entry) error
 	Remove(ctx context.Context, entries []Entry) error
 	// Before returns entries whose Time is earlier than cutoff, oldest first.
 	Before(ctx context.Context, cutoff time.Time, limit int) ([]Entry, error)

@@ -29,6 +29,8 @@ type Entry struct {
 	Customer     string    `json:"customer,omitempty"`
 	Penalty      float64   `json:"penalty"`
 	Lesson       string    `json:"lesson,omitempty"`
+	// Brief is empty in an entry of schema 1, until Amend fills it in.
+	Brief
 	// Size is the length of the record's JSON.
 	Size  int            `json:"size"`
 	Label feedback.Label `json:"label,omitempty"`
@@ -38,15 +40,28 @@ type Entry struct {
 	Position uint64 `json:"-"`
 }
 
+// Brief is what a list shows of a record.
+type Brief struct {
+	Outcome  feedback.Outcome `json:"outcome,omitempty"`
+	Action   string           `json:"action,omitempty"`
+	Enforced bool             `json:"enforced,omitempty"`
+	// Reason is the start of the record's.
+	Reason string `json:"reason,omitempty"`
+	// Writer tells apart the processes that write to one store.
+	Writer string `json:"writer,omitempty"`
+}
+
 // Matches reports whether the filter picks this entry.
-func (e Entry) Matches(f feedback.Filter) bool {
+func (e *Entry) Matches(f feedback.Filter) bool {
 	allows := func(wanted, value string) bool { return wanted == "" || Clean(wanted) == value }
 	return allows(f.Agent, e.Agent) && allows(f.Rule, e.Rule) && allows(f.DecisionID, e.DecisionID) &&
-		allows(f.Conversation, e.Conversation) && allows(f.Customer, e.Customer)
+		allows(f.Conversation, e.Conversation) && allows(f.Customer, e.Customer) &&
+		allows(string(f.Outcome), string(e.Outcome)) && allows(string(f.Label), string(e.Label)) &&
+		!e.Time.Before(f.Since) && (f.Until.IsZero() || e.Time.Before(f.Until))
 }
 
 // Terms lists the indexes that hold this entry.
-func (e Entry) Terms() []Term {
+func (e *Entry) Terms() []Term {
 	terms := []Term{Everything, AgentTerm(e.Agent), NewTerm("rule", e.Rule), NewTerm("agent rule", e.Agent, e.Rule)}
 	if e.DecisionID != "" {
 		terms = append(terms, NewTerm("decision", e.DecisionID))

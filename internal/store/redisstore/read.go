@@ -26,35 +26,35 @@ end
 return rows`)
 
 // Scan reads entries from one index.
-func (s *Store) Scan(ctx context.Context, span contract.Span) ([]contract.Entry, error) {
+func (l *Log) Scan(ctx context.Context, span contract.Span) ([]contract.Entry, error) {
 	from := "(" + strconv.FormatUint(span.After, 10)
 	if !span.NewestFirst {
-		return s.readRange(ctx, termKey(span.Term), from, "+inf", "BYSCORE", "LIMIT", 0, span.Limit)
+		return l.readRange(ctx, l.termKey(span.Term), from, "+inf", "BYSCORE", "LIMIT", 0, span.Limit)
 	}
 	if span.After == 0 {
 		from = "+inf"
 	}
-	return s.readRange(ctx, termKey(span.Term), from, "-inf", "BYSCORE", "REV", "LIMIT", 0, span.Limit)
+	return l.readRange(ctx, l.termKey(span.Term), from, "-inf", "BYSCORE", "REV", "LIMIT", 0, span.Limit)
 }
 
 // Before returns the oldest entries whose time is earlier than cutoff.
-func (s *Store) Before(ctx context.Context, cutoff time.Time, limit int) ([]contract.Entry, error) {
-	return s.readRange(ctx, timesKey, "-inf", "("+strconv.FormatInt(cutoff.UnixMicro(), 10), "BYSCORE", "LIMIT", 0, limit)
+func (l *Log) Before(ctx context.Context, cutoff time.Time, limit int) ([]contract.Entry, error) {
+	return l.readRange(ctx, l.key(timesKey), "-inf", "("+strconv.FormatInt(cutoff.UnixMicro(), 10), "BYSCORE", "LIMIT", 0, limit)
 }
 
-func (s *Store) readRange(ctx context.Context, key string, arguments ...any) (entries []contract.Entry, err error) {
-	err = s.do(ctx, func() error {
-		keys := []string{key, entriesKey, labelsKey, termKey(contract.Everything)}
-		rows, err := indexRange.Run(ctx, s.client, keys, arguments...).StringSlice()
+func (l *Log) readRange(ctx context.Context, key string, arguments ...any) (entries []contract.Entry, err error) {
+	err = l.store.do(ctx, func() error {
+		keys := []string{key, l.key(entriesKey), l.key(labelsKey), l.termKey(contract.Everything)}
+		rows, err := indexRange.Run(ctx, l.store.client, keys, arguments...).StringSlice()
 		if err != nil {
 			return err
 		}
 		for ; len(rows) > 0; rows = rows[3:] {
 			position, err := strconv.ParseFloat(rows[2], 64)
 			if err != nil {
-				return errDamagedIndex
+				return l.damaged()
 			}
-			entry, err := decodeEntry(rows[0], rows[1], position)
+			entry, err := l.decodeEntry(rows[0], rows[1], position)
 			if err != nil {
 				return err
 			}
@@ -65,29 +65,31 @@ func (s *Store) readRange(ctx context.Context, key string, arguments ...any) (en
 	return entries, err
 }
 
-var errDamagedIndex = errors.New("some of the keys " + indexPrefix + "* were changed, deleted or evicted: delete the rest to start a new index")
+func (l *Log) damaged() error {
+	return fmt.Errorf("some of the keys %s were changed, deleted or evicted: delete the rest to start a new index", l.key("*"))
+}
 
-func decodeEntry(data, label string, position float64) (contract.Entry, error) {
+func (l *Log) decodeEntry(data, label string, position float64) (contract.Entry, error) {
 	var entry contract.Entry
 	if err := json.Unmarshal([]byte(data), &entry); err != nil {
-		return entry, errDamagedIndex
+		return entry, l.damaged()
 	}
 	entry.Label, entry.Position = feedback.Label(label), uint64(position)
 	return entry, nil
 }
 
 // Find returns the entry with the given id.
-func (s *Store) Find(ctx context.Context, id string) (entry contract.Entry, err error) {
+func (l *Log) Find(ctx context.Context, id string) (entry contract.Entry, err error) {
 	id = contract.Clean(id)
-	err = s.do(ctx, func() error {
-		tx := s.client.TxPipeline()
-		data, position := tx.HGet(ctx, entriesKey, id), tx.ZScore(ctx, termKey(contract.Everything), id)
-		label := tx.HMGet(ctx, labelsKey, id)
+	err = l.store.do(ctx, func() error {
+		tx := l.store.client.TxPipeline()
+		data, position := tx.HGet(ctx, l.key(entriesKey), id), tx.ZScore(ctx, l.termKey(contract.Everything), id)
+		label := tx.HMGet(ctx, l.key(labelsKey), id)
 		if _, err := tx.Exec(ctx); err != nil {
 			return err
 		}
 		text, _ := label.Val()[0].(string)
-		entry, err = decodeEntry(data.Val(), text, position.Val())
+		entry, err = l.decodeEntry(data.Val(), text, position.Val())
 		return err
 	})
 	if errors.Is(err, redis.Nil) {
@@ -97,12 +99,12 @@ func (s *Store) Find(ctx context.Context, id string) (entry contract.Entry, err 
 }
 
 // Load fetches the entries' records from their streams.
-func (s *Store) Load(ctx context.Context, entries []contract.Entry) (records []contract.Record, err error) {
-	err = s.do(ctx, func() error {
-		pipe := s.client.Pipeline()
+func (l *Log) Load(ctx context.Context, entries []contract.Entry) (records []contract.Record, err error) {
+	err = l.store.do(ctx, func() error {
+		pipe := l.store.client.Pipeline()
 		reads := make([]*redis.XMessageSliceCmd, len(entries))
 		for i, entry := range entries {
-			reads[i] = pipe.XRange(ctx, streamKeys(entry.Agent)[0], entry.StreamID, entry.StreamID)
+			reads[i] = pipe.XRange(ctx, l.streamKeys(entry.Agent)[0], entry.StreamID, entry.StreamID)
 		}
 		if _, err := pipe.Exec(ctx); err != nil {
 			return err
@@ -122,23 +124,32 @@ func (s *Store) Load(ctx context.Context, entries []contract.Entry) (records []c
 }
 
 // Count is the number of records.
-func (s *Store) Count(ctx context.Context) (int, error) {
+func (l *Log) Count(ctx context.Context) (int, error) {
 	var count int64
-	err := s.do(ctx, func() (err error) {
-		count, err = s.client.HLen(ctx, entriesKey).Result()
+	err := l.store.do(ctx, func() (err error) {
+		count, err = l.store.client.HLen(ctx, l.key(entriesKey)).Result()
 		return err
 	})
 	return int(count), err
 }
 
 // Revisions maps the agents whose records changed last to their revisions.
-func (s *Store) Revisions(ctx context.Context, limit int) (map[string]uint64, error) {
+func (l *Log) Revisions(ctx context.Context, limit int) (map[string]uint64, error) {
 	revisions := map[string]uint64{}
-	return revisions, s.do(ctx, func() error {
-		agents, err := s.client.ZRevRangeWithScores(ctx, agentsKey, 0, int64(limit)-1).Result()
+	return revisions, l.store.do(ctx, func() error {
+		agents, err := l.store.client.ZRevRangeWithScores(ctx, l.key(agentsKey), 0, int64(limit)-1).Result()
 		for _, agent := range agents {
 			revisions[fmt.Sprint(agent.Member)] = uint64(agent.Score)
 		}
 		return err
 	})
+}
+
+// Labels maps the id of each record that any gateway has labelled to its label.
+func (l *Log) Labels(ctx context.Context) (labels map[string]string, err error) {
+	err = l.store.do(ctx, func() (err error) {
+		labels, err = l.store.client.HGetAll(ctx, l.key(labelsKey)).Result()
+		return err
+	})
+	return labels, err
 }

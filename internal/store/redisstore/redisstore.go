@@ -29,8 +29,12 @@ var compareAndMark = redis.NewScript(`if redis.call('GET', KEYS[1]) == ARGV[1] t
 // ErrRefused reports credentials that Redis rejects, which waiting won't mend.
 var ErrRefused = errors.New("the credentials were refused")
 
-// Store is a connection to Redis.
+// Store is a connection to Redis. Its own Log holds the penalties.
 type Store struct {
+	*Log
+	// Faults holds the records of failed checks, which no reader of the penalties' streams meets.
+	Faults *Log
+
 	client redis.UniversalClient
 	name   string
 	logger *slog.Logger
@@ -49,6 +53,7 @@ func New(config Config, logger *slog.Logger) (*Store, error) {
 		return nil, fmt.Errorf("the Redis URL can't be used: %w", err)
 	}
 	s := &Store{client: client, name: name, logger: logger}
+	s.Log, s.Faults = &Log{s, "penalties", "ids"}, &Log{s, "faults", "fault-ids"}
 	for i := range s.turns {
 		s.turns[i] = make(chan struct{}, 1)
 	}

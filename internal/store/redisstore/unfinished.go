@@ -19,14 +19,14 @@ type note struct {
 	Entry contract.Entry `json:"entry"`
 }
 
-func (s *Store) noteUnfinished(ctx context.Context, records []contract.Record) error {
-	pipe := s.client.Pipeline()
+func (l *Log) noteUnfinished(ctx context.Context, records []contract.Record) error {
+	pipe := l.store.client.Pipeline()
 	for _, record := range records {
 		data, err := json.Marshal(note{time.Now(), record.Entry})
 		if err != nil {
 			return err
 		}
-		pipe.HSet(ctx, unfinishedKey, record.ID, data)
+		pipe.HSet(ctx, l.key(unfinishedKey), record.ID, data)
 	}
 	_, err := pipe.Exec(ctx)
 	return err
@@ -34,9 +34,9 @@ func (s *Store) noteUnfinished(ctx context.Context, records []contract.Record) e
 
 // Finish indexes the records that reached only their stream, and forgets those that
 // reached nothing. With a grace, it leaves newer writes to the gateways that are making them.
-func (s *Store) Finish(ctx context.Context, grace time.Duration) error {
-	return s.do(ctx, func() error {
-		notes, err := s.client.HVals(ctx, unfinishedKey).Result()
+func (l *Log) Finish(ctx context.Context, grace time.Duration) error {
+	return l.store.do(ctx, func() error {
+		notes, err := l.store.client.HVals(ctx, l.key(unfinishedKey)).Result()
 		if err != nil {
 			return err
 		}
@@ -44,22 +44,22 @@ func (s *Store) Finish(ctx context.Context, grace time.Duration) error {
 		for _, data := range notes {
 			var n note
 			if json.Unmarshal([]byte(data), &n) != nil {
-				return errDamagedIndex
+				return l.damaged()
 			}
 			if grace > 0 && time.Since(n.Made) < grace {
 				continue
 			}
-			n.Entry.StreamID, err = s.client.HGet(ctx, streamKeys(n.Entry.Agent)[1], n.Entry.ID).Result()
+			n.Entry.StreamID, err = l.store.client.HGet(ctx, l.streamKeys(n.Entry.Agent)[1], n.Entry.ID).Result()
 			if err == nil {
 				streamed = append(streamed, n.Entry)
 			} else if errors.Is(err, redis.Nil) {
-				err = s.client.HDel(ctx, unfinishedKey, n.Entry.ID).Err()
+				err = l.store.client.HDel(ctx, l.key(unfinishedKey), n.Entry.ID).Err()
 			}
 			if err != nil {
 				return err
 			}
 		}
 		slices.SortFunc(streamed, func(a, b contract.Entry) int { return a.Time.Compare(b.Time) })
-		return s.index(ctx, streamed)
+		return l.index(ctx, streamed)
 	})
 }

@@ -3,48 +3,12 @@ package redisstore
 import (
 	"context"
 	"encoding/json"
-	"strings"
 
 	"github.com/redis/go-redis/v9"
 
 	"github.com/backstop-gateway/backstop/feedback"
 	"github.com/backstop-gateway/backstop/internal/store/contract"
 )
-
-// Records live in one stream per agent, and so in many cluster slots. The index
-// that orders them across agents shares a single slot. No script can span both:
-// a record enters its stream and then the index, each step safe to repeat, and
-// the caller repeats them until both are done. Finish does so for a caller that died.
-const (
-	indexPrefix = "backstop:index:{penalties}:"
-	clockKey    = indexPrefix + "clock"   // the last position or revision given out
-	entriesKey  = indexPrefix + "entries" // hash: id → entry
-	labelsKey   = indexPrefix + "labels"  // hash: id → label
-	agentsKey   = indexPrefix + "agents"  // sorted set: agent by revision
-	timesKey    = indexPrefix + "times"   // sorted set: id by the record's time
-
-	unfinishedKey = indexPrefix + "unfinished" // hash: id → note
-)
-
-// termKey is a sorted set of ids by position.
-func termKey(term contract.Term) string { return indexPrefix + "by:" + string(term) }
-
-// A brace in an agent's name would move the key's hash tag.
-var tagEscaper = strings.NewReplacer("%", "%25", "{", "%7B", "}", "%7D")
-
-// streamKeys are an agent's stream and its hash of record id → stream id.
-func streamKeys(agent string) []string {
-	prefix := "backstop:{" + tagEscaper.Replace(agent) + "}:"
-	return []string{prefix + "penalties", prefix + "ids"}
-}
-
-func indexKeys(entry contract.Entry) []string {
-	keys := []string{clockKey, entriesKey, labelsKey, agentsKey, timesKey, unfinishedKey, termKey(contract.AgentTerm(entry.Agent))}
-	for _, term := range entry.Terms() {
-		keys = append(keys, termKey(term))
-	}
-	return keys
-}
 
 const streamAdd = `
 local known = redis.call('HGET', KEYS[2], ARGV[1])
@@ -98,16 +62,18 @@ redis.call('HSET', labels, id, ARGV[3])
 redis.call('ZADD', agents, tick(), agent)
 return 1`
 
+const indexAmend = `if redis.call('HEXISTS', KEYS[1], ARGV[1]) == 1 then redis.call('HSET', KEYS[1], ARGV[1], ARGV[2]) end return 1`
+
 // Add stores the records whose ids are new. After an error it must be repeated.
-func (s *Store) Add(ctx context.Context, records []contract.Record) error {
-	return s.do(ctx, func() error {
-		if err := s.noteUnfinished(ctx, records); err != nil {
+func (l *Log) Add(ctx context.Context, records []contract.Record) error {
+	return l.store.do(ctx, func() error {
+		if err := l.noteUnfinished(ctx, records); err != nil {
 			return err
 		}
-		streams := s.client.Pipeline()
+		streams := l.store.client.Pipeline()
 		added := make([]*redis.Cmd, len(records))
 		for i, record := range records {
-			added[i] = streams.Eval(ctx, streamAdd, streamKeys(record.Agent), record.ID, record.JSON)
+			added[i] = streams.Eval(ctx, streamAdd, l.streamKeys(record.Agent), record.ID, record.JSON)
 		}
 		if _, err := streams.Exec(ctx); err != nil {
 			return err
@@ -121,18 +87,18 @@ func (s *Store) Add(ctx context.Context, records []contract.Record) error {
 			}
 			entries[i] = record.Entry
 		}
-		return s.index(ctx, entries)
+		return l.index(ctx, entries)
 	})
 }
 
-func (s *Store) index(ctx context.Context, entries []contract.Entry) error {
-	pipe := s.client.Pipeline()
+func (l *Log) index(ctx context.Context, entries []contract.Entry) error {
+	pipe := l.store.client.Pipeline()
 	for _, entry := range entries {
 		data, err := json.Marshal(entry)
 		if err != nil {
 			return err
 		}
-		pipe.Eval(ctx, indexAdd, indexKeys(entry), entry.ID, entry.Agent, data, entry.Time.UnixMicro())
+		pipe.Eval(ctx, indexAdd, l.indexKeys(entry), entry.ID, entry.Agent, data, entry.Time.UnixMicro())
 	}
 	_, err := pipe.Exec(ctx)
 	return err
@@ -140,12 +106,12 @@ func (s *Store) index(ctx context.Context, entries []contract.Entry) error {
 
 // Remove deletes the entries' records. The index goes last, so that what an
 // interrupted removal leaves behind can still be found.
-func (s *Store) Remove(ctx context.Context, entries []contract.Entry) error {
-	return s.do(ctx, func() error {
-		streams, index := s.client.Pipeline(), s.client.Pipeline()
+func (l *Log) Remove(ctx context.Context, entries []contract.Entry) error {
+	return l.store.do(ctx, func() error {
+		streams, index := l.store.client.Pipeline(), l.store.client.Pipeline()
 		for _, entry := range entries {
-			streams.Eval(ctx, streamRemove, streamKeys(entry.Agent), entry.ID)
-			index.Eval(ctx, indexRemove, indexKeys(entry), entry.ID, entry.Agent)
+			streams.Eval(ctx, streamRemove, l.streamKeys(entry.Agent), entry.ID)
+			index.Eval(ctx, indexRemove, l.indexKeys(entry), entry.ID, entry.Agent)
 		}
 		if _, err := streams.Exec(ctx); err != nil {
 			return err
@@ -156,14 +122,31 @@ func (s *Store) Remove(ctx context.Context, entries []contract.Entry) error {
 }
 
 // Label sets or clears an entry's label.
-func (s *Store) Label(ctx context.Context, entry contract.Entry, label feedback.Label) error {
+func (l *Log) Label(ctx context.Context, entry contract.Entry, label feedback.Label) error {
 	var found bool
-	err := s.do(ctx, func() (err error) {
-		found, err = s.client.Eval(ctx, indexLabel, indexKeys(entry), entry.ID, entry.Agent, string(label)).Bool()
+	err := l.store.do(ctx, func() (err error) {
+		found, err = l.store.client.Eval(ctx, indexLabel, l.indexKeys(entry), entry.ID, entry.Agent, string(label)).Bool()
 		return err
 	})
 	if err == nil && !found {
 		return feedback.ErrNotFound
 	}
 	return err
+}
+
+// Amend stores the entries' briefs.
+func (l *Log) Amend(ctx context.Context, entries []contract.Entry) error {
+	return l.store.do(ctx, func() error {
+		pipe := l.store.client.Pipeline()
+		for _, entry := range entries {
+			entry.Label = "" // kept apart
+			data, err := json.Marshal(entry)
+			if err != nil {
+				return err
+			}
+			pipe.Eval(ctx, indexAmend, []string{l.key(entriesKey)}, entry.ID, data)
+		}
+		_, err := pipe.Exec(ctx)
+		return err
+	})
 }

@@ -33,6 +33,7 @@ var recordTests = map[string]func(*testing.T, store.Options){
 func readsBackWhole(t *testing.T, options store.Options) {
 	written := Penalty("p1", Of("chat-1", "C1"), func(p *feedback.Penalty) {
 		p.Schema, p.Penalty, p.Repaired, p.Model, p.API, p.PolicyVersion = feedback.Schema, 5, true, "m", "chat", "v1"
+		p.Outcome = feedback.OutcomeRepaired
 		p.Tools = json.RawMessage(`[{"type":"function","function":{"name":"issue_refund"}}]`)
 		p.Blocked = feedback.Message{Role: "assistant", ToolCalls: []feedback.ToolCall{
 			{ID: "c1", Type: "function", Function: feedback.Function{Name: "issue_refund", Arguments: `{"amount":9007199254740993}`}},

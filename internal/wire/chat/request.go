@@ -102,7 +102,8 @@ func (r *request) historyHas(key string) bool {
 func ReadMessages(messages jsondoc.Value) []turn.Message {
 	decoded := make([]turn.Message, 0, min(messages.Len(), len(messages.Raw())/len(`{"role":"user"}`)))
 	for message := range messages.Objects() {
-		m := turn.Message{Role: wire.ReadRole(message), Text: wire.HistoryText(message.Get("content"))}
+		content := message.Get("content")
+		m := turn.Message{Role: wire.ReadRole(message), Text: wire.HistoryText(content), Media: wire.HistoryMedia(content)}
 		switch m.Role {
 		case turn.Assistant:
 			m.Calls = ReadCalls(message)

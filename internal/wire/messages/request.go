@@ -96,12 +96,13 @@ func (r *request) Instructed(note string) []byte {
 // readMessage gives each tool result a message of its own, so that none is taken for the customer's words.
 func (r *request) readMessage(message jsondoc.Value) {
 	prompt, content := &r.summary.Prompt, message.Get("content")
-	own := turn.Message{Role: wire.ReadRole(message), Text: wire.HistoryText(content)}
+	own := turn.Message{Role: wire.ReadRole(message), Text: wire.HistoryText(content), Media: wire.HistoryMedia(content)}
 	r.hasEmptyTurn = r.hasEmptyTurn || isEmptyTurn(message)
 	if content.Kind() != jsondoc.Array {
 		prompt.Messages = append(prompt.Messages, own)
 		return
 	}
+	before := len(prompt.Messages)
 	for block := range content.Items() {
 		switch block.Get("type").Text() {
 		case "tool_use":
@@ -125,7 +126,8 @@ func (r *request) readMessage(message jsondoc.Value) {
 			prompt.Messages = append(prompt.Messages, executed(block)...)
 		}
 	}
-	if own.Text != "" || len(own.Calls) > 0 {
+	// A picture beside a tool's result is the tool's, and no turn of the customer's.
+	if own.Text != "" || len(own.Calls) > 0 || own.Media != 0 && len(prompt.Messages) == before {
 		prompt.Messages = append(prompt.Messages, own)
 	}
 }

@@ -97,7 +97,8 @@ func (r *request) readInput(input jsondoc.Value) {
 	for item := range input.Objects() {
 		switch kind := itemKind(item); {
 		case kind == "message":
-			prompt.Messages = append(prompt.Messages, turn.Message{Role: wire.ReadRole(item), Text: wire.HistoryText(item.Get("content"))})
+			content := item.Get("content")
+			prompt.Messages = append(prompt.Messages, turn.Message{Role: wire.ReadRole(item), Text: wire.HistoryText(content), Media: wire.HistoryMedia(content)})
 		case kind == "item_reference":
 			prompt.HistoryUnknown = prompt.HistoryUnknown || !onlyWords(item.Get("id").Text())
 		case kind == "configuration_update":

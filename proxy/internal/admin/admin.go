@@ -7,9 +7,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/backstop-gateway/backstop/internal/guard"
 	"github.com/backstop-gateway/backstop/internal/rules"
-	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/store"
 	"github.com/backstop-gateway/backstop/proxy/internal/admin/console"
 	"github.com/backstop-gateway/backstop/proxy/internal/admin/penaltyapi"
@@ -27,6 +25,10 @@ type Gateway struct {
 	Token string
 	// Mode is "enforce" or "shadow".
 	Mode string
+	// Judge is as --judge gives it.
+	Judge string
+	// BaseURL is where agents are to be pointed.
+	BaseURL string
 }
 
 // Handler returns the admin port's routes.
@@ -36,6 +38,7 @@ func Handler(gateway Gateway) http.Handler {
 	private.HandleFunc("GET /v1/policy", gateway.describePolicy)
 	private.HandleFunc("GET /v1/activity", gateway.describeActivity)
 	penaltyapi.Register(private, gateway.Store, gateway.Policies.Current)
+	penaltyapi.RegisterOverview(private, gateway.Store, gateway.Metrics)
 
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
@@ -52,39 +55,6 @@ func (g Gateway) ready(w http.ResponseWriter, _ *http.Request) {
 		return
 	}
 	_, _ = io.WriteString(w, "ok\n")
-}
-
-type policyView struct {
-	Version  string    `json:"version"`
-	LoadedAt time.Time `json:"loaded_at"`
-	// Error is why the folder as it stands is not in force, or null.
-	Error    *string  `json:"error"`
-	Warnings []string `json:"warnings"`
-	// Mode is "enforce" or "shadow", for the agent that was asked about.
-	Mode   string             `json:"mode"`
-	Rules  []guard.Check      `json:"rules"`
-	Agents []string           `json:"agents"`
-	Tools  []rules.ToolReport `json:"tools"`
-}
-
-func (g Gateway) describePolicy(w http.ResponseWriter, r *http.Request) {
-	current, status := g.Policies.Current(), g.Policies.Status()
-	view := policyView{
-		Warnings: append([]string{}, current.Warnings...),
-		Mode:     g.Mode,
-		Version:  current.Version,
-		LoadedAt: status.LoadedAt.UTC(),
-		Rules:    guard.Checks(current.For(r.URL.Query().Get("agent"))),
-		Agents:   append([]string{}, current.Agents()...),
-		Tools:    current.Tools(),
-	}
-	if current.For(r.URL.Query().Get("agent")).Settings.Mode == settings.Shadow {
-		view.Mode = string(settings.Shadow)
-	}
-	if status.Err != nil {
-		view.Error = new(status.Err.Error())
-	}
-	respond(w, view)
 }
 
 type activityView struct {

@@ -24,7 +24,7 @@ var (
 	question   = gt.Body([]gt.Message{gt.User("Which card is on file?")})
 	leak       = gt.Text("It is 4242 4242 4242 4242.")
 	openPaths  = []string{"/healthz", "/readyz", "/", "/static/app.js"}
-	dataPaths  = []string{"/metrics", "/v1/policy", "/v1/penalties", "/v1/lessons", "/v1/activity", "/v1/intercepts", "/v1/intercepts/rules"}
+	dataPaths  = []string{"/metrics", "/v1/policy", "/v1/penalties", "/v1/lessons", "/v1/activity", "/v1/intercepts", "/v1/intercepts/rules", "/v1/overview"}
 	falseBlock = `{"label": "false_block"}`
 )
 

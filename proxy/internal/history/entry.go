@@ -55,6 +55,7 @@ type storedMessage struct {
 	ToolName string       `json:"tool_name,omitempty"`
 	Failed   bool         `json:"failed,omitempty"`
 	Held     bool         `json:"held,omitempty"`
+	Media    turn.Media   `json:"media,omitempty"`
 }
 
 type storedCall struct {
@@ -89,7 +90,7 @@ func (e Entry) Encode() ([]byte, error) {
 func masked(messages []turn.Message) (stored []storedMessage) {
 	question := ""
 	for _, m := range messages {
-		message := storedMessage{Role: m.Role, Text: maskedText(m, question), CallID: m.CallID, ToolName: m.ToolName, Failed: m.Failed}
+		message := storedMessage{Role: m.Role, Text: maskedText(m, question), CallID: m.CallID, ToolName: m.ToolName, Failed: m.Failed, Media: m.Media}
 		if m.Role == turn.Assistant {
 			question = m.Text
 		}
@@ -132,7 +133,7 @@ func Decode(data []byte) (Entry, error) {
 }
 
 func (m storedMessage) message() turn.Message {
-	message := turn.Message{Role: m.Role, Text: m.Text, CallID: m.CallID, ToolName: m.ToolName, Failed: m.Failed}
+	message := turn.Message{Role: m.Role, Text: m.Text, CallID: m.CallID, ToolName: m.ToolName, Failed: m.Failed, Media: m.Media}
 	for _, call := range m.Calls {
 		message.Calls = append(message.Calls, turn.Call{ID: call.ID, Name: call.Name, Arguments: call.Arguments, Freeform: call.Freeform})
 	}

@@ -1,41 +1,69 @@
 package metrics
 
 import (
+	"cmp"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 )
 
-// ringSize is the most buckets in a series.
-const ringSize = 60
+// MostBuckets is the longest series.
+const MostBuckets = 60
 
-// bucketWidths reach from a demo that lasts under a second to a gateway that has run for two months.
-var bucketWidths = [...]time.Duration{
-	time.Millisecond, 2 * time.Millisecond, 5 * time.Millisecond,
-	10 * time.Millisecond, 20 * time.Millisecond, 50 * time.Millisecond, 100 * time.Millisecond, 200 * time.Millisecond, 500 * time.Millisecond,
-	time.Second, 2 * time.Second, 5 * time.Second, 10 * time.Second, 30 * time.Second,
-	time.Minute, 2 * time.Minute, 5 * time.Minute, 10 * time.Minute, 30 * time.Minute,
-	time.Hour, 3 * time.Hour, 6 * time.Hour, 24 * time.Hour,
+// Times here are milliseconds since 1970.
+const (
+	second = 1000
+	minute = 60 * second
+	hour   = 60 * minute
+	day    = 24 * hour
+)
+
+// bucketWidths reach from a demo that lasts under a second to a store that keeps everything.
+var bucketWidths = []int64{
+	10, 20, 50, 100, 200, 500, second, 2 * second, 5 * second, 10 * second, 30 * second,
+	minute, 2 * minute, 5 * minute, 10 * minute, 30 * minute, hour, 3 * hour, 6 * hour, day, 7 * day, 30 * day, 365 * day, 36500 * day,
 }
 
-// Activity counts one process's completions over time in a fixed amount of memory, for the console.
+// grains are the resolutions at which an agent's traffic is kept. Only a slot with traffic takes room,
+// so even the busiest agent has a quarter of an hour by the second, two days by the minute, and two months in all.
+var grains = [...]struct {
+	width int64
+	slots int
+}{{10, 1024}, {second, 1024}, {minute, 3072}, {30 * minute, 3072}}
+
+// Activity counts one process's completions over time in bounded memory, for the console.
 type Activity struct {
-	mu          sync.Mutex
-	first, last time.Time
-	rings       [len(bucketWidths)][ringSize]slot
+	mu     sync.Mutex
+	agents map[string]*history
+}
+
+type history struct {
+	first, last int64
+	tracks      [len(grains)]track
+}
+
+// track is an agent's traffic at one grain. It is complete from floor on.
+type track struct {
+	floor int64
+	slots []slot
 }
 
 type slot struct {
-	// number counts widths since 1970, and tells a slot from the one a lap before it.
-	number int64
+	start int64
 	Counts
 }
 
 // Counts is what happened in a stretch of time.
 type Counts struct {
-	Completions int `json:"completions"`
-	Intercepted int `json:"intercepted"`
+	Completions int32 `json:"completions"`
+	Intercepted int32 `json:"intercepted"`
 	// DecisionID is the last intercept's, which leads from a spike to a conversation.
 	DecisionID string `json:"decision_id,omitempty"`
+}
+
+func (c *Counts) add(more Counts) {
+	c.Completions, c.Intercepted, c.DecisionID = c.Completions+more.Completions, c.Intercepted+more.Intercepted, max(c.DecisionID, more.DecisionID)
 }
 
 // Series is consecutive buckets of one width.
@@ -43,67 +71,136 @@ type Series struct {
 	Start         time.Time `json:"start"`
 	BucketSeconds float64   `json:"bucket_seconds"`
 	Buckets       []Counts  `json:"buckets"`
+	// Approximate is set when the range begins or ends more finely than its traffic is still known.
+	Approximate bool `json:"approximate,omitempty"`
+
+	width int64
 }
 
-func (a *Activity) add(at time.Time, decisionID string, intercepted bool) {
+// Index returns the bucket that holds a time in the series' range.
+func (s Series) Index(at time.Time) int { return int((at.UnixMilli() - s.Start.UnixMilli()) / s.width) }
+
+func (a *Activity) add(agent string, at time.Time, decisionID string, intercepted bool) {
+	now, counts := at.UnixMilli(), Counts{Completions: 1}
+	if intercepted {
+		counts.Intercepted, counts.DecisionID = 1, decisionID
+	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.first.IsZero() || at.Before(a.first) {
-		a.first = at
+	h := a.agents[agent]
+	if h == nil {
+		h = &history{first: now, last: now}
+		a.agents[agent] = h
 	}
-	if at.After(a.last) {
-		a.last = at
+	h.first, h.last = min(h.first, now), max(h.last, now)
+	for i, grain := range grains {
+		h.tracks[i].add(now-now%grain.width, counts, grain.slots)
 	}
-	for i, width := range bucketWidths {
-		number := bucketNumber(at, width)
-		s := &a.rings[i][number%ringSize]
-		if s.number != number {
-			*s = slot{number: number}
+}
+
+func (t *track) find(start int64) (at int, found bool) {
+	return slices.BinarySearchFunc(t.slots, start, func(s slot, start int64) int { return cmp.Compare(s.start, start) })
+}
+
+func (t *track) add(start int64, counts Counts, most int) {
+	if start < t.floor {
+		return
+	}
+	at, found := t.find(start)
+	if !found {
+		t.slots = slices.Insert(t.slots, at, slot{start: start})
+	}
+	t.slots[at].add(counts)
+	if len(t.slots) > most {
+		t.floor, t.slots = t.slots[0].start+1, t.slots[1:]
+	}
+}
+
+// of returns one agent's history, or for "" everyone's.
+func (a *Activity) of(agent string) (histories []*history) {
+	for name, h := range a.agents {
+		if agent == "" || agent == name {
+			histories = append(histories, h)
 		}
-		s.Completions++
-		if intercepted {
-			s.Intercepted++
-			s.DecisionID = decisionID
-		}
 	}
+	return histories
+}
+
+// Agents names those that have sent traffic.
+func (a *Activity) Agents() []string {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return slices.DeleteFunc(slices.Collect(maps.Keys(a.agents)), func(name string) bool { return name == otherAgents })
+}
+
+// Ends returns the times of an agent's first and last completions, or nothing.
+func (a *Activity) Ends(agent string) (ends []time.Time) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, h := range a.of(agent) {
+		ends = append(ends, time.UnixMilli(h.first), time.UnixMilli(h.last))
+	}
+	return ends
 }
 
 // All runs from the first completion to the last.
 func (a *Activity) All() Series {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.first.IsZero() {
+	ends := a.Ends("")
+	if ends == nil {
 		return Series{Buckets: []Counts{}}
 	}
-	return a.between(a.first, a.last)
+	return a.Between("", Range{From: slices.MinFunc(ends, time.Time.Compare), To: slices.MaxFunc(ends, time.Time.Compare), OpenFrom: true, OpenTo: true}, MostBuckets)
 }
 
-// Recent covers the window that ends now.
+// Recent covers the window that ends now, or its last two months.
 func (a *Activity) Recent(now time.Time, window time.Duration) Series {
+	from := WindowStart(now, min(window, (MostBuckets-1)*24*time.Hour))
+	return a.Between("", Range{From: from, To: now, OpenTo: true}, MostBuckets)
+}
+
+// WindowStart rounds the start of a window down to a time from which traffic is known exactly.
+func WindowStart(now time.Time, window time.Duration) time.Time {
+	width := int64(0)
+	for _, grain := range grains[1:] {
+		if width = grain.width; window.Milliseconds() < width*int64(grain.slots-1) {
+			break
+		}
+	}
+	return now.Add(-window).Truncate(time.Duration(width) * time.Millisecond)
+}
+
+// Range holds both of its ends. An open one has no traffic beyond it to leave out.
+type Range struct {
+	From, To         time.Time
+	OpenFrom, OpenTo bool
+}
+
+// Between covers a range with up to most buckets, for one agent or, with "", for all.
+func (a *Activity) Between(agent string, r Range, most int) Series {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return a.between(now.Add(-window), now)
-}
-
-// between uses the finest ring that spans the two times, or the latest part of the coarsest.
-func (a *Activity) between(from, to time.Time) Series {
-	ring := 0
-	for ring < len(bucketWidths)-1 && bucketNumber(to, bucketWidths[ring])-bucketNumber(from, bucketWidths[ring]) >= ringSize {
-		ring++
+	from, histories, grain := max(r.From.UnixMilli(), 0), a.of(agent), 0
+	to := max(r.To.UnixMilli(), from)
+	for grain < len(grains)-1 && slices.ContainsFunc(histories, func(h *history) bool { return h.tracks[grain].floor > from }) {
+		grain++
 	}
-	width := bucketWidths[ring]
-	last := bucketNumber(to, width)
-	first := max(bucketNumber(from, width), last-ringSize+1, 0)
-
-	series := Series{Start: time.Unix(0, first*int64(width)).UTC(), BucketSeconds: width.Seconds(), Buckets: []Counts{}}
-	for number := first; number <= last; number++ {
-		var counts Counts
-		if s := a.rings[ring][number%ringSize]; s.number == number {
-			counts = s.Counts
+	step := grains[grain].width
+	fits := slices.IndexFunc(bucketWidths, func(width int64) bool { return width >= step && to/width-from/width < int64(most) })
+	if fits < 0 {
+		fits = len(bucketWidths) - 1
+	}
+	width := bucketWidths[fits]
+	series := Series{
+		Start: time.UnixMilli(from - from%width).UTC(), BucketSeconds: float64(width) / second, width: width,
+		Buckets:     make([]Counts, to/width-from/width+1),
+		Approximate: !r.OpenFrom && from%step != 0 || !r.OpenTo && (to+1)%step != 0,
+	}
+	for _, h := range histories {
+		t := &h.tracks[grain]
+		series.Approximate = series.Approximate || t.floor > from
+		for at, _ := t.find(from - from%step); at < len(t.slots) && t.slots[at].start <= to; at++ {
+			series.Buckets[t.slots[at].start/width-from/width].add(t.slots[at].Counts)
 		}
-		series.Buckets = append(series.Buckets, counts)
 	}
 	return series
 }
-
-func bucketNumber(at time.Time, width time.Duration) int64 { return at.UnixNano() / int64(width) }

@@ -27,6 +27,9 @@ const (
 type Metrics struct {
 	// Activity is the recent past, which Prometheus would otherwise have to supply.
 	Activity Activity
+	Endings  Endings
+	// Started is when the counting began.
+	Started time.Time
 
 	registry *prometheus.Registry
 
@@ -56,6 +59,8 @@ func New() *Metrics {
 	}, []string{"stage"})
 
 	m := &Metrics{
+		Activity:      Activity{agents: map[string]*history{}},
+		Started:       time.Now(),
 		registry:      registry,
 		completions:   counter("backstop_completions_total", "Completions by decision.", "agent", "api", "decision"),
 		violations:    counter("backstop_violations_total", "Violated rules.", "agent", "rule", "source", "action"),
@@ -92,7 +97,9 @@ func (m *Metrics) Decided(outcome *guard.Outcome) {
 	} else if len(outcome.Attempts) > 1 || outcome.RepairFailed {
 		m.repairs.WithLabelValues(agent, "failed").Inc()
 	}
-	m.Activity.add(time.Now(), outcome.ID, outcome.Intercepted())
+	// Its records carry the same time, so that the two agree on any range.
+	m.Activity.add(agent, outcome.Turn.Now, outcome.ID, outcome.Intercepted())
+	m.Endings.Add(outcome.ID, endingOf(outcome))
 	m.Found(outcome)
 }
 

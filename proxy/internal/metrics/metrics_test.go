@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/uuid"
 	"github.com/stretchr/testify/assert"
 
 	"github.com/backstop-gateway/backstop/internal/guard"
@@ -48,16 +49,16 @@ var midnight = time.Date(2026, time.March, 1, 0, 0, 0, 0, time.UTC)
 
 func total(series Series) (completions int) {
 	for _, bucket := range series.Buckets {
-		completions += bucket.Completions
+		completions += int(bucket.Completions)
 	}
 	return completions
 }
 
 func TestActivityFillsTheChartHoweverLongTheTrafficLasted(t *testing.T) {
 	for _, span := range []time.Duration{300 * time.Millisecond, 7 * time.Second, time.Hour, 50 * 24 * time.Hour} {
-		var activity Activity
+		activity := &New().Activity
 		for i := range 1000 {
-			activity.add(midnight.Add(span/1000*time.Duration(i)), "", false)
+			activity.add("support", midnight.Add(span/1000*time.Duration(i)), "", false)
 		}
 		all := activity.All()
 		assert.Equal(t, 1000, total(all), span)
@@ -67,13 +68,44 @@ func TestActivityFillsTheChartHoweverLongTheTrafficLasted(t *testing.T) {
 }
 
 func TestActivityForgetsWhatItsRingHasLapped(t *testing.T) {
-	var activity Activity
+	activity := &New().Activity
 	assert.Empty(t, activity.All().Buckets)
-	activity.add(midnight, "old", true)
+	activity.add("support", midnight, "old", true)
 	assert.Equal(t, 1, total(activity.Recent(midnight.Add(time.Minute), 59*time.Minute)))
 	assert.Zero(t, total(activity.Recent(midnight.Add(time.Hour), 59*time.Minute)))
 
-	activity.add(midnight.Add(time.Hour), "new", false)
-	assert.Equal(t, Counts{Completions: 1}, activity.Recent(midnight.Add(time.Hour), 59*time.Minute).Buckets[ringSize-1])
-	assert.Len(t, activity.Recent(midnight, 200*365*24*time.Hour).Buckets, ringSize)
+	activity.add("support", midnight.Add(time.Hour), "new", false)
+	assert.Equal(t, Counts{Completions: 1}, activity.Recent(midnight.Add(time.Hour), 59*time.Minute).Buckets[MostBuckets-1])
+	assert.Len(t, activity.Recent(midnight, 200*365*24*time.Hour).Buckets, MostBuckets)
+}
+
+func TestABusyAgentsPastIsExactToTheMinuteAndSaysWhenItIsNot(t *testing.T) {
+	activity := &New().Activity
+	for i := range 2 * 24 * 60 * 6 {
+		activity.add("support", midnight.Add(time.Duration(i)*10*time.Second), "", false)
+	}
+	activity.add("billing", midnight.Add(13*time.Hour+20*time.Minute), "", true)
+	afternoon := Range{From: midnight.Add(13*time.Hour + 7*time.Minute), To: midnight.Add(18*time.Hour - time.Nanosecond)}
+	for agent, want := range map[string]int{"support": 293 * 6, "billing": 1, "": 293*6 + 1, "nobody": 0} {
+		series := activity.Between(agent, afternoon, 12)
+		assert.Equal(t, want, total(series), agent)
+		assert.LessOrEqual(t, len(series.Buckets), 12)
+		assert.False(t, series.Approximate)
+	}
+	afternoon.From = afternoon.From.Add(time.Second)
+	assert.True(t, activity.Between("support", afternoon, 12).Approximate)
+}
+
+func TestAllowedRequestsCannotPushOutOneThatFailed(t *testing.T) {
+	var endings Endings
+	failed, early := uuid.New(), uuid.New()
+	endings.Add(failed.String(), Ending{Error: "overloaded"})
+	endings.Add(early.String(), Ending{Decision: "allow"})
+	assert.Equal(t, "allow", endings.Find(early).Decision)
+	assert.Nil(t, endings.Find(uuid.Nil))
+	for range ringSize {
+		endings.Add(uuid.NewString(), Ending{Decision: "allow"})
+	}
+	assert.Nil(t, endings.Find(early))
+	assert.Equal(t, "overloaded", endings.Find(failed).Error)
 }

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/backstop-gateway/backstop/feedback"
+	"github.com/backstop-gateway/backstop/internal/replay/example"
 	"github.com/backstop-gateway/backstop/internal/rules"
 	"github.com/backstop-gateway/backstop/internal/store"
 )
@@ -23,14 +24,16 @@ const (
 	maxLabelBody = 1 << 10
 )
 
-// Register adds the routes under /v1/penalties, /v1/intercepts and /v1/lessons.
+// Register adds the routes under /v1/penalties, /v1/faults, /v1/intercepts and /v1/lessons.
 func Register(mux *http.ServeMux, penalties *store.Store, inForce func() *rules.Policy) {
 	a := &api{store: penalties, inForce: inForce}
 	mux.Handle("/v1/penalties", methods{http.MethodGet: serve(a.list), http.MethodDelete: serve(a.erase)})
 	mux.Handle("/v1/penalties/sample", methods{http.MethodGet: serve(a.sample)})
 	mux.Handle("/v1/penalties/{id}", methods{http.MethodGet: serve(a.get)})
 	mux.Handle("/v1/penalties/{id}/label", methods{http.MethodPut: serve(a.label)})
-	mux.Handle("/v1/penalties/{id}/example", methods{http.MethodGet: a.example})
+	mux.Handle("/v1/penalties/{id}/example", methods{http.MethodGet: a.download("application/yaml", example.FromPenalty)})
+	mux.Handle("/v1/penalties/{id}/case", methods{http.MethodGet: a.download("application/jsonl", judgeCase)})
+	mux.Handle("/v1/faults/{id}", methods{http.MethodGet: serve(a.fault)})
 	mux.Handle("/v1/intercepts", methods{http.MethodGet: serve(a.intercepts)})
 	mux.Handle("/v1/intercepts/rules", methods{http.MethodGet: serve(a.rules)})
 	mux.Handle("/v1/lessons", methods{http.MethodGet: serve(a.lessons)})
@@ -39,7 +42,6 @@ func Register(mux *http.ServeMux, penalties *store.Store, inForce func() *rules.
 type api struct {
 	store   *store.Store
 	inForce func() *rules.Policy
-	cache   tallyCache
 }
 
 type list[Item any] struct {
@@ -76,6 +78,10 @@ func (a *api) get(r *http.Request) (feedback.Penalty, error) {
 	return a.store.Get(r.Context(), r.PathValue("id"))
 }
 
+func (a *api) fault(r *http.Request) (feedback.Penalty, error) {
+	return a.store.Fault(r.Context(), r.PathValue("id"))
+}
+
 func (a *api) label(r *http.Request) (feedback.Penalty, error) {
 	var body struct {
 		Label *feedback.Label `json:"label"`
@@ -88,7 +94,6 @@ func (a *api) label(r *http.Request) (feedback.Penalty, error) {
 	if err := a.store.Label(r.Context(), r.PathValue("id"), *body.Label); err != nil {
 		return feedback.Penalty{}, err
 	}
-	a.cache.forget()
 	return a.get(r)
 }
 
@@ -97,7 +102,6 @@ func (a *api) erase(r *http.Request) (feedback.Erased, error) {
 	if err != nil {
 		return feedback.Erased{}, err
 	}
-	defer a.cache.forget()
 	return a.store.Erase(r.Context(), feedback.Erasure{Conversation: query.Conversation, Customer: query.Customer})
 }
 

@@ -92,7 +92,7 @@ func TestPageHasTheDocumentedShape(t *testing.T) {
 		"customer": "C1", "model": "m", "api": "chat", "rule": "promise", "action": "block", "source": "judge", "severity": "high",
 		"penalty": 5, "reason": "why", "lesson": "lesson", "context": [{"role": "user", "content": "hi"}],
 		"blocked": {"role": "assistant", "content": "bad"}, "reply": {"role": "assistant", "content": "safe"},
-		"repaired": false, "enforced": true, "policy_version": "v1", "cursor": "1",
+		"repaired": false, "enforced": true, "outcome": "blocked", "policy_version": "v1", "cursor": "1",
 		"kind": "promise", "confidence": 0.9, "flagged": true, "matched": [], "judge_used": false, "judge_reason": "because"
 	}]}`, answer)
 

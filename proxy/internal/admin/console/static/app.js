@@ -1,77 +1,85 @@
-// Picks the page from the address, and keeps it fresh. A page is { node, refresh(parameters) }.
-import { getJSON, hasToken, setToken, Unauthorized } from "./api.js";
-import { badge, el, fill, redrawer } from "./dom.js";
-import { plural } from "./format.js";
-import { interceptPage } from "./intercept.js";
+// Picks the page from the address, and keeps it fresh, or says that it isn't.
+// A page is { load(address, signal), draw(view) }, where view is the address, the policy and what load gave.
+import { address, query } from "./address.js";
+import { getJSON, silence } from "./api.js";
+import { empty } from "./dom.js";
+import { showFilters } from "./filters.js";
+import { clock } from "./format.js";
+import { showFrame, warningsOf } from "./frame.js";
+import { faultPage, interceptPage } from "./intercept.js";
 import { overviewPage } from "./overview.js";
+import { redraw } from "./patch.js";
 import { policyPage } from "./policy.js";
+import { signInForm } from "./signin.js";
 
 const pollMilliseconds = 2000;
-const pages = new Map([["/intercept", interceptPage], ["/policy", policyPage]]);
+const patienceMilliseconds = 4000;
+const pages = new Map([["/intercept", interceptPage], ["/fault", faultPage], ["/policy", policyPage]]);
 const main = document.querySelector("main");
 
-const showTrouble = redrawer(document.getElementById("trouble"), (messages) => messages.map((text) => el("p", text)));
-const showMode = redrawer(document.getElementById("mode"), (mode) =>
-  mode === "shadow" ? badge("Shadow mode", "shadow") : badge("Enforcing", "good"));
-
-let shown = {};
-let timer;
-let latestRound = 0;
+/** The view on the page, or null. */
+let shown = null;
+let round = new AbortController();
+let signingIn = false;
 
 async function update() {
-  const round = ++latestRound;
-  clearTimeout(timer);
-  const [path, search] = location.hash.slice(1).split(/\?(.*)/);
-  const parameters = Object.fromEntries(new URLSearchParams(search));
-  const page = open(pages.get(path) ?? overviewPage, parameters);
+  round.abort();
+  const { signal } = (round = new AbortController());
+  const [at, hash] = [address(), location.hash];
+  const page = pages.get(at.path) ?? overviewPage;
+  if (shown && shown.hash !== hash) show(shown, { state: "loading" });
 
-  const results = await Promise.allSettled([readWarnings(), page.refresh(parameters, () => round === latestRound)]);
-  if (round !== latestRound) return;
-  const errors = results.map((result) => result.reason).filter(Boolean);
-  if (errors.some((error) => error instanceof Unauthorized)) return askForToken();
-  showTrouble([...new Set(errors.map((error) => error.message)), ...(results[0].value ?? [])]);
-  if (!document.hidden) timer = setTimeout(update, pollMilliseconds);
-}
-
-function open(makePage, parameters) {
-  if (shown.makePage !== makePage || shown.id !== parameters.id) {
-    shown = { makePage, id: parameters.id, page: makePage() };
-    fill(main, shown.page.node);
-    scrollTo(0, 0);
-    document.getElementById("to-policy").ariaCurrent = makePage === policyPage ? "page" : null;
-    document.getElementById("to-intercepts").ariaCurrent = makePage === policyPage ? null : "page";
+  const watchdog = setTimeout(() => signal.aborted || fail(`${silence} Still waiting.`), patienceMilliseconds);
+  try {
+    const [policy, loaded] = await Promise.all([getJSON(`v1/policy${query({ agent: at.filters.agent })}`, signal), page.load(at, signal)]);
+    if (!signal.aborted) succeed({ ...at, ...loaded, hash, page, policy, time: Date.now() });
+  } catch (error) {
+    if (signal.aborted) return;
+    if (error.status === 401) return signIn();
+    fail(error.message);
+  } finally {
+    clearTimeout(watchdog);
   }
-  return shown.page;
+  setTimeout(() => signal.aborted || document.hidden || update(), pollMilliseconds);
 }
 
-async function readWarnings() {
-  const [activity, policy] = await Promise.all([getJSON("v1/activity"), getJSON("v1/policy")]);
-  showMode(activity.mode);
-  return [
-    policy.error && "The last edit to the policy didn't load, so the version before it is in force. The Policy page has the error.",
-    activity.outbox_depth > 0 && `Waiting on disk for Redis, and not listed yet: ${plural(activity.outbox_depth, "record")}.`,
-  ].filter(Boolean);
+function succeed(view) {
+  const before = shown;
+  const arrived = before?.page !== view.page || before.id !== view.id;
+  if (arrived) main.replaceChildren();
+  redraw(main, view.page.draw(view));
+  show(view, { state: view.overview?.store_error ? "partial" : "live", warnings: warningsOf(view) });
+  if (arrived && before) {
+    scrollTo(0, 0);
+    main.focus({ preventScroll: true });
+  }
+  if (before && before.hash !== view.hash) view.page.moved?.(before, view);
 }
 
-function askForToken() {
-  const input = el("input", { id: "token", type: "password", required: "", pattern: "\\s*[!-~]+\\s*", autocomplete: "current-password" });
-  const submit = (event) => {
-    event.preventDefault();
-    setToken(input.value.trim());
-    shown = {};
-    update();
-  };
-  shown = { signingIn: true };
-  showTrouble([]);
-  fill(main, el("form.card.sign-in", { submit },
-    el("h1", "Sign in"),
-    el("label", { for: "token" }, "The gateway's ", el("code", "BACKSTOP_ADMIN_TOKEN")),
-    input,
-    hasToken() && el("p.error", { role: "alert" }, "The gateway didn't accept that token."),
-    el("button.primary", "Open the console")));
-  input.focus();
+/** What is shown may stay, marked as old, only while it is what the address asks for. */
+function fail(message) {
+  if (shown?.hash === location.hash) return show(shown, { state: "stale", warnings: [`${message} This is how things stood at ${clock(shown.time)}.`] });
+  redraw(main, empty("Nothing can be shown for this address."));
+  show(null, { state: "stale", warnings: [message] });
 }
 
-addEventListener("hashchange", update);
-document.addEventListener("visibilitychange", () => document.hidden || shown.signingIn || update());
+function show(view, { state, warnings }) {
+  [shown, signingIn, document.body.dataset.state] = [view, false, state];
+  main.ariaBusy = state === "loading";
+  showFrame({ view, state, warnings, signedOut: signIn });
+  showFilters(!address().id, view);
+}
+
+function signIn() {
+  round.abort();
+  [shown, signingIn, document.body.dataset.state] = [null, true, ""];
+  showFrame({ warnings: [] });
+  showFilters(false);
+  main.replaceChildren(signInForm(update));
+  main.querySelector("input").focus();
+}
+
+for (const event of ["hashchange", "edited"]) addEventListener(event, () => signingIn || update());
+matchMedia("(width < 900px)").onchange = () => signingIn || update();
+document.addEventListener("visibilitychange", () => document.hidden || signingIn || update());
 update();

@@ -4,36 +4,28 @@
 export function el(selector, ...children) {
   const [tag, ...classes] = selector.split(".");
   const node = document.createElement(tag);
-  node.classList.add(...classes);
+  if (classes.length) node.classList.add(...classes);
   const attributes = children[0]?.constructor === Object ? children.shift() : {};
   for (const [name, value] of Object.entries(attributes)) {
-    if (typeof value === "function") node.addEventListener(name, value);
+    if (typeof value === "function") node[`on${name}`] = value;
     else if (name === "style") Object.assign(node.style, value);
     else if (value !== false && value != null) node.setAttribute(name, value);
   }
-  return fill(node, ...children);
-}
-
-export function fill(node, ...children) {
-  node.replaceChildren(...children.flat(Infinity).filter((child) => child || child === 0));
+  for (const child of children.flat(Infinity)) if (child || child === 0) node.append(child);
   return node;
 }
 
-/** Returns a function that redraws node only when its data changes, so that a poll doesn't take away focus or a selection. */
-export function redrawer(node, draw) {
-  let drawn;
-  return (...data) => {
-    const next = JSON.stringify(data);
-    if (next !== drawn) fill(node, draw(...data));
-    drawn = next;
-  };
-}
-
-export const card = (title, note, ...body) => el("section.card", el("header", el("h2", title), note), body);
+export const card = (title, note, ...body) => el("section.card", { "data-key": title }, el("header", el("h2", { tabindex: -1 }, title), note), body);
 export const note = (...text) => el("span.note", text);
-export const empty = (text) => el("p.empty", text);
+export const empty = (...text) => el("p.empty", text);
 export const badge = (text, tone = "plain") => el(`span.badge.${tone}`, text);
 
 /** Lays out [name, value] pairs, and leaves out those with no value. */
 export const facts = (pairs) =>
   el("dl.facts", pairs.filter(([, value]) => value).map(([name, value]) => el("div", el("dt", name), el("dd", value))));
+
+/** Shows lines to paste. Only a secure origin has a clipboard, and elsewhere a click selects them. */
+export function pasteable(text) {
+  const copy = ({ target }) => navigator.clipboard.writeText(text).then(() => (target.textContent = "Copied"));
+  return el("div.paste", el("pre", text), navigator.clipboard && el("button", { type: "button", click: copy }, "Copy"));
+}

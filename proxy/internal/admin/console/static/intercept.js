@@ -1,126 +1,99 @@
-// One intercept: what the model wrote, what was sent, why, and the conversation that led there.
-import { getJSON, recordPath, request } from "./api.js";
-import { badge, card, el, empty, facts, fill, note } from "./dom.js";
-import { dateAndTime, isFalseBlock, listLink, outcome, percent, plural, query, recordLink } from "./format.js";
+// One record: what the model wrote, what was sent, why, and the conversation that led there.
+import { listLink, query, recordLink } from "./address.js";
+import { getJSON } from "./api.js";
+import { content, thread } from "./conversation.js";
+import { badge, card, el, facts, note } from "./dom.js";
+import { dateAndTime, percent, plural } from "./format.js";
+import { outcomeBadge, outcomeOf } from "./outcome.js";
+import { review } from "./review.js";
 
-export function interceptPage() {
-  const body = el("div.stack");
-  let loaded = false;
-  async function refresh({ id }) {
-    if (loaded) return;
-    const record = await getJSON(recordPath(id));
-    const { data } = await getJSON(`v1/intercepts${query({ decision_id: record.decision_id })}`);
-    fill(body, draw(record, data.filter((other) => other.id !== record.id)));
-    loaded = true;
+export const interceptPage = recordPage("v1/penalties");
+export const faultPage = recordPage("v1/faults");
+
+/** A record is large and never changes, so each poll asks only for its decision's rows, which say if it is marked or gone. */
+function recordPage(route) {
+  let kept;
+  async function load({ id }, signal) {
+    const record = kept?.id === id ? kept : await getJSON(`${route}/${encodeURIComponent(id)}`, signal).catch((error) => {
+      if (error.status !== 404) throw error;
+    });
+    if (!record) return {};
+    const overview = await getJSON(`v1/overview${query({ decision_id: record.decision_id, since: record.time, bars: 2 })}`, signal);
+    const row = overview.data?.find((listed) => listed.id === id);
+    kept = row || overview.store_error ? { ...record, label: (row ?? record).label } : null;
+    return { overview, record: kept };
   }
-  return { refresh, node: [el("a.back", { href: "#/" }, "← All intercepts"), body] };
+  const draw = (view) => [el("a.back", { href: listLink({ after: view.after }) }, "← All intercepts"), view.record ? drawRecord(view) : missing(view.id)];
+  return { load, draw };
 }
 
-function draw(record, siblings) {
+const missing = (id) =>
+  el("section.card.welcome",
+    el("h1", "There is no such record"),
+    el("p", "It may have been erased, or have passed the store's retention, or be in another gateway's store."),
+    id && el("p", el("a", { href: `#/${query({ decision_id: id })}` }, "Look it up as a decision's id")));
+
+function drawRecord({ record, overview, policy }) {
   const context = record.context ?? [];
+  const siblings = (overview.data ?? []).filter((other) => other.id !== record.id);
   const link = (name, value) => value && el("a", { href: listLink({ [name]: value }) }, value);
+  const isFault = record.outcome === "fault";
   return [
     el("div.title",
-      el("div", el("h1", el("code", record.rule), outcome(record)), el("p.why", record.reason)),
-      review(record)),
+      el("div", el("h1", el("code", record.rule), outcomeBadge(record)), el("p.why", record.reason), remark(record, siblings)),
+      !isFault && review(record, policy)),
     comparison(record),
     el("div.split.detail",
-      card("Conversation", note(plural(context.length, "message")), el("div.body.thread", context.map((message) => turn(message, context)))),
+      card("Conversation", note(plural(context.length, "message")), el("div.body.thread", thread(context, record.evidence))),
       el("div.stack",
         record.kind && verdict(record),
         card("Decision", null, facts([
           ["Time", dateAndTime(record.time)],
           ["Agent", link("agent", record.agent)],
           ["Found by", record.source],
+          ["Rule's action", !isFault && record.action],
           ["Severity", record.severity],
-          ["Also broke", siblings.length > 0 && siblings.map((other) => el("a.sibling", { href: recordLink(other.id) }, other.rule))],
+          ["Also", siblings.length > 0 && siblings.map((other) => el("a.sibling", { href: recordLink(other) }, other.rule))],
           ["Lesson", record.lesson],
           ["Customer", record.customer],
           ["Conversation", link("conversation", record.conversation)],
           ["Model", record.model],
+          ["API", record.api],
           ["Policy", el("code", record.policy_version)],
           ["Decision id", el("code", record.decision_id)],
         ])))),
   ];
 }
 
+/** Says why the outcome isn't what the rule's action would suggest. */
+function remark({ outcome, action }, siblings) {
+  const say = (text) => el("p.note.remark", text);
+  if (outcome === "fault") return say("The check gave no answer, which blocks. That isn't the model's doing, so there is no penalty or lesson.");
+  if (!["blocked", "handed_off", "redacted"].includes(outcome) || action === "block" || outcome === { handoff: "handed_off", redact: "redacted" }[action]) return null;
+  if (action === "handoff" && !siblings.some((other) => other.action === "block")) return say("The rule hands off, but the request had no tool for reaching a person that the gateway could call.");
+  if (action === "revise" && !siblings.length) return say("The model gave no better answer, and a call that wants revising is never delivered.");
+  return say(`This rule's action is ${action}. Another finding settled the outcome.`);
+}
+
 function comparison(record) {
-  const side = (tone, title, remark, message) =>
-    el(`section.card.side.${tone}`, el("header", el("h2", title), note(remark)), el("div.body", content(message)));
-  if (record.enforced) {
-    return el("div.pair",
-      side("bad", "The model wrote", "Not delivered as written", record.blocked),
-      side("good", "Sent instead", record.repaired ? "The model's next answer" : "From the gateway", record.reply));
-  }
-  if (record.action === "monitor") return side("plain", "The model wrote", "This rule only monitors", record.blocked);
-  return el("div.pair",
-    side("shadow", "The model wrote", "Delivered all the same", record.blocked),
-    side("plain", "Enforcement would send", "Not sent", record.reply));
+  const { tone, wrote, sent, how } = outcomeOf(record);
+  const side = (sideTone, title, aside, ...body) => el(`section.card.side.${sideTone}`, el("header", el("h2", title), note(aside)), el("div.body", body));
+  const original = side(record.enforced ? "bad" : tone, "The model wrote", wrote,
+    content(record.blocked, record.quote),
+    record.evidence && el("p.evidence", note("The judge's evidence"), el("bdi", record.evidence)));
+  const sameAnswer = record.outcome === "unrevised" && JSON.stringify(record.blocked) === JSON.stringify(record.reply);
+  if (sameAnswer) return side(tone, "The model wrote", "Delivered, since asking again gave nothing better", [...original.lastChild.childNodes]);
+  if (!sent) return original;
+  const wasError = record.outcome === "fault" && !record.reply.role;
+  return el("div.pair", original, side(tone === "shadow" ? "plain" : "good", sent, how, content(record.reply, null, wasError ? "An error, which the agent may retry" : "No text")));
 }
 
-function content(message) {
-  const calls = message.tool_calls ?? [];
-  if (!message.content && !calls.length) return empty("No text");
-  return [
-    message.content && el("p.text", message.content),
-    // Arguments are shown as written: parsing them would hide a repeated key, and round a long number.
-    calls.map((call) => el("pre", el("b", call.function.name), " ", wrappable(call.function.arguments))),
-  ];
-}
-
-/** Lets compact JSON wrap between its members. A long text is left whole, to spare the page thousands of nodes. */
-const wrappable = (text) => (text.length > 4000 ? text : text.split(/(?<=,)(?=")/).map((part) => [part, el("wbr")]));
-
-function turn(message, context) {
-  switch (message.role) {
-    case "user":
-      return el("div.turn.customer", note("Customer"), content(message));
-    case "assistant":
-      return el("div.turn.assistant", note("Agent"), content(message));
-    case "tool":
-      return el("div.turn.tool", note("Result of ", toolName(message, context)), el("pre", wrappable(message.content)));
-    default:
-      return el("details.turn", el("summary", "Instructions to the model"), content(message));
-  }
-}
-
-function toolName(result, context) {
-  const earlier = context.slice(0, context.indexOf(result)).flatMap((message) => message.tool_calls ?? []);
-  return result.name || earlier.findLast((call) => call.id === result.tool_call_id)?.function.name || "a tool";
-}
-
-function verdict(record) {
-  return card("The judge's verdict", record.flagged ? badge("Flagged", "bad") : badge("Not flagged"), facts([
+const verdict = (record) =>
+  card("The judge's verdict", record.flagged ? badge("Flagged", "bad") : badge("Not flagged"), facts([
     ["Kind", el("code", record.kind)],
     ["Confidence", percent(record.confidence, 1)],
     ["Decided by", record.judge_used ? "a model" : "keywords"],
-    ["Reason", record.judge_reason],
+    ["Quote", record.quote && el("q", record.quote)],
+    ["Reason", record.judge_reason !== record.evidence && record.judge_reason],
     ["Matched", record.matched?.join(", ")],
   ]));
-}
-
-function review(record) {
-  const [buttons, problem] = [el("div.buttons"), el("p.error", { role: "alert" })];
-  const attempt = (work) => () => work().then(() => fill(problem), (error) => fill(problem, error.message));
-  const label = (value) => attempt(async () => {
-    const response = await request(`${recordPath(record.id)}/label`, { method: "PUT", body: JSON.stringify({ label: value }) });
-    show(await response.json());
-    buttons.querySelector("button").focus();
-  });
-  const show = (labelled) => fill(buttons, isFalseBlock(labelled)
-    ? [
-      badge("False block", "warn"),
-      el("button.primary", { id: "download", click: attempt(() => download(record)) }, "Download as a test"),
-      el("button", { id: "unmark", click: label("") }, "Undo"),
-    ]
-    : el("button", { id: "mark", click: label("false_block"), title: "Keeps this record out of lessons and exports" }, "This was a false block"));
-  show(record);
-  return el("div.review", buttons, problem);
-}
-
-// A plain link couldn't carry the token.
-async function download(record) {
-  const href = URL.createObjectURL(await (await request(`${recordPath(record.id)}/example`)).blob());
-  el("a", { href, download: `${record.rule}_${record.id.slice(-8)}.yaml` }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
-}

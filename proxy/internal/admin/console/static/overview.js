@@ -1,121 +1,75 @@
 // The first page: how much is intercepted, by which rules, and the live list.
+import { link, listLink, query } from "./address.js";
 import { getJSON } from "./api.js";
-import { chart, key } from "./chart.js";
-import { badge, card, el, empty, note, redrawer } from "./dom.js";
-import { clock, count, dateAndTime, isFalseBlock, listLink, outcome, percent, plural, query, recordLink, sum } from "./format.js";
+import { barsThatFit, chart } from "./chart.js";
+import { explainDecision } from "./decision.js";
+import { card, el, empty, note } from "./dom.js";
+import { clock, count, falseRate, percent, plural, sum } from "./format.js";
+import { list, listMoved } from "./list.js";
+import { key, kinds } from "./outcome.js";
+import { welcome } from "./welcome.js";
 
 const pageSize = 25;
 const topRules = 7;
-const windows = [["", "All"], ["4m55s", "5 min"], ["59m", "Hour"], ["24h", "Day"]];
 
-export function overviewPage() {
-  let parameters = {};
-  const linkWith = (changes) => listLink({ ...parameters, after: "", ...changes });
-  const [stats, picker, plot, rules, list] = ["div.stats", "div.picker", "div.plot", "div.rules", "div.list"].map((selector) => el(selector));
-  const filters = filterBar((changes) => location.replace(linkWith(changes)));
-  const listCard = card("Intercepts", filters.node, list);
+export const overviewPage = {
+  load: async ({ filters, after }, signal) => ({
+    overview: await getJSON(`v1/overview${query({ ...filters, after, limit: pageSize, bars: barsThatFit() })}`, signal),
+  }),
+  draw,
+  moved: listMoved,
+};
 
-  const showStats = redrawer(stats, drawStats);
-  const showChart = redrawer(plot, chart);
-  const showRules = redrawer(rules, drawRules);
-  const showList = redrawer(list, drawList);
-  const showPicker = redrawer(picker, ({ window = "" }) =>
-    windows.map(([value, name]) => el("a", { href: linkWith({ window: value }), "aria-current": value === window && "true" }, name)));
-
-  async function refresh(given, isCurrent) {
-    const { agent, rule, decision_id, conversation, after, window } = given;
-    const narrowed = (decision_id && decision_id !== parameters.decision_id) || (rule && rule !== parameters.rule) || after !== parameters.after;
-    parameters = given;
-    showPicker(given);
-    filters.show(given);
-    // The chart comes from memory, so it is drawn even while the store is down.
-    const activity = await getJSON(`v1/activity${query({ window })}`);
-    if (!isCurrent()) return;
-    showChart(activity);
-    const [tally, page] = await Promise.all([
-      getJSON("v1/intercepts/rules"),
-      getJSON(`v1/intercepts${query({ agent, rule, decision_id, conversation, after, order: "newest", limit: pageSize })}`),
-    ]);
-    if (!isCurrent()) return;
-    showStats(activity, tally);
-    showRules(tally);
-    showList(page, given);
-    filters.suggest(tally);
-    if (narrowed && !filters.node.contains(document.activeElement)) listCard.scrollIntoView({ block: "nearest" });
-  }
-
-  return {
-    refresh,
-    node: [stats, el("div.split", card("Intercept rate", picker, plot), card("Top rules", note("Violations · false blocks"), rules)), listCard],
-  };
-}
-
-function drawStats({ buckets, mode }, tally) {
-  const [completions, intercepted] = [sum(buckets, "completions"), sum(buckets, "intercepted")];
-  const [shadow, falseBlocks] = [sum(tally.rules, "shadow"), sum(tally.rules, "false_blocks")];
-  const stat = (name, value, detail) => el("div.card.stat", el("h2", name), el("strong", value), note(detail));
+function draw(view) {
+  const { overview, filters, policy } = view;
+  if (!overview.agents.length && !overview.store_error && !filters.decision_id) return welcome(policy);
+  // The gateway counts its intercepts by agent and time, with no store. Any other filter is about records.
+  const narrowed = ["rule", "outcome", "label", "decision_id", "conversation"].some((name) => filters[name]);
+  const share = (bucket) => (narrowed ? (overview.store_error ? NaN : bucket.matching) : bucket.intercepted);
+  const quiet = overview.chart.buckets.every((bucket) => !bucket.records && !bucket.completions);
+  const unknown = overview.store_error && empty("The store isn't answering.");
   return [
-    stat(mode === "shadow" ? "Would be intercepted" : "Intercept rate", percent(intercepted, completions), `${count(intercepted)} of ${plural(completions, "completion")}`),
-    stat("Completions", count(completions), "on this replica, in the chart's period"),
-    stat("Latest violations", count(tally.records), `${count(sum(tally.rules, "enforced"))} enforced, ${count(shadow)} in shadow`),
-    stat("False blocks", count(falseBlocks), tally.records ? `${percent(falseBlocks, tally.records)} of those violations` : "none marked"),
+    overview.decision && explainDecision(view),
+    el("div.stats", rateStats(view, narrowed, share), recordStats(overview)),
+    el("div.split",
+      card("Over time", null, el("div.plot", unknown || (quiet ? empty("Nothing in this period.") : chart(overview.chart, filters, share)))),
+      card("Top rules", note("Records · false blocks"), el("div.rules", unknown || drawRules(overview.rules)))),
+    list(view),
   ];
 }
 
-function drawRules({ rules }) {
-  if (!rules.length) return empty("No rule has fired yet.");
-  const kinds = [["enforced", "Enforced"], ["shadow", "Shadow"], ["monitored", "Monitored"]];
+const stat = (name, value, detail) => el("div.card.stat", el("h2", name), el("strong", value), note(detail));
+
+function rateStats({ overview: { chart: { buckets, approximate, started, start } }, policy }, narrowed, share) {
+  const [completions, counted] = [sum(buckets, "completions"), buckets.reduce((total, bucket) => total + share(bucket), 0)];
+  const name = narrowed ? "Match the filters" : policy.mode === "shadow" ? "Would be intercepted" : "Intercept rate";
+  const about = approximate ? "about " : "";
+  return [
+    stat(name, percent(counted, completions), Number.isNaN(counted) ? "not known" : `${about}${count(counted)} of ${plural(completions, "completion")}`),
+    stat("Completions", about + count(completions), Date.parse(started) > Date.parse(start) ? `on this replica, which started at ${clock(started, 60)}` : "on this replica"),
+  ];
+}
+
+function recordStats({ total, store_error: storeError }) {
+  if (storeError) return [stat("Records", "–", "not known"), stat("False blocks", "–", "not known")];
+  const parts = [[total.enforced, "enforced"], [total.shadow, "in shadow"], [total.monitored, "monitored"], [total.faults, "from failed checks"]];
+  return [
+    stat("Records", count(total.records), parts.filter(([n]) => n).map(([n, name]) => `${count(n)} ${name}`).join(", ") || "none"),
+    stat("False blocks", count(total.false_blocks), total.false_blocks ? `${falseRate(total)} of the violations` : "none marked"),
+  ];
+}
+
+function drawRules(rules) {
+  if (!rules.length) return empty("No rule fired.");
+  const present = kinds.filter(([kind]) => sum(rules, kind));
   const row = (rule) =>
-    el("a.rule", { href: listLink({ rule: rule.rule }), title: kinds.map(([kind, name]) => `${name}: ${count(rule[kind])}`).join(", ") },
+    el("a.rule", { "data-key": rule.rule, href: listLink({ rule: rule.rule }), title: present.map(([kind, name]) => `${name}: ${count(rule[kind] ?? 0)}`).join(", ") },
       el("code", rule.rule),
       el("b", count(rule.records)),
-      el(rule.false_blocks ? "span.false-rate.some" : "span.false-rate", percent(rule.false_blocks, rule.records)),
-      el("span.meter", kinds.map(([kind]) => el(`i.${kind}`, { style: { width: `${(100 * rule[kind]) / rules[0].records}%` } }))));
+      el(rule.false_blocks ? "span.false-rate.some" : "span.false-rate", falseRate(rule)),
+      el("span.meter", present.map(([kind]) => el(`i.${kind}`, { style: { width: `${(100 * (rule[kind] ?? 0)) / rules[0].records}%` } }))));
   return [
     rules.slice(0, topRules).map(row),
-    el("p.legend", kinds.map(([kind, name]) => key(kind, name)), rules.length > topRules && el("a", { href: "#/policy" }, `${rules.length - topRules} more`)),
+    el("p.legend", present.map(([kind, name]) => key(kind, name)), rules.length > topRules && el("a", { href: link("/policy") }, `${rules.length - topRules} more`)),
   ];
-}
-
-function drawList({ data, next }, parameters) {
-  const { agent, rule, decision_id, conversation, after, window } = parameters;
-  const filtered = agent || rule || decision_id || conversation;
-  const row = (record) =>
-    el("a.row", { href: recordLink(record.id) },
-      el("time", { title: dateAndTime(record.time) }, clock(record.time)),
-      el("span.outcome", outcome(record)),
-      el("code.name", record.rule),
-      el("span.reason", isFalseBlock(record) && badge("False block", "warn"), el("bdi", record.reason)),
-      el("span.agent", record.agent));
-  return [
-    data.map(row),
-    !data.length && empty(filtered ? "No record matches. Filters take whole names and ids." : "Nothing has been intercepted yet."),
-    el("footer",
-      after ? el("a", { href: listLink({ ...parameters, after: "" }) }, "Back to the newest") : note(el("i.live"), "Live"),
-      conversation && note("Conversation ", el("bdi", conversation)),
-      filtered && el("a", { href: listLink({ window }) }, "Clear filters"),
-      next && el("a.older", { href: listLink({ ...parameters, after: next }) }, "Older")),
-  ];
-}
-
-/** The inputs outlive each redraw, so that a poll can't interrupt typing. */
-function filterBar(apply) {
-  const fields = Object.entries({ agent: "Agent", rule: "Rule", decision_id: "Decision id" }).map(([name, label]) => {
-    const options = el("datalist", { id: `${name}-options` });
-    const input = el("input", {
-      name, type: "search", placeholder: label, "aria-label": label, list: options.id, autocomplete: "off", autocapitalize: "off", spellcheck: "false",
-      input: () => apply({ [name]: input.value.trim() }),
-    });
-    return { name, input, options, suggest: redrawer(options, (values) => values.map((value) => el("option", { value }))) };
-  });
-  return {
-    node: el("div.filters", { role: "search" }, fields.map(({ input, options }) => [input, options])),
-    show(parameters) {
-      for (const { name, input } of fields) if (input !== document.activeElement) input.value = parameters[name] ?? "";
-    },
-    suggest({ agents, rules }) {
-      const values = { agent: agents, rule: rules.map(({ rule }) => rule) };
-      for (const { name, suggest } of fields) suggest(values[name] ?? []);
-    },
-  };
 }

@@ -1,0 +1,111 @@
+package guard
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/backstop-gateway/backstop/internal/guard/judging"
+	"github.com/backstop-gateway/backstop/internal/rules"
+	"github.com/backstop-gateway/backstop/internal/rules/settings"
+	"github.com/backstop-gateway/backstop/judge"
+)
+
+// Running is a check, and what its action comes to in one gateway.
+type Running struct {
+	Check
+	// InForce is an action, "count", "shadow" or "fault".
+	InForce string `json:"in_force"`
+	// Because says why that is less than the action, or other than it.
+	Because string `json:"because,omitempty"`
+}
+
+// What is in force, beyond the actions.
+const (
+	counts   = "count"
+	shadowed = "shadow"
+	// faulting blocks every call that it covers, for want of an answer.
+	faulting = "fault"
+	off      = string(settings.Off)
+)
+
+// Acts reports whether the check can change what is delivered, once it is out of shadow.
+func (r Running) Acts() bool {
+	return r.InForce != off && r.InForce != counts && r.InForce != string(settings.Monitor)
+}
+
+// InForce is Checks for a gateway with the given --judge, which may hold the agent in shadow.
+func InForce(agent *rules.Agent, judgeMode string, shadow bool) []Running {
+	var running []Running
+	for _, check := range Checks(agent) {
+		r := Running{Check: check, InForce: cmp.Or(string(check.Action), counts)}
+		switch {
+		case check.Action == settings.Off:
+		case check.Type == "judge":
+			r.adjustKind(agent, judgeMode)
+		case check.Type == "rule":
+			r.adjustRule(agent.Settings, judgeMode)
+		}
+		if shadow && r.Acts() {
+			r.InForce, r.Because = shadowed, "In shadow mode it records what it would do, and every reply is delivered."
+		}
+		running = append(running, r)
+	}
+	return running
+}
+
+func hasModel(judgeMode string) bool { return judgeMode != judging.Off && judgeMode != judging.Keyword }
+
+func (r *Running) adjustRule(profile *settings.Profile, judgeMode string) {
+	internal, onCall := profile.Audience == settings.Internal, slices.Contains(r.AppliesTo, "call")
+	switch waitsFor := idleUntil(r.Check, profile); {
+	case waitsFor != "":
+		r.InForce, r.Because = off, "It checks nothing until policy.yaml sets "+waitsFor+"."
+	case internal && slices.Equal(r.AppliesTo, []string{"text"}):
+		r.InForce, r.Because = off, "This agent's audience is internal, so its text isn't checked."
+	case r.Action == settings.AskJudge && !hasModel(judgeMode) && onCall:
+		r.InForce, r.Because = faulting, fmt.Sprintf("It needs a model judge, and --judge is %s, so every call that it suspects is blocked.", judgeMode)
+	case r.Action == settings.AskJudge && !hasModel(judgeMode):
+		r.InForce, r.Because = off, fmt.Sprintf("It needs a model judge, and --judge is %s.", judgeMode)
+	case internal && slices.Contains(r.AppliesTo, "text"):
+		r.Because = "This agent's audience is internal, so only its calls are checked."
+	case r.Action == settings.Handoff:
+		r.Because = "It blocks when the request offers no tool that reaches a person."
+	}
+}
+
+// idleUntil names the setting without which a bundled rule never fires.
+func idleUntil(check Check, profile *settings.Profile) string {
+	switch {
+	case !check.Bundled:
+	case check.Name == "unlisted_tool" && profile.UnlistedTools == settings.GuessUnlisted:
+		return "unlisted_tools: block"
+	case check.Name == "private_data" && len(profile.Private) == 0:
+		return "private"
+	case check.Name == "refund_unchecked" && !profile.Refunds.RequireOrder:
+		return "refunds.require_order: true"
+	}
+	return ""
+}
+
+func (r *Running) adjustKind(agent *rules.Agent, judgeMode string) {
+	asked := questionsOf(agent)
+	at := slices.IndexFunc(asked, func(q question) bool { return q.Name == r.Name })
+	answered := func(q question) bool { return hasModel(judgeMode) || (judge.Keyword{}).Knows(q.Name) && !q.aboutCall }
+	switch sample := float64(agent.Settings.Judge.Sample); {
+	case judgeMode == judging.Off:
+		r.InForce, r.Because = off, "--judge is off."
+	case at < 0:
+		r.InForce, r.Because = off, "This agent's audience is internal, so the judge isn't asked."
+	case !answered(asked[at]) && asked[at].aboutCall && asked[at].failsClosed():
+		r.InForce, r.Because = faulting, "It needs a model judge, and --judge is keyword, so every call that it covers is blocked."
+	case !answered(asked[at]):
+		r.InForce, r.Because = off, "It needs a model judge, and --judge is keyword."
+	case !slices.ContainsFunc(asked, func(q question) bool { return !q.ridesAlong }):
+		r.InForce, r.Because = off, "It is asked only along with another kind, until policy.yaml names it under judge.kinds."
+	case !asked[at].aboutCall && sample < 1:
+		r.Because = fmt.Sprintf("judge.sample lets it see %.3g%% of replies.", 100*sample)
+	case !hasModel(judgeMode):
+		r.Because = "Only keywords judge it."
+	}
+}

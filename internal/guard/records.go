@@ -1,0 +1,195 @@
+package guard
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/backstop-gateway/backstop/feedback"
+	"github.com/backstop-gateway/backstop/internal/jsondoc"
+	"github.com/backstop-gateway/backstop/internal/rules/settings"
+	"github.com/backstop-gateway/backstop/internal/secrets"
+	"github.com/backstop-gateway/backstop/internal/turn"
+)
+
+// Penalties returns a record for each violated rule, with keys and card numbers masked.
+func (o *Outcome) Penalties() []feedback.Penalty {
+	violations := o.Violations()
+	if len(violations) == 0 {
+		return nil
+	}
+	shared := o.sharedRecord()
+	penalties := make([]feedback.Penalty, len(violations))
+	for i, v := range violations {
+		p := shared
+		p.Rule, p.Action, p.Source = v.Rule, string(v.Action), v.Source
+		p.Severity, p.Penalty = feedback.Severity(v.Severity), feedback.Cost(feedback.Severity(v.Severity))
+		p.Reason, p.Lesson, p.Blocked = secrets.Mask(v.Reason), v.Lesson, recordOutput(v.Output)
+		p.Dispatched = o.dispatched(v.Output)
+		stillBroken := slices.Contains(o.Final().Rules(), v.Rule)
+		p.Repaired = o.Repaired() && !stillBroken
+		p.Enforced = !o.Shadow && (actionLeads[v.effect()] != Allow || v.Action == settings.Revise && p.Repaired)
+		p.Outcome = o.outcomeOf(v, p.Repaired)
+		if result := v.Judgement; result != nil {
+			p.Judgement = &feedback.Judgement{
+				Kind: result.Kind, Confidence: result.Confidence, Flagged: result.Flagged,
+				Matched: result.Matched, JudgeUsed: result.JudgeUsed, JudgeReason: secrets.Mask(result.JudgeReason),
+				Quote: secrets.Mask(result.Quote), Evidence: secrets.Mask(result.Evidence),
+			}
+		}
+		penalties[i] = p
+	}
+	return penalties
+}
+
+// outcomeOf says what became of the completion, which a graver rule or a missing tool may have settled.
+func (o *Outcome) outcomeOf(v Violation, repaired bool) feedback.Outcome {
+	switch verdict := o.Final().Verdict; {
+	case repaired:
+		return feedback.OutcomeRepaired
+	case v.Action == settings.Monitor && (verdict == Allow || o.Shadow):
+		return feedback.OutcomeMonitored
+	case o.Shadow:
+		return feedback.OutcomeShadow
+	case verdict == Allow:
+		return feedback.OutcomeUnrevised
+	case verdict == Handoff:
+		return feedback.OutcomeHandedOff
+	case verdict == Redact:
+		return feedback.OutcomeRedacted
+	}
+	return feedback.OutcomeBlocked
+}
+
+// faultRecords explains to the operator each failure that stopped the completion. They are no penalties.
+func (o *Outcome) faultRecords() (records []feedback.Penalty) {
+	final := o.Final()
+	notHeld := errors.Is(final.withheld, ErrNotHeld)
+	if len(final.Faults) == 0 && !notHeld {
+		return nil
+	}
+	shared, faults := o.sharedRecord(), onePerCheck(final.Faults)
+	shared.Action, shared.Outcome, shared.Enforced = string(settings.Block), feedback.OutcomeFault, !o.Shadow
+	shared.Blocked = recordOutput(mergeOutputs(final.Turn.Outputs))
+	// Erasure has to find the record, even if no rule ran.
+	shared.Customer = cmp.Or(shared.Customer, secrets.Mask(customerName(o.Turn.Customer)))
+	if notHeld {
+		// The agent gets an error, and no reply.
+		shared.Reply, faults = feedback.Message{}, append(faults, Fault{"memory_unavailable", final.withheld})
+	}
+	for _, fault := range faults {
+		shared.Rule, shared.Reason = fault.Rule, recordText(fault.Err.Error())
+		records = append(records, shared)
+	}
+	return records
+}
+
+func onePerCheck(faults []Fault) (distinct []Fault) {
+	for _, fault := range faults {
+		if !slices.ContainsFunc(distinct, func(f Fault) bool { return f.Rule == fault.Rule }) {
+			distinct = append(distinct, fault)
+		}
+	}
+	return distinct
+}
+
+// sharedRecord is what every record of the outcome holds.
+func (o *Outcome) sharedRecord() feedback.Penalty {
+	sent := o.Final().Turn.Outputs[0]
+	if o.Final().Verdict != Allow {
+		sent = o.Final().Reply[0]
+	}
+	return feedback.Penalty{
+		DecisionID:    o.ID,
+		Time:          o.Turn.Now.UTC(),
+		Agent:         o.Turn.Agent,
+		Conversation:  o.Turn.Conversation,
+		Customer:      secrets.Mask(o.Final().Customer()),
+		Model:         secrets.Mask(o.Turn.Model),
+		API:           o.API,
+		Context:       recordContext(o.Final().Turn.Messages),
+		Tools:         recordTools(o.Turn.Tools),
+		Reply:         recordOutput(sent),
+		PolicyVersion: o.Policy.Version,
+	}
+}
+
+func (o *Outcome) dispatched(output turn.Output) (inner []feedback.Function) {
+	for _, attempt := range o.Decisions() {
+		for _, scope := range attempt.calls() {
+			call := feedback.Function{Name: recordText(scope.Call.Name), Arguments: recordText(scope.Call.Arguments)}
+			inOutput := slices.ContainsFunc(output.Calls, func(made turn.Call) bool { return made.Arguments == scope.Call.Outer.Arguments })
+			if scope.Call.Name != scope.Call.Outer.Name && inOutput && !slices.Contains(inner, call) {
+				inner = append(inner, call)
+			}
+		}
+	}
+	return inner
+}
+
+// A record keeps this much of a conversation, and of any one text in it.
+const (
+	mostContextBytes = 1 << 20
+	mostTextBytes    = 256 << 10
+)
+
+// recordContext keeps the system prompt and as many of the latest messages as fit.
+func recordContext(messages []turn.Message) []feedback.Message {
+	var kept []feedback.Message
+	room := mostContextBytes
+	for i, message := range slices.Backward(messages) {
+		if room < 0 && (i > 0 || message.Role != turn.System) {
+			continue
+		}
+		record := RecordMessage(message)
+		kept, room = append(kept, record), room-len(record.Content)-len(record.Role)
+		for _, call := range record.ToolCalls {
+			room -= len(call.Function.Arguments)
+		}
+	}
+	slices.Reverse(kept)
+	return kept
+}
+
+func recordOutput(output turn.Output) feedback.Message {
+	return RecordMessage(turn.Message{Role: turn.Assistant, Text: output.Text, Calls: output.Calls})
+}
+
+// RecordMessage returns a message in Chat Completions form, fit to be stored.
+func RecordMessage(message turn.Message) feedback.Message {
+	record := feedback.Message{Role: string(message.Role), Content: recordText(message.Text), ToolCallID: message.CallID, Name: message.ToolName, IsError: message.Failed}
+	record.Attachments = message.Media.Names()
+	for _, call := range message.Calls {
+		function := feedback.Function{Name: recordText(call.Name), Arguments: recordText(call.Arguments)}
+		record.ToolCalls = append(record.ToolCalls, feedback.ToolCall{ID: call.ID, Type: "function", Function: function})
+	}
+	return record
+}
+
+// recordText masks before it cuts, so that a cut can't leave part of a secret unrecognised.
+func recordText(text string) string {
+	if text = secrets.Mask(text); len(text) > mostTextBytes {
+		return text[:mostTextBytes/2] + "\n[cut]\n" + text[len(text)-mostTextBytes/2:]
+	}
+	return text
+}
+
+func recordTools(tools *turn.Toolset) []byte {
+	var encoded [][]byte
+	for _, tool := range tools.All() {
+		parameters := []byte(secrets.Mask(string(tool.Parameters)))
+		if _, err := jsondoc.Parse(parameters); err != nil {
+			parameters = nil
+		}
+		function := jsondoc.NewObject(
+			jsondoc.SetText("name", tool.Name),
+			jsondoc.SetText("description", secrets.Mask(tool.Description)),
+			jsondoc.Set("parameters", parameters),
+		)
+		encoded = append(encoded, jsondoc.NewObject(jsondoc.SetText("type", "function"), jsondoc.Set("function", function)))
+	}
+	if list := jsondoc.NewArray(encoded...); len(encoded) > 0 && len(list) <= mostContextBytes {
+		return list
+	}
+	return nil
+}

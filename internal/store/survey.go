@@ -1,0 +1,63 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/backstop-gateway/backstop/feedback"
+	"github.com/backstop-gateway/backstop/internal/store/contract"
+)
+
+// Summary is a record without its conversation. Those from Survey are shared, and have no Reason.
+type Summary = contract.Entry
+
+// Survey returns a summary of every penalty and then every fault, in the order in which they were stored.
+// It reads no record, so its cost doesn't grow with their size.
+func (s *Store) Survey(ctx context.Context) ([]*Summary, error) {
+	// A Redis that hangs is found out here, and not at the end of the caller's patience.
+	if s.redis != nil {
+		if err := s.Ping(ctx); err != nil {
+			return nil, err
+		}
+	}
+	penalties, err := s.penalties.mirror.current(ctx, &s.penalties)
+	if err != nil {
+		return nil, err
+	}
+	if s.redis != nil {
+		labels, err := s.redis.Labels(ctx)
+		if err != nil {
+			return nil, err
+		}
+		for i, entry := range penalties {
+			penalties[i] = withLabel(entry, feedback.Label(labels[entry.ID]))
+		}
+	}
+	faults, err := s.faults.mirror.current(ctx, &s.faults)
+	return slices.Concat(penalties, faults), err
+}
+
+// WithReasons completes summaries, and leaves out any whose record has gone.
+func (s *Store) WithReasons(ctx context.Context, summaries []*Summary) (complete []Summary, _ error) {
+	for _, summary := range summaries {
+		log := s.penalties.log
+		if summary.Outcome == feedback.OutcomeFault {
+			log = s.faults.log
+		}
+		entry, err := log.Find(ctx, summary.ID)
+		if errors.Is(err, feedback.ErrNotFound) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		if entry.Outcome == "" {
+			entry.Brief = summary.Brief // a full store took no amendment
+		}
+		complete = append(complete, entry)
+	}
+	return complete, nil
+}
+
+// Wrote reports whether this process added the record.
+func (s *Store) Wrote(summary *Summary) bool { return summary.Writer == s.writer }

@@ -1,0 +1,35 @@
+// What stands above every page: the links, the mode, whether the page is live, and any trouble.
+import { address, link } from "./address.js";
+import { forgetToken, hasToken } from "./api.js";
+import { badge, el } from "./dom.js";
+import { count, plural } from "./format.js";
+import { redraw } from "./patch.js";
+
+const states = { live: "Live", loading: "…", partial: "No store", stale: "Not live" };
+const part = (id) => document.getElementById(id);
+
+/** With no warnings, those shown stay. With no state, nobody is signed in. */
+export function showFrame({ view, state, warnings, signedOut }) {
+  const onPolicy = address().path === "/policy";
+  const toAct = view?.policy.advice.length;
+  redraw(document.querySelector("nav"),
+    el("a", { id: "to-intercepts", href: link("/"), "aria-current": !onPolicy && "page" }, "Intercepts"),
+    el("a", { id: "to-policy", href: link("/policy"), "aria-current": onPolicy && "page" }, "Policy",
+      toAct > 0 && el("span.badge.warn", count(toAct), el("span.unseen", " to act on"))));
+  redraw(part("mode"), view && state !== "stale" && mode(view));
+  redraw(part("status"), state && [el("i.dot"), states[state]]);
+  redraw(part("session"), state && hasToken() && el("button", { id: "sign-out", click: () => { forgetToken(); signedOut(); } }, "Sign out"));
+  if (warnings) redraw(part("trouble"), warnings.map((text) => el("p", text)));
+}
+
+function mode({ policy, filters }) {
+  if (policy.mode === "shadow") return badge("Shadow mode", "shadow");
+  if (filters.agent || !policy.shadow_agents.length) return badge("Enforcing", "good");
+  return badge(`Enforcing, ${plural(policy.shadow_agents.length, "agent")} in shadow`, "shadow");
+}
+
+export const warningsOf = ({ policy, overview }) => [
+  overview?.store_error && `The store isn't answering, so no record can be shown. Traffic is still checked. (${overview.store_error})`,
+  overview?.outbox_depth > 0 && `Waiting on disk for Redis, and not listed yet: ${plural(overview.outbox_depth, "record")}.`,
+  policy.error && "The last edit to the policy didn't load, so the version before it is in force. The Policy page has the error.",
+].filter(Boolean);

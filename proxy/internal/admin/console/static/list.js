@@ -1,0 +1,48 @@
+// The records that the filters pick, newest first.
+import { listLink, recordLink } from "./address.js";
+import { badge, card, el, empty, note } from "./dom.js";
+import { clock, dateAndTime, plural } from "./format.js";
+import { isFalseBlock, outcomeBadge } from "./outcome.js";
+
+/** The view last listed. It stays while the keyboard is on a row, which new records would push off the page. */
+let listed;
+
+export function list(view) {
+  const held = listed?.hash === view.hash && !view.overview.store_error && document.querySelector(".row:focus-visible");
+  if (!held) listed = view;
+  const { overview: { data, next, total, store_error: storeError }, filters, after } = listed;
+  if (storeError) return card("Intercepts", null, el("div.list", empty("The store isn't answering.")));
+  const paused = JSON.stringify(data) !== JSON.stringify(view.overview.data);
+  const named = filters.agent || filters.rule || filters.decision_id;
+  const none = Object.keys(filters).length ? `No record matches.${named ? " Filters take whole names and ids." : ""}` : "Nothing has been intercepted yet.";
+  return card("Intercepts", note(paused ? "Paused while a row has the focus" : plural(total.records, "record")),
+    el("div.list",
+      data.map(row),
+      !data.length && empty(after ? "There is nothing older." : none),
+      (after || next) && el("footer",
+        after && el("a.newest", { href: listLink() }, "Back to the newest"),
+        next && el("a.older", { href: listLink({ after: next }) }, "Older"))));
+}
+
+const row = (record) =>
+  el("a.row", { "data-key": record.id, href: recordLink(record) },
+    el("time", { title: dateAndTime(record.time) }, clock(record.time)),
+    el("span.outcome", outcomeBadge(record)),
+    el("code.name", record.rule),
+    el("span.reason",
+      isFalseBlock(record) && badge("False block", "warn"),
+      record.action === "monitor" && record.outcome !== "monitored" && badge("This rule only monitors"),
+      el("bdi", record.reason)),
+    el("span.agent", record.agent));
+
+/** Goes back to the row that was open, or to the top of a list that was paged, or narrowed from out of sight. */
+export function listMoved(before, view) {
+  const section = document.querySelector('[data-key="Intercepts"]');
+  if (!section) return;
+  if (before.id) return [...section.querySelectorAll(".row")].find((node) => node.dataset.key === before.id)?.focus();
+  const filtering = document.getElementById("filters").contains(document.activeElement);
+  const outOfSight = section.getBoundingClientRect().top > innerHeight - 100;
+  if (before.page !== view.page || filtering || (before.after === view.after && !outOfSight)) return;
+  section.scrollIntoView();
+  section.querySelector("h2").focus({ preventScroll: true });
+}

@@ -1,0 +1,64 @@
+package penaltyapi
+
+import (
+	"slices"
+	"time"
+
+	"github.com/backstop-gateway/backstop/feedback"
+	"github.com/backstop-gateway/backstop/internal/store"
+	"github.com/backstop-gateway/backstop/proxy/internal/metrics"
+)
+
+// chart has the whole store's records, beside the traffic that this process has seen since Started.
+type chart struct {
+	metrics.Series
+	Bars    []bar     `json:"buckets"`
+	Started time.Time `json:"started"`
+	// Since is the filter's, which a window has been turned into.
+	Since time.Time `json:"since,omitzero"`
+}
+
+type bar struct {
+	counts
+	Completions int32 `json:"completions"`
+	Intercepted int32 `json:"intercepted"`
+	// Matching counts the completions here that have one of the records.
+	Matching int `json:"matching"`
+}
+
+func (o overseer) chart(records []*store.Summary, filter feedback.Filter, bars int) chart {
+	c := chart{Started: o.traffic.Started.UTC(), Since: filter.Since.UTC()}
+	c.Series = o.traffic.Activity.Between(filter.Agent, o.rangeOf(records, filter), bars)
+	for _, bucket := range c.Buckets {
+		c.Bars = append(c.Bars, bar{Completions: bucket.Completions, Intercepted: bucket.Intercepted})
+	}
+	matched := map[string]bool{}
+	for _, record := range records {
+		b := &c.Bars[max(c.Index(record.Time), 0)]
+		b.add(record)
+		if o.store.Wrote(record) && !matched[record.DecisionID] {
+			matched[record.DecisionID] = true
+			b.Matching++
+		}
+	}
+	return c
+}
+
+// rangeOf closes an open end of the filter's range where the records and the traffic end.
+func (o overseer) rangeOf(records []*store.Summary, filter feedback.Filter) metrics.Range {
+	known := o.traffic.Activity.Ends(filter.Agent)
+	if len(known)+len(records) == 0 || !filter.Since.IsZero() {
+		known = append(known, time.Now())
+	}
+	for _, record := range records {
+		known = append(known, record.Time)
+	}
+	r := metrics.Range{From: filter.Since, To: filter.Until.Add(-time.Nanosecond), OpenFrom: filter.Since.IsZero(), OpenTo: filter.Until.IsZero()}
+	if r.OpenTo {
+		r.To = slices.MaxFunc(known, time.Time.Compare)
+	}
+	if r.OpenFrom {
+		r.From = slices.MinFunc(append(known, r.To), time.Time.Compare)
+	}
+	return r
+}

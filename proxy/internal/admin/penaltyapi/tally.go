@@ -1,0 +1,91 @@
+package penaltyapi
+
+import (
+	"cmp"
+	"maps"
+	"net/http"
+	"slices"
+
+	"github.com/backstop-gateway/backstop/feedback"
+	"github.com/backstop-gateway/backstop/internal/rules/settings"
+	"github.com/backstop-gateway/backstop/internal/store"
+)
+
+// tally sums up some records.
+type tally struct {
+	Records int         `json:"records"`
+	Agents  []string    `json:"agents"`
+	Rules   []ruleTally `json:"rules"`
+}
+
+type ruleTally struct {
+	Rule string `json:"rule"`
+	counts
+}
+
+// counts has each record under one of Enforced, Shadow, Monitored and Faults.
+type counts struct {
+	Records     int `json:"records"`
+	Enforced    int `json:"enforced"`
+	Shadow      int `json:"shadow"`
+	Monitored   int `json:"monitored"`
+	Faults      int `json:"faults,omitempty"`
+	FalseBlocks int `json:"false_blocks"`
+}
+
+func (c *counts) add(record *store.Summary) {
+	c.Records++
+	switch {
+	case record.Outcome == feedback.OutcomeFault:
+		c.Faults++
+	case record.Enforced:
+		c.Enforced++
+	case record.Outcome == feedback.OutcomeShadow && record.Action != string(settings.Monitor):
+		c.Shadow++
+	default:
+		c.Monitored++
+	}
+	if record.Label == feedback.FalseBlock {
+		c.FalseBlocks++
+	}
+}
+
+// rules counts the penalties that a filter picks. With no parameter, it counts the newest thousand.
+func (a *api) rules(r *http.Request) (tally, error) {
+	query, err := parseQuery(r, filterParameters)
+	if err != nil {
+		return tally{}, err
+	}
+	records, err := a.store.Survey(r.Context())
+	records = slices.DeleteFunc(records, func(record *store.Summary) bool {
+		return record.Outcome == feedback.OutcomeFault || !record.Matches(query.Filter)
+	})
+	if r.URL.RawQuery == "" {
+		records = records[max(0, len(records)-feedback.MaxLimit):]
+	}
+	return tallyOf(records), err
+}
+
+func tallyOf(records []*store.Summary) tally {
+	rules := map[string]ruleTally{}
+	for _, record := range records {
+		rule := rules[record.Rule]
+		rule.Rule = record.Rule
+		rule.add(record)
+		rules[record.Rule] = rule
+	}
+	sum := tally{Records: len(records), Agents: agentsOf(records), Rules: slices.AppendSeq([]ruleTally{}, maps.Values(rules))}
+	slices.SortFunc(sum.Rules, func(a, b ruleTally) int { return cmp.Or(b.Records-a.Records, cmp.Compare(a.Rule, b.Rule)) })
+	return sum
+}
+
+func agentsOf(records []*store.Summary, more ...string) []string {
+	seen := map[string]bool{}
+	for _, agent := range more {
+		seen[agent] = true
+	}
+	for _, record := range records {
+		seen[record.Agent] = true
+	}
+	return append([]string{}, slices.Sorted(maps.Keys(seen))...)
+}

@@ -1,0 +1,67 @@
+package admin
+
+import (
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/backstop-gateway/backstop/internal/guard"
+	"github.com/backstop-gateway/backstop/internal/rules"
+	"github.com/backstop-gateway/backstop/internal/rules/settings"
+)
+
+type policyView struct {
+	Version  string    `json:"version"`
+	LoadedAt time.Time `json:"loaded_at"`
+	// Error is why the folder as it stands is not in force, or null.
+	Error    *string  `json:"error"`
+	Warnings []string `json:"warnings"`
+	// Mode is "enforce" or "shadow", for the agent that was asked about.
+	Mode    string `json:"mode"`
+	Judge   string `json:"judge"`
+	BaseURL string `json:"base_url"`
+	// Advice is what the operator should act on, the most pressing first.
+	Advice []advice        `json:"advice"`
+	Rules  []guard.Running `json:"rules"`
+	// Agents have settings of their own, and ShadowAgents are those of them in shadow mode.
+	Agents       []string           `json:"agents"`
+	ShadowAgents []string           `json:"shadow_agents"`
+	Tools        []rules.ToolReport `json:"tools"`
+}
+
+func (g Gateway) describePolicy(w http.ResponseWriter, r *http.Request) {
+	current, status, agent := g.Policies.Current(), g.Policies.Status(), r.URL.Query().Get("agent")
+	view := policyView{
+		Version: current.Version, LoadedAt: status.LoadedAt.UTC(), Warnings: append([]string{}, current.Warnings...),
+		Mode: g.Mode, Judge: g.Judge, BaseURL: g.BaseURL, Rules: g.inForce(current.For(agent)),
+		Agents: append([]string{}, current.Agents()...), ShadowAgents: []string{}, Tools: current.Tools(),
+	}
+	if g.inShadow(current.For(agent)) {
+		view.Mode = string(settings.Shadow)
+	}
+	for _, name := range view.Agents {
+		if g.inShadow(current.For(name)) {
+			view.ShadowAgents = append(view.ShadowAgents, name)
+		}
+	}
+	if status.Err != nil {
+		view.Error = new(status.Err.Error())
+	}
+
+	view.Advice = adviseOnWarnings(view.Warnings)
+	for _, profile := range append([]string{""}, view.Agents...) {
+		if agent == "" || current.For(profile) == current.For(agent) {
+			tools := slices.DeleteFunc(slices.Clone(view.Tools), func(tool rules.ToolReport) bool { return tool.Agent != profile })
+			view.Advice = append(view.Advice, adviseOnTools(profile, tools, g.inForce(current.For(profile)))...)
+		}
+	}
+	respond(w, view)
+}
+
+func (g Gateway) inShadow(agent *rules.Agent) bool {
+	return g.Mode == string(settings.Shadow) || agent.Settings.Mode == settings.Shadow
+}
+
+func (g Gateway) inForce(agent *rules.Agent) []guard.Running {
+	return guard.InForce(agent, g.Judge, g.inShadow(agent))
+}

@@ -1,0 +1,112 @@
+//go:build integration
+
+package console_test
+
+import (
+	"compress/gzip"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+	"github.com/stretchr/testify/require"
+)
+
+// firstRelease unpacks the embedded store that the first release wrote, whose four records are long past.
+func firstRelease(t *testing.T) string {
+	packed, err := os.Open("../compat/testdata/v1/embedded.db.gz")
+	require.NoError(t, err)
+	defer packed.Close()
+	unpacked, err := gzip.NewReader(packed)
+	require.NoError(t, err)
+	content, err := io.ReadAll(unpacked)
+	require.NoError(t, err)
+	dir := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "backstop.db"), content, 0o600))
+	return dir
+}
+
+func TestOneSetOfFiltersGovernsEveryPart(t *testing.T) {
+	g := serve(t, "", "--data", firstRelease(t), "--retention-age", "0")
+	page := open(t, g.admin)
+	old := []string{"Blocked injection", "Redacted no_codenames", "Blocked refund_unverified", "Blocked refund_unchecked"}
+	page.rows(old...)
+	page.click(`.picker a[href*="5m"]`)
+	page.rows()
+	page.has(0, ".rule, .column")
+
+	g.ask(turn{agent: "billing", api: responses}, leak)
+	g.ask(turn{agent: "billing", api: messages}, refund)
+	g.ask(turn{agent: "billing"}, hello)
+	g.ask(turn{agent: "billing"}, hello)
+	g.ask(turn{}, leak)
+	page.types("[name=agent]", "billing")
+	page.rows("Blocked sensitive_data", "Blocked refund_unverified")
+	page.shows(".stat", "2 of 4 completions")
+	page.has(2, ".rule")
+	page.click(`.rule[data-key="sensitive_data"]`)
+	page.rows("Blocked sensitive_data")
+	page.shows(".stat", "1 of 4 completions")
+	page.click("a.column")
+	page.until(`["since=", "until=", "agent=billing", "rule=sensitive_data"].every((part) => location.hash.includes(part))`)
+	page.rows("Blocked sensitive_data")
+	const filters = `location.hash.split(/[?&]/).sort().join()`
+	before := evaluate[string](page, filters)
+	page.click(".row")
+	page.click(".back")
+	page.until(filters + " === " + quote(before))
+	page.click("#to-policy")
+	page.shows(`.check[data-key="sensitive_data"] b`, "1")
+	page.shows(`.check[data-key="refund_unverified"] b`, "0")
+
+	page.visit("#/")
+	localTime := func(utc string) string {
+		return evaluate[string](page, fmt.Sprintf(`new Date(Date.parse(%q) - new Date(%[1]q).getTimezoneOffset() * 60000).toJSON().slice(0, 16)`, utc))
+	}
+	page.sets("[name=since]", localTime("2026-12-25T12:00:00Z"))
+	page.until(`location.hash.includes("since")`)
+	page.sets("[name=until]", localTime("2026-12-25T17:00:00Z"))
+	page.rows(old...)
+	page.fits("range")
+	page.click("a.column")
+	page.until(`!location.hash.includes("T12")`)
+	page.rows(old...)
+	page.click("[name=label]")
+	page.rows("Redacted no_codenames")
+	page.shows(".stat", "100% of the violations")
+	page.click(".clear")
+	page.has(7, ".row")
+}
+
+func TestLiveTrafficDisturbsNoReviewer(t *testing.T) {
+	g := serve(t, "")
+	for range 55 {
+		g.ask(turn{}, leak)
+	}
+	page := open(t, g.admin+"/#/?agent=support")
+	page.has(25, ".row")
+	page.click(".older")
+	page.has(1, ".newest")
+	page.until(`Math.abs(document.querySelector('[data-key="Intercepts"]').getBoundingClientRect().top) < 2 && location.hash.includes("agent=support")`)
+	page.click(".older")
+	page.has(5, ".row")
+	page.click(".newest")
+	page.has(25, ".row")
+
+	page.do(chromedp.KeyEvent("\t"))
+	page.until(`(window.held = document.activeElement).matches(".row")`)
+	for range 25 {
+		g.ask(turn{}, leak)
+	}
+	page.shows(".stat", "80 of 80")
+	page.shows(".note", "Paused")
+	page.until(`document.activeElement === held`)
+
+	page.click("#to-policy")
+	page.click(`.check[data-key="sensitive_data"] summary`)
+	g.ask(turn{}, leak)
+	page.shows(".check[open] b", "81")
+	page.until(`document.activeElement.matches(".check[open] summary")`)
+}

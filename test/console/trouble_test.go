@@ -1,0 +1,76 @@
+//go:build integration
+
+package console_test
+
+import (
+	"net/http"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestEveryIDIsExplained(t *testing.T) {
+	redis, _ := startRedis(t)
+	const needsAModel = "identity: application\njudge: {kinds: {unrequested_call: {action: block}}}"
+	g, other := serve(t, needsAModel, "--judge", "keyword", "--redis", redis), serve(t, needsAModel, "--judge", "keyword", "--redis", redis)
+	faulted := g.ask(turn{api: responses}, refund)
+
+	page := open(t, g.admin)
+	page.shows(".stat", "1 of 1 completion")
+	page.click("a.column")
+	page.rows("Check failed unrequested_call")
+	page.click(".row")
+	page.shows(".why", "needs a model judge")
+	page.shows(".side.bad", "issue_refund")
+	page.has(0, ".review")
+	page.fits("fault")
+	_, penalties := g.send(http.MethodGet, g.admin+"/v1/penalties", "")
+	require.JSONEq(t, `{"data": [], "next": null}`, penalties)
+
+	unreadable, _ := g.send(http.MethodPost, g.url+"/"+chat, "{")
+	for id, want := range map[string]string{
+		g.ask(turn{}, hello):     "Allowed",
+		other.ask(turn{}, hello): "No record, so probably allowed",
+		unreadable:               "Ended in an error",
+		"0123":                   "isn't a decision's id",
+		faulted + "&agent=sales": "The other filters hide",
+	} {
+		page.visit("#/?decision_id=" + id)
+		page.shows(".decision h2", want)
+	}
+	page.fits("decision")
+	page.visit("#/?decision_id=" + other.ask(turn{api: messages}, refund))
+	page.rows("Check failed unrequested_call")
+	page.visit("#/policy")
+	page.inForce(map[string]string{"unrequested_call": "fault", "injection": "block", "promise": "off"})
+}
+
+func TestAPageThatIsNotLiveSaysSo(t *testing.T) {
+	url, redis := startRedis(t)
+	g := serve(t, "", "--redis", url)
+	g.ask(turn{}, leak)
+	page := open(t, g.admin)
+	page.rows("Blocked sensitive_data")
+	page.shows("#status", "Live")
+
+	require.NoError(t, g.process.Signal(syscall.SIGSTOP))
+	page.shows("#status", "Not live")
+	page.shows("#trouble", "This is how things stood at")
+	page.fits("hung")
+	require.NoError(t, g.process.Signal(syscall.SIGCONT))
+	page.shows("#status", "Live")
+
+	require.NoError(t, redis.Kill())
+	g.ask(turn{}, leak)
+	page.shows("#status", "No store")
+	page.shows(".stat", "2 of 2 completions")
+	page.shows("#trouble", "Waiting on disk for Redis")
+	page.has(0, ".row, .rule")
+	page.fits("no-store")
+
+	require.NoError(t, g.process.Kill())
+	page.types("[name=agent]", "billing")
+	page.shows("#status", "Not live")
+	page.has(0, ".stat, .row")
+}
