@@ -30,9 +30,6 @@ func open(t *testing.T, url string) tab {
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(chromium), chromedp.DisableGPU, chromedp.StartTimeout(patience),
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
-	if os.Getenv("BACKSTOP_SCREENSHOTS_DARK") != "" {
-		options = append(options, chromedp.Flag("blink-settings", "preferredColorScheme=0"))
-	}
 	if os.Geteuid() == 0 {
 		options = append(options, chromedp.NoSandbox)
 	}

@@ -61,12 +61,13 @@ func TestAPageThatIsNotLiveSaysSo(t *testing.T) {
 	require.NoError(t, g.process.Signal(syscall.SIGCONT))
 	page.shows("#status", "Live")
 
+	require.NoError(t, redis.Signal(syscall.SIGSTOP))
+	page.shows("#status", "No store")
 	require.NoError(t, redis.Kill())
 	g.ask(turn{}, leak)
-	page.shows("#status", "No store")
 	page.shows(".stat", "2 of 2 completions")
 	page.shows("#trouble", "Waiting on disk for Redis")
-	page.has(0, ".row, .rule")
+	page.has(0, ".row, .rule, .column")
 	page.fits("no-store")
 
 	require.NoError(t, g.process.Kill())

@@ -29,9 +29,12 @@ async function update() {
   const page = pages.get(at.path) ?? overviewPage;
   if (shown && shown.hash !== hash) show(shown, { state: "loading" });
 
-  const watchdog = setTimeout(() => signal.aborted || fail(`${silence} Still waiting.`), patienceMilliseconds);
+  // The policy comes from memory, so it tells a gateway that hangs from a store that is slow.
+  let delay = silence;
+  const asked = getJSON(`v1/policy${query({ agent: at.filters.agent })}`, signal).finally(() => (delay = "The store is still being read."));
+  const watchdog = setTimeout(() => signal.aborted || fail(delay), patienceMilliseconds);
   try {
-    const [policy, loaded] = await Promise.all([getJSON(`v1/policy${query({ agent: at.filters.agent })}`, signal), page.load(at, signal)]);
+    const [policy, loaded] = await Promise.all([asked, page.load(at, signal)]);
     if (!signal.aborted) succeed({ ...at, ...loaded, hash, page, policy, time: Date.now() });
   } catch (error) {
     if (signal.aborted) return;

@@ -6,7 +6,6 @@ import { dateAndTime, plural } from "./format.js";
 const pastTense = { block: "Blocked", handoff: "Handed off", redact: "Redacted", repair: "Revised" };
 
 export function explainDecision({ overview, filters }) {
-  if (overview.total.records) return null;
   const [tone, title, ...text] = explanation(overview, filters.decision_id);
   const { time } = overview.decision;
   return el(`section.card.side.decision.${tone}`, el("header", el("h2", title), time && el("span.note", dateAndTime(time))), el("div.body", el("p", text)));

@@ -13,8 +13,8 @@ export function list(view) {
   const { overview: { data, next, total, store_error: storeError }, filters, after } = listed;
   if (storeError) return card("Intercepts", null, el("div.list", empty("The store isn't answering.")));
   const paused = JSON.stringify(data) !== JSON.stringify(view.overview.data);
-  const named = filters.agent || filters.rule || filters.decision_id;
-  const none = Object.keys(filters).length ? `No record matches.${named ? " Filters take whole names and ids." : ""}` : "Nothing has been intercepted yet.";
+  const named = filters.agent || filters.rule;
+  const none = Object.keys(filters).length ? `No record matches.${named ? " Filters take whole names." : ""}` : "Nothing has been intercepted yet.";
   return card("Intercepts", note(paused ? "Paused while a row has the focus" : plural(total.records, "record")),
     el("div.list",
       data.map(row),

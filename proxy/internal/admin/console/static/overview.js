@@ -22,14 +22,14 @@ export const overviewPage = {
 
 function draw(view) {
   const { overview, filters, policy } = view;
-  if (!overview.agents.length && !overview.store_error && !filters.decision_id) return welcome(policy);
+  if (overview.decision && !overview.total.records) return explainDecision(view);
+  if (!overview.agents.length && !overview.store_error) return welcome(policy);
   // The gateway counts its intercepts by agent and time, with no store. Any other filter is about records.
   const narrowed = ["rule", "outcome", "label", "decision_id", "conversation"].some((name) => filters[name]);
   const share = (bucket) => (narrowed ? (overview.store_error ? NaN : bucket.matching) : bucket.intercepted);
   const quiet = overview.chart.buckets.every((bucket) => !bucket.records && !bucket.completions);
   const unknown = overview.store_error && empty("The store isn't answering.");
   return [
-    overview.decision && explainDecision(view),
     el("div.stats", rateStats(view, narrowed, share), recordStats(overview)),
     el("div.split",
       card("Over time", null, el("div.plot", unknown || (quiet ? empty("Nothing in this period.") : chart(overview.chart, filters, share)))),
