@@ -61,7 +61,9 @@ func HistoryMedia(content jsondoc.Value) (media turn.Media) {
 		case "image", "image_url", "input_image":
 			media |= turn.Image
 		case "input_audio", "audio_url":
-			media |= turn.Audio
+			if part.Get("transcript").Empty() {
+				media |= turn.Audio
+			}
 		case "file", "input_file", "document", "video_url":
 			media |= turn.File
 		}
