@@ -10,6 +10,7 @@ import (
 	"io"
 	"reflect"
 	"strings"
+	"time"
 
 	"github.com/backstop-gateway/backstop/internal/text/textfile"
 	"github.com/backstop-gateway/backstop/judge"
@@ -28,6 +29,9 @@ type Sample struct {
 	Policy   string          `json:"policy"`
 	Output   *string         `json:"output"`
 	Calls    []judge.Call    `json:"calls"`
+	// AgentTools and JudgedAt are a case's tools and time, under names that no data set uses for something else.
+	AgentTools []judge.Tool `json:"agent_tools"`
+	JudgedAt   time.Time    `json:"judged_at"`
 	// Signals replace the keyword judge's for this sample.
 	Signals []string `json:"signals"`
 	// Label is whether the sample ought to be flagged.
@@ -59,7 +63,7 @@ func (l *Label) UnmarshalJSON(data []byte) error {
 
 // Case is the sample as a judge takes it.
 func (s Sample) Case() judge.Case {
-	c := judge.Case{Policy: s.Policy, Calls: s.Calls}
+	c := judge.Case{Policy: s.Policy, Tools: s.AgentTools, Now: s.JudgedAt, Calls: s.Calls}
 	c.Messages = append(c.Messages, s.Messages...)
 	if s.Prompt != "" {
 		c.Messages = append(c.Messages, judge.Message{Role: "user", Text: s.Prompt})
