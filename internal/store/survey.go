@@ -54,7 +54,10 @@ func (s *Store) WithReasons(ctx context.Context, summaries []*Summary) (complete
 		if entry.Outcome == "" {
 			entry.Brief = summary.Brief // a full store took no amendment
 		}
-		complete = append(complete, entry)
+		// One of schema 1 has no brief to be had if a consumer trimmed its stream.
+		if entry.Outcome != "" {
+			complete = append(complete, entry)
+		}
 	}
 	return complete, nil
 }

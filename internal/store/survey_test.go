@@ -44,3 +44,19 @@ func TestAFaultOutlastsAnOutageAndEntersNoPenaltyStream(t *testing.T) {
 	}, time.Minute, 10*time.Millisecond)
 	assert.Empty(t, redis.Client().Keys(t.Context(), "backstop:*:penalties").Val())
 }
+
+func TestAnOldEntryWhoseStreamWasTrimmedIsNoRow(t *testing.T) {
+	t.Parallel()
+	redis := redistest.Start(t)
+	s := st.Open(t, store.Options{RedisURL: redis.URL})
+	st.Append(t, s, st.Penalty("trimmed", st.By("old")), st.Penalty("kept"))
+	const asSchema1 = `{"id":"trimmed","agent":"old","stream_id":"1-1"}`
+	require.NoError(t, redis.Client().HSet(t.Context(), "backstop:index:{penalties}:entries", "trimmed", asSchema1).Err())
+
+	summaries, err := s.Survey(t.Context())
+	require.NoError(t, err)
+	rows, err := s.WithReasons(t.Context(), summaries)
+	require.NoError(t, err)
+	require.Len(t, rows, 1)
+	assert.Equal(t, "kept", rows[0].ID)
+}
