@@ -160,7 +160,8 @@ func readCall(block jsondoc.Value) turn.Call {
 
 func readResult(block jsondoc.Value) turn.Message {
 	failed := block.Get("is_error").Bool() || block.Get("status").Scalar() == "failed"
-	return turn.Message{Role: turn.Tool, CallID: block.Get("tool_use_id").Text(), Text: wire.HistoryText(block.Get("content")), Failed: failed}
+	content := block.Get("content")
+	return turn.Message{Role: turn.Tool, CallID: block.Get("tool_use_id").Text(), Text: wire.HistoryText(content), Media: wire.HistoryMedia(content), Failed: failed}
 }
 
 // executed returns an MCP call that the upstream ran, or its result, as history.

@@ -108,7 +108,8 @@ func (r *request) readInput(input jsondoc.Value) {
 		case kind == "mcp_approval_response" && !item.Get("approve").Bool():
 			prompt.Messages = append(prompt.Messages, turn.Message{Role: turn.Tool, CallID: item.Get("approval_request_id").Text(), Text: "Not approved", Failed: true})
 		case strings.HasSuffix(kind, "_output"):
-			prompt.Messages = append(prompt.Messages, turn.Message{Role: turn.Tool, CallID: item.Get("call_id").Text(), Text: wire.HistoryText(item.Get("output"))})
+			output := item.Get("output")
+			prompt.Messages = append(prompt.Messages, turn.Message{Role: turn.Tool, CallID: item.Get("call_id").Text(), Text: wire.HistoryText(output), Media: wire.HistoryMedia(output)})
 		default:
 			prompt.Messages = appendCall(prompt.Messages, item)
 		}
