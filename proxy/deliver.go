@@ -70,7 +70,7 @@ func dropDigests(header http.Header) {
 // relayFailure passes on an upstream's error that holds no output. Its message may still quote some, so calls are cut and secrets masked.
 func (e *enforcement) relayFailure(a *answer) error {
 	e.metrics.Failed("upstream_error")
-	e.config.Logger.Warn("upstream error", "id", e.id, "agent", e.caller.Agent, "status", a.status)
+	e.reportUpstreamError(a.status)
 	body := secrets.Mask(string(wire.WithoutQuotedCalls(a.body, e.request.Summary().Prompt.Tools)))
 	if body != string(a.body) {
 		dropDigests(a.header)

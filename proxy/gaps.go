@@ -45,11 +45,13 @@ func (x *exchange) passUnchecked() error {
 
 func (x *exchange) forwardUnchecked() error {
 	x.markUnchecked()
-	if err := x.passThrough(); err != nil {
-		return err
+	response, whole, err := x.forward(io.Discard)
+	if whole && response.succeeded() {
+		x.metrics.Endings.Add(x.id, metrics.Ending{Unchecked: strings.Join(x.unchecked, ",")})
+	} else if whole {
+		x.reportUpstreamError(response.status)
 	}
-	x.metrics.Endings.Add(x.id, metrics.Ending{Unchecked: strings.Join(x.unchecked, ",")})
-	return nil
+	return err
 }
 
 func (x *exchange) markUnchecked() {

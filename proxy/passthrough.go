@@ -3,6 +3,8 @@ package proxy
 import (
 	"io"
 	"time"
+
+	"github.com/backstop-gateway/backstop/proxy/internal/metrics"
 )
 
 // passThrough serves a route that generates nothing.
@@ -34,6 +36,7 @@ func (x *exchange) forward(witness io.Writer) (_ *response, whole bool, _ error)
 	x.client.begin(response.status, response.header)
 	if _, err := io.CopyBuffer(x.client, body, make([]byte, 4<<10)); err != nil {
 		x.client.abort()
+		x.metrics.Endings.Add(x.id, metrics.Ending{Error: "broken_off", Status: response.status})
 		x.config.Logger.Warn("a forwarded reply broke off", "id", x.id, "error", upstreamFailure(response.ctx, err, unreachable).Error())
 		return response, false, nil
 	}

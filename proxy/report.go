@@ -7,6 +7,7 @@ import (
 
 	"github.com/backstop-gateway/backstop/internal/guard"
 	"github.com/backstop-gateway/backstop/internal/secrets"
+	"github.com/backstop-gateway/backstop/proxy/internal/metrics"
 )
 
 func (p *agentPort) reportLostPenalties(outcome *guard.Outcome) {
@@ -31,7 +32,13 @@ func (in *inbound) report(outcome *guard.Outcome) {
 	in.log("decision", outcome, milliseconds("gateway_ms", ownTime), milliseconds("model_ms", in.modelTime), milliseconds("judge_ms", judgeTime))
 }
 
-// reportReview does the same for what the judge found after delivery.
+// reportUpstreamError notes an error of the upstream's own that was passed on to the client.
+func (in *inbound) reportUpstreamError(status int) {
+	in.metrics.Endings.Add(in.id, metrics.Ending{Error: "upstream_error", Status: status})
+	in.config.Logger.Warn("upstream error", "id", in.id, "agent", in.caller.Agent, "status", status)
+}
+
+// reportReview logs and counts what the judge found after delivery.
 func (p *agentPort) reportReview(review *guard.Outcome) {
 	p.reportLostPenalties(review)
 	p.metrics.Found(review)

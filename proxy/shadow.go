@@ -64,6 +64,7 @@ func (w *witness) inspect(ctx context.Context, in *inbound, response *response) 
 	if err != nil {
 		return upstreamFailure(ctx, err, unreadable)
 	} else if answer.completion == nil {
+		in.reportUpstreamError(answer.status)
 		return nil
 	}
 	i.decide(ctx, answer, "")
