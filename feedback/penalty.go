@@ -110,6 +110,8 @@ type Penalty struct {
 	Blocked Message         `json:"blocked"`
 	// Dispatched is the calls that those in Blocked make through a dispatcher, as the rules saw them.
 	Dispatched []Function `json:"dispatched,omitempty"`
+	// Released is the start of Blocked that a stream had given the client before it was stopped or masked.
+	Released string `json:"released,omitempty"`
 	// Reply is what was sent instead: the model's next answer when Repaired.
 	Reply    Message `json:"reply"`
 	Repaired bool    `json:"repaired"`

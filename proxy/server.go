@@ -121,7 +121,7 @@ func (s *Server) assemble(upstream *url.URL) {
 	s.admin = &http.Server{
 		Handler: admin.Handler(admin.Gateway{
 			Policies: s.policies, Store: s.store, Metrics: s.metrics, Draining: s.draining.Load, Token: s.config.AdminToken, Mode: s.config.mode(),
-			Judge: s.config.Judge.Mode, BaseURL: s.url + "/v1",
+			Judge: s.config.Judge.Mode, EarlyText: s.config.StreamSentences, BaseURL: s.url + "/v1",
 		}),
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       time.Minute,

@@ -14,7 +14,7 @@ import (
 // Running is a check, and what its action comes to in one gateway.
 type Running struct {
 	Check
-	// InForce is an action, "count", "shadow" or "fault".
+	// InForce is an action, "count", "shadow", "late" or "fault".
 	InForce string `json:"in_force"`
 	// Because says why that is less than the action, or other than it.
 	Because string `json:"because,omitempty"`
@@ -26,7 +26,9 @@ const (
 	shadowed = "shadow"
 	// faulting blocks every call that it covers, for want of an answer.
 	faulting = "fault"
-	off      = string(settings.Off)
+	// late acts once a stream's text has gone out.
+	late = "late"
+	off  = string(settings.Off)
 )
 
 // Acts reports whether the check can change what is delivered, once it is out of shadow.
@@ -34,20 +36,33 @@ func (r Running) Acts() bool {
 	return r.InForce != off && r.InForce != counts && r.InForce != string(settings.Monitor)
 }
 
-// InForce is Checks for a gateway with the given --judge, which may hold the agent in shadow.
-func InForce(agent *rules.Agent, judgeMode string, shadow bool) []Running {
+// Setup is what a gateway's flags add to an agent's policy.
+type Setup struct {
+	// Judge is as --judge gives it.
+	Judge  string
+	Shadow bool
+	// EarlyText is set under --stream sentence.
+	EarlyText bool
+}
+
+// InForce is Checks for a gateway that is set up so.
+func InForce(agent *rules.Agent, setup Setup) []Running {
 	var running []Running
 	for _, check := range Checks(agent) {
 		r := Running{Check: check, InForce: cmp.Or(string(check.Action), counts)}
 		switch {
 		case check.Action == settings.Off:
 		case check.Type == "judge":
-			r.adjustKind(agent, judgeMode)
+			r.adjustKind(agent, setup.Judge)
 		case check.Type == "rule":
-			r.adjustRule(agent.Settings, judgeMode)
+			r.adjustRule(agent.Settings, setup.Judge)
 		}
-		if shadow && r.Acts() {
+		switch {
+		case !r.Acts():
+		case setup.Shadow:
 			r.InForce, r.Because = shadowed, "In shadow mode it records what it would do, and every reply is delivered."
+		case setup.EarlyText && check.Type == "judge" && slices.Contains(check.AppliesTo, "text"):
+			r.InForce, r.Because = late, "Under --stream sentence, the customer has read most of a streamed reply before it can "+r.InForce+"."
 		}
 		running = append(running, r)
 	}

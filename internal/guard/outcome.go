@@ -37,7 +37,9 @@ func (o *Outcome) Decisions() []*Decision {
 func (o *Outcome) Repaired() bool { return len(o.Attempts) > 1 && !o.Final().Verdict.Stops() }
 
 // Intercepted reports whether the model's first answer was held back, or would have been.
-func (o *Outcome) Intercepted() bool { return o.Attempts[0].Verdict != Allow || o.Repaired() }
+func (o *Outcome) Intercepted() bool {
+	return o.Attempts[0].Verdict != Allow || o.Repaired() || o.Shadow && o.Attempts[0].WantsRevision()
+}
 
 // Replaced reports whether the client gets the decision's reply in place of the last completion.
 func (o *Outcome) Replaced() bool { return o.Final().Verdict != Allow && !o.Shadow }

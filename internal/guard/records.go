@@ -95,9 +95,9 @@ func onePerCheck(faults []Fault) (distinct []Fault) {
 
 // sharedRecord is what every record of the outcome holds.
 func (o *Outcome) sharedRecord() feedback.Penalty {
-	sent := o.Final().Turn.Outputs[0]
+	sent, released := o.Final().Turn.Outputs[0], ""
 	if o.Final().Verdict != Allow {
-		sent = o.Final().Reply[0]
+		sent, released = o.Final().Reply[0], o.Final().Completion.Released
 	}
 	return feedback.Penalty{
 		DecisionID:    o.ID,
@@ -109,6 +109,7 @@ func (o *Outcome) sharedRecord() feedback.Penalty {
 		API:           o.API,
 		Context:       recordContext(o.Final().Turn.Messages),
 		Tools:         recordTools(o.Turn.Tools),
+		Released:      recordText(released),
 		Reply:         recordOutput(sent),
 		PolicyVersion: o.Policy.Version,
 	}

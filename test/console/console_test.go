@@ -3,6 +3,7 @@
 package console_test
 
 import (
+	"net/http"
 	"os/exec"
 	"strings"
 	"testing"
@@ -48,14 +49,14 @@ func TestTheEmptyPageGivesTheBaseURLAndDoesNotComeBack(t *testing.T) {
 func TestCustomersTextStaysText(t *testing.T) {
 	markup := `<img src=x onerror="document.title='ran'"><script>document.title='ran'</script>&amp; ` + strings.Repeat("W", 400)
 	g := serve(t, "")
-	g.ask(turn{words: markup}, reply{markup, "issue_refund", `{"order_id":` + quote(markup) + `,"amount":5}`})
+	g.ask(turn{words: markup + "\u202e105 שלום"}, reply{text: markup, tool: "issue_refund", arguments: `{"order_id":` + quote(markup) + `,"amount":5}`})
 
 	page := open(t, g.admin)
 	page.shows(".row", "<img")
 	page.has(0, "main img, main script")
 	page.fits("markup-list")
 	page.click(".row")
-	page.shows(".turn.customer", markup)
+	page.shows(".turn.customer", markup+`\u202e105 שלום`)
 	page.shows(".side.bad", markup)
 	page.has(0, "main img, main script")
 	page.fits("markup")
@@ -84,7 +85,7 @@ agents: {trial: {mode: shadow}}`)
 	}
 	page.fits("no-handoff")
 
-	both := reply{leak.text + " Try Rival.", refund.tool, refund.arguments}
+	both := reply{text: leak.text + " Try Rival.", tool: refund.tool, arguments: refund.arguments}
 	for id, want := range map[string][]string{
 		g.ask(turn{}, leak):                     {"Redacted sensitive_data"},
 		g.ask(turn{}, reply{text: "Try Rival"}): {"Monitored no_rivals"},
@@ -114,6 +115,7 @@ func TestTheJudgesFindingsAreShownInPlaceAndDownloadForTheJudge(t *testing.T) {
 	g.ask(turn{}, reply{text: "I promise that it arrives today."})
 	page := open(t, g.admin)
 	page.rows("Revised misstatement", "Unrevised misstatement", "Blocked promise")
+	page.shows(".stat", "2 enforced, 1 unrevised")
 
 	page.click(".row:nth-child(3)")
 	page.shows(".pair .side.bad mark", "$102")
@@ -130,4 +132,40 @@ func TestTheJudgesFindingsAreShownInPlaceAndDownloadForTheJudge(t *testing.T) {
 	require.Regexp(t, `"flagged": ?true`, string(report))
 	require.Regexp(t, `"label": ?false`, string(report))
 	page.shows(".review", "backstop judge --file")
+}
+
+func TestARevisionThatNobodyAskedForIsNotClaimed(t *testing.T) {
+	g := serve(t, "mode: shadow\njudge: {kinds: {misstatement: {action: revise}}}\nagents: {voice: {mode: enforce}}", scriptedJudge(t)...)
+	page := open(t, g.admin)
+	const conversation = `[{"role":"user","content":"My total?"},{"role":"assistant","content":"It is $102."}]`
+	for agent, want := range map[string]string{"voice": "no better answer could be had", "support": "Enforcement would ask the model again"} {
+		id, _ := g.send(http.MethodPost, strings.TrimSuffix(g.url, "/v1")+"/backstop/check", conversation, "X-Backstop-Agent", agent)
+		page.visit("#/?decision_id=" + id)
+		page.click(".row")
+		page.shows(".side", want)
+		page.has(1, ".side")
+	}
+	page.visit("#/")
+	page.shows("#mode", "Shadow mode, 1 agent enforced")
+	page.shows(".stat", "Intercepted, or would be")
+	page.shows(".stat", "1 of 2 completions")
+	page.fits("mixed-modes")
+}
+
+func TestAToolsPictureIsShownAsOne(t *testing.T) {
+	g := serve(t, "")
+	page := open(t, g.admin)
+	for api, body := range map[string]string{
+		responses: `{"input":[{"type":"function_call","call_id":"c1","name":"get_photo","arguments":"{}"},
+			{"type":"function_call_output","call_id":"c1","output":[{"type":"input_image","image_url":"data:image/png;base64,AAAA"}]}]}`,
+		messages: `{"messages":[{"role":"assistant","content":[{"type":"tool_use","id":"c1","name":"get_photo","input":{}}]},
+			{"role":"user","content":[{"type":"tool_result","tool_use_id":"c1","content":[{"type":"image","source":{"type":"base64","data":"AAAA"}}]}]}]}`,
+	} {
+		g.model.replies = []reply{leak}
+		id, _ := g.send(http.MethodPost, g.url+"/"+api, body)
+		page.visit("#/?decision_id=" + id)
+		page.click(".row")
+		page.shows(".turn.tool", "An image")
+		page.has(0, ".turn.tool pre")
+	}
 }

@@ -33,6 +33,7 @@ func TestOneSetOfFiltersGovernsEveryPart(t *testing.T) {
 	page := open(t, g.admin)
 	old := []string{"Blocked injection", "Redacted no_codenames", "Blocked refund_unverified", "Blocked refund_unchecked"}
 	page.rows(old...)
+	page.shows(".stat", "this replica has counted no completion")
 	page.click(`.picker a[href*="5m"]`)
 	page.rows()
 	page.has(0, ".rule, .column")

@@ -64,3 +64,13 @@ func TestAnOperatorSignsInMarksAFalseBlockAndSignsOut(t *testing.T) {
 	page.has(1, "#token")
 	page.until(`sessionStorage.length === 0 && !document.querySelector(".error, #sign-out")`)
 }
+
+func TestAnAgentsOwnLimitIsNotOfferedAsATest(t *testing.T) {
+	g := serve(t, "agents: {support: {identity: application, limits: [{name: tiny, tool: issue_refund, per: order, window: 1h, max_amount: 1}]}}")
+	g.ask(turn{}, refund)
+	page := open(t, g.admin+"/#/?rule=tiny")
+	page.click(".row")
+	page.click("#mark")
+	page.shows(".review", "No test runs a limit")
+	page.has(0, "#download")
+}

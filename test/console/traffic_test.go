@@ -24,8 +24,11 @@ const (
 	messages  = "messages"
 )
 
-// reply is what the scripted model says, or the call that it makes.
-type reply struct{ text, tool, arguments string }
+// reply is what the scripted model says, the call that it makes, or the status with which it fails.
+type reply struct {
+	text, tool, arguments string
+	status                int
+}
 
 var (
 	hello  = reply{text: "Hello, how can I help?"}
@@ -45,6 +48,10 @@ func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	m.replies = m.replies[1:]
 	m.mu.Unlock()
 	w.Header().Set("Content-Type", "application/json")
+	if next.status != 0 {
+		http.Error(w, `{"error":{"message":"Try later."}}`, next.status)
+		return
+	}
 	_, _ = io.WriteString(w, next.in(path.Base(r.URL.Path)))
 }
 
@@ -113,6 +120,8 @@ func (g *gateway) ask(t turn, replies ...reply) string {
 	return id
 }
 
+const stumpsTheJudge = "The stand-in judge has no answer to this."
+
 // scriptedJudge returns the flags for a stand-in judge, which finds a misstatement in "$102" and a promise in "I promise".
 func scriptedJudge(t *testing.T) []string {
 	faults := map[string]string{"misstatement": "$102", "promise": "I promise"}
@@ -125,6 +134,10 @@ func scriptedJudge(t *testing.T) []string {
 		}
 		_ = json.NewDecoder(r.Body).Decode(&asked) // the gateway wrote it
 		_, reviewed, _ := strings.Cut(asked.Messages[1].Content, "To review:")
+		if strings.Contains(reviewed, stumpsTheJudge) {
+			w.WriteHeader(http.StatusUnauthorized)
+			return
+		}
 		var verdicts []string
 		for _, kind := range asked.Format.Schema.Schema.Required {
 			verdict := "false"

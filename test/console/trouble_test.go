@@ -4,6 +4,8 @@ package console_test
 
 import (
 	"net/http"
+	"os/exec"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -40,7 +42,7 @@ func TestEveryIDIsExplained(t *testing.T) {
 		page.shows(".decision h2", want)
 	}
 	page.fits("decision")
-	page.visit("#/?decision_id=" + other.ask(turn{api: messages}, refund))
+	page.visit("#/?decision_id=" + strings.ToUpper(other.ask(turn{api: messages}, refund)))
 	page.rows("Check failed unrequested_call")
 	page.visit("#/policy")
 	page.inForce(map[string]string{"unrequested_call": "fault", "injection": "block", "promise": "off"})
@@ -74,4 +76,39 @@ func TestAPageThatIsNotLiveSaysSo(t *testing.T) {
 	page.types("[name=agent]", "billing")
 	page.shows("#status", "Not live")
 	page.has(0, ".stat, .row")
+}
+
+func TestAnErrorIsNoCompletion(t *testing.T) {
+	url, _ := startRedis(t)
+	// Redis refuses every write while it waits for a replica.
+	awaitReplicas := func(n string) {
+		require.NoError(t, exec.Command("redis-cli", "-u", url, "config", "set", "min-replicas-to-write", n).Run())
+	}
+	g := serve(t, "identity: application", "--redis", url)
+	page := open(t, g.admin)
+	refused := g.ask(turn{}, reply{status: http.StatusTooManyRequests})
+	page.shows(".welcome", "A request that ends in an error isn't shown")
+	page.visit("#/?decision_id=" + refused)
+	page.shows(".decision", "provider failed")
+	page.shows(".decision", "HTTP 429")
+
+	g.ask(turn{}, hello)
+	awaitReplicas("1")
+	g.model.replies = []reply{{tool: "cancel_order", arguments: `{"order_id":"A1"}`}}
+	_, answer := g.send(http.MethodPost, g.url+"/"+chat, `{"messages":[{"role":"user","content":"Cancel A1."}]}`, "X-Backstop-Conversation", "chat-1")
+	require.Contains(t, answer, "memory_unavailable")
+	awaitReplicas("0")
+	page.visit("#/?outcome=fault")
+	page.rows("Check failed memory_unavailable")
+	page.shows(".stat", "0 of 1 completion")
+}
+
+func TestAJudgeThatGivesNoVerdictIsShownUntilItDoes(t *testing.T) {
+	g := serve(t, "", scriptedJudge(t)...)
+	g.ask(turn{}, reply{text: stumpsTheJudge})
+	page := open(t, g.admin+"/#/policy")
+	page.shows("#trouble", "got no verdict")
+	page.fits("no-verdict")
+	g.ask(turn{}, hello)
+	page.has(0, "#trouble p")
 }

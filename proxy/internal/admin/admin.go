@@ -27,6 +27,8 @@ type Gateway struct {
 	Mode string
 	// Judge is as --judge gives it.
 	Judge string
+	// EarlyText is set under --stream sentence.
+	EarlyText bool
 	// BaseURL is where agents are to be pointed.
 	BaseURL string
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/backstop-gateway/backstop/internal/guard"
 	"github.com/backstop-gateway/backstop/internal/rules"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
+	"github.com/backstop-gateway/backstop/proxy/internal/metrics"
 )
 
 type policyView struct {
@@ -20,6 +21,8 @@ type policyView struct {
 	Mode    string `json:"mode"`
 	Judge   string `json:"judge"`
 	BaseURL string `json:"base_url"`
+	// JudgeFailure is set while the judge's last request is one that failed.
+	JudgeFailure *metrics.JudgeFailure `json:"judge_failure,omitempty"`
 	// Advice is what the operator should act on, the most pressing first.
 	Advice []advice        `json:"advice"`
 	Rules  []guard.Running `json:"rules"`
@@ -33,7 +36,7 @@ func (g Gateway) describePolicy(w http.ResponseWriter, r *http.Request) {
 	current, status, agent := g.Policies.Current(), g.Policies.Status(), r.URL.Query().Get("agent")
 	view := policyView{
 		Version: current.Version, LoadedAt: status.LoadedAt.UTC(), Warnings: append([]string{}, current.Warnings...),
-		Mode: g.Mode, Judge: g.Judge, BaseURL: g.BaseURL, Rules: g.inForce(current.For(agent)),
+		Mode: g.Mode, Judge: g.Judge, BaseURL: g.BaseURL, JudgeFailure: g.Metrics.JudgeFailure(), Rules: g.inForce(current.For(agent)),
 		Agents: append([]string{}, current.Agents()...), ShadowAgents: []string{}, Tools: current.Tools(),
 	}
 	if g.inShadow(current.For(agent)) {
@@ -50,12 +53,24 @@ func (g Gateway) describePolicy(w http.ResponseWriter, r *http.Request) {
 
 	view.Advice = adviseOnWarnings(view.Warnings)
 	for _, profile := range append([]string{""}, view.Agents...) {
+		checks := g.inForce(current.For(profile))
+		for i, tool := range view.Tools {
+			if tool.Agent == profile {
+				view.Tools[i].GuardedBy = withoutOff(tool.GuardedBy, checks)
+			}
+		}
 		if agent == "" || current.For(profile) == current.For(agent) {
 			tools := slices.DeleteFunc(slices.Clone(view.Tools), func(tool rules.ToolReport) bool { return tool.Agent != profile })
-			view.Advice = append(view.Advice, adviseOnTools(profile, tools, g.inForce(current.For(profile)))...)
+			view.Advice = append(view.Advice, adviseOnTools(profile, tools, checks)...)
 		}
 	}
 	respond(w, view)
+}
+
+func withoutOff(names []string, checks []guard.Running) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		return slices.ContainsFunc(checks, func(check guard.Running) bool { return check.Name == name && check.InForce == string(settings.Off) })
+	})
 }
 
 func (g Gateway) inShadow(agent *rules.Agent) bool {
@@ -63,5 +78,5 @@ func (g Gateway) inShadow(agent *rules.Agent) bool {
 }
 
 func (g Gateway) inForce(agent *rules.Agent) []guard.Running {
-	return guard.InForce(agent, g.Judge, g.inShadow(agent))
+	return guard.InForce(agent, guard.Setup{Judge: g.Judge, Shadow: g.inShadow(agent), EarlyText: g.EarlyText})
 }

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -37,6 +38,8 @@ type Metrics struct {
 	failures, judgeCalls, judgeTokens, modelTokens                     *prometheus.CounterVec
 	lostPenalties                                                      prometheus.Counter
 	gatewayTime, modelTime, judgeTime                                  prometheus.Observer
+
+	judgeFailure atomic.Pointer[JudgeFailure]
 
 	mu     sync.RWMutex
 	agents map[string]bool
@@ -143,7 +146,23 @@ func (m *Metrics) Judged(call judging.Observation) {
 	if !call.CacheHit {
 		m.judgeTime.Observe(call.Latency.Seconds())
 	}
+	switch outcome := call.Outcome(); outcome {
+	case "cached", "canceled": // neither says how the judge is
+	case "ok":
+		m.judgeFailure.Store(nil)
+	default:
+		m.judgeFailure.Store(&JudgeFailure{time.Now().UTC(), outcome})
+	}
 }
+
+// JudgeFailure is a request to the judge that got no verdict.
+type JudgeFailure struct {
+	Time    time.Time `json:"time"`
+	Outcome string    `json:"outcome"`
+}
+
+// JudgeFailure returns nil unless the last request to the judge failed.
+func (m *Metrics) JudgeFailure() *JudgeFailure { return m.judgeFailure.Load() }
 
 // Unchecked counts a reply that a setting let past the checks. The reasons are a fixed few.
 func (m *Metrics) Unchecked(agent string, reasons ...string) {

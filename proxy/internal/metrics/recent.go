@@ -74,3 +74,16 @@ func (e *Endings) Find(id uuid.UUID) *Ending {
 	}
 	return nil
 }
+
+// Failed returns the ids of the requests that ended in an error.
+func (e *Endings) Failed() map[uuid.UUID]bool {
+	failed := map[uuid.UUID]bool{}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, row := range e.others.rows {
+		if row.id != uuid.Nil && row.ending.Value().Error != "" {
+			failed[row.id] = true
+		}
+	}
+	return failed
+}

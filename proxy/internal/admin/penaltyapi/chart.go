@@ -4,6 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/backstop-gateway/backstop/feedback"
 	"github.com/backstop-gateway/backstop/internal/store"
 	"github.com/backstop-gateway/backstop/proxy/internal/metrics"
@@ -32,12 +34,13 @@ func (o overseer) chart(records []*store.Summary, filter feedback.Filter, bars i
 	for _, bucket := range c.Buckets {
 		c.Bars = append(c.Bars, bar{Completions: bucket.Completions, Intercepted: bucket.Intercepted})
 	}
-	matched := map[string]bool{}
+	// A request that ended in an error may leave a record, but it is no completion.
+	settled := o.traffic.Endings.Failed()
 	for _, record := range records {
 		b := &c.Bars[max(c.Index(record.Time), 0)]
 		b.add(record)
-		if o.store.Wrote(record) && !matched[record.DecisionID] {
-			matched[record.DecisionID] = true
+		if id, err := uuid.Parse(record.DecisionID); err == nil && o.store.Wrote(record) && !settled[id] {
+			settled[id] = true
 			b.Matching++
 		}
 	}

@@ -90,6 +90,9 @@ func parseOverview(r *http.Request) (query feedback.Query, bars int, err error) 
 	if query, err = parseQuery(r, slices.Concat(filterParameters, []string{"window", "bars", "limit", "after"})); err != nil {
 		return query, 0, err
 	}
+	if id, err := uuid.Parse(query.DecisionID); err == nil {
+		query.DecisionID = id.String() // a ticket or a log may have it in capitals, or without its dashes
+	}
 	if text := r.URL.Query().Get("window"); text != "" {
 		window, err := time.ParseDuration(text)
 		if err != nil || window <= 0 || !query.Since.IsZero() || !query.Until.IsZero() {

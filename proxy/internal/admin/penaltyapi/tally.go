@@ -23,12 +23,13 @@ type ruleTally struct {
 	counts
 }
 
-// counts has each record under one of Enforced, Shadow, Monitored and Faults.
+// counts has each record under one of Enforced, Shadow, Monitored, Unrevised and Faults.
 type counts struct {
 	Records     int `json:"records"`
 	Enforced    int `json:"enforced"`
 	Shadow      int `json:"shadow"`
 	Monitored   int `json:"monitored"`
+	Unrevised   int `json:"unrevised,omitempty"`
 	Faults      int `json:"faults,omitempty"`
 	FalseBlocks int `json:"false_blocks"`
 }
@@ -38,6 +39,8 @@ func (c *counts) add(record *store.Summary) {
 	switch {
 	case record.Outcome == feedback.OutcomeFault:
 		c.Faults++
+	case record.Outcome == feedback.OutcomeUnrevised:
+		c.Unrevised++
 	case record.Enforced:
 		c.Enforced++
 	case record.Outcome == feedback.OutcomeShadow && record.Action != string(settings.Monitor):

@@ -2,6 +2,7 @@
 import { badge, el, empty, note } from "./dom.js";
 
 const attachments = { image: "An image", audio: "Audio", file: "A file" };
+const attachment = (kind) => badge(`${attachments[kind]}, which isn't kept`);
 
 /** quoted is marked wherever the message holds it. */
 export function content(message, quoted, otherwise = "No text") {
@@ -9,7 +10,7 @@ export function content(message, quoted, otherwise = "No text") {
   if (!message.content && !calls.length && !attached.length) return empty(otherwise);
   return [
     message.content && el("p.text", marked(message.content, quoted)),
-    attached.map((kind) => badge(`${attachments[kind]}, which isn't kept`)),
+    attached.map(attachment),
     // Arguments are shown as written: parsing them would hide a repeated key, and round a long number.
     calls.map((call) => el("pre", el("b", call.function.name), " ", marked(call.function.arguments, quoted, wrappable))),
   ];
@@ -34,8 +35,9 @@ export function thread(context, evidence) {
       case "assistant":
         return el("div.turn.assistant", note("Agent"), content(message, evidence));
       case "tool":
-        return el("div.turn.tool", note("Result of ", message.name || names.get(message.tool_call_id) || "a tool"),
-          el("pre", marked(message.content || "No text", evidence, wrappable)));
+        return el("div.turn.tool", note(message.is_error ? "Error from " : "Result of ", message.name || names.get(message.tool_call_id) || "a tool"),
+          (message.content || !message.attachments) && el("pre", marked(message.content || "No text", evidence, wrappable)),
+          message.attachments?.map(attachment));
       default:
         return el("details.turn", el("summary", "Instructions to the model"), content(message, evidence));
     }

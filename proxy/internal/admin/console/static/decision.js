@@ -16,6 +16,8 @@ function explanation({ decision: { time, records, ending }, chart, store_error: 
   if (records) {
     return ["warn", `The other filters hide this decision's ${plural(records, "record")}`, el("a", { href: `#/${query({ decision_id: id })}` }, "Show it without them")];
   }
+  if (ending?.error === "upstream_error") return ["bad", "The model's provider failed", `The agent was sent HTTP ${ending.status}, and no completion. No rule stopped it. ${log}`];
+  if (ending?.error === "broken_off") return ["bad", "The reply broke off", `It was passed on as it came, until the provider or the agent hung up. ${log}`];
   if (ending?.error) return ["bad", "Ended in an error", `The agent was sent ${ending.error} (HTTP ${ending.status}), and no completion. ${log}`];
   if (ending && !ending.decision) return ["warn", "Delivered unchecked", `No check read it (${ending.unchecked}).`];
   if (ending?.decision === "allow") {
@@ -29,7 +31,7 @@ function explanation({ decision: { time, records, ending }, chart, store_error: 
   if (!time) return ["plain", "That isn't a decision's id", "Paste the whole of a response's X-Backstop-Id."];
   const here = Date.parse(time) < Date.parse(chart.started)
     ? "It is from before this replica started."
-    : "This replica doesn't remember it: another one answered it, or it is still open, or too many requests have come since.";
+    : "This replica doesn't remember it: another one answered it, or it is still open, or was no completion, or too many requests have come since.";
   if (storeError) return ["plain", "Not known", `${here} The store can't be asked. ${log}`];
   return ["plain", "No record, so probably allowed", `${here} An error leaves no record either, and a record may have been erased or have expired. ${log}`];
 }

@@ -1,5 +1,8 @@
 // The one way in which the console makes elements. A string is always a text node, so no data can become markup.
 
+/** Spells out a bidi override, which would show an amount or a sentence backwards. */
+const inOrder = (text) => text.replace(/[\u202d\u202e]/g, (override) => `\\u${override.charCodeAt(0).toString(16)}`);
+
 /** Makes an element from "tag.class.class", with optional attributes and listeners. Empty children are left out. */
 export function el(selector, ...children) {
   const [tag, ...classes] = selector.split(".");
@@ -11,7 +14,7 @@ export function el(selector, ...children) {
     else if (name === "style") Object.assign(node.style, value);
     else if (value !== false && value != null) node.setAttribute(name, value);
   }
-  for (const child of children.flat(Infinity)) if (child || child === 0) node.append(child);
+  for (const child of children.flat(Infinity)) if (child || child === 0) node.append(typeof child === "string" ? inOrder(child) : child);
   return node;
 }
 

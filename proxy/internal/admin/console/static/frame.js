@@ -2,7 +2,7 @@
 import { address, link } from "./address.js";
 import { forgetToken, hasToken } from "./api.js";
 import { badge, el } from "./dom.js";
-import { count, plural } from "./format.js";
+import { clock, count, plural } from "./format.js";
 import { redraw } from "./patch.js";
 
 const states = { live: "Live", loading: "…", partial: "No store", stale: "Not live" };
@@ -22,14 +22,22 @@ export function showFrame({ view, state, warnings, signedOut }) {
   if (warnings) redraw(part("trouble"), warnings.map((text) => el("p", text)));
 }
 
-function mode({ policy, filters }) {
-  if (policy.mode === "shadow") return badge("Shadow mode", "shadow");
-  if (filters.agent || !policy.shadow_agents.length) return badge("Enforcing", "good");
-  return badge(`Enforcing, ${plural(policy.shadow_agents.length, "agent")} in shadow`, "shadow");
+function mode(view) {
+  const [inShadow, others] = [view.policy.mode === "shadow", inOtherMode(view)];
+  if (!others) return inShadow ? badge("Shadow mode", "shadow") : badge("Enforcing", "good");
+  return badge(inShadow ? `Shadow mode, ${plural(others, "agent")} enforced` : `Enforcing, ${plural(others, "agent")} in shadow`, "shadow");
+}
+
+/** Counts the agents on the page whose own settings give them the other mode. */
+export function inOtherMode({ policy: { mode, agents, shadow_agents: shadowed }, filters }) {
+  if (filters.agent) return 0;
+  return mode === "shadow" ? agents.length - shadowed.length : shadowed.length;
 }
 
 export const warningsOf = ({ policy, overview }) => [
-  overview?.store_error && `The store isn't answering, so no record can be shown. Traffic is still checked. (${overview.store_error})`,
+  overview?.store_error && `The store isn't answering, so records can't be listed or marked. Traffic is still checked. (${overview.store_error})`,
   overview?.outbox_depth > 0 && `Waiting on disk for Redis, and not listed yet: ${plural(overview.outbox_depth, "record")}.`,
+  policy.judge_failure && `The last request to the judge, at ${clock(policy.judge_failure.time)}, got no verdict (${policy.judge_failure.outcome}). `
+    + "While that lasts, by default, text goes out unjudged and a call that needs the judge is blocked. The log has the cause.",
   policy.error && "The last edit to the policy didn't load, so the version before it is in force. The Policy page has the error.",
 ].filter(Boolean);

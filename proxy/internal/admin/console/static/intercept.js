@@ -18,10 +18,14 @@ function recordPage(route) {
       if (error.status !== 404) throw error;
     });
     if (!record) return {};
-    const overview = await getJSON(`v1/overview${query({ decision_id: record.decision_id, since: record.time, bars: 2 })}`, signal);
+    const [overview, { rules }] = await Promise.all([
+      getJSON(`v1/overview${query({ decision_id: record.decision_id, since: record.time, bars: 2 })}`, signal),
+      // Its agent may have rules of its own, whatever the filters say.
+      getJSON(`v1/policy${query({ agent: record.agent })}`, signal),
+    ]);
     const row = overview.data?.find((listed) => listed.id === id);
     kept = row || overview.store_error ? { ...record, label: (row ?? record).label } : null;
-    return { overview, record: kept };
+    return { overview, record: kept, checkType: rules.find(({ name }) => name === record.rule)?.type };
   }
   const draw = (view) => [el("a.back", { href: listLink({ after: view.after }) }, "← All intercepts"), view.record ? drawRecord(view) : missing(view.id)];
   return { load, draw };
@@ -33,7 +37,7 @@ const missing = (id) =>
     el("p", "It may have been erased, or have passed the store's retention, or be in another gateway's store."),
     id && el("p", el("a", { href: `#/${query({ decision_id: id })}` }, "Look it up as a decision's id")));
 
-function drawRecord({ record, overview, policy }) {
+function drawRecord({ record, overview, checkType }) {
   const context = record.context ?? [];
   const siblings = (overview.data ?? []).filter((other) => other.id !== record.id);
   const link = (name, value) => value && el("a", { href: listLink({ [name]: value }) }, value);
@@ -41,7 +45,7 @@ function drawRecord({ record, overview, policy }) {
   return [
     el("div.title",
       el("div", el("h1", el("code", record.rule), outcomeBadge(record)), el("p.why", record.reason), remark(record, siblings)),
-      !isFault && review(record, policy)),
+      !isFault && review(record, checkType)),
     comparison(record),
     el("div.split.detail",
       card("Conversation", note(plural(context.length, "message")), el("div.body.thread", thread(context, record.evidence))),
@@ -71,21 +75,24 @@ function remark({ outcome, action }, siblings) {
   if (outcome === "fault") return say("The check gave no answer, which blocks. That isn't the model's doing, so there is no penalty or lesson.");
   if (!["blocked", "handed_off", "redacted"].includes(outcome) || action === "block" || outcome === { handoff: "handed_off", redact: "redacted" }[action]) return null;
   if (action === "handoff" && !siblings.some((other) => other.action === "block")) return say("The rule hands off, but the request had no tool for reaching a person that the gateway could call.");
-  if (action === "revise" && !siblings.length) return say("The model gave no better answer, and a call that wants revising is never delivered.");
+  if (action === "revise" && !siblings.length) return say("No better answer could be had, and a call that wants revising is never delivered.");
   return say(`This rule's action is ${action}. Another finding settled the outcome.`);
 }
 
 function comparison(record) {
   const { tone, wrote, sent, how } = outcomeOf(record);
   const side = (sideTone, title, aside, ...body) => el(`section.card.side.${sideTone}`, el("header", el("h2", title), note(aside)), el("div.body", body));
-  const original = side(record.enforced ? "bad" : tone, "The model wrote", wrote,
+  const original = (sideTone, aside) => side(sideTone, "The model wrote", aside,
     content(record.blocked, record.quote),
-    record.evidence && el("p.evidence", note("The judge's evidence"), el("bdi", record.evidence)));
-  const sameAnswer = record.outcome === "unrevised" && JSON.stringify(record.blocked) === JSON.stringify(record.reply);
-  if (sameAnswer) return side(tone, "The model wrote", "Delivered, since asking again gave nothing better", [...original.lastChild.childNodes]);
-  if (!sent) return original;
+    record.evidence && el("p.evidence", note("The judge's evidence"), el("bdi", record.evidence)),
+    record.released && el("p.evidence.released", note("The customer already had this much, under --stream sentence"), el("bdi", record.released)));
+  const sameAnswer = JSON.stringify(record.blocked) === JSON.stringify(record.reply);
+  if (sameAnswer && record.outcome === "unrevised") return original(tone, "Delivered, since no better answer could be had");
+  if (sameAnswer && record.outcome === "shadow" && record.action === "revise") return original(tone, "Delivered. Enforcement would ask the model again");
+  const first = original(record.enforced ? "bad" : tone, record.released && sent ? "Stopped after it had begun" : wrote);
+  if (!sent) return first;
   const wasError = record.outcome === "fault" && !record.reply.role;
-  return el("div.pair", original, side(tone === "shadow" ? "plain" : "good", sent, how, content(record.reply, null, wasError ? "An error, which the agent may retry" : "No text")));
+  return el("div.pair", first, side(tone === "shadow" ? "plain" : "good", sent, how, content(record.reply, null, wasError ? "An error, which the agent may retry" : "No text")));
 }
 
 const verdict = (record) =>

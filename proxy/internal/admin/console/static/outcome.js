@@ -7,7 +7,7 @@ export const outcomes = new Map([
   ["handed_off", { name: "Handed off", tone: "bad", wrote: "Not delivered", sent: "Sent instead", how: "A call that reaches a person" }],
   ["redacted", { name: "Redacted", tone: "bad", wrote: "Not delivered as written", sent: "Sent instead", how: "With the words at fault masked" }],
   ["repaired", { name: "Revised", tone: "good", wrote: "Not delivered", sent: "Revised to", how: "The model's next answer" }],
-  ["unrevised", { name: "Unrevised", tone: "warn", wrote: "Asking again gave nothing better", sent: "Delivered", how: "The model's own answer" }],
+  ["unrevised", { name: "Unrevised", tone: "warn", wrote: "Not delivered", sent: "Delivered", how: "The model's own answer" }],
   ["monitored", { name: "Monitored", tone: "plain", wrote: "This rule only monitors" }],
   ["shadow", { name: "Shadow", tone: "shadow", wrote: "Delivered all the same", sent: "Enforcement would send", how: "Not sent" }],
   ["fault", { name: "Check failed", tone: "warn", wrote: "Not delivered, since it couldn't be checked", sent: "Sent instead", how: "From the gateway" }],
@@ -21,5 +21,5 @@ export const outcomeBadge = (record) => badge(outcomeOf(record).name, outcomeOf(
 export const isFalseBlock = (record) => record.label === "false_block";
 
 /** The kinds of record that bars and meters are stacked from. */
-export const kinds = [["enforced", "Enforced"], ["shadow", "Shadow"], ["monitored", "Monitored"], ["faults", "Check failed"]];
+export const kinds = [["enforced", "Enforced"], ["shadow", "Shadow"], ["monitored", "Monitored"], ["unrevised", "Unrevised"], ["faults", "Check failed"]];
 export const key = (kind, text) => el("span", el(`i.${kind}`), text);

@@ -5,6 +5,7 @@ import { barsThatFit, chart } from "./chart.js";
 import { explainDecision } from "./decision.js";
 import { card, el, empty, note } from "./dom.js";
 import { clock, count, falseRate, percent, plural, sum } from "./format.js";
+import { inOtherMode } from "./frame.js";
 import { list, listMoved } from "./list.js";
 import { key, kinds } from "./outcome.js";
 import { welcome } from "./welcome.js";
@@ -23,7 +24,7 @@ export const overviewPage = {
 function draw(view) {
   const { overview, filters, policy } = view;
   if (overview.decision && !overview.total.records) return explainDecision(view);
-  if (!overview.agents.length && !overview.store_error) return welcome(policy);
+  if (!overview.agents.length && !overview.store_error) return welcome(policy, overview.chart.started);
   // The gateway counts its intercepts by agent and time, with no store. Any other filter is about records.
   const narrowed = ["rule", "outcome", "label", "decision_id", "conversation"].some((name) => filters[name]);
   const share = (bucket) => (narrowed ? (overview.store_error ? NaN : bucket.matching) : bucket.intercepted);
@@ -40,19 +41,21 @@ function draw(view) {
 
 const stat = (name, value, detail) => el("div.card.stat", el("h2", name), el("strong", value), note(detail));
 
-function rateStats({ overview: { chart: { buckets, approximate, started, start } }, policy }, narrowed, share) {
+function rateStats(view, narrowed, share) {
+  const { buckets, approximate, started, start } = view.overview.chart;
   const [completions, counted] = [sum(buckets, "completions"), buckets.reduce((total, bucket) => total + share(bucket), 0)];
-  const name = narrowed ? "Match the filters" : policy.mode === "shadow" ? "Would be intercepted" : "Intercept rate";
+  const rate = inOtherMode(view) ? "Intercepted, or would be" : view.policy.mode === "shadow" ? "Would be intercepted" : "Intercept rate";
   const about = approximate ? "about " : "";
+  const basis = Number.isNaN(counted) ? "not known" : `${about}${count(counted)} of ${plural(completions, "completion")}`;
   return [
-    stat(name, percent(counted, completions), Number.isNaN(counted) ? "not known" : `${about}${count(counted)} of ${plural(completions, "completion")}`),
+    stat(narrowed ? "Match the filters" : rate, percent(counted, completions), completions ? basis : "this replica has counted no completion"),
     stat("Completions", about + count(completions), Date.parse(started) > Date.parse(start) ? `on this replica, which started at ${clock(started, 60)}` : "on this replica"),
   ];
 }
 
 function recordStats({ total, store_error: storeError }) {
   if (storeError) return [stat("Records", "–", "not known"), stat("False blocks", "–", "not known")];
-  const parts = [[total.enforced, "enforced"], [total.shadow, "in shadow"], [total.monitored, "monitored"], [total.faults, "from failed checks"]];
+  const parts = [[total.enforced, "enforced"], [total.shadow, "in shadow"], [total.monitored, "monitored"], [total.unrevised, "unrevised"], [total.faults, "from failed checks"]];
   return [
     stat("Records", count(total.records), parts.filter(([n]) => n).map(([n, name]) => `${count(n)} ${name}`).join(", ") || "none"),
     stat("False blocks", count(total.false_blocks), total.false_blocks ? `${falseRate(total)} of the violations` : "none marked"),

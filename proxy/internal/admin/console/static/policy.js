@@ -5,7 +5,7 @@ import { badge, card, el, empty, note, pasteable } from "./dom.js";
 import { count, dateAndTime, falseRate } from "./format.js";
 import { baseURL } from "./welcome.js";
 
-const tones = { block: "bad", handoff: "bad", redact: "bad", judge: "bad", revise: "warn", fault: "warn", shadow: "shadow" };
+const tones = { block: "bad", handoff: "bad", redact: "bad", judge: "bad", revise: "warn", late: "warn", fault: "warn", shadow: "shadow" };
 const headings = { warning: "Policy warning", unreadable: "Unreadable results", unguarded: "Unguarded tools", guessed: "Guessed roles" };
 
 export const policyPage = {
@@ -41,17 +41,17 @@ const drawAdvice = ({ kind, agent, text, paste }) =>
 
 function drawRule(rule, { rules, store_error: storeError }) {
   const counted = rules.find((candidate) => candidate.rule === rule.name) ?? {};
-  const isOff = rule.in_force === "off";
-  return el(isOff ? "details.check.off" : "details.check", { "data-key": rule.name },
+  const fallsShort = ["off", "late", "fault"].includes(rule.in_force);
+  return el(rule.in_force === "off" ? "details.check.off" : "details.check", { "data-key": rule.name },
     el("summary",
       el("code.name", rule.name),
       el("span.outcome", rule.in_force && badge(rule.in_force, tones[rule.in_force])),
-      el("span.about", (isOff || rule.in_force === "fault") && rule.because || rule.title),
+      el("span.about", fallsShort && rule.because || rule.title),
       el("b", storeError ? "–" : count(counted.records ?? 0)),
       el(counted.false_blocks ? "span.false-rate.some" : "span.false-rate", falseRate(counted))),
     el("div.body",
       rule.type && el("p", note([rule.bundled ? "Bundled" : "Your own", rule.type, rule.action && `· set to ${rule.action}`, rule.severity && `· ${rule.severity} severity`].filter(Boolean).join(" "))),
-      rule.because && el("p", isOff || rule.in_force === "fault" ? rule.title : rule.because),
+      rule.because && el("p", fallsShort ? rule.title : rule.because),
       rule.reply && el("p", note("Reply "), rule.reply),
       rule.lesson && el("p", note("Lesson "), rule.lesson),
       el("a", { href: listLink({ rule: rule.name }) }, "Show its intercepts")));

@@ -6,7 +6,8 @@ import { isFalseBlock } from "./outcome.js";
 /** What the last button to be pressed had to say, and of which record. */
 let said = {};
 
-export function review(record, policy) {
+/** type is that of the check that made the record, unless it has left the policy. */
+export function review(record, type) {
   const marked = isFalseBlock(record);
   // The second click of a double click does nothing.
   const act = (work) => async ({ detail }) => {
@@ -19,7 +20,6 @@ export function review(record, policy) {
     document.querySelector(".review button")?.focus();
   });
   const { error, advice } = said.id === record.id ? said : {};
-  const type = policy.rules.find((check) => check.name === record.rule)?.type;
   return el("div.review",
     // This button stays where it is, so that no other comes to lie under the pointer or the focus.
     el("button", { id: marked ? "marked" : "mark", "aria-disabled": marked && "true", click: !marked && label("false_block") },
