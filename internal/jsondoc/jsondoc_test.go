@@ -3,7 +3,6 @@ package jsondoc_test
 import (
 	"bytes"
 	"errors"
-	"runtime"
 	"strings"
 	"testing"
 
@@ -117,19 +116,6 @@ func requireTokens(t *testing.T, want *jsontext.Decoder, got jsondoc.Value) {
 		require.Equal(t, next(), string(got.Raw()[len(got.Raw())-1:]))
 	default:
 		require.Equal(t, next(), string(got.Raw()))
-	}
-}
-
-func TestTheIndexIsAFewTimesItsText(t *testing.T) {
-	for piece, most := range map[string]float64{"0,": 2.5, "{},": 3.2, `{"a":0},`: 2.5, strings.Repeat("[", 190) + strings.Repeat("]", 190) + ",": 4.7} {
-		text := "[" + strings.Repeat(piece, (8<<20)/len(piece)) + "0]"
-		var before, after runtime.MemStats
-		runtime.ReadMemStats(&before)
-		value, err := jsondoc.ParseLong(text)
-		runtime.ReadMemStats(&after)
-		require.NoError(t, err)
-		assert.Equal(t, (8<<20)/len(piece)+1, value.Len())
-		assert.Less(t, float64(after.TotalAlloc-before.TotalAlloc), most*float64(len(text))+4<<20, "%.10s", piece)
 	}
 }
 

@@ -1,3 +1,7 @@
+// The race detector changes what work costs, in time and in memory.
+
+//go:build !race
+
 package replay_test
 
 import (

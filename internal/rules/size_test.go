@@ -1,3 +1,7 @@
+// The race detector makes inputs this large too slow.
+
+//go:build !race
+
 package rules_test
 
 import (
