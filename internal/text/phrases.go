@@ -69,7 +69,7 @@ var linkEdge = regexp.MustCompile(`^(?:\[|\]\([^()]{0,512}\)|</?a(?: [^<>]{0,512
 func trimGap(text string) string {
 	for {
 		text = strings.TrimLeftFunc(text, func(r rune) bool { return unicode.IsSpace(r) || r == '*' || r == '_' || Invisible(r) })
-		if text == "" || !strings.Contains("[]<", text[:1]) {
+		if text == "" || !strings.ContainsAny(text[:1], "[]<") {
 			return text
 		}
 		edge := linkEdge.FindString(text)

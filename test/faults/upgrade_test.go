@@ -44,13 +44,13 @@ func newFleet(t *testing.T, args ...string) *fleet {
 		t.Skip("run with -first-release")
 	}
 	f := &fleet{shop: &shop{t: t}, model: startModel(t)}
-	f.args = append(args, "--policy", gt.WriteFiles(t, t.TempDir(), "policy.yaml", upgradePolicy), "--drain-timeout", patience.String())
+	f.args = append([]string{"--policy", gt.WriteFiles(t, t.TempDir(), "policy.yaml", upgradePolicy), "--drain-timeout", patience.String()}, args...)
 	f.model.script(dictation, http.HandlerFunc(takeDictation))
 	return f
 }
 
-func (f *fleet) serve(binary string, args ...string) *gateway {
-	return serveWith(f.t, binary, f.model, slices.Concat(f.args, args)...)
+func (f *fleet) serve(binary string) *gateway {
+	return serveWith(f.t, binary, f.model, slices.Clone(f.args)...)
 }
 
 // upgrade replaces a gateway with this build, on the same address and data.

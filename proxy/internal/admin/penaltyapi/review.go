@@ -65,7 +65,6 @@ func (a *api) download(contentType string, write func(context.Context, feedback.
 		w.Header().Set("Content-Disposition", "attachment")
 		_, _ = w.Write(content) // It fails only when the client has left.
 	}
-
 }
 
 func judgeCase(_ context.Context, penalty feedback.Penalty, agent *rules.Agent) ([]byte, error) {
