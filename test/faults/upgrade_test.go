@@ -96,6 +96,10 @@ func (g *gateway) label() (requireKept func(*gateway)) {
 	return func(g *gateway) {
 		after := g.penalties()
 		for id, records := range before {
+			// The first release had no such field, so it is worked out on reading.
+			for i := range records {
+				records[i].Outcome = feedback.OutcomeBlocked
+			}
 			assert.Equal(g.t, records, after[id])
 		}
 		assert.Subset(g.t, taught(g), lessons)
