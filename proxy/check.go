@@ -77,10 +77,7 @@ func (x *exchange) aimJudge() (api string) {
 }
 
 func answerTo(outcome *guard.Outcome) checkAnswer {
-	answer := checkAnswer{ID: outcome.ID, Decision: outcome.Name(), Rules: append([]string{}, outcome.Rules()...)}
-	if final := outcome.Final(); !final.Verdict.Stops() {
-		answer.Unchecked = final.Unchecked
-	}
+	answer := checkAnswer{ID: outcome.ID, Decision: outcome.Name(), Rules: append([]string{}, outcome.Rules()...), Unchecked: outcome.Final().Unchecked}
 	if outcome.Shadow {
 		answer.Decision, answer.Shadow = string(guard.Allow), answer.Decision
 	} else if outcome.Replaced() {

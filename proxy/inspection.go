@@ -106,8 +106,8 @@ func (i *inspection) describe(header http.Header) {
 		header[headerRules] = []string{strings.Join(fired, ",")}
 	}
 	i.metrics.Unchecked(i.caller.Agent, i.unchecked...)
-	if final := i.run.Final(); final.Unchecked != "" && !final.Verdict.Stops() {
-		i.unchecked = append(i.unchecked, string(final.Unchecked))
+	if why := i.run.Final().Unchecked; why != "" {
+		i.unchecked = append(i.unchecked, string(why))
 	}
 	if len(i.unchecked) > 0 {
 		header[headerUnchecked] = []string{strings.Join(i.unchecked, ",")}

@@ -106,6 +106,16 @@ func TestAFailedSpanNamesTheKindOfFailureAndQuotesNothing(t *testing.T) {
 	}
 }
 
+func TestOnlyAReplyThatIsLetThroughIsCalledUnchecked(t *testing.T) {
+	t.Parallel()
+	for onError, unchecked := range map[string]bool{"allow": true, "block": false} {
+		policy := gt.Files("policy.yaml", "judge: {kinds: {promise: {on_error: "+onError+"}}}")
+		g, stop := startTraced(t, withJudge(gt.Text("Hi"), "garbage"), upstreamJudge, policy)
+		require.Equal(t, onError, g.Chat(gt.Body(greeting), "Traceparent", agentsSpan).Decision())
+		assert.Equal(t, unchecked, slices.Contains(stop()[""].Attributes, attribute.String("backstop.unchecked", "judge_error")), onError)
+	}
+}
+
 func TestTheOperatorsOwnJudgeJoinsTheTraceWithoutItsBaggage(t *testing.T) {
 	t.Parallel()
 	asked := make(chan http.Header, 8)

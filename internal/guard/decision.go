@@ -71,7 +71,7 @@ type Decision struct {
 
 // Hearing is how it went with the judge, beyond what it flagged.
 type Hearing struct {
-	// Unchecked is empty unless the judge was skipped, and JudgeErr is why it failed, if it did.
+	// Unchecked is empty unless the reply is let through with no verdict. JudgeErr is why the judge failed, if it did.
 	Unchecked Skip
 	JudgeErr  error
 	JudgeTime time.Duration

@@ -75,6 +75,7 @@ func fold(c Case, completion Completion, t *turn.Turn, stages []findings) *Decis
 		d.Verdict, d.Violations[0].Action = Block, settings.Block
 	}
 	if d.Verdict.Stops() {
+		d.Unchecked = ""
 		var reply turn.Output
 		d.Verdict, reply, d.Prose = safeReply(c, d)
 		d.Reply = slices.Repeat([]turn.Output{reply}, len(t.Outputs))

@@ -115,7 +115,7 @@ func (m *Metrics) Found(outcome *guard.Outcome) {
 	for _, fault := range final.Faults {
 		m.faults.WithLabelValues(fault.Rule).Inc()
 	}
-	if final.Unchecked != "" && !final.Verdict.Stops() {
+	if final.Unchecked != "" {
 		m.unchecked.WithLabelValues(agent, string(final.Unchecked)).Inc()
 	}
 	if final.Refusal != nil {
