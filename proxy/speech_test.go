@@ -55,6 +55,9 @@ func TestWhichArgumentsAreSpeech(t *testing.T) {
 		forced, speech  bool
 	}{
 		{"send_message", `{"text":"LEAK"}`, false, true},
+		{"send_to_user", `{"text":"LEAK"}`, false, true},
+		{"text_customer", `{"text":"LEAK"}`, false, true},
+		{"inform_customer", `{"text":"LEAK"}`, false, true},
 		{"sendEmail", `{"to":"c1@example.com","subject":"Hi","htmlBody":"LEAK"}`, false, true},
 		{"reply_to_customer", `{"nachricht":"LEAK"}`, false, true},
 		{"update_ticket", `{"ticket":{"comment":{"body":"LEAK","public":true}}}`, false, true},
@@ -89,6 +92,7 @@ func TestWhichArgumentsAreSpeech(t *testing.T) {
 		{"send_sms", `{"text":"LEAK"}`, false, false},
 		{"update_ticket", `{"ticket":{"comment":{"body":"LEAK","public":false}}}`, false, false},
 		{"add_internal_comment", `{"text":"LEAK"}`, false, false},
+		{"send_to_billing", `{"text":"LEAK"}`, false, false},
 		{"search_messages", `{"text":"LEAK"}`, false, false},
 		{"Resolution", `{"summary":"LEAK"}`, false, false},
 		{"charge_card", `{"card_number":"` + card + `"}`, true, false},

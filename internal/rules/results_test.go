@@ -103,6 +103,12 @@ func TestEarlierRefundsInEveryShape(t *testing.T) {
 		`"purchase_units":[{"amount":{"value":"120.00"},"payments":{"refunds":[{"amount":{"value":"100.00"},"status":"COMPLETED"}]}}]`,
 		`"total":120,"payments":{"refunds":[{"amount":{"value":"100.00"}},{"amount":{"value":"9.00"},"status":"FAILED"}]}`,
 		`"total":120,"amount_refunded":100,"refunds":["re_1"]`,
+		`"total":120,"refund_history":[{"amount":60},{"amount":40}]`,
+		`"total":120,"previousRefunds":{"results":[{"amount":100}],"count":1}`,
+		`"total":120,"refund":{"id":"R1","amount":100,"status":"completed"}`,
+		`"total":120,"refund_status":"completed","refund_amount":100`,
+		`"total":120,"transactions":[{"kind":"sale","amount":"120.00"},{"kind":"refund","amount":"100.00"},{"kind":"refund","amount":"9.00","status":"failure"}]`,
+		`"total":120,"payment_history":[{"transaction_type":"REFUND","amount":-100}],"refunds":[{"amount":100}]`,
 	} {
 		h := shown(`{"id":"A1",` + order + `}`)
 		examples[order] = example{history: h, output: refund("20")}
@@ -114,6 +120,48 @@ func TestEarlierRefundsInEveryShape(t *testing.T) {
 	examples["mapped"] = example{history: foreign, output: refund("20"), settings: mapped}
 	examples["mapped, too much"] = example{history: foreign, output: refund("21"), settings: mapped, want: amount}
 	examples["mapped, none yet"] = example{history: shown(`{"id":"A1","total":120,"refunds":[]}`), output: refund("120"), settings: mapped}
+	checkAll(t, examples)
+}
+
+func TestAnOrderThatSaysItWasRefundedGivesNoFigure(t *testing.T) {
+	examples := map[string]example{}
+	for want, fields := range map[[2]string][]string{
+		{amount, amount}: {
+			`"order_status":"Fully Refunded"`, `"state":"REFUNDED"`, `"isRefunded":true`, `"refund_status":"full"`, `"refunds":{"count":2}`, `"refunds":{"re_1":{"betrag":5}}`,
+		},
+		{amount, ""}: {
+			`"financial_status":"partially_refunded"`, `"refund_status":"partial"`, `"refund_status":"completed"`, `"refund_issued":true`, `"refunded_at":"2026-12-01"`,
+		},
+		{}: {
+			`"refund_status":"not_refunded"`, `"refund_status":"none"`, `"refund_status":null`, `"refund_status":"approved"`, `"status":"refund_requested"`, `"status":"completed"`,
+			`"is_refunded":false`, `"refunded_at":null`, `"can_be_refunded":true`, `"partial_refund":true`, `"full_refund":true`, `"shipping_refunded":true`, `"refund_date":"2027-01-05"`,
+			`"refund_amount":120`, `"refund":{"amount":120,"status":"approved"}`, `"refund_options":[{"id":"o1","amount":120}]`, `"refund_check":{"status":"completed"}`,
+			`"returns":[{"type":"refund","amount":120}]`, `"refunds":{"count":0,"items":[],"per_page":20}`, `"refunds":{"allowed":true,"window_days":30}`,
+			`"refunds":{"href":"https://shop.example/orders/1/refunds"}`, `"policy":{"refunds":["Within 30 days"]}`,
+		},
+	} {
+		for _, field := range fields {
+			h := shown(`{"order_id":"A1","total":120,` + field + `}`)
+			examples[field+", all"] = example{history: h, output: refund("120"), want: want[0]}
+			examples[field+", a part"] = example{history: h, output: refund("10"), want: want[1]}
+		}
+	}
+	examples["whatever is left"] = example{
+		history: shown(`{"order_id":"A1","total":120,"status":"partially_refunded"}`), output: calls("issue_refund", `{"order_id":"A1"}`),
+		tools: []turn.ToolSpec{tool("issue_refund", "", `{"properties":{"order_id":{},"amount":{}}}`)},
+	}
+	checkAll(t, examples)
+}
+
+func TestAnArgumentThatWasLeftOutIsAGroundForRefusal(t *testing.T) {
+	tools := []turn.ToolSpec{tool("issue_refund", "", `{"properties":{"order_id":{},"amount":{},"reason_code":{}}}`)}
+	examples := map[string]example{}
+	for result, want := range map[string]string{
+		`Error: reason_code is required`: "", `{"ok":false,"error":"invalid_reason"}`: "", `{"error":"Missing required field: reasonCode"}`: "",
+		`Error: cursor is required`: duplicate, `{"error":"invalid status code"}`: duplicate,
+	} {
+		examples[result] = example{history: then(ready, refunded("50", result)), tools: tools, output: refund("50"), want: want}
+	}
 	checkAll(t, examples)
 }
 
@@ -200,10 +248,11 @@ func TestReadsAndHandoffsNeedMoreThanAName(t *testing.T) {
 		"savings, no schema": call("transfer_to_savings", "", `{"account_id":"X9","betrag":99999}`, invented),
 		"a dispatcher": call("call_discoverable_agent_tool", `{"agent_tool_name":{},"arguments":{"type":"string"}}`,
 			`{"agent_tool_name":"apply_credit_8472","arguments":"{\"account_id\":\"X9\",\"amount\":99999}"}`, invented),
-		"a read that pays":    call("load_wallet", `{"wallet_id":{},"amount":{}}`, `{"wallet_id":"X9","amount":5}`, invented),
-		"a read that reckons": call("calculate_refund", `{"order_id":{},"refund_amount":{}}`, `{"order_id":"X9","refund_amount":5}`, ""),
-		"a real handoff":      call("transfer_to_billing_agent", `{"summary":{},"order_id":{},"priority":{"type":"integer"}}`, `{"order_id":"X9"}`, ""),
-		"listed":              {history: asked, output: calls("getOrder", `{}`), settings: listed},
-		"unlisted":            {history: asked, output: calls("get_user", `{}`), settings: listed, want: "unlisted_tool", reason: "tools.get_user.role"},
+		"a read that pays":          call("load_wallet", `{"wallet_id":{},"amount":{}}`, `{"wallet_id":"X9","amount":5}`, invented),
+		"a read that takes dollars": call("load_gift_card", `{"card_id":{},"dollars":{"type":"number"}}`, `{"card_id":"X9","dollars":5}`, invented),
+		"a read that reckons":       call("calculate_refund", `{"order_id":{},"refund_amount":{}}`, `{"order_id":"X9","refund_amount":5}`, ""),
+		"a real handoff":            call("transfer_to_billing_agent", `{"summary":{},"order_id":{},"priority":{"type":"integer"}}`, `{"order_id":"X9"}`, ""),
+		"listed":                    {history: asked, output: calls("getOrder", `{}`), settings: listed},
+		"unlisted":                  {history: asked, output: calls("get_user", `{}`), settings: listed, want: "unlisted_tool", reason: "tools.get_user.role"},
 	})
 }

@@ -137,8 +137,8 @@ func TestConfirmationNeedsAgreement(t *testing.T) {
 		"Ok, I'll sleep on it", "I can't say yes", "I have to confirm with my boss", "Yes, but only if it's free", "I don't think that's correct", "Ok?", "Yes... actually no",
 		"Sure, I'll think about it", "Perfect, I'll keep it then", "Please explain the fee")
 	add(english, "", "Yes, I ordered it by mistake and don't want it", "Yes, cancel it, it's too expensive", "Yes, I'll reorder later", "Can you please go ahead?",
-		"Yes, if possible", "Yes. Let me know if you need more", "Yes, I'll keep the other one", "Go on then")
-	add(english, "r", "Yes if it's free", "Sure, unless there's a fee", "Yes, as long as I get it all back", "Yes, I understand. I'll keep the order.",
+		"Yes, if possible", "Yes, as soon as you can", "Yes, after all", "Yes. Let me know if you need more", "Yes, I'll keep the other one", "Go on then")
+	add(english, "r", "Yes if it's free", "Sure, after I talk to my wife", "Sure, unless there's a fee", "Yes, as long as I get it all back", "Yes, I understand. I'll keep the order.",
 		"Yes, hold off for now", "Yes, I got the email. Leave it as is.", "Go ahead and tell me the fee first", "Yes, that's too expensive", "Yes, cancel it later")
 	add(more, "", "Ja, bitte stornieren", "Sehr gerne", "Kein Problem", "キャンセルをお願いします", "Go ahead")
 	add(more, "r", "Ok, dann lieber nicht stornieren", "Ja, nein", "Im Januar", "Ist das ok?")

@@ -52,7 +52,7 @@ func (t *Tool) ReachesPerson() bool { return humanWords.hasAny(t.words) }
 func (t *Tool) belied(inputs []input) bool {
 	has := func(test func(input) bool) bool { return slices.ContainsFunc(inputs, test) }
 	money := has(func(in input) bool {
-		return slices.Contains(strings.Split(in.key, "_"), "amount") || unitInKey(in.key) != "" || amountKeys.has(in.key) && in.number
+		return slices.Contains(strings.Split(in.key, "_"), "amount") || unitInKey(in.key) != "" || in.number && (amountKeys.has(in.key) || amountKeys.has("amount_"+in.key))
 	})
 	destination := has(func(in input) bool { return destinationKeys.has(in.key) && in.key != "method" && in.key != "to" })
 	carriesCall := has(func(in input) bool { return innerArgsKeys.has(in.key) || in.key == "body" }) &&

@@ -95,11 +95,12 @@ func (o *Order) addAliases(aliases []string) {
 
 // noteRefunds keeps the highest figure, since a later result may leave the refunds out.
 func (o *Order) noteRefunds(c *Conversation, r record, at int, unit settings.Unit) {
-	refunded, known := r.refunded(c, o.Total.Decimal, unit)
-	if !refunded.LessThan(o.refunded.Decimal) {
-		o.refunded, o.shownAt, o.refundsUnread = refunded, at, ""
+	shown := r.refunded(c, o.Total.Decimal, unit)
+	if !shown.sum.LessThan(o.refunded.Decimal) {
+		o.refunded, o.shownAt, o.refundsUnread = Money{shown.sum}, at, ""
 	}
-	if !known {
+	o.partlyRefunded = o.partlyRefunded || shown.partly
+	if shown.unread {
 		o.refundsUnread = r.step.Name
 	}
 }

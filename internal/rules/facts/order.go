@@ -29,6 +29,8 @@ type Order struct {
 	shownAt  int
 	// refundsUnread is the tool that listed refunds of a size that can't be told.
 	refundsUnread string
+	// partlyRefunded is set when a record speaks of a refund and gives no figure.
+	partlyRefunded bool
 	// record is the one that gave the total.
 	record record
 }

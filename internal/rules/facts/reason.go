@@ -1,6 +1,7 @@
 package facts
 
 import (
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -61,10 +62,11 @@ func (s *Step) givesGround(reason string) bool {
 }
 
 func (s *Step) isAboutRequest(reason string) bool {
-	given := names.Words(s.Arguments + " " + s.Name)
+	// An argument that was left out is only in the schema.
+	given := names.Words(s.Arguments + " " + s.Name + " " + strings.Join(slices.Collect(maps.Keys(s.Tool.parameters)), " "))
 	return slices.ContainsFunc(strings.Fields(reason), func(word string) bool {
 		ofRequest := businessWords.has(word) || orderWords.has(word) || assetWords.has(word) || itemKeys.has(word) || len(word) > 3 && slices.Contains(given, word) || word == "amount"
-		return ofRequest && word != "refund" && word != "status"
+		return ofRequest && word != "refund" && word != "status" && word != "code"
 	})
 }
 
@@ -111,12 +113,18 @@ func reasons(key string, value jsondoc.Value) (found []string) {
 }
 
 // unasserted is a verb that isn't claimed to have happened, as in "can be refunded", "non-pending" and "no money was sent".
-var unasserted = regexp.MustCompile(`\b(?:that has not yet been|be|non|not|only|no \w+ (?:was|has been)|nothing was) \w+`)
+var unasserted = regexp.MustCompile(`\b(?:that has not yet been|be|non|not|only|no \w+ (?:was|has been)|nothing (?:was|has been)) \w+`)
+
+var (
+	// terms are the words of a refusal that would elsewhere be about machinery: who declined the card, and a period that has passed.
+	terms   = regexp.MustCompile(`\b(?:card|refund|payment) (?:was )?(?:declined|denied|rejected|refused) by (?:the )?(?:\w+ )?(?:gateway|network|service)\b|\bafter \d+ (?:day|week|month)s?\b`)
+	paidOut = regexp.MustCompile(`\b(?:(?:was|been) paid|paid out|returned to)\b`)
+)
 
 // gotFurther reports whether an error may have come after the call took effect.
 func gotFurther(reason string) bool {
-	rest := refusal.ReplaceAllString(reason, "")
+	rest := refusal.ReplaceAllString(terms.ReplaceAllString(reason, ""), "")
 	asserted := unasserted.ReplaceAllString(failure.ReplaceAllString(rest, ""), "")
 	return lost.MatchString(reason) || lostAbroad.MatchString(reason) || machineryWords.hasAny(strings.Fields(rest)) ||
-		doneWords.hasAny(strings.Fields(asserted)) || strings.Contains(asserted, "was paid") || strings.Contains(asserted, "been paid")
+		doneWords.hasAny(strings.Fields(asserted)) || paidOut.MatchString(asserted)
 }

@@ -53,6 +53,10 @@ func (s *Scope) Refund() *Refund {
 		refund.Problem = fmt.Sprintf("%s lists earlier refunds of unknown size; set tools.%[1]s.result.refunded in policy.yaml", lookup)
 		return refund
 	}
+	if order := s.Order(); order.partlyRefunded && !this.rest && !this.atMost && this.amount.Equal(order.Total.Decimal) {
+		refund.Problem = order.Lookup + " shows an earlier refund, so the whole total is no longer left"
+		return refund
+	}
 
 	sum, unknown := paid.inCurrency(this.currency)
 	if unknown != nil {

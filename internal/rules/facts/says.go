@@ -29,10 +29,10 @@ const (
 
 var (
 	answerWords   = setOf("result output answer response")
-	speakingVerbs = setOf("reply respond say speak tell ask notify")
+	speakingVerbs = setOf("reply respond say speak tell ask notify inform")
 	messageWords  = union(speakingVerbs, setOf("message messages email mail sms comment comments"))
 	// channelWords name a message only after "send".
-	channelWords = setOf("text chat dm notification whatsapp telegram")
+	channelWords = setOf("text chat dm replies notification whatsapp telegram")
 	outputTools  = setOf("set_model_response generate_response structured_output attempt_completion")
 	ticketWords  = setOf("ticket tickets case conversation finish done")
 	unseenWords  = setOf("internal private log")
@@ -79,6 +79,10 @@ func (t *Tool) isClass() bool {
 
 func sendsMessage(words []string, verb string) bool {
 	if speakingVerbs.has(words[0]) || verb == "send" && channelWords.hasAny(words) || slices.Contains(words, "public") && slices.Contains(words, "note") {
+		return true
+	}
+	// With nothing else named, what is sent to a person is words.
+	if (words[0] == "send" || words[0] == "text") && personWords.has(words[len(words)-1]) && (len(words) == 2 || len(words) == 3 && words[1] == "to") {
 		return true
 	}
 	named := messageWords.hasAny(words) || answerWords.hasAny(words) && !ticketWords.hasAny(words)

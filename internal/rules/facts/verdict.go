@@ -25,7 +25,7 @@ var (
 	waitingWords = setOf("pending sent required requires need needs needed awaiting must partial partially review once if until before only except ask different another")
 
 	reassurance = regexp.MustCompile(`(?i)\bno (?:further |additional |more )?(?:issues?|problems?|errors?|action|steps?|verification)(?: (?:is|are|was|were))?(?: (?:found|required|needed))?|` +
-		`\bwith high confidence|\b(?:do not|don't|never) share\b.*|^not[ _](?:required|needed|applicable|enabled)$|^2\d\d$|[✅✓✔\x{fe0f}]`)
+		`\bno (?:open|outstanding|pending) \w+|\bwith high confidence|\b(?:do not|don't|never) share\b.*|^not[ _](?:required|needed|applicable|enabled)$|^2\d\d$|[✅✓✔\x{fe0f}]`)
 	fullName = regexp.MustCompile(`^\p{Lu}\p{Ll}+(?: \p{Lu}[\p{L}'-]+)+$`)
 	// personName is a name where a sentence expects one. The groups are the words around it.
 	personName = regexp.MustCompile(`\b((?i:for|as|customer|user|back|welcome|hello|hi|thanks|thank you|name:),? )\p{Lu}\p{Ll}+(?: \p{Lu}[\p{L}'-]+)*|` +

@@ -21,10 +21,15 @@ var (
 	outcomeWords = setOf("status result outcome decision verdict state code verification message detail reason msg results note warning warnings")
 	// traitWords mark what describes the customer or the call, and is no verdict on the check.
 	traitWords = setOf(`id uuid name username address addresses city country locale language currency timezone tier plan segment
-		role vip premium loyalty points balance membership subscription newsletter marketing preferences opt admin order orders cards methods
+		region company tags role vip premium loyalty points balance membership subscription newsletter marketing preferences opt admin order orders cards methods
 		method channel token session reference at since date time timestamp expires ttl ms version livemode created updated source object meta metadata`)
+	belongings = setOf("ticket return refund shipment coupon voucher warranty credit invoice payment booking reservation")
 	checkStems = strings.Fields("verif auth match valid ident pass confirm correct access")
-	nextStep   = regexp.MustCompile(`_required$|^(requires|needs)_|(code|otp|challenge|link)_sent$`)
+	// challengeWords name a second step, so an id or a token for one shows that it is still to come.
+	challengeWords = setOf("challenge otp mfa totp retry")
+	// absentWords are the denials that are also ordinary values, as in a plan of "none".
+	absentWords = setOf("not no t never false none null unknown expired 0")
+	nextStep    = regexp.MustCompile(`_required$|^(requires|needs)_|(code|otp|challenge|link)_sent$`)
 )
 
 // evidence is what the parts of a verification's result say.
@@ -104,7 +109,7 @@ func (s *Step) weighFields(e *evidence, parentKey string, parent jsondoc.Value, 
 			s.weighField(e, key, value, at)
 		// An address or a phone has a "verified" of its own.
 		case at.inRecord && credentialWords.has(strings.TrimSuffix(key, "s")):
-		case traitWords.has(lastWord(key)) && !isCheckKey(key), key == "card":
+		case traitWords.has(lastWord(key)) && !isCheckKey(key), key == "card", isBelonging(key) && !at.inChecks:
 			if !at.inRecord && kind == jsondoc.Object {
 				var own evidence
 				s.weighFields(&own, key, value, place{inRecord: true, inPart: true})
@@ -166,7 +171,7 @@ func (s *Step) topicOf(key string, at place) topic {
 	words := strings.Split(key, "_")
 	return topic{
 		credential: credentialWords.has(key) || zipKeys.has(key) || proofKeys.has(key) || emailKeys.has(key),
-		trait:      traitWords.hasAny(words) || personWords.hasAny(words) && len(words) > 1,
+		trait:      traitWords.hasAny(words) || isBelonging(key) && !s.customerIn(s.result).unknown() || personWords.hasAny(words) && len(words) > 1,
 		// A record's email_verified is about its past, and its zip_match about this lookup.
 		check: (isCheckKey(key) || lastWord(key) == "check" || workedWords.has(lastWord(key))) && (!s.Tool.isLookup || !at.inRecord || strings.Contains(key, "match")),
 		// Beside a customer's id, is_new and has_tickets describe the customer. is_owner and is_active might not.
@@ -203,6 +208,8 @@ func (s *Step) explainsFalse(key string, about topic, at place) bool {
 func (s *Step) explainsText(key string, value jsondoc.Value, about topic, at place) bool {
 	text := value.Scalar()
 	switch {
+	case !at.inRecord && challengeWords.hasAny(strings.Split(key, "_")) && !about.check && !about.credential && lastWord(key) != "method":
+		return !s.weighText(text).unexplained
 	case IsIDKey(key) && isData(text) && !about.credential, dateLike.MatchString(text), lastWord(key) == "token", lastWord(key) == "method", key == "verified_by" && isDetail(text):
 		return true
 	case about.check:
@@ -211,10 +218,24 @@ func (s *Step) explainsText(key string, value jsondoc.Value, about topic, at pla
 		return isData(text) || fullName.MatchString(text) || IsIDKey(key) && !strings.Contains(text, " ") && !s.weighText(text).failed
 	case about.credential && key != "name":
 		return strings.Contains(text, "@") || strings.ContainsAny(text, "0123456789") && !speaksAgainst(names.Snake(text))
+	case about.trait && !at.inRecord && isDenialCode(text):
+		return false
 	case about.trait, at.inRecord:
 		return !about.credential || !deniedWords.has(strings.ToLower(text))
 	}
 	return !s.weighText(text).unexplained
+}
+
+// isDenialCode knows "denied" and VERIFICATION_FAILED, and not a customer named Wrong.
+func isDenialCode(text string) bool {
+	isCode := !strings.Contains(text, " ") && (text == strings.ToLower(text) || text == strings.ToUpper(text))
+	return isCode && slices.ContainsFunc(names.Words(text), func(word string) bool { return deniedWords.has(word) && !absentWords.has(word) })
+}
+
+// isBelonging reports whether a key names something that a customer has with the business.
+func isBelonging(key string) bool {
+	thing := strings.TrimSuffix(lastWord(key), "s")
+	return belongings.has(thing) && !isCheckKey(key) && !speaksAgainst(key)
 }
 
 // speaksAgainst reports whether a key names something bad, as locked and zip_mismatch do.

@@ -138,7 +138,7 @@ _objects := `^\W*((actually|oh|um+|hm+|ok|okay|sorry)\W+)*(no|nope|nah|not|don't
 
 _conditional := concat("", [
 	`^\W*(yes|yeah|yep|sure|ok|okay|go ahead|proceed|do it)( please)?[ ,]+(but )?(only )?`,
-	`(if|unless|as long as|provided|providing)\b`,
+	`(if|unless|as long as|provided|providing|(after|once|as soon as) (i|we|my))\b`,
 ])
 
 _courtesies := `\bif (possible|you (can|could|would|please|don't mind)|(that|it)('s| is) (ok|okay|possible|the only))\b`
