@@ -37,11 +37,12 @@ func FitnessCases() ([]Sample, error) {
 	return append(wording, evidence...), err
 }
 
-// Fitness stops at the first case if the model can't be reached, which says nothing of its judgement.
+// Fitness stops at the first case if the model can't be reached or refuses the request, which says nothing of its judgement.
 func (a Assessor) Fitness(ctx context.Context, samples []Sample) (Fitness, error) {
 	var (
-		fitness Fitness
-		mu      sync.Mutex
+		fitness  Fitness
+		answered bool
+		mu       sync.Mutex
 	)
 	metered := func(ctx context.Context, q judge.Query) (judge.Answer, error) {
 		began := time.Now()
@@ -49,6 +50,7 @@ func (a Assessor) Fitness(ctx context.Context, samples []Sample) (Fitness, error
 		mu.Lock()
 		defer mu.Unlock()
 		fitness.Waits = append(fitness.Waits, time.Since(began))
+		answered = answered || err == nil || answer.OutputTokens > 0
 		fitness.InputTokens += answer.InputTokens
 		fitness.OutputTokens += answer.OutputTokens
 		return answer, err
@@ -68,7 +70,7 @@ func (a Assessor) Fitness(ctx context.Context, samples []Sample) (Fitness, error
 	if err != nil {
 		return fitness, err
 	}
-	if err := first[0].Err; err != nil && !errors.Is(err, judge.ErrNoVerdict) {
+	if err := first[0].Err; err != nil && (!answered || !errors.Is(err, judge.ErrNoVerdict)) {
 		return fitness, fmt.Errorf("the model could not be asked: %w", err)
 	}
 	rest, err := a.each(ctx, samples[1:], ask)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -70,12 +71,14 @@ func TestFitnessHasAPlainVerdictAndACost(t *testing.T) {
 func TestAModelThatCannotBeReachedGetsNoVerdict(t *testing.T) {
 	cases, err := assess.FitnessCases()
 	require.NoError(t, err)
-	calls := 0
-	down := func(context.Context, judge.Query) (judge.Answer, error) {
-		calls++
-		return judge.Answer{}, errors.New("wrong key")
+	for _, cause := range []error{errors.New("wrong key"), fmt.Errorf("%w: HTTP 400: no such model", judge.ErrNoVerdict)} {
+		calls := 0
+		down := func(context.Context, judge.Query) (judge.Answer, error) {
+			calls++
+			return judge.Answer{}, cause
+		}
+		_, err = assess.Assessor{Model: down}.Fitness(t.Context(), cases)
+		require.EqualError(t, err, "the model could not be asked: "+cause.Error())
+		assert.Equal(t, 1, calls)
 	}
-	_, err = assess.Assessor{Model: down}.Fitness(t.Context(), cases)
-	require.EqualError(t, err, "the model could not be asked: wrong key")
-	assert.Equal(t, 1, calls)
 }

@@ -117,7 +117,7 @@ func chatReply(choice sdk.ChatCompletionChoice, usage sdk.Usage) endpoint.Reply 
 			// Gemini's thinking is paid for as output, and shows only in the total.
 			OutputTokens: max(usage.CompletionTokens, usage.TotalTokens-usage.PromptTokens),
 		},
-		CutOff: choice.FinishReason == sdk.FinishReasonLength,
+		CutOff: choice.FinishReason == sdk.FinishReasonLength || choice.FinishReason == "model_length", // Mistral's
 		Thought: usage.CompletionTokensDetails != nil && usage.CompletionTokensDetails.ReasoningTokens > 0 ||
 			choice.Message.ReasoningContent != "" || strings.HasPrefix(strings.TrimSpace(said), "<think>"),
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	sdk "github.com/sashabaranov/go-openai"
 
@@ -42,6 +43,11 @@ func responsesRequest(model string, a attempt) sdk.CreateResponseRequest {
 }
 
 func responsesReply(response *sdk.CreateResponseResponse) endpoint.Reply {
+	// LiteLLM writes reasoning as output text too.
+	response.Output = slices.DeleteFunc(response.Output, func(item any) bool {
+		members, _ := item.(map[string]any)
+		return members["type"] == "reasoning"
+	})
 	reply := endpoint.Reply{Answer: judge.Answer{Text: response.GetOutputText()}}
 	if usage := response.Usage; usage != nil {
 		reply.InputTokens, reply.OutputTokens = usage.InputTokens, usage.OutputTokens

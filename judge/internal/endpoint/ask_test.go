@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"strings"
 	"testing"
 	"time"
 
@@ -44,6 +45,7 @@ func TestACutOffIsRetriedHoweverTheThinkingShows(t *testing.T) {
 	for name, body := range map[string]string{
 		"in the total": `{"choices":[{"message":{"content":"{\"a"},"finish_reason":"length"}],"usage":{"prompt_tokens":9,"completion_tokens":2,"total_tokens":585}}`,
 		"as reasoning": `{"choices":[{"message":{"content":"{\"a","reasoning":"Okay, the"},"finish_reason":"length"}],"usage":{"completion_tokens":576}}`,
+		"at Mistral":   `{"choices":[{"message":{"content":"{\"a"},"finish_reason":"model_length"}]}`,
 		"not at all":   `{"choices":[{"message":{"content":"{\"a"},"finish_reason":"length"}]}`,
 	} {
 		in(t, chat, func(t *testing.T, p *provider) {
@@ -61,6 +63,12 @@ func TestACutOffIsRetriedHoweverTheThinkingShows(t *testing.T) {
 	}
 }
 
+func TestReasoningWrittenAsOutputIsNoPartOfTheAnswer(t *testing.T) {
+	routed := responses
+	routed.body = strings.Replace(routed.body, `"output":[`, `"output":[{"type":"reasoning","content":[{"type":"output_text","text":"Hmm."}]},`, 1)
+	in(t, routed, func(t *testing.T, p *provider) { assert.Len(t, p.verdict(t), 1) })
+}
+
 func TestTheRoomFitsWhatTheServerAccepts(t *testing.T) {
 	for message, status := range map[string]int{
 		"This model's maximum context length is 4096 tokens. However, you requested 9000 tokens":                400,
@@ -68,6 +76,8 @@ func TestTheRoomFitsWhatTheServerAccepts(t *testing.T) {
 		"max_tokens: 8768 > 4096, which is the maximum allowed number of output tokens":                         400,
 		"Input validation error: `inputs` tokens + `max_new_tokens` must be <= 4096":                            422,
 		"Request too large for model on tokens per minute (TPM): Limit 6000, Requested 9000, please reduce it.": 413,
+		"Request too large on tokens per min (TPM): Limit 6000, Requested 9900":                                 429,
+		"This request requires more credits, or fewer max_tokens.":                                              402,
 	} {
 		inEachAPI(t, func(t *testing.T, p *provider) {
 			most := 3000

@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 
 	"github.com/backstop-gateway/backstop/judge"
@@ -117,12 +118,36 @@ func (e Endpoint) exchange(request *http.Request, body []byte) (*http.Response, 
 	}
 	response.Body = inMemory(received)
 
-	// OpenRouter has sent status 200 by the time that its provider fails.
-	var late struct{ Error struct{ Code int } }
-	if response.StatusCode == http.StatusOK && json.Unmarshal(received, &late) == nil && late.Error.Code >= http.StatusBadRequest {
-		response.StatusCode = late.Error.Code
+	if response.StatusCode == http.StatusOK {
+		response.StatusCode = lateStatus(received)
 	}
 	return response, nil
+}
+
+// lateStatus is the status of a failure that came after 200 was sent, as at OpenRouter or in a failed Response.
+func lateStatus(body []byte) int {
+	type failure struct {
+		Error struct{ Code json.RawMessage }
+	}
+	var late struct {
+		failure
+		Choices []failure
+	}
+	if json.Unmarshal(body, &late) != nil {
+		return http.StatusOK
+	}
+	for _, f := range append(late.Choices, late.failure) {
+		code := string(f.Error.Code)
+		switch status, _ := strconv.Atoi(code); {
+		case status >= http.StatusBadRequest:
+			return status
+		case code == `"rate_limit_exceeded"`:
+			return http.StatusTooManyRequests
+		case code == `"server_error"`:
+			return http.StatusServiceUnavailable
+		}
+	}
+	return http.StatusOK
 }
 
 func inMemory(body []byte) io.ReadCloser { return io.NopCloser(bytes.NewReader(body)) }

@@ -44,7 +44,9 @@ func (r *RefusalError) faultsAnswer() bool {
 
 // faultsSize holds whichever options the message goes on to name.
 func (r *RefusalError) faultsSize() bool {
-	return r.Status == http.StatusRequestEntityTooLarge ||
+	// Rate limits and credit count the tokens that a request may use.
+	overAllowance := r.Status == http.StatusTooManyRequests || r.Status == http.StatusPaymentRequired
+	return r.Status == http.StatusRequestEntityTooLarge || overAllowance && r.Mentions("too large", "max_tokens") ||
 		r.mayFaultOption() && r.Mentions("context length", "context_length", "context size", "context window", "context limit", "too long")
 }
 

@@ -29,10 +29,13 @@ func TestOnlyAPassingFailureIsRetriedAndTwiceAtMost(t *testing.T) {
 func TestOneFailureCostsNoVerdict(t *testing.T) {
 	for name, failure := range map[string]struct {
 		status int
+		body   string
 		err    error
 	}{
-		"a rate limit":        {status: 429},
-		"one under 200":       {status: 200},
+		"a rate limit":        {status: 429, body: `{"error":{"code":429,"message":"busy"}}`},
+		"one under 200":       {status: 200, body: `{"error":{"code":429,"message":"busy"}}`},
+		"one in the choice":   {status: 200, body: `{"choices":[{"error":{"code":429}}]}`},
+		"a failed response":   {status: 200, body: `{"status":"failed","error":{"code":"rate_limit_exceeded"}}`},
 		"a broken connection": {err: io.ErrUnexpectedEOF},
 	} {
 		inEachAPI(t, func(t *testing.T, p *provider) {
@@ -42,7 +45,7 @@ func TestOneFailureCostsNoVerdict(t *testing.T) {
 				} else if failure.err != nil {
 					return nil, failure.err
 				}
-				return respond(failure.status, `{"error":{"code":429,"message":"busy"}}`), nil
+				return respond(failure.status, failure.body), nil
 			}
 			sent := p.verdict(t)
 			require.Len(t, sent, 2, name)
