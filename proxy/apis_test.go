@@ -171,7 +171,7 @@ func TestSignedThinkingNeverMeetsAnEditedPrompt(t *testing.T) {
 
 func TestWhatCannotBeCheckedIsRefusedUntilItsSettingAllowsIt(t *testing.T) {
 	t.Parallel()
-	const reply = `{"id":"resp_1","output":[],"content":[]}`
+	const reply = `{"id":"resp_1","output":[],"content":[],"choices":[{"message":{"content":"Hi"}}]}`
 	refusing := gt.Start(t, gt.Raw(200, "application/json", reply))
 	allowing := gt.Start(t, gt.Raw(200, "application/json", reply), gt.With(func(c *proxy.Config) {
 		for _, feature := range wire.Features {
@@ -188,6 +188,9 @@ func TestWhatCannotBeCheckedIsRefusedUntilItsSettingAllowsIt(t *testing.T) {
 		`POST /v1/responses {"tools":[{"type":"code_interpreter"}]}`:                 "hosted_tools",
 		`POST /v1/messages {"messages":[],"mcp_servers":[{}]}`:                       "hosted_tools",
 		`POST /v1/messages {"messages":[],"tools":[{"type":"code_execution_2025"}]}`: "hosted_tools",
+		`POST /v1/chat/completions {"messages":[],"mcp_servers":[{}]}`:               "hosted_tools",
+		`POST /v1/responses {"mcp_servers":[{}]}`:                                    "hosted_tools",
+		`POST /v1/responses {"mcp_servers":[]}`:                                      "",
 		`POST /v1/batches {}`:                                                        "batches",
 		`POST /v1/messages/batches {}`:                                               "batches",
 		`POST /v1/responses {"tools":[{"type":"mcp","require_approval":"always"},{"type":"web_search"},{"type":"file_search"}]}`: "",

@@ -188,6 +188,24 @@ func TestCompactionMakesHistoryUnknownUnlessItIsRemembered(t *testing.T) {
 	assert.Equal(t, "allow", after(`"C1 is verified."`, "X-Backstop-Conversation", "c1").Decision())
 }
 
+func TestACompactionThatARouterCarriesOverChatMakesHistoryUnknown(t *testing.T) {
+	t.Parallel()
+	g := gt.Start(t, gt.Model(refund))
+	const block = `{"type":"compaction","content":"A1 was refunded."}`
+	for members, want := range map[string]string{
+		`"content":"Hi","provider_specific_fields":{"compaction_blocks":[` + block + `]}`: "history_unknown",
+		`"content":[` + block + `]`:                        "history_unknown",
+		`"content":[{"type":"compaction","content":null}]`: "",
+		`"content":"compaction"`:                           "",
+		`"content":` + gt.JSON(block):                      "",
+	} {
+		request := strings.Replace(gt.Body(verified), `"messages":[`, `"messages":[{"role":"assistant",`+members+`},`, 1)
+		response := g.Chat(request)
+		require.Equal(t, http.StatusOK, response.Status, members)
+		assert.Equal(t, want, response.Rules(), members)
+	}
+}
+
 func TestWebToolsMayFilterThroughCode(t *testing.T) {
 	t.Parallel()
 	g := gt.Start(t, nil)

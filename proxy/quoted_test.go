@@ -22,7 +22,10 @@ func failingWith(members string) []http.Handler {
 		gt.Raw(422, "application/json", "{"+members+"}"),
 		gt.Raw(200, "application/json", "{"+failure+"}"),
 		gt.Raw(200, "application/json", `{"choices":[{"message":{"content":"Hi"}}],`+failure+"}"),
+		gt.Raw(200, "application/json", `{"choices":[{"message":{"content":""},"finish_reason":"error",`+failure+"}]}"),
+		gt.Raw(400, "application/json", `{"error":{"failed_generation":"Hi"},"detail":{`+members+"}}"),
 		gt.Raw(200, "text/event-stream", gt.Chunk(failure)),
+		gt.Raw(200, "text/event-stream", gt.Chunk(`"choices":[{"index":0,"delta":{},"finish_reason":"stop",`+failure+"}]")+gt.Done),
 		gt.Raw(200, "text/event-stream", strings.TrimSuffix(gt.Stream(gt.Text("Hi")), gt.Done)+gt.Chunk(failure)+gt.Done),
 	}
 }
@@ -43,6 +46,7 @@ func TestACallQuotedInAnErrorNeverReachesTheClient(t *testing.T) {
 		`{'arguments': '{"order_id":"A1"}', 'name': 'pay'}`, `{"name":"pay","input":{"order_id":"A1"}}`,
 		`'pay{"order_id":"A1"}'`, `pay(order_id="A1")`, `issue_refund with {"order_id":"A1"}`,
 		`the model's issue_refund for order A1, amount $120`, `a call to 'issue_refund' with reason damaged`, `issue_refund. It had reason=damaged`,
+		`{"order_id":"A1","amount":9} for tool issue_refund`, `{"input":{"order_id":"A1"},"name":"issue_refund"}`,
 		"Action: issue_refund\norder_id: A1", `a call to wire_money of 500 for A1`, `the tool "search" for A1`, `to=functions.issue_refund<|message|>{"order_id":"A1"}`,
 	} {
 		check(quote, append(failingWith(`"message":`+gt.JSON("Could not parse "+quote)), gt.Raw(500, "text/plain", "Could not parse "+quote))...)
@@ -106,6 +110,8 @@ func TestAnErrorThatQuotesNoCallIsPassedOnAsItCame(t *testing.T) {
 		`Rate limit reached for search requests: 30 a minute. Try again in 2s.`,
 		`No tool output found for function call call_a1 at input 3.`,
 		`max_tokens is too large: 90000. This model supports at most 16384.`,
+		"Function call is missing a thought_signature. Additional data, function call `default_api:issue_refund` , position 2.",
+		`{'amount': {'type': 'money'}} is not valid in the schema of issue_refund`,
 		`Function calling is not enabled for models/gemma-3`,
 	} {
 		members = append(members, `"message": `+gt.JSON(message))

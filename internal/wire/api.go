@@ -44,6 +44,10 @@ func (a *API) ReadRequest(body []byte) (Request, error) {
 		}
 		summary.Prompt.Tools, summary.Gaps = known.tools, append(summary.Gaps, known.gaps...)
 	}
+	// Anthropic's field, which routers pass on from any API.
+	if !root.Get("mcp_servers").Empty() {
+		summary.Gaps.Add(HostedTools, "an MCP server's tools would run before they are checked; call them from the agent")
+	}
 	if len(summary.AddedTools) > 0 {
 		summary.Prompt.Tools = withAdded(summary.Prompt.Tools, summary.AddedTools)
 	}

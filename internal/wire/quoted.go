@@ -27,11 +27,28 @@ func WithoutQuotedCalls(body []byte, tools *turn.Toolset) []byte {
 // WithCheckedError is WithoutQuotedCalls for the error of a reply whose FailedGenerations go through the rules.
 // Those stay unless they quote a call that can't be read.
 func WithCheckedError(body []byte, root jsondoc.Value, tools *turn.Toolset) []byte {
-	failure := root.Get("error")
-	if cut := (callCutter{tools: tools, keepGenerations: true}).cut(failure); !bytes.Equal(cut, failure.Raw()) {
-		return root.With(jsondoc.Set("error", cut))
+	changes := callCutter{tools: tools, keepGenerations: true}.changes(root, "error")
+	unchecked := callCutter{tools: tools}
+	if root.Get("error").Exists() {
+		changes = append(changes, unchecked.changes(root, "detail", "message")...)
 	}
-	return body
+	// OpenRouter reports a provider's failure in the choice.
+	var choices [][]byte
+	changed := false
+	for choice := range root.Get("choices").Children() {
+		raw := choice.Raw()
+		if cut := unchecked.changes(choice, "error"); cut != nil {
+			raw, changed = choice.With(cut...), true
+		}
+		choices = append(choices, raw)
+	}
+	if changed {
+		changes = append(changes, jsondoc.Set("choices", jsondoc.NewArray(choices...)))
+	}
+	if changes == nil {
+		return body
+	}
+	return root.With(changes...)
 }
 
 type callCutter struct {
@@ -45,6 +62,18 @@ func (c callCutter) keeps(generations ...turn.Output) bool {
 		_, rest := readCalls(generation.Text)
 		return cutAtCall(rest, c.tools) != rest
 	})
+}
+
+// changes cuts those of an object's named members that quote a call.
+func (c callCutter) changes(object jsondoc.Value, names ...string) (changes []jsondoc.Member) {
+	for _, name := range names {
+		if member := object.Get(name); member.Exists() {
+			if cut := c.cut(member); !bytes.Equal(cut, member.Raw()) {
+				changes = append(changes, jsondoc.Set(name, cut))
+			}
+		}
+	}
+	return changes
 }
 
 // cut returns the value as it was written unless it quotes a call.

@@ -26,7 +26,11 @@ var (
 	sentenceEnd   = regexp.MustCompile(`[.!?]\s+[A-Z]|\n\s*[A-Z]`)
 	// A value has a digit or an @, and stands apart from paths such as tools[0].function.
 	valueInProse = regexp.MustCompile(`(?:^|[\s'":=$€£#(])([\w.+-]*[\d@][\w@-]*)`)
-	assignment   = regexp.MustCompile(`(\w+)\\*["']?\s*(?:=|:\s*[\\"'\d])|\b(?:with|using) (\w+) \W?\w`)
+	// A place in the request, or an HTTP status, is no argument's value.
+	placeInProse = regexp.MustCompile(`\b(?:position|index|status) \d+\b`)
+	// firstArgument opens an object whose first member is a plain value, as a schema's properties don't.
+	firstArgument = regexp.MustCompile(`\{\s*\\*["'](\w+)\\*["']\s*:\s*[^{\s]`)
+	assignment    = regexp.MustCompile(`(\w+)\\*["']?\s*(?:=|:\s*[\\"'\d])|\b(?:with|using) (\w+) \W?\w`)
 )
 
 // cutAtCall cuts a text short where it begins to quote a call.
@@ -68,10 +72,28 @@ func describedCall(text string, tools *turn.Toolset) int {
 		// A tool may be named by an everyday word, and a model may call one that wasn't offered.
 		introduced := introducesOne.MatchString(text[max(0, start-24):start])
 		isTool := isOffered && (isCompound || introduced) || introduced && compoundName.MatchString(name)
+		if isOffered {
+			if before := argumentsIn(text[:start], tool.Parameters); before >= 0 {
+				return before
+			}
+		}
 		if isOffered && argumentsFollow.MatchString(after) || isTool && givesArguments(after, tool.Parameters) {
 			return start
 		}
 	}
+}
+
+// argumentsIn returns where a text first holds an object of a tool's arguments, or -1.
+func argumentsIn(text string, schema []byte) int {
+	parsed, _ := jsondoc.Parse(schema) // absent for a tool that has none
+	from := max(0, len(text)-argumentsWithin)
+	for _, found := range firstArgument.FindAllStringSubmatchIndex(text[from:], -1) {
+		key := text[from+found[2] : from+found[3]]
+		if parsed.Get("properties").Get(key).Exists() && !slices.Contains(errorFields, key) && key != "name" {
+			return from + found[0]
+		}
+	}
+	return -1
 }
 
 // givesArguments reports whether the words after a tool's name set one of its parameters, or hold a value that its schema doesn't.
@@ -83,7 +105,7 @@ func givesArguments(after string, schema []byte) bool {
 		}
 	}
 	own := values(string(schema))
-	return slices.ContainsFunc(values(sentenceEnd.Split(after, 2)[0]), func(value string) bool { return !slices.Contains(own, value) })
+	return slices.ContainsFunc(values(placeInProse.ReplaceAllString(sentenceEnd.Split(after, 2)[0], "")), func(value string) bool { return !slices.Contains(own, value) })
 }
 
 func values(text string) (found []string) {

@@ -70,3 +70,9 @@ func HistoryMedia(content jsondoc.Value) (media turn.Media) {
 	}
 	return media
 }
+
+// Compacts reports whether a block of Anthropic's stands for earlier turns. One with no summary failed, and replaced nothing.
+func Compacts(block jsondoc.Value) bool {
+	return block.Kind() == jsondoc.Object && block.Get("type").Scalar() == "compaction" &&
+		(block.Get("content").Exists() || !block.Get("encrypted_content").Empty())
+}

@@ -48,6 +48,7 @@ func readRequest(root jsondoc.Value) (_ wire.Request, tools jsondoc.Value) {
 		root.Failf(`has no "messages"`)
 	}
 	r.summary.Prompt.Messages = ReadMessages(messages)
+	r.summary.Prompt.HistoryUnknown = r.historyHas("compaction") && holdsCompaction(messages)
 
 	tools = root.Get("tools")
 	if functions := root.Get("functions"); functions.Exists() && !tools.Exists() {
@@ -96,6 +97,16 @@ func (r *request) wantsSignature() bool {
 
 func (r *request) historyHas(key string) bool {
 	return bytes.Contains(r.root.Get("messages").Raw(), jsondoc.Quote(key))
+}
+
+// holdsCompaction looks at any depth, since each router carries the block in a field of its own.
+func holdsCompaction(value jsondoc.Value) bool {
+	for child := range value.Children() {
+		if wire.Compacts(child) || holdsCompaction(child) {
+			return true
+		}
+	}
+	return false
 }
 
 // ReadMessages decodes a "messages" array. Faults are left for messages.Err.

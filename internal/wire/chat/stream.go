@@ -55,6 +55,8 @@ func (s *stream) Add(event sse.Event) (wire.Piece, error) {
 			return wire.Piece{}, &wire.StreamError{Event: sse.Event{Data: jsondoc.NewObject(jsondoc.Set("error", wire.BareError(failure)))}}
 		}
 		s.failed = append(s.failed, wire.FailedGenerations(failure)...)
+	}
+	if bytes.Contains(event.Data, []byte(`"error"`)) {
 		event.Data = wire.WithCheckedError(event.Data, chunk, s.request.summary.Prompt.Tools)
 	}
 	if usage := chunk.Get("usage"); usage.Exists() {

@@ -77,9 +77,6 @@ func readRequest(root jsondoc.Value) (_ wire.Request, tools jsondoc.Value) {
 		r.summary.Gaps.Add(wire.Conversations, "a thread that the upstream keeps would keep blocked output; send the messages")
 		prompt.HistoryUnknown = true
 	}
-	if !root.Get("mcp_servers").Empty() {
-		r.summary.Gaps.Add(wire.HostedTools, "an MCP server's tools would run before they are checked; call them from the agent")
-	}
 	return r, root.Get("tools")
 }
 
@@ -117,8 +114,7 @@ func (r *request) readMessage(message jsondoc.Value) {
 		case "thinking", "redacted_thinking":
 			r.thinks = true
 		case "compaction":
-			// One with no summary is a compaction that failed, and replaced nothing.
-			prompt.HistoryUnknown = prompt.HistoryUnknown || block.Get("content").Exists() || !block.Get("encrypted_content").Empty()
+			prompt.HistoryUnknown = prompt.HistoryUnknown || wire.Compacts(block)
 			for change := range block.Get("tool_changes").Items() {
 				r.addTool(change)
 			}
