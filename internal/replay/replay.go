@@ -104,6 +104,9 @@ func (r *Replay) check(ctx context.Context, entry recording.Entry) Result {
 		return r.decide(ctx, followers[agent], t)
 	}
 	for i := range conversation.Turns {
+		if ctx.Err() != nil {
+			return Result{Err: ctx.Err()}
+		}
 		t := &conversation.Turns[i]
 		result.Turns[i] = Checked{Turn: t, Verdict: decide(r.Policy, t)}
 		if r.Against != nil {
