@@ -97,6 +97,18 @@ func TestChecksGrowLinearly(t *testing.T) {
 		"echoes in a result": {1000, "", func(n int) example {
 			return example{history: then(ready, refunded("7.25", "Error: "+numbered(n, "declined 7.25 "))), output: refund("5")}
 		}},
+		"links that a tool gave": {1000, "", func(n int) example {
+			pages := used("list_pages", `{}`, `[`+numbered(n, `"https://example.com/#",`)+`""]`)
+			return example{history: then(ready, pages), output: says(numbered(n, "See https://example.com/#. "))}
+		}},
+		"ids that a tool gave": {2000, "", func(n int) example {
+			ids := `[` + numbered(n, `"Q#7",`) + `"A1"]`
+			return example{history: then(ready, used("list_labels", `{}`, ids)), output: calls("print_labels", `{"label_ids":`+ids+`}`)}
+		}},
+		"other customers, and a reply as long": {1000, "", func(n int) example {
+			found := `[` + numbered(n, `{"customer_id":"D#","name":"Ann Lee#","email":"a#@example.com","phone":"+1 415 555 01#"},`) + `{}]`
+			return example{history: then(ready, used("search_customers", `{}`, found)), output: says(numbered(n, "Thanks for waiting. "))}
+		}},
 		"words in a reply":    {5000, "", reply("Order # is on its way. ", "")},
 		"links in a reply":    {1000, "", reply("See https://example.com/# or call +1 415 555 0100. ", "invented_contact")},
 		"cards in a reply":    {1000, "", reply("Card #: 4242 4242 4242 4242.\n", "sensitive_data")},

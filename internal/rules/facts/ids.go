@@ -46,6 +46,7 @@ func IsIDKey(key string) bool {
 func (s *Scope) IDs() []ID {
 	ids := []ID{}
 	orderKey, _ := s.Call.OrderID()
+	listed := s.returnedWhole()
 	for key, leaf := range leaves("", s.Call.Args()) {
 		value := strings.TrimSpace(leaf.Scalar())
 		isProof := s.Call.Tool.takesAsProof(key)
@@ -55,7 +56,7 @@ func (s *Scope) IDs() []ID {
 		// These hold a word such as "paypal" as often as an id, and a letter as often as an address.
 		case key == "payment_method" && !isBareID(value), strings.Contains(key, "email") && strings.ContainsAny(value, " \n"):
 		default:
-			id := ID{Field: key, Value: value, Supplied: s.said(NormalID(value), isProof) || !isProof && s.returned(NormalID(value)) || s.saidSpaced(key, value)}
+			id := ID{Field: key, Value: value, Supplied: !isProof && listed[NormalID(value)] || s.said(NormalID(value), isProof) || !isProof && s.returned(NormalID(value)) || s.saidSpaced(key, value)}
 			if id.Supplied = id.Supplied || isProof && s.Call.Tool.FromCustomer != nil && s.customerGave(value); !id.Supplied && isProof {
 				id.FromRecord = s.returned(NormalID(value))
 			}
@@ -97,6 +98,32 @@ func (s *Scope) returned(id string) bool {
 		}
 	}
 	return false
+}
+
+// returnedWhole finds in one pass which of a call's many ids a tool gave as they are. A few are quicker sought one by one.
+func (s *Scope) returnedWhole() map[string]bool {
+	const fewIDs = 64
+	if strings.Count(s.Call.Arguments, ",") < fewIDs {
+		return nil
+	}
+	given := map[string]bool{}
+	for key, leaf := range leaves("", s.Call.Args()) {
+		if IsIDKey(key) {
+			given[NormalID(leaf.Scalar())] = false
+		}
+	}
+	if len(given) < fewIDs {
+		return nil
+	}
+	for _, step := range s.History {
+		for _, leaf := range leaves("", step.Result()) {
+			id := NormalID(leaf.Scalar())
+			if _, wanted := given[id]; wanted && step.Status() == OK {
+				given[id] = true
+			}
+		}
+	}
+	return given
 }
 
 var spacers = strings.NewReplacer(" ", "", "-", "", "(", "", ")", "", ".", "", "+", "", "/", "", "–", "", "ー", "")

@@ -37,7 +37,7 @@ type othersRecords struct {
 
 // OthersDetails lists the personal details in the reply that only other customers' records hold.
 func (s *Scope) OthersDetails() []Detail {
-	search := detailSearch{customer: s.Identity().person, reply: s.folded(), year: s.turn.Now.Year(), found: []Detail{}}
+	search := detailSearch{customer: s.Identity().person, reply: searchedText{Folded: s.folded()}, year: s.turn.Now.Year(), found: []Detail{}}
 	if search.customer.unknown() {
 		return search.found
 	}
@@ -84,35 +84,16 @@ func (d *detailSearch) read(step *Step) bool {
 }
 
 func (d *detailSearch) excuse(source string) {
-	folded := text.Fold(source)
+	folded := searchedText{Folded: text.Fold(source)}
 	d.found = slices.DeleteFunc(d.found, func(found Detail) bool {
 		detail := text.Fold(found.Text).Text
-		return len(findDetail(folded, detail)) > 0 || isPhone(detail) && strings.Contains(spacers.Replace(folded.Text), localNumber(detail))
+		return len(folded.find(detail)) > 0 || isPhone(detail) && strings.Contains(spacers.Replace(folded.Text), localNumber(detail))
 	})
-}
-
-func isPhone(detail string) bool {
-	const fewestDigits = 9
-	digits := spacers.Replace(detail)
-	return len(digits) >= fewestDigits && digits == secrets.Digits(detail)
-}
-
-// findDetail also finds a phone number that is spaced differently.
-func findDetail(in text.Folded, detail string) []text.Span {
-	spans := findToken(in, strings.ToLower(detail))
-	if isPhone(detail) {
-		for _, span := range in.Matches(digitRun) {
-			if localNumber(span.In(in.Written)) == localNumber(detail) && !slices.Contains(spans, span) {
-				spans = append(spans, span)
-			}
-		}
-	}
-	return spans
 }
 
 type detailSearch struct {
 	customer person
-	reply    text.Folded
+	reply    searchedText
 	year     int
 	// result is the text of the result that is being walked, and emails its addresses once they are needed.
 	result   string
@@ -228,7 +209,7 @@ func (d *detailSearch) visitText(value jsondoc.Value, at spot) {
 
 // isName tells "Anna Berg" from "Desk Lamp" by its field, or by an email in the same result.
 func (d *detailSearch) isName(value string, at spot) bool {
-	if indexFold(d.reply.Text, strings.ToLower(value)) < 0 || !nameShape.MatchString(value) {
+	if token := strings.ToLower(value); !d.reply.hasWordsOf(token) || indexFold(d.reply.Text, token) < 0 || !nameShape.MatchString(value) {
 		return false
 	}
 	surname := strings.ToLower(value[strings.LastIndexByte(value, ' ')+1:])
@@ -246,7 +227,7 @@ func (d *detailSearch) check(field, detail string, owner person) {
 	if len(detail) < shortest {
 		return
 	}
-	for _, span := range findDetail(d.reply, text.FoldValue(detail)) {
+	for _, span := range d.reply.find(text.FoldValue(detail)) {
 		if written := span.In(d.reply.Written); !slices.ContainsFunc(d.found, func(known Detail) bool { return known.Text == written }) {
 			d.found = append(d.found, Detail{field, written, owner.String()})
 		}
