@@ -110,11 +110,7 @@ func (s *Step) weighFields(e *evidence, parentKey string, parent jsondoc.Value, 
 		// An address or a phone has a "verified" of its own.
 		case at.inRecord && credentialWords.has(strings.TrimSuffix(key, "s")):
 		case traitWords.has(lastWord(key)) && !isCheckKey(key), key == "card", isBelonging(key) && !at.inChecks:
-			if !at.inRecord && kind == jsondoc.Object {
-				var own evidence
-				s.weighFields(&own, key, value, place{inRecord: true, inPart: true})
-				e.unexplained = e.unexplained || own.failed || own.waiting || own.unexplained
-			}
+			e.unexplained = e.unexplained || !at.inRecord && s.castsDoubt(key, value)
 		default:
 			whole := key == "" || holdsPerson || isCheckKey(key)
 			s.weighFields(e, key, value, place{
@@ -124,6 +120,16 @@ func (s *Step) weighFields(e *evidence, parentKey string, parent jsondoc.Value, 
 			})
 		}
 	}
+}
+
+// castsDoubt weighs a record beside the check. It outweighs a success, and not a verdict.
+func (s *Step) castsDoubt(key string, record jsondoc.Value) bool {
+	if record.Kind() == jsondoc.Array {
+		return isBelonging(key) && slices.ContainsFunc(slices.Collect(record.Items()), func(item jsondoc.Value) bool { return s.castsDoubt(key, item) })
+	}
+	var own evidence
+	s.weighFields(&own, key, record, place{inRecord: true, inPart: true})
+	return own.failed || own.waiting || own.unexplained
 }
 
 func (s *Step) weighField(e *evidence, key string, value jsondoc.Value, at place) {
