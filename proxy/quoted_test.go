@@ -27,6 +27,7 @@ func failingWith(members string) []http.Handler {
 		gt.Raw(200, "text/event-stream", gt.Chunk(failure)),
 		gt.Raw(200, "text/event-stream", gt.Chunk(`"choices":[{"index":0,"delta":{},"finish_reason":"stop",`+failure+"}]")+gt.Done),
 		gt.Raw(200, "text/event-stream", strings.TrimSuffix(gt.Stream(gt.Text("Hi")), gt.Done)+gt.Chunk(failure)+gt.Done),
+		gt.Raw(200, "text/event-stream", strings.TrimSuffix(gt.Stream(gt.Text("Hi")), gt.Done)+gt.Chunk(strings.Replace(failure, "error", `\u0065rror`, 1))+gt.Done),
 	}
 }
 

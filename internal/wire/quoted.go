@@ -33,16 +33,7 @@ func WithCheckedError(body []byte, root jsondoc.Value, tools *turn.Toolset) []by
 		changes = append(changes, unchecked.changes(root, "detail", "message")...)
 	}
 	// OpenRouter reports a provider's failure in the choice.
-	var choices [][]byte
-	changed := false
-	for choice := range root.Get("choices").Children() {
-		raw := choice.Raw()
-		if cut := unchecked.changes(choice, "error"); cut != nil {
-			raw, changed = choice.With(cut...), true
-		}
-		choices = append(choices, raw)
-	}
-	if changed {
+	if choices := unchecked.cutInEach(root.Get("choices"), "error"); choices != nil {
 		changes = append(changes, jsondoc.Set("choices", jsondoc.NewArray(choices...)))
 	}
 	if changes == nil {
@@ -74,6 +65,24 @@ func (c callCutter) changes(object jsondoc.Value, names ...string) (changes []js
 		}
 	}
 	return changes
+}
+
+// cutInEach returns a list's items with one member of each cut, or nil if none quotes a call.
+func (c callCutter) cutInEach(list jsondoc.Value, name string) (items [][]byte) {
+	if list.Kind() != jsondoc.Array {
+		return nil
+	}
+	at := 0
+	for item := range list.Items() {
+		if cut := c.changes(item, name); cut != nil {
+			if items == nil {
+				items = list.RawItems()
+			}
+			items[at] = item.With(cut...)
+		}
+		at++
+	}
+	return items
 }
 
 // cut returns the value as it was written unless it quotes a call.

@@ -56,9 +56,7 @@ func (s *stream) Add(event sse.Event) (wire.Piece, error) {
 		}
 		s.failed = append(s.failed, wire.FailedGenerations(failure)...)
 	}
-	if bytes.Contains(event.Data, []byte(`"error"`)) {
-		event.Data = wire.WithCheckedError(event.Data, chunk, s.request.summary.Prompt.Tools)
-	}
+	event.Data = wire.WithCheckedError(event.Data, chunk, s.request.summary.Prompt.Tools)
 	if usage := chunk.Get("usage"); usage.Exists() {
 		s.content.Usage = usage.Raw()
 	} else if usage := chunk.Get("x_groq").Get("usage"); usage.Exists() {
