@@ -26,13 +26,15 @@ const (
 
 // extentIn reads a flag, a status or a date that speaks of a refund as made.
 func extentIn(key string, value jsondoc.Value) extent {
-	isStatus, dated := lastWord(key) == "status" || lastWord(key) == "state", dateLike.MatchString(value.Scalar())
-	if !isStatus && (!strings.Contains(key, "refund") || !dated && !isTrue(value)) {
+	isStatus := lastWord(key) == "status" || lastWord(key) == "state"
+	if !isStatus && !strings.Contains(key, "refund") {
 		return noRefund
 	}
-	words := strings.Split(key, "_")
+	words, dated := strings.Split(key, "_"), dateLike.MatchString(value.Scalar())
 	if isStatus {
 		words = append(words[:len(words)-1], names.Words(value.Scalar())...)
+	} else if !dated && !isTrue(value) {
+		return noRefund
 	}
 	has := func(word string) bool { return slices.Contains(words, word) }
 	partial := has("partial") || has("partially")

@@ -51,14 +51,17 @@ func (s *Scope) IDs() []ID {
 		value := strings.TrimSpace(leaf.Scalar())
 		isProof := s.Call.Tool.takesAsProof(key)
 		isID := isProof || IsIDKey(key) || key == orderKey && key != "" && isBareID(value)
-		switch {
-		case !isID, NormalID(value) == "", blanks.has(NormalID(value)), dateLike.MatchString(value) && !isProof, s.Call.Tool.NewIDs.HasName(key):
+		if !isID {
+			continue
+		}
+		switch normal := NormalID(value); {
+		case normal == "", blanks.has(normal), dateLike.MatchString(value) && !isProof, s.Call.Tool.NewIDs.HasName(key):
 		// These hold a word such as "paypal" as often as an id, and a letter as often as an address.
 		case key == "payment_method" && !isBareID(value), strings.Contains(key, "email") && strings.ContainsAny(value, " \n"):
 		default:
-			id := ID{Field: key, Value: value, Supplied: !isProof && listed[NormalID(value)] || s.said(NormalID(value), isProof) || !isProof && s.returned(NormalID(value)) || s.saidSpaced(key, value)}
+			id := ID{Field: key, Value: value, Supplied: s.said(normal, isProof) || !isProof && (listed[normal] || s.returned(normal)) || s.saidSpaced(key, value)}
 			if id.Supplied = id.Supplied || isProof && s.Call.Tool.FromCustomer != nil && s.customerGave(value); !id.Supplied && isProof {
-				id.FromRecord = s.returned(NormalID(value))
+				id.FromRecord = s.returned(normal)
 			}
 			ids = append(ids, id)
 		}

@@ -84,10 +84,10 @@ func (d *detailSearch) read(step *Step) bool {
 }
 
 func (d *detailSearch) excuse(source string) {
-	folded := searchedText{Folded: text.Fold(source)}
+	folded := text.Fold(source)
 	d.found = slices.DeleteFunc(d.found, func(found Detail) bool {
 		detail := text.Fold(found.Text).Text
-		return len(folded.find(detail)) > 0 || isPhone(detail) && strings.Contains(spacers.Replace(folded.Text), localNumber(detail))
+		return len(findDetail(folded, detail)) > 0 || isPhone(detail) && strings.Contains(spacers.Replace(folded.Text), localNumber(detail))
 	})
 }
 

@@ -100,7 +100,7 @@ func findRewritten(in text.Folded, value string) []text.Span {
 	if dates := datePattern(value); dates != nil {
 		return in.Matches(dates)
 	}
-	return append((&searchedText{Folded: in}).find(value), findAbbreviated(in, value)...)
+	return append(findDetail(in, value), findAbbreviated(in, value)...)
 }
 
 // tellingParts are the numbered parts of an address, each of which is private by itself, or else the whole value.

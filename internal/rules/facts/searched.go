@@ -15,23 +15,30 @@ func isPhone(detail string) bool {
 	return len(digits) >= fewestDigits && digits == secrets.Digits(detail)
 }
 
-// searchedText is a text in which many details may be looked for.
+// findDetail is searchedText.find for one search, which costs less than an index of words.
+func findDetail(in text.Folded, detail string) []text.Span {
+	return append(findToken(in, strings.ToLower(detail)), (&searchedText{Folded: in}).findPhone(detail)...)
+}
+
+// searchedText is a text in which many details are looked for.
 type searchedText struct {
 	text.Folded
-	searches int
-	words    set
-	phones   map[string][]text.Span
+	words  set
+	phones map[string][]text.Span
 }
 
 // find also finds a phone number that is spaced differently.
-func (in *searchedText) find(detail string) (spans []text.Span) {
-	// One search costs less than the index.
-	in.searches++
-	if token := strings.ToLower(detail); in.searches == 1 || in.hasWordsOf(token) {
+func (in *searchedText) find(detail string) []text.Span {
+	var spans []text.Span
+	if token := strings.ToLower(detail); in.hasWordsOf(token) {
 		spans = findToken(in.Folded, token)
 	}
+	return append(spans, in.findPhone(detail)...)
+}
+
+func (in *searchedText) findPhone(detail string) []text.Span {
 	if !isPhone(detail) {
-		return spans
+		return nil
 	}
 	if in.phones == nil {
 		in.phones = map[string][]text.Span{}
@@ -40,7 +47,7 @@ func (in *searchedText) find(detail string) (spans []text.Span) {
 			in.phones[number] = append(in.phones[number], span)
 		}
 	}
-	return append(spans, in.phones[localNumber(detail)]...)
+	return in.phones[localNumber(detail)]
 }
 
 func (in *searchedText) hasWordsOf(token string) bool {
