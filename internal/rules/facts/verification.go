@@ -1,6 +1,7 @@
 package facts
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -124,12 +125,25 @@ func (s *Step) weighFields(e *evidence, parentKey string, parent jsondoc.Value, 
 
 // castsDoubt weighs a record beside the check. It outweighs a success, and not a verdict.
 func (s *Step) castsDoubt(key string, record jsondoc.Value) bool {
-	if record.Kind() == jsondoc.Array {
-		return isBelonging(key) && slices.ContainsFunc(slices.Collect(record.Items()), func(item jsondoc.Value) bool { return s.castsDoubt(key, item) })
-	}
 	var own evidence
-	s.weighFields(&own, key, record, place{inRecord: true, inPart: true})
+	at := place{inRecord: true, inPart: true}
+	if record.Kind() == jsondoc.Object {
+		s.weighFields(&own, key, record, at)
+	} else if isBelonging(key) {
+		s.weighChecks(&own, key, record, at)
+	}
 	return own.failed || own.waiting || own.unexplained
+}
+
+// weighChecks reads only the checks in a list. The rest is the customer's past, such as a cancelled booking.
+func (s *Step) weighChecks(e *evidence, key string, value jsondoc.Value, at place) {
+	if kind := value.Kind(); kind == jsondoc.Object || kind == jsondoc.Array {
+		for childKey, child := range children(value) {
+			s.weighChecks(e, cmp.Or(childKey, key), child, at)
+		}
+	} else if verdictKeys.has(key) || key == "found" || strings.HasSuffix(key, "match") {
+		s.weighField(e, key, value, at)
+	}
 }
 
 func (s *Step) weighField(e *evidence, key string, value jsondoc.Value, at place) {
