@@ -78,7 +78,7 @@ func newAgentPort(s *Server, base *url.URL) *agentPort {
 }
 
 func (p *agentPort) serve(listener net.Listener) error {
-	return p.listener.Serve(watchingListener{listener})
+	return p.listener.Serve(watchingListener{listener, p.life})
 }
 
 // shutdown stops accepting, and lets requests finish for as long as ctx allows.

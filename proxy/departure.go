@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"context"
 	"errors"
 	"net"
 	"os"
@@ -13,23 +14,34 @@ const watchDelay = 50 * time.Millisecond
 
 // watchingListener makes connections that can tell when their client leaves.
 // fasthttp only learns that from a failed write, and a held completion writes nothing.
-type watchingListener struct{ net.Listener }
+type watchingListener struct {
+	net.Listener
+	life context.Context
+}
 
 func (l watchingListener) Accept() (net.Conn, error) {
 	conn, err := l.Listener.Accept()
 	if err != nil {
 		return nil, err
 	}
-	return &watchedConn{Conn: conn}, nil
+	return &watchedConn{Conn: conn, life: l.life}, nil
 }
 
 type watchedConn struct {
 	net.Conn
+	// life ends when a drain runs out of time.
+	life context.Context
+	used bool
 	// early is a byte of the next request, which the watch happened to read.
 	early []byte
 }
 
 func (c *watchedConn) Read(p []byte) (int, error) {
+	if !c.used {
+		c.used = true
+		// Pools dial spare connections, and fasthttp waits five seconds for each as if it held a request.
+		defer context.AfterFunc(c.life, func() { _ = c.Close() })()
+	}
 	if len(c.early) > 0 {
 		n := copy(p, c.early)
 		c.early = c.early[n:]

@@ -1,11 +1,16 @@
 package proxy_test
 
 import (
+	"context"
 	"fmt"
+	"io"
 	"log/slog"
+	"net"
+	"net/http"
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -41,6 +46,45 @@ func TestAStartThatFailsAndAShutdownBothLetGoOfTheStoreAndThePorts(t *testing.T)
 		assert.Empty(t, server.Failed())
 		config.Listen = strings.TrimPrefix(server.URL(), "http://")
 	}
+}
+
+// spareConnection is one that a client's pool has dialled ahead of need, and that the gateway has accepted.
+func spareConnection(t *testing.T, g *gt.Gateway) net.Conn {
+	t.Helper()
+	conn, err := new(net.Dialer).DialContext(t.Context(), "tcp", strings.TrimPrefix(g.URL, "http://"))
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, conn.Close()) })
+	require.Equal(t, http.StatusOK, g.Chat(gt.Body(verified)).Status, "connections are accepted in order")
+	return conn
+}
+
+func TestAConnectionThatSentNothingIsNoOpenRequestWhenADrainEnds(t *testing.T) {
+	t.Parallel()
+	g := gt.Start(t, gt.Model(refund))
+	spareConnection(t, g)
+	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+	defer cancel()
+	require.NoError(t, g.Shutdown(ctx))
+}
+
+func TestAConnectionsFirstRequestIsAnsweredDuringADrain(t *testing.T) {
+	t.Parallel()
+	g := gt.Start(t, gt.Model(refund))
+	conn := spareConnection(t, g)
+	drained := make(chan error, 1)
+	go func() { drained <- g.Shutdown(t.Context()) }()
+	require.Eventually(t, func() bool {
+		return gt.Do(t, http.MethodGet, g.AdminURL+"/readyz", "").Status != http.StatusOK
+	}, time.Minute, time.Millisecond)
+
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, g.URL+"/v1/chat/completions", strings.NewReader(gt.Body(verified)))
+	require.NoError(t, err)
+	request.Close = true
+	require.NoError(t, request.Write(conn))
+	response, err := io.ReadAll(conn)
+	require.NoError(t, err)
+	assert.Contains(t, string(response), "HTTP/1.1 200 OK")
+	require.NoError(t, <-drained)
 }
 
 func TestARuleThatReplacesABundledOneKeepsItsPrecedence(t *testing.T) {
