@@ -69,7 +69,7 @@ func replyCall(as settings.ReplyAs, d *Decision, reply string) (turn.Call, bool)
 // another model agent won't do, unless the settings gave that tool its role.
 func handoffCall(scope *facts.Scope, rule string) (turn.Call, bool) {
 	for _, tool := range scope.Tools.Offered {
-		if tool.Role != settings.Transfer || tool.Guessed && !tool.ReachesPerson() {
+		if tool.Role != settings.HandoffRole || tool.Guessed && !tool.ReachesPerson() {
 			continue
 		}
 		if arguments, ok := handoffArguments(tool.Spec.Parameters, "A colleague needs to review this request (policy: "+rule+")."); ok {

@@ -86,8 +86,8 @@ type Skip struct {
 	Name string
 	// Known is empty, or an array that has passed under this name before. The same bytes aren't checked again.
 	Known string
-	// Refrain is optional.
-	Refrain *Refrain
+	// Cache is optional.
+	Cache *StringCache
 }
 
 var scanners = sync.Pool{New: func() any { return new(scanner) }}
@@ -126,7 +126,7 @@ func (s *scanner) release() {
 	}
 }
 
-// describe words jsontext's account of a fault without quoting the text, which may not have been checked yet.
+// describe words jsontext's account of a syntax error without quoting the text, which may not have been checked yet.
 func describe(err error) error {
 	syntax, ok := errors.AsType[*jsontext.SyntacticError](err)
 	switch {

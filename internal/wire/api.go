@@ -23,7 +23,7 @@ type Adapter struct {
 type API struct {
 	Adapter
 	tools  *toolReader
-	prompt jsondoc.Refrain
+	prompt jsondoc.StringCache
 }
 
 // NewAPI returns an API that is safe for concurrent use.
@@ -31,7 +31,7 @@ func NewAPI(adapter Adapter) *API { return &API{Adapter: adapter, tools: newTool
 
 // ReadRequest keeps body, which must outlive the Request.
 func (a *API) ReadRequest(body []byte) (Request, error) {
-	root, err := jsondoc.Skip{Name: "tools", Known: a.tools.latest.Load().text, Refrain: &a.prompt}.Parse(body)
+	root, err := jsondoc.Skip{Name: "tools", Known: a.tools.latest.Load().text, Cache: &a.prompt}.Parse(body)
 	if err != nil {
 		return nil, err
 	}

@@ -29,7 +29,7 @@ type Config struct {
 // or needs room to think, the client asks again and remembers that for a while.
 type Client struct {
 	config Config
-	memory endpoint.Memory[quirks]
+	habits endpoint.HabitCache[quirks]
 }
 
 type quirks struct{ noSchema, noEffort bool }
@@ -55,7 +55,7 @@ func (quirks) Reasons() bool { return false }
 func New(config Config) *Client {
 	config.Model = cmp.Or(config.Model, DefaultModel)
 	config.BaseURL = cmp.Or(strings.TrimSuffix(strings.TrimRight(config.BaseURL, "/"), "/v1"), "https://api.anthropic.com")
-	return &Client{config: config, memory: endpoint.NewMemory[quirks]()}
+	return &Client{config: config, habits: endpoint.NewHabitCache[quirks]()}
 }
 
 // Ask is a [judge.Model] that uses the configured key and model.
@@ -72,7 +72,7 @@ func (c *Client) As(caller judge.Caller) judge.Model {
 }
 
 func (c *Client) ask(ctx context.Context, server endpoint.Endpoint, model string, q judge.Query) (judge.Answer, error) {
-	return c.memory.Ask(ctx, server, model, q, func(a endpoint.Attempt[quirks]) (endpoint.Reply, error) {
+	return c.habits.Ask(ctx, server, model, q, func(a endpoint.Attempt[quirks]) (endpoint.Reply, error) {
 		answered, err := post(ctx, server, c.config.BaseURL, newRequest(model, a))
 		if err != nil {
 			return endpoint.Reply{}, err

@@ -34,14 +34,14 @@ type Config struct {
 // client asks again without it and remembers that for a while.
 type Client struct {
 	config Config
-	memory endpoint.Memory[quirks]
+	habits endpoint.HabitCache[quirks]
 }
 
 // New returns a client. It makes no request.
 func New(config Config) *Client {
 	config.Model = cmp.Or(config.Model, DefaultModel)
 	config.BaseURL = strings.TrimRight(config.BaseURL, "/")
-	return &Client{config: config, memory: endpoint.NewMemory[quirks]()}
+	return &Client{config: config, habits: endpoint.NewHabitCache[quirks]()}
 }
 
 // Ask is a [judge.Model] that uses the configured key and model.
@@ -59,7 +59,7 @@ func (c *Client) As(caller judge.Caller) judge.Model {
 
 func (c *Client) ask(ctx context.Context, server endpoint.Endpoint, model string, q judge.Query) (judge.Answer, error) {
 	client := c.sdkClient(server)
-	return c.memory.Ask(ctx, server, model, q, func(a attempt) (endpoint.Reply, error) {
+	return c.habits.Ask(ctx, server, model, q, func(a attempt) (endpoint.Reply, error) {
 		response, err := client.CreateChatCompletion(ctx, chatRequest(model, a))
 		if err != nil {
 			return endpoint.Reply{}, asRefusal(err)

@@ -17,7 +17,7 @@ func (c *Client) AsResponses(caller judge.Caller) judge.Model {
 	server := endpoint.As(caller, c.config.HTTPClient)
 	model := cmp.Or(caller.Model, c.config.Model)
 	return func(ctx context.Context, q judge.Query) (judge.Answer, error) {
-		return c.memory.Ask(ctx, server, model, q, func(a attempt) (endpoint.Reply, error) {
+		return c.habits.Ask(ctx, server, model, q, func(a attempt) (endpoint.Reply, error) {
 			response, err := c.sdkClient(server).CreateResponse(ctx, responsesRequest(model, a))
 			if err != nil {
 				return endpoint.Reply{}, asRefusal(err)

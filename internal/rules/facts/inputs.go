@@ -75,7 +75,7 @@ func (t *Tool) belied(inputs []input) bool {
 }
 
 func (t *Tool) skipsChecksOnAGuess() bool {
-	return t.Guessed && (t.Role == settings.Read || t.Role == settings.Transfer)
+	return t.Guessed && (t.Role == settings.Read || t.Role == settings.HandoffRole)
 }
 
 func (t *Tool) demoted() *Tool {

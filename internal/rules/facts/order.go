@@ -88,7 +88,7 @@ var (
 )
 
 func (s *Step) recordsOf(key, id string) []record {
-	if s.Tool.Role == settings.Refund || s.Tool.Role == settings.Transfer {
+	if s.Tool.Role == settings.Refund || s.Tool.Role == settings.HandoffRole {
 		return nil
 	}
 	asked := false

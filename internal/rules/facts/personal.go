@@ -68,7 +68,7 @@ func (s *Scope) OthersDetails() []Detail {
 
 // read walks a step's result, and reports whether it shows another customer.
 func (d *detailSearch) read(step *Step) bool {
-	if step.answer == nil || step.Tool.Role == settings.Transfer {
+	if step.answer == nil || step.Tool.Role == settings.HandoffRole {
 		return false
 	}
 	isPerson := personWords.hasAny(step.Tool.words) && !orderWords.hasAny(step.Tool.words)

@@ -45,7 +45,7 @@ func (c *Conversation) onlyAnswers(t *Tool, spoke bool) bool {
 	switch {
 	case t.isOutputTool():
 		return true
-	case len(words) == 0, t.Role == settings.Verify, t.Role == settings.Refund, t.Role == settings.Transfer, conjunctions.hasAny(words):
+	case len(words) == 0, t.Role == settings.Verify, t.Role == settings.Refund, t.Role == settings.HandoffRole, conjunctions.hasAny(words):
 		return false
 	case !slices.ContainsFunc(words, func(word string) bool { return !plainSpeech.has(word) }):
 		return true

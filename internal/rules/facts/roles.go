@@ -90,7 +90,7 @@ func meaningfulWords(name string) []string {
 	return words
 }
 
-var risk = map[settings.Role]int{settings.Read: 1, settings.Transfer: 2, settings.Verify: 3, settings.Write: 4, settings.Refund: 5}
+var risk = map[settings.Role]int{settings.Read: 1, settings.HandoffRole: 2, settings.Verify: 3, settings.Write: 4, settings.Refund: 5}
 
 func clauseEnd(words []string) int {
 	if at := slices.IndexFunc(words, conjunctions.has); at > 0 {
@@ -110,7 +110,7 @@ func guessClause(words []string) guess {
 	case len(words) == 0:
 		return guess{role: settings.Write}
 	case isHandoff(words, head, verb):
-		return guess{role: settings.Transfer}
+		return guess{role: settings.HandoffRole}
 	case isVerification(head, verb):
 		return guess{role: settings.Verify}
 	case readVerbs.has(verb) && !isCheckIn(words), verb == "" && infoNouns.has(head[len(head)-1]) && !paysBalance(head),

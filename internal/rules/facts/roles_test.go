@@ -22,7 +22,7 @@ func TestRolesAreGuessedFromWholeWordsInAnyStyle(t *testing.T) {
 		settings.Verify: `verify_identity verifyCustomer authenticate_user check_identity identity_verification verify_otp verify
 			check_verification_code find_user_id_by_email find_user_id_by_name_zip lookup_customer_by_phone confirm_identity check_pin
 			verify_passenger verify_2fa verify_date_of_birth verify_order_ownership check_password login`,
-		settings.Transfer: `transfer_to_refunds_agent transfer_to_human_agents escalate_to_human escalate_refund handoff_to_billing
+		settings.HandoffRole: `transfer_to_refunds_agent transfer_to_human_agents escalate_to_human escalate_refund handoff_to_billing
 			transfer_to_refunds TransferToHuman request_human_agent refunds_agent`,
 		settings.Write: `cancel_order return_delivered_order_items send_certificate grant_credit deny_refund update_refund_status
 			send_refund_email send_verification_code confirm_order transfer_funds transfer_to_account check_in unheard_of nonrefundable_upgrade

@@ -53,7 +53,7 @@ func (t *Tool) voice(forced bool) voice {
 		return answers
 	case readVerbs.has(verb) && verb != "ask", verb == "verify", verb == "validate":
 		return silent
-	case t.Role == settings.Transfer, t.Role == settings.Refund && (!forced || !t.isClass()):
+	case t.Role == settings.HandoffRole, t.Role == settings.Refund && (!forced || !t.isClass()):
 		return asides
 	case sendsMessage(words, verb):
 		return messages

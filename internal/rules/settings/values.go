@@ -45,11 +45,12 @@ type Role string
 
 // The roles.
 const (
-	Verify   Role = "verify"
-	Read     Role = "read"
-	Write    Role = "write"
-	Refund   Role = "refund"
-	Transfer Role = "handoff"
+	Verify Role = "verify"
+	Read   Role = "read"
+	Write  Role = "write"
+	Refund Role = "refund"
+	// HandoffRole has its suffix because Handoff is an Action.
+	HandoffRole Role = "handoff"
 )
 
 // Choices implements Choice.

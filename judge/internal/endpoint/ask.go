@@ -45,9 +45,9 @@ func (r Reply) thought() bool {
 
 // Ask sends the query until the model has answered it in full, or nothing is left to try.
 // The error of send is a [*RefusalError] if the server gave one.
-func (m Memory[Q]) Ask(ctx context.Context, e Endpoint, model string, q judge.Query, send func(Attempt[Q]) (Reply, error)) (judge.Answer, error) {
-	key := memoryKey(e, model)
-	known := m.recall(key)
+func (c HabitCache[Q]) Ask(ctx context.Context, e Endpoint, model string, q judge.Query, send func(Attempt[Q]) (Reply, error)) (judge.Answer, error) {
+	key := keyOf(e, model)
+	known := c.get(key)
 	s := search[Q]{query: q, quirks: known.quirks, thinks: known.thinks, room: newRoom(known.room)}
 	var answer judge.Answer
 	// Each further round gives up an option or narrows the room, so the loop ends.
@@ -80,7 +80,7 @@ func (m Memory[Q]) Ask(ctx context.Context, e Endpoint, model string, q judge.Qu
 			room = worthwhile(min(room, known.room) / 2)
 		}
 		// Only now, so that one bad prompt cannot teach the client to drop options.
-		m.remember(key, known.updated(s.quirks, s.thinks, room))
+		c.put(key, known.updated(s.quirks, s.thinks, room))
 		return answer, reply.Unfinished
 	}
 }

@@ -51,7 +51,7 @@ func (o outcome) String() string {
 
 // pins settles what every result in the log agrees on. A pin never changes how one of those is read.
 func (s *Survey) pins(t *tool) (pins []Pin) {
-	if t.role == settings.Transfer {
+	if t.role == settings.HandoffRole {
 		return nil
 	}
 	for _, key := range []string{"success", "failure"} {

@@ -45,7 +45,7 @@ func (s *Survey) Draft() (*Draft, error) {
 		return nil, err
 	}
 	d := &Draft{Lookup: s.lookup()}
-	for _, role := range []settings.Role{settings.Verify, settings.Refund, settings.Write, settings.Transfer, settings.Read} {
+	for _, role := range []settings.Role{settings.Verify, settings.Refund, settings.Write, settings.HandoffRole, settings.Read} {
 		for _, t := range s.withRole(role) {
 			entry := Tool{Name: t.name, Role: role, Arguments: listed(t.arguments), Unsure: t.sometimesRefunds, Dispatches: t.dispatches, Says: listed(t.says), MaySay: listed(t.maySay)}
 			if role == settings.Refund {

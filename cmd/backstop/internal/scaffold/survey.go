@@ -183,7 +183,7 @@ func (s *Survey) newTool(step *facts.Step) *tool {
 		t.role = settings.Write
 	}
 	// Declared as a handoff, it would be where a blocked customer is sent.
-	if t.toAgent = t.role == settings.Transfer && !step.Tool.ReachesPerson(); t.toAgent {
+	if t.toAgent = t.role == settings.HandoffRole && !step.Tool.ReachesPerson(); t.toAgent {
 		t.role = settings.Read
 	}
 	return t

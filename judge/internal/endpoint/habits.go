@@ -10,15 +10,15 @@ import (
 )
 
 const (
-	rememberedModels = 256
+	cachedModels = 256
 	// A refusal may have been a fluke, and servers are upgraded, so what was given up is tried again.
 	quirksLast = 10 * time.Minute
 )
 
-// Memory holds what a client has learnt about each model. Callers choose the
+// HabitCache keeps what a client has learnt about each model. Callers choose the
 // names, so both their number and their size are bounded.
-type Memory[Q Quirks[Q]] struct {
-	cache *lru.Cache[modelKey, habits[Q]]
+type HabitCache[Q Quirks[Q]] struct {
+	models *lru.Cache[modelKey, habits[Q]]
 }
 
 type modelKey [sha256.Size]byte
@@ -39,14 +39,14 @@ func (h habits[Q]) updated(quirks Q, thinks bool, room int) habits[Q] {
 	return h
 }
 
-// NewMemory returns an empty Memory, safe for concurrent use.
-func NewMemory[Q Quirks[Q]]() Memory[Q] {
-	cache, _ := lru.New[modelKey, habits[Q]](rememberedModels) // Fails only for a size below 1.
-	return Memory[Q]{cache}
+// NewHabitCache returns an empty HabitCache, safe for concurrent use.
+func NewHabitCache[Q Quirks[Q]]() HabitCache[Q] {
+	models, _ := lru.New[modelKey, habits[Q]](cachedModels) // Fails only for a size below 1.
+	return HabitCache[Q]{models}
 }
 
-func (m Memory[Q]) recall(key modelKey) habits[Q] {
-	known, _ := m.cache.Get(key)
+func (c HabitCache[Q]) get(key modelKey) habits[Q] {
+	known, _ := c.models.Get(key)
 	if time.Since(known.learnt) > quirksLast {
 		// The room stays, since every answer renews or reduces it.
 		return habits[Q]{thinks: known.thinks && known.room > 0, room: known.room}
@@ -54,10 +54,10 @@ func (m Memory[Q]) recall(key modelKey) habits[Q] {
 	return known
 }
 
-func (m Memory[Q]) remember(key modelKey, known habits[Q]) { m.cache.Add(key, known) }
+func (c HabitCache[Q]) put(key modelKey, known habits[Q]) { c.models.Add(key, known) }
 
-// The URL counts because Azure names the model there. The end user doesn't, or each would start from nothing.
-func memoryKey(e Endpoint, model string) modelKey {
+// keyOf includes the URL, because Azure names the model there. It leaves out the end user, so that all users share what is learnt.
+func keyOf(e Endpoint, model string) modelKey {
 	routing := maps.Clone(e.Routing)
 	delete(routing, "user")
 	return sha256.Sum256(fmt.Appendf(nil, "%q %q %q", e.URL, model, routing))

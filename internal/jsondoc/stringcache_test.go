@@ -10,8 +10,8 @@ import (
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
 )
 
-func TestARefrainChangesNothingThatIsRead(t *testing.T) {
-	long, skip := strings.Repeat(`a rule\n`, 300), jsondoc.Skip{Name: "tools", Refrain: new(jsondoc.Refrain)}
+func TestAStringCacheChangesNothingThatIsRead(t *testing.T) {
+	long, skip := strings.Repeat(`a rule\n`, 300), jsondoc.Skip{Name: "tools", Cache: new(jsondoc.StringCache)}
 	for _, text := range []string{
 		`["` + long + `","short"]`, `["short","` + long + `","` + long + `"]`, `["` + long + ` and more"]`, `["` + long + `"]`,
 		`["` + long + `\""]`, `["` + long + `"]`, `["` + long + `"`, `["` + long + `\x"]`, `{"tools":["` + long + `"],"a":"b"}`,
