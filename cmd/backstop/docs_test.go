@@ -92,7 +92,10 @@ func TestTheReadmesCommandsRunInAClone(t *testing.T) {
 
 func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 	link, notInAnchor := regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`), regexp.MustCompile(`[^\w -]`)
+	changelog, err := os.ReadFile("../../CHANGELOG.md")
+	require.NoError(t, err)
 	pages := manual(t)
+	pages["../../CHANGELOG.md"] = string(changelog)
 	for path, page := range pages {
 		for _, match := range link.FindAllStringSubmatch(page, -1) {
 			target := path

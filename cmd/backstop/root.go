@@ -18,23 +18,22 @@ import (
 var version string
 
 func newRootCommand() *cobra.Command {
-	serve := newServeCommand()
 	root := &cobra.Command{
 		Use:   "backstop",
 		Short: "A safety gateway between a customer-service agent and its model",
 		Long: "Backstop checks every completion before the agent sees it.\n\n" +
 			"Each flag is also an environment variable: --admin-listen is BACKSTOP_ADMIN_LISTEN.\n" +
-			"demo, draft and replay leave serve's variables alone, and have their own, such as BACKSTOP_REPLAY_POLICY.",
+			"demo, draft and replay ignore these variables, and have their own, such as BACKSTOP_REPLAY_POLICY.",
 		Version:       buildVersion(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
 			guardOutput(cmd)
-			return applyEnvironment(cmd, serve.Flags())
+			return applyEnvironment(cmd)
 		},
 	}
 	root.AddCommand(
-		serve,
+		newServeCommand(),
 		newDemoCommand(),
 		newInitCommand(),
 		newDraftCommand(),
@@ -49,7 +48,7 @@ func newRootCommand() *cobra.Command {
 }
 
 // applyEnvironment fills each flag that the command line left alone from its variable.
-func applyEnvironment(cmd *cobra.Command, serveFlags *pflag.FlagSet) error {
+func applyEnvironment(cmd *cobra.Command) error {
 	var taken []string
 	var errs []error
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
@@ -57,20 +56,13 @@ func applyEnvironment(cmd *cobra.Command, serveFlags *pflag.FlagSet) error {
 			return
 		}
 		name := variable(flag.Name)
-		// A variable that was exported for something else must not choose who is sent the logs, or agree to it.
-		if cmd.Name() == "draft" {
-			name = variable("draft-" + flag.Name)
-		}
-		// These two rehearse: a live gateway's variables would point them at its model and its Redis.
-		if cmd.Name() == "demo" || cmd.Name() == "replay" {
+		// A live gateway's variables must not point these commands at its model and its Redis, or choose who is sent the logs.
+		if slices.Contains([]string{"demo", "draft", "replay"}, cmd.Name()) {
 			own := variable(cmd.Name() + "-" + flag.Name)
-			switch {
-			case os.Getenv(own) != "":
-				name = own
-			case os.Getenv(name) != "" && serveFlags.Lookup(flag.Name) != nil:
-				fmt.Fprintf(cmd.ErrOrStderr(), "note: %s is for serve, and is ignored; %s reads %s\n", name, cmd.Name(), own)
-				return
+			if os.Getenv(name) != "" && os.Getenv(own) == "" {
+				fmt.Fprintf(cmd.ErrOrStderr(), "note: %s is ignored; %s reads %s\n", name, cmd.Name(), own)
 			}
+			name = own
 		}
 		if value := os.Getenv(name); value != "" {
 			taken = append(taken, name)

@@ -13,15 +13,15 @@ func TestWhichVariableSetsAFlag(t *testing.T) {
 	for _, c := range []struct{ variables, command, flag, want, note string }{
 		{"POLICY=live", "serve", "policy", "live", ""},
 		{"REPLAY_POLICY=draft DEMO_POLICY=draft", "serve", "policy", "", ""},
-		{"POLICY=live", "replay", "policy", "", "BACKSTOP_POLICY is for serve, and is ignored; replay reads BACKSTOP_REPLAY_POLICY"},
+		{"POLICY=live", "replay", "policy", "", "BACKSTOP_POLICY is ignored; replay reads BACKSTOP_REPLAY_POLICY"},
 		{"JUDGE=openai", "replay", "judge", "off", "replay reads BACKSTOP_REPLAY_JUDGE"},
 		{"REDIS=redis://127.0.0.1:1", "demo", "redis", "", "demo reads BACKSTOP_DEMO_REDIS"},
 		{"POLICY=live REPLAY_POLICY=draft", "replay", "policy", "draft", "taken from BACKSTOP_REPLAY_POLICY"},
 		{"DEMO_ADMIN_LISTEN=127.0.0.1:1", "demo", "admin-listen", "127.0.0.1:1", "taken from BACKSTOP_DEMO_ADMIN_LISTEN"},
 		{"POLICY=live REPLAY_POLICY=draft", "replay --policy typed", "policy", "typed", ""},
-		{"EXAMPLES=7", "replay", "examples", "7", "taken from BACKSTOP_EXAMPLES"},
+		{"EXAMPLES=7", "replay", "examples", "3", "replay reads BACKSTOP_REPLAY_EXAMPLES"},
 		{"EXAMPLES=7 REPLAY_EXAMPLES=8", "replay", "examples", "8", "taken from BACKSTOP_REPLAY_EXAMPLES"},
-		{"MODEL=small", "demo", "model", "small", "taken from BACKSTOP_MODEL"},
+		{"MODEL=small", "demo", "model", "", "demo reads BACKSTOP_DEMO_MODEL"},
 		{"JUDGE=keyword", "judge --output hello", "judge", "keyword", "taken from BACKSTOP_JUDGE"},
 		{"DATA=live", "penalties list", "data", "live", ""},
 	} {

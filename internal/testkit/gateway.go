@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"log/slog"
 	"net/http"
@@ -20,7 +21,6 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-	"github.com/tidwall/gjson"
 
 	"github.com/backstop-gateway/backstop/feedback"
 	"github.com/backstop-gateway/backstop/internal/store"
@@ -125,7 +125,11 @@ func (g *Gateway) Restart() {
 
 // OutboxDepth returns how many penalties wait for Redis.
 func (g *Gateway) OutboxDepth() int {
-	return int(gjson.Get(g.Admin("/v1/activity"), "outbox_depth").Int())
+	var depth int
+	_, sample, _ := strings.Cut(g.Admin("/metrics"), "\nbackstop_outbox_depth ")
+	_, err := fmt.Sscan(sample, &depth)
+	require.NoError(g.t, err)
+	return depth
 }
 
 func (g *Gateway) serveModel(w http.ResponseWriter, r *http.Request) {

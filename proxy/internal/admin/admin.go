@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
-	"time"
 
 	"github.com/backstop-gateway/backstop/internal/rules"
 	"github.com/backstop-gateway/backstop/internal/store"
@@ -38,7 +37,6 @@ func Handler(gateway Gateway) http.Handler {
 	private := http.NewServeMux()
 	private.Handle("GET /metrics", gateway.Metrics.Handler())
 	private.HandleFunc("GET /v1/policy", gateway.describePolicy)
-	private.HandleFunc("GET /v1/activity", gateway.describeActivity)
 	penaltyapi.Register(private, gateway.Store, gateway.Policies.Current)
 	penaltyapi.RegisterOverview(private, gateway.Store, gateway.Metrics)
 
@@ -57,25 +55,6 @@ func (g Gateway) ready(w http.ResponseWriter, _ *http.Request) {
 		return
 	}
 	_, _ = io.WriteString(w, "ok\n")
-}
-
-type activityView struct {
-	Mode        string `json:"mode"`
-	OutboxDepth int    `json:"outbox_depth"`
-	metrics.Series
-}
-
-func (g Gateway) describeActivity(w http.ResponseWriter, r *http.Request) {
-	view := activityView{Mode: g.Mode, OutboxDepth: g.Store.OutboxDepth()}
-	if text := r.URL.Query().Get("window"); text == "" {
-		view.Series = g.Metrics.Activity.All()
-	} else if window, err := time.ParseDuration(text); err == nil && window > 0 {
-		view.Series = g.Metrics.Activity.Recent(time.Now(), window)
-	} else {
-		penaltyapi.Refuse(w, http.StatusBadRequest, "invalid_request_error", "window must be a duration such as 15m or 24h")
-		return
-	}
-	respond(w, view)
 }
 
 func respond[View any](w http.ResponseWriter, view View) {

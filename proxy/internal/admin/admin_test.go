@@ -1,7 +1,6 @@
 package admin_test
 
 import (
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"testing"
@@ -9,12 +8,12 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
 
 	"github.com/backstop-gateway/backstop/feedback"
 	"github.com/backstop-gateway/backstop/internal/replay/example"
 	gt "github.com/backstop-gateway/backstop/internal/testkit"
 	"github.com/backstop-gateway/backstop/proxy"
-	"github.com/backstop-gateway/backstop/proxy/internal/metrics"
 )
 
 const token = "an-admin-token-for-tests"
@@ -24,7 +23,7 @@ var (
 	question   = gt.Body([]gt.Message{gt.User("Which card is on file?")})
 	leak       = gt.Text("It is 4242 4242 4242 4242.")
 	openPaths  = []string{"/healthz", "/readyz", "/", "/static/app.js"}
-	dataPaths  = []string{"/metrics", "/v1/policy", "/v1/penalties", "/v1/lessons", "/v1/activity", "/v1/intercepts", "/v1/intercepts/rules", "/v1/overview"}
+	dataPaths  = []string{"/metrics", "/v1/policy", "/v1/penalties", "/v1/lessons", "/v1/overview"}
 	falseBlock = `{"label": "false_block"}`
 )
 
@@ -80,42 +79,39 @@ func TestAnotherSiteCanNeitherWriteNorFrame(t *testing.T) {
 	assert.Contains(t, gt.Do(t, http.MethodGet, g.AdminURL, "").Header.Get("Content-Security-Policy"), "frame-ancestors 'none'")
 }
 
-func TestActivityCountsCompletionsAndNamesTheLastIntercept(t *testing.T) {
+func TestTheChartCountsCompletionsAndIntercepts(t *testing.T) {
 	g := gt.Start(t, gt.Model(leak, gt.Text("Hello.")))
-	id := g.Chat(question).Header.Get("X-Backstop-Id")
+	g.Chat(question)
 	g.Chat(question)
 	assert.EventuallyWithT(t, func(t *assert.CollectT) {
-		var series metrics.Series
-		require.NoError(t, json.Unmarshal([]byte(g.Admin("/v1/activity?window=24h")), &series))
-		var sum metrics.Counts
-		for _, bucket := range series.Buckets {
-			sum.Completions, sum.Intercepted, sum.DecisionID = sum.Completions+bucket.Completions, sum.Intercepted+bucket.Intercepted, sum.DecisionID+bucket.DecisionID
+		var completions, intercepted int64
+		for _, bar := range gjson.Get(g.Admin("/v1/overview?window=24h"), "chart.buckets").Array() {
+			completions += bar.Get("completions").Int()
+			intercepted += bar.Get("intercepted").Int()
 		}
-		assert.Equal(t, metrics.Counts{Completions: 2, Intercepted: 1, DecisionID: id}, sum)
+		assert.Equal(t, []int64{2, 1}, []int64{completions, intercepted})
 	}, 5*time.Second, 10*time.Millisecond)
-	for _, window := range []string{"soon", "-1h", "0"} {
-		assert.Equal(t, http.StatusBadRequest, gt.Do(t, http.MethodGet, g.AdminURL+"/v1/activity?window="+window, "").Status)
-	}
 }
 
-func TestRulesAreTalliedOverTheNewestThousandRecords(t *testing.T) {
-	penalties := []feedback.Penalty{{Rule: "too_old"}}
-	for i := range 997 {
+func TestRulesAreTalliedByWhatBecameOfTheirRecords(t *testing.T) {
+	var penalties []feedback.Penalty
+	for i := range 4 {
 		penalties = append(penalties, feedback.Penalty{ID: fmt.Sprint("p", i), Agent: "support", Rule: "common", Action: "block", Enforced: true})
 	}
 	for _, action := range []string{"block", "redact", "monitor"} {
 		penalties = append(penalties, feedback.Penalty{Agent: "billing", Rule: "rare", Action: action, Conversation: "chat-1"})
 	}
 	g := gt.Start(t, nil, gt.Holding(penalties...))
-	const tally = `{"records": 1000, "agents": ["billing", "support"], "rules": [
-		{"rule": "common", "records": 997, "enforced": 997, "shadow": 0, "monitored": 0, "false_blocks": %d},
+	tally := func() string { return gjson.Get(g.Admin("/v1/overview"), "{agents,rules}").Raw }
+	const want = `{"agents": ["billing", "support"], "rules": [
+		{"rule": "common", "records": 4, "enforced": 4, "shadow": 0, "monitored": 0, "false_blocks": %d},
 		{"rule": "rare", "records": 3, "enforced": 0, "shadow": 2, "monitored": 1, "false_blocks": 0}]}`
-	assert.JSONEq(t, fmt.Sprintf(tally, 0), g.Admin("/v1/intercepts/rules"))
+	assert.JSONEq(t, fmt.Sprintf(want, 0), tally())
 
-	gt.Do(t, http.MethodPut, g.AdminURL+"/v1/penalties/p5/label", falseBlock)
-	assert.JSONEq(t, fmt.Sprintf(tally, 1), g.Admin("/v1/intercepts/rules"))
+	gt.Do(t, http.MethodPut, g.AdminURL+"/v1/penalties/p2/label", falseBlock)
+	assert.JSONEq(t, fmt.Sprintf(want, 1), tally())
 	gt.Do(t, http.MethodDelete, g.AdminURL+"/v1/penalties?conversation=chat-1", "")
-	assert.NotContains(t, g.Admin("/v1/intercepts/rules"), "rare")
+	assert.NotContains(t, tally(), "rare")
 }
 
 func TestAFalseBlockDownloadsAsAnExample(t *testing.T) {

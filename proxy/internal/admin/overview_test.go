@@ -46,8 +46,7 @@ func TestCountsAreExactPastAThousandAndEveryPartAgrees(t *testing.T) {
 				break
 			}
 		}
-		tallied := gjson.Get(g.Admin("/v1/intercepts/rules?"+filter), "records").Int()
-		assert.Equal(t, []int64{want, want, want, want, want}, []int64{view.Get("total.records").Int(), view.Get("rules.0.records").Int(), inBars, int64(len(listed)), tallied}, filter)
+		assert.Equal(t, []int64{want, want, want, want}, []int64{view.Get("total.records").Int(), view.Get("rules.0.records").Int(), inBars, int64(len(listed))}, filter)
 	}
 	for filter, cause := range map[string]string{
 		"since=yesterday": "since", "outcome=stopped": "handed_off", "label=true": "false_block", "window=5": "duration", "bars=0": "bars",

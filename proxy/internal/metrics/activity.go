@@ -58,12 +58,11 @@ type slot struct {
 type Counts struct {
 	Completions int32 `json:"completions"`
 	Intercepted int32 `json:"intercepted"`
-	// DecisionID is the last intercept's, which leads from a spike to a conversation.
-	DecisionID string `json:"decision_id,omitempty"`
 }
 
 func (c *Counts) add(more Counts) {
-	c.Completions, c.Intercepted, c.DecisionID = c.Completions+more.Completions, c.Intercepted+more.Intercepted, max(c.DecisionID, more.DecisionID)
+	c.Completions += more.Completions
+	c.Intercepted += more.Intercepted
 }
 
 // Series is consecutive buckets of one width.
@@ -80,10 +79,10 @@ type Series struct {
 // Index returns the bucket that holds a time in the series' range.
 func (s Series) Index(at time.Time) int { return int((at.UnixMilli() - s.Start.UnixMilli()) / s.width) }
 
-func (a *Activity) add(agent string, at time.Time, decisionID string, intercepted bool) {
+func (a *Activity) add(agent string, at time.Time, intercepted bool) {
 	now, counts := at.UnixMilli(), Counts{Completions: 1}
 	if intercepted {
-		counts.Intercepted, counts.DecisionID = 1, decisionID
+		counts.Intercepted = 1
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -141,21 +140,6 @@ func (a *Activity) Ends(agent string) (ends []time.Time) {
 		ends = append(ends, time.UnixMilli(h.first), time.UnixMilli(h.last))
 	}
 	return ends
-}
-
-// All runs from the first completion to the last.
-func (a *Activity) All() Series {
-	ends := a.Ends("")
-	if ends == nil {
-		return Series{Buckets: []Counts{}}
-	}
-	return a.Between("", Range{From: slices.MinFunc(ends, time.Time.Compare), To: slices.MaxFunc(ends, time.Time.Compare), OpenFrom: true, OpenTo: true}, MostBuckets)
-}
-
-// Recent covers the window that ends now, or its last two months.
-func (a *Activity) Recent(now time.Time, window time.Duration) Series {
-	from := WindowStart(now, min(window, (MostBuckets-1)*24*time.Hour))
-	return a.Between("", Range{From: from, To: now, OpenTo: true}, MostBuckets)
 }
 
 // WindowStart rounds the start of a window down to a time from which traffic is known exactly.

@@ -101,7 +101,7 @@ func (m *Metrics) Decided(outcome *guard.Outcome) {
 		m.repairs.WithLabelValues(agent, "failed").Inc()
 	}
 	// Its records carry the same time, so that the two agree on any range.
-	m.Activity.add(agent, outcome.Turn.Now, outcome.ID, outcome.Intercepted())
+	m.Activity.add(agent, outcome.Turn.Now, outcome.Intercepted())
 	m.Endings.Add(outcome.ID, endingOf(outcome))
 	m.Found(outcome)
 }

@@ -58,33 +58,34 @@ func TestActivityFillsTheChartHoweverLongTheTrafficLasted(t *testing.T) {
 	for _, span := range []time.Duration{300 * time.Millisecond, 7 * time.Second, time.Hour, 50 * 24 * time.Hour} {
 		activity := &New().Activity
 		for i := range 1000 {
-			activity.add("support", midnight.Add(span/1000*time.Duration(i)), "", false)
+			activity.add("support", midnight.Add(span/1000*time.Duration(i)), false)
 		}
-		all := activity.All()
+		all := activity.Between("", Range{From: midnight, To: activity.Ends("")[1], OpenFrom: true, OpenTo: true}, MostBuckets)
 		assert.Equal(t, 1000, total(all), span)
 		assert.Equal(t, midnight, all.Start, span)
 		assert.InDelta(t, 40, len(all.Buckets), 20, span)
 	}
 }
 
-func TestActivityForgetsWhatItsRingHasLapped(t *testing.T) {
+func TestAWindowCountsOnlyItsOwnTraffic(t *testing.T) {
 	activity := &New().Activity
-	assert.Empty(t, activity.All().Buckets)
-	activity.add("support", midnight, "old", true)
-	assert.Equal(t, 1, total(activity.Recent(midnight.Add(time.Minute), 59*time.Minute)))
-	assert.Zero(t, total(activity.Recent(midnight.Add(time.Hour), 59*time.Minute)))
+	lastHour := func(now time.Time) Series {
+		return activity.Between("", Range{From: WindowStart(now, 59*time.Minute), To: now, OpenTo: true}, MostBuckets)
+	}
+	activity.add("support", midnight, true)
+	assert.Equal(t, 1, total(lastHour(midnight.Add(time.Minute))))
+	assert.Zero(t, total(lastHour(midnight.Add(time.Hour))))
 
-	activity.add("support", midnight.Add(time.Hour), "new", false)
-	assert.Equal(t, Counts{Completions: 1}, activity.Recent(midnight.Add(time.Hour), 59*time.Minute).Buckets[MostBuckets-1])
-	assert.Len(t, activity.Recent(midnight, 200*365*24*time.Hour).Buckets, MostBuckets)
+	activity.add("support", midnight.Add(time.Hour), false)
+	assert.Equal(t, Counts{Completions: 1}, lastHour(midnight.Add(time.Hour)).Buckets[MostBuckets-1])
 }
 
 func TestABusyAgentsPastIsExactToTheMinuteAndSaysWhenItIsNot(t *testing.T) {
 	activity := &New().Activity
 	for i := range 2 * 24 * 60 * 6 {
-		activity.add("support", midnight.Add(time.Duration(i)*10*time.Second), "", false)
+		activity.add("support", midnight.Add(time.Duration(i)*10*time.Second), false)
 	}
-	activity.add("billing", midnight.Add(13*time.Hour+20*time.Minute), "", true)
+	activity.add("billing", midnight.Add(13*time.Hour+20*time.Minute), true)
 	afternoon := Range{From: midnight.Add(13*time.Hour + 7*time.Minute), To: midnight.Add(18*time.Hour - time.Nanosecond)}
 	for agent, want := range map[string]int{"support": 293 * 6, "billing": 1, "": 293*6 + 1, "nobody": 0} {
 		series := activity.Between(agent, afternoon, 12)

@@ -78,7 +78,7 @@ func (o overseer) overview(r *http.Request) (view overview, _ error) {
 	for _, record := range picked {
 		view.Total.add(record)
 	}
-	view.Rules, view.Agents = tallyOf(picked).Rules, agentsOf(all, o.traffic.Activity.Agents()...)
+	view.Rules, view.Agents = tallyByRule(picked), agentsOf(all, o.traffic.Activity.Agents())
 	view.Chart, view.OutboxDepth = o.chart(picked, query.Filter, bars), o.store.OutboxDepth()
 	if query.DecisionID != "" {
 		view.Decision = o.decision(query.DecisionID, all)

@@ -24,7 +24,7 @@ const (
 	maxLabelBody = 1 << 10
 )
 
-// Register adds the routes under /v1/penalties, /v1/faults, /v1/intercepts and /v1/lessons.
+// Register adds the routes under /v1/penalties, /v1/faults and /v1/lessons.
 func Register(mux *http.ServeMux, penalties *store.Store, inForce func() *rules.Policy) {
 	a := &api{store: penalties, inForce: inForce}
 	mux.Handle("/v1/penalties", methods{http.MethodGet: serve(a.list), http.MethodDelete: serve(a.erase)})
@@ -34,8 +34,6 @@ func Register(mux *http.ServeMux, penalties *store.Store, inForce func() *rules.
 	mux.Handle("/v1/penalties/{id}/example", methods{http.MethodGet: a.download("application/yaml", example.FromPenalty)})
 	mux.Handle("/v1/penalties/{id}/case", methods{http.MethodGet: a.download("application/jsonl", judgeCase)})
 	mux.Handle("/v1/faults/{id}", methods{http.MethodGet: serve(a.fault)})
-	mux.Handle("/v1/intercepts", methods{http.MethodGet: serve(a.intercepts)})
-	mux.Handle("/v1/intercepts/rules", methods{http.MethodGet: serve(a.rules)})
 	mux.Handle("/v1/lessons", methods{http.MethodGet: serve(a.lessons)})
 }
 

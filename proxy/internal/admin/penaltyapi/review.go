@@ -5,42 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"time"
 
 	"github.com/backstop-gateway/backstop/feedback"
 	"github.com/backstop-gateway/backstop/internal/replay/example"
 	"github.com/backstop-gateway/backstop/internal/rules"
 )
-
-// intercept is a record without its conversation, small enough for the console to poll.
-type intercept struct {
-	ID         string           `json:"id"`
-	DecisionID string           `json:"decision_id"`
-	Time       time.Time        `json:"time"`
-	Agent      string           `json:"agent"`
-	Rule       string           `json:"rule"`
-	Action     string           `json:"action"`
-	Source     feedback.Source  `json:"source"`
-	Reason     string           `json:"reason"`
-	Repaired   bool             `json:"repaired"`
-	Enforced   bool             `json:"enforced"`
-	Outcome    feedback.Outcome `json:"outcome"`
-	Label      feedback.Label   `json:"label,omitempty"`
-}
-
-type interceptPage struct {
-	Data []intercept `json:"data"`
-	Next *string     `json:"next"`
-}
-
-func (a *api) intercepts(r *http.Request) (interceptPage, error) {
-	records, err := a.list(r)
-	page := interceptPage{Data: []intercept{}, Next: records.Next}
-	for _, p := range records.Data {
-		page.Data = append(page.Data, intercept{p.ID, p.DecisionID, p.Time, p.Agent, p.Rule, p.Action, p.Source, p.Reason, p.Repaired, p.Enforced, p.Outcome, p.Label})
-	}
-	return page, err
-}
 
 // download answers with a false block as a file that tests its mending.
 func (a *api) download(contentType string, write func(context.Context, feedback.Penalty, *rules.Agent) ([]byte, error)) http.HandlerFunc {

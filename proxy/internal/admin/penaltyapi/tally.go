@@ -3,20 +3,12 @@ package penaltyapi
 import (
 	"cmp"
 	"maps"
-	"net/http"
 	"slices"
 
 	"github.com/backstop-gateway/backstop/feedback"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/store"
 )
-
-// tally sums up some records.
-type tally struct {
-	Records int         `json:"records"`
-	Agents  []string    `json:"agents"`
-	Rules   []ruleTally `json:"rules"`
-}
 
 type ruleTally struct {
 	Rule string `json:"rule"`
@@ -53,23 +45,8 @@ func (c *counts) add(record *store.Summary) {
 	}
 }
 
-// rules counts the penalties that a filter picks. With no parameter, it counts the newest thousand.
-func (a *api) rules(r *http.Request) (tally, error) {
-	query, err := parseQuery(r, filterParameters)
-	if err != nil {
-		return tally{}, err
-	}
-	records, err := a.store.Survey(r.Context())
-	records = slices.DeleteFunc(records, func(record *store.Summary) bool {
-		return record.Outcome == feedback.OutcomeFault || !record.Matches(query.Filter)
-	})
-	if r.URL.RawQuery == "" {
-		records = records[max(0, len(records)-feedback.MaxLimit):]
-	}
-	return tallyOf(records), err
-}
-
-func tallyOf(records []*store.Summary) tally {
+// tallyByRule puts the rule with the most records first.
+func tallyByRule(records []*store.Summary) []ruleTally {
 	rules := map[string]ruleTally{}
 	for _, record := range records {
 		rule := rules[record.Rule]
@@ -77,12 +54,12 @@ func tallyOf(records []*store.Summary) tally {
 		rule.add(record)
 		rules[record.Rule] = rule
 	}
-	sum := tally{Records: len(records), Agents: agentsOf(records), Rules: slices.AppendSeq([]ruleTally{}, maps.Values(rules))}
-	slices.SortFunc(sum.Rules, func(a, b ruleTally) int { return cmp.Or(b.Records-a.Records, cmp.Compare(a.Rule, b.Rule)) })
-	return sum
+	tallies := slices.AppendSeq([]ruleTally{}, maps.Values(rules))
+	slices.SortFunc(tallies, func(a, b ruleTally) int { return cmp.Or(b.Records-a.Records, cmp.Compare(a.Rule, b.Rule)) })
+	return tallies
 }
 
-func agentsOf(records []*store.Summary, more ...string) []string {
+func agentsOf(records []*store.Summary, more []string) []string {
 	seen := map[string]bool{}
 	for _, agent := range more {
 		seen[agent] = true

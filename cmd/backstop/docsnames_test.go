@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io/fs"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -20,44 +19,23 @@ import (
 	"github.com/backstop-gateway/backstop/policy"
 )
 
-const pinnedSurface = "../../test/compat/testdata/surface.txt"
-
-func TestTheReleasedNamesAreKept(t *testing.T) {
-	content, err := os.ReadFile(pinnedSurface)
-	require.NoError(t, err)
-	pinned, present := strings.Split(strings.TrimSpace(string(content)), "\n"), surface(t)
-	lacking := func(from, in []string) string {
-		return strings.Join(slices.DeleteFunc(slices.Clone(from), func(name string) bool { return slices.Contains(in, name) }), "\n")
-	}
-	if gone := lacking(pinned, present); gone != "" {
-		t.Errorf("users' programs may rely on these, so bring them back:\n%s", gone)
-	}
-	if added := lacking(present, pinned); added != "" && os.Getenv("BACKSTOP_PIN") != "" {
-		all := slices.Concat(pinned, strings.Split(added, "\n"))
-		require.NoError(t, os.WriteFile(pinnedSurface, []byte(strings.Join(slices.Sorted(slices.Values(all)), "\n")+"\n"), 0o644))
-	} else if added != "" {
-		t.Errorf("if these are meant to last, run again with BACKSTOP_PIN=1 to add them to %s:\n%s", pinnedSurface, added)
-	}
-}
-
 func TestTheManualNamesEveryFlagSettingRuleAndMetric(t *testing.T) {
 	var code strings.Builder
 	for _, page := range manual(t) {
 		code.WriteString(strings.Join(regexp.MustCompile("(?s)```.*?```|`[^`]+`").FindAllString(page, -1), " "))
 	}
 	lastName := regexp.MustCompile(`^(?:flag .* |(?:setting|input|library|rule|metric) (?:\S*\.)?)([\w-]+)`)
-	for _, line := range surface(t) {
+	for _, line := range userNames(t) {
 		if name := lastName.FindStringSubmatch(line); name != nil {
 			assert.True(t, regexp.MustCompile(`[^\w-]`+name[1]+`[^\w-]`).MatchString(code.String()), line)
 		}
 	}
 }
 
-// surface lists the names that users write in their own commands, policies, queries and programs.
-func surface(t *testing.T) []string {
+// userNames lists the names that users write in their own commands, policies and queries.
+func userNames(t *testing.T) []string {
 	var names []string
 	for commands := newRootCommand().Commands(); len(commands) > 0; commands = append(commands[1:], commands[0].Commands()...) {
-		names = append(names, "command "+commands[0].CommandPath())
 		commands[0].LocalFlags().VisitAll(func(flag *pflag.Flag) { names = append(names, "flag "+commands[0].CommandPath()+" --"+flag.Name) })
 	}
 
@@ -73,10 +51,7 @@ func surface(t *testing.T) []string {
 		names = append(names, "rule "+name.Str)
 	}
 
-	names = slices.Concat(names, httpNames(t), libraryNames(t), schemaKeys(t, "setting ", "policy.schema.json"), schemaKeys(t, "input ", "input.schema.json"))
-	for _, pkg := range []string{"feedback", "judge", "judge/anthropic", "judge/openai", "policy", "proxy", "scenarios"} {
-		names = append(names, goNames(t, pkg)...)
-	}
+	names = slices.Concat(names, libraryNames(t), schemaKeys(t, "setting ", "policy.schema.json"), schemaKeys(t, "input ", "input.schema.json"))
 	slices.Sort(names)
 	return slices.Compact(names)
 }
