@@ -63,7 +63,7 @@ type Decision struct {
 	suspicions []question
 	// judged is what the judge's stage found.
 	judged   findings
-	holds    []store.Ticket
+	holds    []store.EntryRef
 	inThread bool
 	open     int
 	withheld error

@@ -20,7 +20,7 @@ type findings struct {
 	scopes     [][]*facts.Scope
 	suspicions []question
 	hearing    *Hearing
-	holds      []store.Ticket
+	holds      []store.EntryRef
 	// inThread is set when the completion's changes are in its conversation's thread.
 	inThread bool
 	// open counts the messages at the end of the turn that only the thread knows of.

@@ -34,7 +34,7 @@ func treatmentOf(profile *settings.Profile, limit settings.Limit) settings.Treat
 
 // limitClaim is what a completion asks of one account of a limit.
 type limitClaim struct {
-	store.Claim
+	store.Reservation
 	limit settings.Limit
 	// output is the first choice that asks.
 	output turn.Output
@@ -53,7 +53,7 @@ func (r *Run) limitClaims(d *Decision) (claims []limitClaim, uncountable []Viola
 			if !limits(limit, scope.Call) {
 				continue
 			}
-			hold := store.Hold{ID: rand.Text(), Call: fingerprint(d, scope.Call)}
+			hold := store.Entry{ID: rand.Text(), Call: fingerprint(d, scope.Call)}
 			accounts, problem := accountsOf(limit, d, scope)
 			allowance := store.Allowance{Window: time.Duration(limit.Window), MaxCalls: limit.MaxCalls}
 			if problem == "" && limit.MaxAmount != nil {
@@ -66,7 +66,7 @@ func (r *Run) limitClaims(d *Decision) (claims []limitClaim, uncountable []Viola
 			for _, account := range accounts {
 				at := slices.IndexFunc(claims, func(c limitClaim) bool { return c.Account == account })
 				if at < 0 {
-					claim := store.Claim{Account: account, Choices: make([][]store.Hold, len(d.scopes)), At: d.Turn.Now, Allowance: allowance}
+					claim := store.Reservation{Account: account, Choices: make([][]store.Entry, len(d.scopes)), At: d.Turn.Now, Allowance: allowance}
 					at, claims = len(claims), append(claims, limitClaim{claim, limit, *scope.Written})
 				}
 				claims[at].Choices[choice] = append(claims[at].Choices[choice], hold)
@@ -80,10 +80,10 @@ func (r *Run) limitClaims(d *Decision) (claims []limitClaim, uncountable []Viola
 func accountsOf(limit settings.Limit, d *Decision, scope *facts.Scope) (accounts []store.Account, problem string) {
 	switch name := scope.Call.Name; {
 	case limit.Per == settings.PerAgent:
-		return []store.Account{{Holder: store.Agent, Subject: d.Turn.Agent, Limit: limit.Name}}, ""
+		return []store.Account{{Kind: store.Agent, Subject: d.Turn.Agent, Limit: limit.Name}}, ""
 	case limit.Per == settings.PerOrder:
 		for _, order := range scope.OrderNames() {
-			accounts = append(accounts, store.Account{Holder: store.Order, Subject: order, Limit: limit.Name})
+			accounts = append(accounts, store.Account{Kind: store.Order, Subject: order, Limit: limit.Name})
 		}
 		if accounts == nil {
 			problem = fmt.Sprintf("%s is limited for each order, and names none; set tools.%[1]s.order in policy.yaml", name)
@@ -93,7 +93,7 @@ func accountsOf(limit settings.Limit, d *Decision, scope *facts.Scope) (accounts
 		return nil, name + " is limited for each customer, and the customer is unknown; " +
 			"send X-Backstop-Customer, or set the verification tool's result.customer in policy.yaml"
 	}
-	return []store.Account{{Holder: store.Customer, Subject: d.Customer(), Limit: limit.Name}}, ""
+	return []store.Account{{Kind: store.Customer, Subject: d.Customer(), Limit: limit.Name}}, ""
 }
 
 func amountWithin(bound settings.Bound, scope *facts.Scope) (amount decimal.Decimal, most *decimal.Decimal, problem string) {
@@ -114,15 +114,15 @@ func (r *Run) limitViolation(limit settings.Limit, reason string, output turn.Ou
 // claimLimits adds to found until a limit stops the completion.
 func (r *Run) claimLimits(ctx context.Context, claims []limitClaim, unreleased []store.Account, found findings) findings {
 	for _, claim := range claims {
-		granted, err := r.guard.store.Reserve(ctx, claim.Claim)
+		granted, err := r.guard.store.Reserve(ctx, claim.Reservation)
 		if !granted && err == nil && slices.Contains(unreleased, claim.Account) {
 			err = errUnreleased
 		}
 		switch {
 		case granted:
-			found.holds = append(found.holds, claim.Tickets()...)
+			found.holds = append(found.holds, claim.Refs()...)
 		case err == nil:
-			reason := fmt.Sprintf("this call would take %s %s past the limit on %s", claim.Holder, claim.Subject, describeLimit(claim.limit))
+			reason := fmt.Sprintf("this call would take %s %s past the limit on %s", claim.Kind, claim.Subject, describeLimit(claim.limit))
 			violation := r.limitViolation(claim.limit, reason, claim.output)
 			if found.violations = append(found.violations, violation); violation.stops() {
 				return found

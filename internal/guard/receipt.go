@@ -39,9 +39,9 @@ type attempt struct {
 
 type choice struct {
 	// Gist and CallID know the choice again among a later request's messages.
-	Gist   string         `json:"gist"`
-	CallID string         `json:"call_id,omitempty"`
-	Holds  []store.Ticket `json:"holds,omitempty"`
+	Gist   string           `json:"gist"`
+	CallID string           `json:"call_id,omitempty"`
+	Holds  []store.EntryRef `json:"holds,omitempty"`
 }
 
 // replaces reports whether later is a retry of earlier. The SDKs' count doesn't say which request it
@@ -68,7 +68,7 @@ func (r receipt) with(latest attempt) receipt {
 	return append(r[max(0, len(r)+1-mostAttempts):], latest)
 }
 
-func (a attempt) holds() (tickets []store.Ticket) {
+func (a attempt) holds() (tickets []store.EntryRef) {
 	for _, choice := range a.Choices {
 		tickets = append(tickets, choice.Holds...)
 	}
@@ -76,7 +76,7 @@ func (a attempt) holds() (tickets []store.Ticket) {
 }
 
 // take marks the latest attempt that gave the answer, and returns the holds of its other choices.
-func (r receipt) take(answer choice) (unused []store.Ticket, found bool) {
+func (r receipt) take(answer choice) (unused []store.EntryRef, found bool) {
 	for _, exact := range []bool{true, false} {
 		for i, a := range slices.Backward(r) {
 			at := slices.IndexFunc(a.Choices, func(c choice) bool { return c.Gist == answer.Gist && (!exact || c.CallID == answer.CallID) })
@@ -88,7 +88,7 @@ func (r receipt) take(answer choice) (unused []store.Ticket, found bool) {
 			if r[i].Taken = true; (!exact || answer.CallID == "") && r.hasRival(a) {
 				return nil, true
 			}
-			return slices.DeleteFunc(a.holds(), func(hold store.Ticket) bool { return slices.Contains(a.Choices[at].Holds, hold) }), true
+			return slices.DeleteFunc(a.holds(), func(hold store.EntryRef) bool { return slices.Contains(a.Choices[at].Holds, hold) }), true
 		}
 	}
 	return nil, false
@@ -112,13 +112,13 @@ func choiceOf(text string, calls []turn.Call) choice {
 	return choice{Gist: digest(keys...), CallID: digest(calls[0].ID)}
 }
 
-func choicesOf(d *Decision, claims []store.Claim) []choice {
+func choicesOf(d *Decision, claims []store.Reservation) []choice {
 	var choices []choice
 	for i, output := range d.delivered().Outputs {
 		made := choiceOf(output.Text, output.Calls)
 		for _, claim := range claims {
 			for _, hold := range claim.Choices[i] {
-				made.Holds = append(made.Holds, claim.Ticket(hold))
+				made.Holds = append(made.Holds, claim.Ref(hold))
 			}
 		}
 		choices = append(choices, made)

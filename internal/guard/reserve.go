@@ -30,13 +30,13 @@ func (r *Run) reserve(ctx context.Context, d *Decision) (found findings) {
 	if found = r.excuse(findings{violations: uncountable}); slices.ContainsFunc(uncountable, Violation.stops) {
 		return found
 	}
-	var claims []store.Claim
+	var claims []store.Reservation
 	changes, changing := r.threadClaim(d)
 	if changing {
 		claims = append(claims, changes)
 	}
 	for _, claim := range limited {
-		claims = append(claims, claim.Claim)
+		claims = append(claims, claim.Reservation)
 	}
 	if len(claims) == 0 {
 		return found
@@ -49,11 +49,11 @@ func (r *Run) reserve(ctx context.Context, d *Decision) (found findings) {
 		switch granted, err := r.guard.store.Reserve(ctx, changes); {
 		case err != nil:
 			// The store may have taken them all the same, and the client will try again at once.
-			return findings{withheld: fmt.Errorf("%w: %w", ErrNotHeld, err), holds: changes.Tickets()}
+			return findings{withheld: fmt.Errorf("%w: %w", ErrNotHeld, err), holds: changes.Refs()}
 		case !granted:
 			return findings{withheld: fmt.Errorf("%w: %w", ErrNotHeld, errOvertaken)}
 		}
-		found.holds, found.inThread = changes.Tickets(), true
+		found.holds, found.inThread = changes.Refs(), true
 	}
 	return r.claimLimits(ctx, limited, unreleased, found)
 }
@@ -61,6 +61,6 @@ func (r *Run) reserve(ctx context.Context, d *Decision) (found findings) {
 // withdraw frees d's holds, because its completion was not delivered.
 func (r *Run) withdraw(ctx context.Context, d *Decision) {
 	if len(d.holds) > 0 {
-		_ = r.guard.store.Cancel(ctx, d.holds...) // the store keeps trying, and until then a hold errs on the safe side
+		_ = r.guard.store.Withdraw(ctx, d.holds...) // the store keeps trying, and until then a hold errs on the safe side
 	}
 }

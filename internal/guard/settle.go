@@ -43,7 +43,7 @@ func (r *Run) attempt(choices []choice) attempt {
 // reviseReceipt stores what revise returns, unless that is nil, and returns the receipt as it then stands.
 func (r *Run) reviseReceipt(ctx context.Context, key string, revise func(receipt) receipt) (current receipt, done bool) {
 	done = r.guard.bookkeep(ctx, func() error {
-		return r.guard.store.Revise(ctx, store.Memory{Key: key, TTL: receiptTTL}, func(stored []byte) ([]byte, error) {
+		return r.guard.store.Update(ctx, store.Value{Key: key, TTL: receiptTTL}, func(stored []byte) ([]byte, error) {
 			if current = nil; stored != nil {
 				if err := json.Unmarshal(stored, &current); err != nil {
 					return nil, err
@@ -69,7 +69,7 @@ func (r *Run) settleLastAnswer(ctx context.Context) {
 	if !found {
 		return
 	}
-	var unused []store.Ticket
+	var unused []store.EntryRef
 	_, done := r.reviseReceipt(ctx, r.receiptKey(before), func(current receipt) receipt {
 		if unused, found = current.take(answer); !found {
 			return nil
@@ -77,7 +77,7 @@ func (r *Run) settleLastAnswer(ctx context.Context) {
 		return current
 	})
 	if done {
-		_ = r.guard.store.Cancel(ctx, unused...) // the store keeps trying
+		_ = r.guard.store.Withdraw(ctx, unused...) // the store keeps trying
 	}
 }
 
@@ -115,7 +115,7 @@ func (r *Run) announce(ctx context.Context) {
 }
 
 // settleRetries frees the holds of the attempts that this one replaces. It fails if a later attempt has replaced this one.
-func (r *Run) settleRetries(ctx context.Context, completion Completion) (replaced []store.Ticket, _ error) {
+func (r *Run) settleRetries(ctx context.Context, completion Completion) (replaced []store.EntryRef, _ error) {
 	mayRetry := r.Sending.Retried || r.Sending.IdempotencyKey != ""
 	if !r.keepsReceipts() || !mayRetry && !hasCalls(completion.Outputs) {
 		return nil, nil
@@ -145,7 +145,7 @@ func (r *Run) writeReceipt(ctx context.Context, choices []choice) error {
 }
 
 // takeOver takes a receipt that ends with this attempt.
-func (r *Run) takeOver(ctx context.Context, current receipt) (replaced []store.Ticket, _ error) {
+func (r *Run) takeOver(ctx context.Context, current receipt) (replaced []store.EntryRef, _ error) {
 	own := current[len(current)-1]
 	for _, other := range current {
 		if current.replaces(own, other) {
@@ -154,7 +154,7 @@ func (r *Run) takeOver(ctx context.Context, current receipt) (replaced []store.T
 			return nil, ErrSuperseded
 		}
 	}
-	_ = r.guard.store.Cancel(ctx, replaced...) // the store keeps trying
+	_ = r.guard.store.Withdraw(ctx, replaced...) // the store keeps trying
 	return replaced, nil
 }
 

@@ -17,7 +17,7 @@ import (
 // A thread is a conversation's account in the ledger. It has every change that was delivered, so
 // each request sees those of the requests that overlap it, whatever the agent or memory has kept.
 type thread struct {
-	seen    []store.Ticket
+	seen    []store.EntryRef
 	changes []change
 	// err is why the account couldn't be read.
 	err error
@@ -42,25 +42,25 @@ func (c change) call() turn.Call {
 func maskedKey(call turn.Call) string { return secrets.Mask(call.Key()) }
 
 func (r *Run) threadAccount() store.Account {
-	return store.Account{Holder: store.Conversation, Subject: r.recalled.Thread}
+	return store.Account{Kind: store.Conversation, Subject: r.recalled.Thread}
 }
 
 func (r *Run) readThread(ctx context.Context) (t thread) {
 	if r.recalled.Thread == "" || r.recalled.Outage != nil {
 		return t
 	}
-	held, err := r.guard.store.Held(ctx, r.threadAccount())
-	for _, hold := range held {
+	refs, notes, err := r.guard.store.Entries(ctx, r.threadAccount())
+	for _, note := range notes {
 		var made change
-		err = cmp.Or(err, json.Unmarshal(hold.Note, &made))
-		t.seen, t.changes = append(t.seen, hold.Ticket), append(t.changes, made)
+		err = cmp.Or(err, json.Unmarshal(note, &made))
+		t.changes = append(t.changes, made)
 	}
-	t.err = err
+	t.seen, t.err = refs, err
 	return t
 }
 
 // without leaves out the changes of holds that have been cancelled.
-func (t thread) without(cancelled []store.Ticket) thread {
+func (t thread) without(cancelled []store.EntryRef) thread {
 	kept := thread{seen: t.seen, err: t.err}
 	for i, made := range t.changes {
 		if !slices.Contains(cancelled, t.seen[i]) {
@@ -113,12 +113,12 @@ func orphanedResult(messages []turn.Message, id string) int {
 }
 
 // threadClaim holds the completion's changes, provided that the thread has gained none since it was read.
-func (r *Run) threadClaim(d *Decision) (claim store.Claim, changing bool) {
+func (r *Run) threadClaim(d *Decision) (claim store.Reservation, changing bool) {
 	if r.recalled.Thread == "" || r.outage() != nil {
 		return claim, false
 	}
-	claim = store.Claim{
-		Account: r.threadAccount(), Choices: make([][]store.Hold, len(d.scopes)), Allowance: store.Allowance{Window: r.recalled.ThreadTTL},
+	claim = store.Reservation{
+		Account: r.threadAccount(), Choices: make([][]store.Entry, len(d.scopes)), Allowance: store.Allowance{Window: r.recalled.ThreadTTL},
 		Exclusive: true, Seen: r.thread.seen, Conversation: d.Turn.Conversation, Customer: d.Customer(),
 	}
 	pass, keys := rand.Text(), map[*facts.Step]string{}
@@ -140,7 +140,7 @@ func (r *Run) threadClaim(d *Decision) (claim store.Claim, changing bool) {
 		}
 		note, _ := json.Marshal(change{call.ID, call.Name, secrets.Mask(call.Arguments), call.Freeform, nth, claim.Customer == ""}) // plain values
 		// Choices that make the same call share its hold.
-		claim.Choices[choice], changing = append(claim.Choices[choice], store.Hold{ID: fmt.Sprint(pass, nth), Call: key, Note: note}), true
+		claim.Choices[choice], changing = append(claim.Choices[choice], store.Entry{ID: fmt.Sprint(pass, nth), Call: key, Note: note}), true
 	}
 	return claim, changing
 }
@@ -151,7 +151,7 @@ func (r *Run) nameThread(ctx context.Context) {
 		return
 	}
 	// After a failure, the conversation's next turn tries again.
-	_, _ = r.guard.store.Reserve(ctx, store.Claim{
+	_, _ = r.guard.store.Reserve(ctx, store.Reservation{
 		Account: r.threadAccount(), Allowance: store.Allowance{Window: r.recalled.ThreadTTL}, Conversation: r.Turn.Conversation, Customer: r.Final().Customer(),
 	})
 }

@@ -24,7 +24,7 @@ type Join func(earlier, later []byte) ([]byte, error)
 
 // postponed is a memory that the store has yet to take. Nothing changes it.
 type postponed struct {
-	Memory
+	Value
 	at   time.Time
 	join Join
 }
@@ -104,9 +104,9 @@ func (b *backlog) refused(cause error) {
 	b.refusal, b.refusedAt = cause, time.Now()
 }
 
-// Postpone keeps a memory that the store has refused, for this gateway's Recall, until the store
+// Postpone keeps a memory that the store has refused, for this gateway's Fetch, until the store
 // takes it. It is lost if the gateway stops first. With no join it replaces what its key has.
-func (s *Store) Postpone(memory Memory, join Join, refusal error) (err error) {
+func (s *Store) Postpone(memory Value, join Join, refusal error) (err error) {
 	if _, err := memory.value(); err != nil {
 		return err
 	}
@@ -142,7 +142,7 @@ func (s *Store) CheckWrites(ctx context.Context) error {
 	if err := s.Refusal(); err != nil {
 		return err
 	}
-	return s.Remember(ctx, Memory{Key: "probe", Data: []byte("probe"), TTL: time.Second})
+	return s.Put(ctx, Value{Key: "probe", Data: []byte("probe"), TTL: time.Second})
 }
 
 func (s *Store) deliverBacklog(ctx context.Context) {
@@ -169,17 +169,17 @@ func (s *Store) deliverOldest(ctx context.Context) (more bool) {
 func (s *Store) deliver(ctx context.Context, p *postponed) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	memory := p.Memory
+	memory := p.Value
 	if memory.TTL -= time.Since(p.at); memory.TTL <= 0 {
 		return nil
 	}
 	if s.redis != nil {
-		erased, err := s.redis.Erased(ctx, []contract.Entry{{Time: p.at, Conversation: p.Conversation, Customer: p.Customer}})
+		erased, err := s.redis.Erased(ctx, []contract.Summary{{Time: p.at, Conversation: p.Conversation, Customer: p.Customer}})
 		if err != nil || erased[0] {
 			return err
 		}
 	}
-	return s.Revise(ctx, memory, func(current []byte) ([]byte, error) {
+	return s.Update(ctx, memory, func(current []byte) ([]byte, error) {
 		data, _ := p.after(current) // what can't be joined is left as it is, and must not hold up the rest
 		return data, nil
 	})

@@ -28,12 +28,12 @@ type formerClaim struct {
 	At     time.Time       `json:"at"`
 }
 
-// hold is the id that the claim has in the ledger.
-func (c formerClaim) hold() string { return string(c.Call + c.ID) }
+// entry is the id that the reservation has in the ledger.
+func (c formerClaim) entry() string { return string(c.Call + c.ID) }
 
 // formerKey is where schema 1 counts an account as it is spelt, or "" if it had no such accounts.
 func (a Account) formerKey() contract.Term {
-	switch a.Holder {
+	switch a.Kind {
 	case Agent:
 		return contract.NewTerm("ledger", "agent "+a.Subject)
 	case Customer:
@@ -47,7 +47,7 @@ func (a Account) formerKey() contract.Term {
 // so they can only be found from the spelling at hand and the usual other ones.
 func (a Account) formerKeys() (keys []contract.Term) {
 	var spellings []string
-	switch bare := strings.TrimPrefix(strings.TrimSpace(a.Subject), "#"); a.Holder {
+	switch bare := strings.TrimPrefix(strings.TrimSpace(a.Subject), "#"); a.Kind {
 	case Agent:
 		spellings = []string{"agent " + a.Subject}
 	case Customer:
@@ -67,7 +67,7 @@ func (a Account) formerKeys() (keys []contract.Term) {
 // carryInterval is how long a count may go unseen that an older gateway makes after the overlap.
 const carryInterval = 5 * time.Second
 
-// carryOver moves an account's holds from schema 1 into the ledger, when it is used.
+// carryOver moves an account's entries from schema 1 into the ledger, when it is used.
 func (s *Store) carryOver(ctx context.Context, account Account) error {
 	keys := account.formerKeys()
 	if last, _ := s.carried.Get(account); len(keys) == 0 || time.Since(last) < carryInterval {
@@ -97,7 +97,7 @@ func formerAccounts(ctx context.Context, backend contract.Backend, key contract.
 var errDamagedCount = errors.New("the stored count is damaged")
 
 // carry leaves the old value to expire, since a gateway of that schema may still be counting in it.
-// Each step may be repeated, and the mark keeps a hold that has since been released from coming back.
+// Each step may be repeated, and the mark keeps an entry that has since been released from coming back.
 func (s *Store) carry(ctx context.Context, account Account, key contract.Term, former formerAccount) error {
 	mark := account.mark(string(key))
 	data, _, err := s.backend.Fetch(ctx, mark)
@@ -105,24 +105,24 @@ func (s *Store) carry(ctx context.Context, account Account, key contract.Term, f
 		return err
 	}
 	carried := strings.Fields(string(data))
-	posting := contract.Posting{Book: account.book(), Account: account.name(), Now: time.Now(), Window: former.Keep}
+	reservation := contract.Reservation{Book: account.book(), Account: account.name(), Now: time.Now(), Window: former.Keep}
 	done := len(carried)
 	for _, claim := range former.Claims {
 		if !slices.Contains(carried[:done], string(claim.ID)) {
 			carried = append(carried, string(claim.ID))
-			posting.Add = append(posting.Add, contract.Hold{ID: claim.hold(), At: claim.At, Amount: ledgerAmount(claim.Amount)})
+			reservation.Add = append(reservation.Add, contract.Entry{ID: claim.entry(), At: claim.At, Amount: ledgerAmount(claim.Amount)})
 		}
 	}
 	for token := range former.Tokens {
 		if !slices.Contains(carried[:done], string(token)) {
 			carried = append(carried, string(token))
-			if _, err := s.spend(ctx, account, token, noHold, former.Keep); err != nil {
+			if _, err := s.spend(ctx, account, token, noEntry, former.Keep); err != nil {
 				return err
 			}
 		}
 	}
-	if len(posting.Add) > 0 {
-		if _, err := s.backend.Post(ctx, posting); err != nil {
+	if len(reservation.Add) > 0 {
+		if _, err := s.backend.Reserve(ctx, reservation); err != nil {
 			return err
 		}
 	}

@@ -18,8 +18,8 @@ func TestWhatAnOlderGatewayCountsDuringAnUpgradeIsSoonCarriedOver(t *testing.T) 
 		require.NoError(t, err)
 		defer s.Close(t.Context())
 		granted := func(id string, most int) bool {
-			granted, err := s.Reserve(t.Context(), Claim{
-				Account: Account{Customer, "C1", "daily"}, Choices: [][]Hold{{{ID: id}}}, Allowance: Allowance{Window: time.Hour, MaxCalls: &most},
+			granted, err := s.Reserve(t.Context(), Reservation{
+				Account: Account{Customer, "C1", "daily"}, Choices: [][]Entry{{{ID: id}}}, Allowance: Allowance{Window: time.Hour, MaxCalls: &most},
 			})
 			require.NoError(t, err)
 			return granted

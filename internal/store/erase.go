@@ -22,8 +22,8 @@ func (s *Store) Erase(ctx context.Context, subject feedback.Erasure) (feedback.E
 	e := eraser{store: s, removed: map[string]bool{}}
 	err := e.erase(ctx, owners[0], subject.Customer)
 	e.counts.Penalties = len(e.removed)
-	for _, shelf := range s.shelves() {
-		shelf.mirror.dropAfter(0)
+	for _, collection := range s.collections() {
+		collection.cache.dropAfter(0)
 	}
 	s.lessons.invalidate()
 	s.refreshLessons(ctx)
@@ -54,7 +54,7 @@ func (e *eraser) erase(ctx context.Context, owner contract.Term, customer string
 				return err
 			}
 		}
-		if err := e.eraseHolds(ctx, customer); err != nil {
+		if err := e.eraseEntries(ctx, customer); err != nil {
 			return err
 		}
 	}
@@ -95,9 +95,9 @@ func (e *eraser) logs() []contract.Log {
 func (e *eraser) conversationsOf(ctx context.Context, customer contract.Term) ([]contract.Term, error) {
 	conversations := map[contract.Term]bool{}
 	for _, log := range e.logs() {
-		err := walk(ctx, log, customer, func(entries []contract.Entry) error {
-			for _, entry := range entries {
-				for _, conversation := range contract.Owners(entry.Conversation, "") {
+		err := walk(ctx, log, customer, func(summaries []contract.Summary) error {
+			for _, summary := range summaries {
+				for _, conversation := range contract.Owners(summary.Conversation, "") {
 					conversations[conversation] = true
 				}
 			}
@@ -126,9 +126,9 @@ func (e *eraser) eraseOwner(ctx context.Context, owner contract.Term, unnamed bo
 		e.counts.Memories += count
 	}
 	for _, log := range e.logs() {
-		err := walk(ctx, log, owner, func(entries []contract.Entry) error {
-			return e.remove(ctx, log, slices.DeleteFunc(entries, func(entry contract.Entry) bool {
-				return unnamed && entry.Customer != ""
+		err := walk(ctx, log, owner, func(summaries []contract.Summary) error {
+			return e.remove(ctx, log, slices.DeleteFunc(summaries, func(summary contract.Summary) bool {
+				return unnamed && summary.Customer != ""
 			}))
 		})
 		if err != nil {
@@ -138,31 +138,31 @@ func (e *eraser) eraseOwner(ctx context.Context, owner contract.Term, unnamed bo
 	return nil
 }
 
-func (e *eraser) remove(ctx context.Context, log contract.Log, entries []contract.Entry) error {
+func (e *eraser) remove(ctx context.Context, log contract.Log, summaries []contract.Summary) error {
 	for _, outbox := range e.store.outboxes() {
 		if outbox.from != log {
 			continue
 		}
 		// A delivery that was cut short leaves a record in its stream and not in the index.
-		if err := outbox.to.Remove(ctx, entries); err != nil {
+		if err := outbox.to.Remove(ctx, summaries); err != nil {
 			return err
 		}
 	}
-	if err := log.Remove(ctx, entries); err != nil {
+	if err := log.Remove(ctx, summaries); err != nil {
 		return err
 	}
-	for _, entry := range entries {
-		if entry.Outcome != feedback.OutcomeFault {
-			e.removed[entry.ID] = true
+	for _, summary := range summaries {
+		if summary.Outcome != feedback.OutcomeFault {
+			e.removed[summary.ID] = true
 		}
 	}
 	return nil
 }
 
-func (e *eraser) eraseHolds(ctx context.Context, customer string) error {
-	account := Account{Holder: Customer, Subject: customer}
+func (e *eraser) eraseEntries(ctx context.Context, customer string) error {
+	account := Account{Kind: Customer, Subject: customer}
 	for _, backend := range e.backends() {
-		holds, err := backend.Holds(ctx, account.book(), "")
+		holds, err := backend.Entries(ctx, account.book(), "")
 		if err != nil {
 			return err
 		}
@@ -174,7 +174,7 @@ func (e *eraser) eraseHolds(ctx context.Context, customer string) error {
 			former, _ := formerAccounts(ctx, backend, key) // a damaged one is erased all the same
 			for _, counted := range former {
 				for _, claim := range counted.Claims {
-					erased[claim.hold()] = true
+					erased[claim.entry()] = true
 				}
 			}
 			if err := backend.Update(ctx, key, remove); err != nil {
@@ -197,15 +197,15 @@ func remove(current []byte) (*contract.Value, error) {
 }
 
 // walk visits a whole index, a batch at a time.
-func walk(ctx context.Context, log contract.Log, term contract.Term, visit func([]contract.Entry) error) error {
+func walk(ctx context.Context, log contract.Log, term contract.Term, visit func([]contract.Summary) error) error {
 	span := contract.Span{Term: term, Limit: removeBatch}
 	for {
-		entries, err := log.Scan(ctx, span)
-		if err != nil || len(entries) == 0 {
+		summaries, err := log.Scan(ctx, span)
+		if err != nil || len(summaries) == 0 {
 			return err
 		}
-		span.After = entries[len(entries)-1].Position
-		if err := visit(entries); err != nil {
+		span.After = summaries[len(summaries)-1].Position
+		if err := visit(summaries); err != nil {
 			return err
 		}
 	}

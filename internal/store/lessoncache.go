@@ -47,9 +47,9 @@ type lessonCache struct {
 }
 
 type agentLessons struct {
-	entries []contract.Entry // oldest first
-	ranked  []feedback.Lesson
-	// revision is the store's as of entries, or zero when they must be read again.
+	summaries []contract.Summary // oldest first
+	ranked    []feedback.Lesson
+	// revision is the store's as of summaries, or zero when they must be read again.
 	revision uint64
 	// added is the clock at each local addition since.
 	added map[string]uint64
@@ -70,17 +70,17 @@ func (c *lessonCache) get(agent string) []feedback.Lesson {
 	return []feedback.Lesson{}
 }
 
-func (c *lessonCache) add(entry contract.Entry) {
+func (c *lessonCache) add(summary contract.Summary) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	cached := c.admit(entry.Agent)
+	cached := c.admit(summary.Agent)
 	c.clock++
 	cached.revision, cached.touched = 0, c.clock
-	if slices.ContainsFunc(cached.entries, func(e contract.Entry) bool { return e.ID == entry.ID }) {
+	if slices.ContainsFunc(cached.summaries, func(e contract.Summary) bool { return e.ID == summary.ID }) {
 		return
 	}
-	cached.added[entry.ID] = c.clock
-	cached.set(append(cached.entries, entry))
+	cached.added[summary.ID] = c.clock
+	cached.set(append(cached.summaries, summary))
 }
 
 // invalidate makes the next refresh read every agent again.
@@ -108,13 +108,13 @@ func (c *lessonCache) admit(agent string) *agentLessons {
 	return c.agents[agent]
 }
 
-func (a *agentLessons) set(entries []contract.Entry) {
-	excess := max(len(entries)-lessonWindow, 0)
-	for _, dropped := range entries[:excess] {
+func (a *agentLessons) set(summaries []contract.Summary) {
+	excess := max(len(summaries)-lessonWindow, 0)
+	for _, dropped := range summaries[:excess] {
 		delete(a.added, dropped.ID)
 	}
-	a.entries = entries[excess:]
-	a.ranked = rank(a.entries, time.Now())
+	a.summaries = summaries[excess:]
+	a.ranked = rank(a.summaries, time.Now())
 }
 
 // refresh reads again the agents whose records changed. While Redis is down it
@@ -135,11 +135,11 @@ func (c *lessonCache) refresh(ctx context.Context) error {
 		return err
 	}
 	for _, agent := range c.outdated(revisions, waiting, began) {
-		entries, err := c.recent(ctx, agent)
+		summaries, err := c.recent(ctx, agent)
 		if err != nil {
 			return err
 		}
-		c.replace(agent, entries, revisions[agent], began)
+		c.replace(agent, summaries, revisions[agent], began)
 	}
 	return nil
 }
@@ -160,11 +160,11 @@ func (c *lessonCache) warmFromOutbox(ctx context.Context) (map[string]uint64, er
 		if known {
 			continue
 		}
-		entries, err := newest(ctx, c.outbox, agent)
+		summaries, err := newest(ctx, c.outbox, agent)
 		if err != nil {
 			return nil, err
 		}
-		c.replace(agent, entries, 0, 0)
+		c.replace(agent, summaries, 0, 0)
 	}
 	return waiting, nil
 }
@@ -186,48 +186,48 @@ func (c *lessonCache) outdated(revisions, waiting map[string]uint64, began uint6
 }
 
 // replace installs what a refresh read, keeping what was added since it began.
-func (c *lessonCache) replace(agent string, entries []contract.Entry, revision, began uint64) {
+func (c *lessonCache) replace(agent string, summaries []contract.Summary, revision, began uint64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	cached := c.admit(agent)
 	maps.DeleteFunc(cached.added, func(_ string, clock uint64) bool { return clock <= began })
-	late := slices.DeleteFunc(cached.entries, func(e contract.Entry) bool { return cached.added[e.ID] == 0 })
+	late := slices.DeleteFunc(cached.summaries, func(e contract.Summary) bool { return cached.added[e.ID] == 0 })
 	cached.revision = revision
-	cached.set(union(entries, late))
+	cached.set(union(summaries, late))
 }
 
-// recent reads an agent's newest entries, oldest first. The outbox is read
+// recent reads an agent's newest summaries, oldest first. The outbox is read
 // first, so that a record on its way to Redis is seen in one or the other.
-func (c *lessonCache) recent(ctx context.Context, agent string) (entries []contract.Entry, err error) {
-	var waiting []contract.Entry
+func (c *lessonCache) recent(ctx context.Context, agent string) (summaries []contract.Summary, err error) {
+	var waiting []contract.Summary
 	if c.outbox != nil {
 		if waiting, err = newest(ctx, c.outbox, agent); err != nil {
 			return nil, err
 		}
 	}
-	if entries, err = newest(ctx, c.stored, agent); err != nil {
+	if summaries, err = newest(ctx, c.stored, agent); err != nil {
 		return nil, err
 	}
-	entries = union(entries, waiting)
-	return entries[max(len(entries)-lessonWindow, 0):], nil
+	summaries = union(summaries, waiting)
+	return summaries[max(len(summaries)-lessonWindow, 0):], nil
 }
 
-func newest(ctx context.Context, log contract.Log, agent string) ([]contract.Entry, error) {
-	entries, err := log.Scan(ctx, contract.Span{Term: contract.AgentTerm(agent), Limit: lessonWindow, NewestFirst: true})
-	slices.Reverse(entries)
-	return entries, err
+func newest(ctx context.Context, log contract.Log, agent string) ([]contract.Summary, error) {
+	summaries, err := log.Scan(ctx, contract.Span{Term: contract.AgentTerm(agent), Limit: lessonWindow, NewestFirst: true})
+	slices.Reverse(summaries)
+	return summaries, err
 }
 
-// union appends the extra entries whose ids are new.
-func union(entries, extra []contract.Entry) []contract.Entry {
-	seen := make(map[string]bool, len(entries))
-	for _, entry := range entries {
-		seen[entry.ID] = true
+// union appends the extra summaries whose ids are new.
+func union(summaries, extra []contract.Summary) []contract.Summary {
+	seen := make(map[string]bool, len(summaries))
+	for _, summary := range summaries {
+		seen[summary.ID] = true
 	}
-	for _, entry := range extra {
-		if !seen[entry.ID] {
-			entries = append(entries, entry)
+	for _, summary := range extra {
+		if !seen[summary.ID] {
+			summaries = append(summaries, summary)
 		}
 	}
-	return entries
+	return summaries
 }

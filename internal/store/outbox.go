@@ -129,7 +129,7 @@ func (o *outbox) catchUp(ctx context.Context) error {
 		return err
 	}
 	o.direct.Store(roundTrip < promptPing)
-	o.redis.Advise(ctx)
+	o.redis.WarnOfDataLoss(ctx)
 	if !o.complained.IsZero() {
 		o.complained = time.Time{}
 		o.logger.Info("Redis is back, and has every penalty that waited")
@@ -201,18 +201,18 @@ func (o *outbox) deliver(ctx context.Context, records []contract.Record) error {
 
 // dropErased also removes them from Redis, which an earlier attempt may have reached.
 func (o *outbox) dropErased(ctx context.Context, records []contract.Record) (kept []contract.Record, err error) {
-	entries := make([]contract.Entry, len(records))
+	summaries := make([]contract.Summary, len(records))
 	for i, record := range records {
-		entries[i] = record.Entry
+		summaries[i] = record.Summary
 	}
-	covered, err := o.redis.Erased(ctx, entries)
+	covered, err := o.redis.Erased(ctx, summaries)
 	if err != nil {
 		return nil, err
 	}
-	var erased []contract.Entry
+	var erased []contract.Summary
 	for i, record := range records {
 		if covered[i] {
-			erased = append(erased, record.Entry)
+			erased = append(erased, record.Summary)
 		} else {
 			kept = append(kept, record)
 		}

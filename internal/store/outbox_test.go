@@ -53,7 +53,7 @@ func TestRecordsWaitOutAnOutageAndARestart(t *testing.T) {
 	assert.Equal(t, 1, first.OutboxDepth())
 	assert.Equal(t, 2, first.CachedLessons("support")[0].Count)
 	require.Error(t, first.Ping(t.Context()))
-	granted, err := storetest.Reserve(t, first, storetest.Hold("1", "1"), storetest.Calls(5))
+	granted, err := storetest.Reserve(t, first, storetest.Reservation("1", "1"), storetest.Calls(5))
 	require.Error(t, err, "a limit has no local fallback")
 	assert.False(t, granted)
 	_, err = first.Erase(t.Context(), feedback.Erasure{Customer: "C1"})
@@ -224,15 +224,15 @@ func TestHoldWhoseReplyWasLostIsTakenBack(t *testing.T) {
 	server := redistest.Start(t)
 	link := startLossyLink(t, server)
 	s, other := storetest.Open(t, onRedis(t, link.url)), storetest.Open(t, onRedis(t, server.URL))
-	require.True(t, storetest.Granted(t, s, storetest.Hold("1", "1"), storetest.Calls(2)))
+	require.True(t, storetest.Granted(t, s, storetest.Reservation("1", "1"), storetest.Calls(2)))
 	link.armed.Store(true)
-	_, err := storetest.Reserve(t, s, storetest.Hold("blocked", "1"), storetest.Calls(2))
+	_, err := storetest.Reserve(t, s, storetest.Reservation("blocked", "1"), storetest.Calls(2))
 	require.Error(t, err)
-	require.False(t, storetest.Granted(t, other, storetest.Hold("2", "1"), storetest.Calls(2)), "Redis took the hold")
+	require.False(t, storetest.Granted(t, other, storetest.Reservation("2", "1"), storetest.Calls(2)), "Redis took the hold")
 
 	link.deaf.Store(false)
 	require.Eventually(t, func() bool {
-		granted, _ := storetest.Reserve(t, other, storetest.Hold("2", "1"), storetest.Calls(2))
+		granted, _ := storetest.Reserve(t, other, storetest.Reservation("2", "1"), storetest.Calls(2))
 		return granted
 	}, patience, moment)
 }
@@ -305,7 +305,7 @@ func TestSentinelFailoverKeepsRecordsAndCounts(t *testing.T) {
 	sentinel := redistest.StartSentinel(t)
 	s := storetest.Open(t, onRedis(t, sentinel.URL))
 	storetest.Append(t, s, storetest.Penalty("before"))
-	require.True(t, storetest.Granted(t, s, storetest.Hold("1", "1"), storetest.Calls(1)))
+	require.True(t, storetest.Granted(t, s, storetest.Reservation("1", "1"), storetest.Calls(1)))
 	// Replication is asynchronous: a marker that has arrived shows that the rest has.
 	replica := sentinel.Replica.Client()
 	require.NoError(t, sentinel.Primary.Client().Set(t.Context(), "marker", 1, 0).Err())
@@ -316,7 +316,7 @@ func TestSentinelFailoverKeepsRecordsAndCounts(t *testing.T) {
 	storetest.Drained(t, s)
 	storetest.Append(t, s, storetest.Penalty("after"))
 	assert.Equal(t, []string{"before", "during", "after"}, streamed(t, replica))
-	assert.False(t, storetest.Granted(t, s, storetest.Hold("2", "1"), storetest.Calls(1)))
+	assert.False(t, storetest.Granted(t, s, storetest.Reservation("2", "1"), storetest.Calls(1)))
 }
 
 func TestClusterNodeOutageLosesNothing(t *testing.T) {

@@ -31,8 +31,8 @@ func TestNoRecordOvertakesOneThatReachedTheDiskAsRedisCameBack(t *testing.T) {
 
 	require.NoError(t, s.penalties.outbox.add(t.Context(), records("second")))
 	require.NoError(t, s.penalties.outbox.catchUp(t.Context()))
-	entries, err := s.redis.Scan(t.Context(), contract.Span{Term: contract.Everything, Limit: 10})
+	summaries, err := s.redis.Scan(t.Context(), contract.Span{Term: contract.Everything, Limit: 10})
 	require.NoError(t, err)
-	require.Len(t, entries, 2)
-	assert.Equal(t, []string{"first", "second"}, []string{entries[0].ID, entries[1].ID})
+	require.Len(t, summaries, 2)
+	assert.Equal(t, []string{"first", "second"}, []string{summaries[0].ID, summaries[1].ID})
 }

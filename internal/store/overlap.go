@@ -16,7 +16,7 @@ import (
 func (s *Store) Overlaps() bool { return s.redis != nil && s.redis.Overlaps() }
 
 // locate reports whether an account is shared with the first release, and so is still counted
-// in schema 1, where both see each other's holds at once. If not, it is now in the ledger.
+// in schema 1, where both see each other's entries at once. If not, it is now in the ledger.
 func (s *Store) locate(ctx context.Context, account Account) (shared bool, err error) {
 	if account.formerKey() != "" && s.Overlaps() {
 		// Redis may not have been asked yet.
@@ -27,9 +27,9 @@ func (s *Store) locate(ctx context.Context, account Account) (shared bool, err e
 	return false, s.carryOver(ctx, account)
 }
 
-// postShared is Post in schema 1, where each spelling of a subject has its own value. Only one value can
-// be swapped atomically, so the others are read again afterwards: of two postings that race, one sees the other.
-func (s *Store) postShared(ctx context.Context, account Account, posting contract.Posting) (granted bool, err error) {
+// postShared is Reserve in schema 1, where each spelling of a subject has its own value. Only one value can
+// be swapped atomically, so the others are read again afterwards: of two reservations that race, one sees the other.
+func (s *Store) postShared(ctx context.Context, account Account, reservation contract.Reservation) (granted bool, err error) {
 	others, err := s.otherSpellings(ctx, account)
 	if err != nil {
 		return false, err
@@ -38,16 +38,16 @@ func (s *Store) postShared(ctx context.Context, account Account, posting contrac
 	err = s.changeShared(ctx, account.formerKey(), func(accounts map[string]formerAccount) bool {
 		counted := accounts[contract.Clean(account.Limit)]
 		before = slices.DeleteFunc(counted.Claims, func(c formerClaim) bool {
-			return slices.ContainsFunc(posting.Add, func(hold contract.Hold) bool { return hold.ID == c.hold() })
+			return slices.ContainsFunc(reservation.Add, func(entry contract.Entry) bool { return entry.ID == c.entry() })
 		})
-		if granted = hasRoom(posting, slices.Concat(before, others)); !granted {
+		if granted = hasRoom(reservation, slices.Concat(before, others)); !granted {
 			return false
 		}
-		counted.Keep = max(counted.Keep, posting.Window)
-		counted.Claims = slices.DeleteFunc(slices.Clone(before), func(c formerClaim) bool { return posting.Now.Sub(c.At) >= counted.Keep })
-		for _, hold := range posting.Add {
-			call, id := hold.ID[:len(hold.ID)/2], hold.ID[len(hold.ID)/2:]
-			counted.Claims = append(counted.Claims, formerClaim{contract.Term(id), contract.Term(call), hold.Amount, hold.At})
+		counted.Keep = max(counted.Keep, reservation.Window)
+		counted.Claims = slices.DeleteFunc(slices.Clone(before), func(c formerClaim) bool { return reservation.Now.Sub(c.At) >= counted.Keep })
+		for _, entry := range reservation.Add {
+			call, id := entry.ID[:len(entry.ID)/2], entry.ID[len(entry.ID)/2:]
+			counted.Claims = append(counted.Claims, formerClaim{contract.Term(id), contract.Term(call), entry.Amount, entry.At})
 		}
 		accounts[contract.Clean(account.Limit)] = counted
 		return true
@@ -55,11 +55,11 @@ func (s *Store) postShared(ctx context.Context, account Account, posting contrac
 	if err != nil || !granted {
 		return false, err
 	}
-	if others, err = s.otherSpellings(ctx, account); err != nil || hasRoom(posting, slices.Concat(before, others)) {
+	if others, err = s.otherSpellings(ctx, account); err != nil || hasRoom(reservation, slices.Concat(before, others)) {
 		return err == nil, err
 	}
-	for _, hold := range posting.Add {
-		if err := s.dropShared(ctx, account.formerKey(), hold.ID); err != nil {
+	for _, entry := range reservation.Add {
+		if err := s.dropShared(ctx, account.formerKey(), entry.ID); err != nil {
 			return false, err
 		}
 	}
@@ -80,20 +80,20 @@ func (s *Store) otherSpellings(ctx context.Context, account Account) (claims []f
 	return claims, nil
 }
 
-func hasRoom(posting contract.Posting, claims []formerClaim) bool {
+func hasRoom(reservation contract.Reservation, claims []formerClaim) bool {
 	calls, amount := 0, decimal.Zero
 	for _, claim := range claims {
-		if posting.Now.Sub(claim.At) < posting.Window {
+		if reservation.Now.Sub(claim.At) < reservation.Window {
 			calls, amount = calls+1, amount.Add(claim.Amount)
 		}
 	}
-	return (posting.MostCalls == nil || calls <= *posting.MostCalls) && (posting.MostAmount == nil || !amount.GreaterThan(*posting.MostAmount))
+	return (reservation.MostCalls == nil || calls <= *reservation.MostCalls) && (reservation.MostAmount == nil || !amount.GreaterThan(*reservation.MostAmount))
 }
 
-func (s *Store) dropShared(ctx context.Context, key contract.Term, hold string) error {
+func (s *Store) dropShared(ctx context.Context, key contract.Term, entry string) error {
 	return s.changeShared(ctx, key, func(accounts map[string]formerAccount) bool {
 		for limit, counted := range accounts {
-			if at := slices.IndexFunc(counted.Claims, func(c formerClaim) bool { return c.hold() == hold }); at >= 0 {
+			if at := slices.IndexFunc(counted.Claims, func(c formerClaim) bool { return c.entry() == entry }); at >= 0 {
 				counted.Claims = slices.Delete(counted.Claims, at, at+1)
 				accounts[limit] = counted
 				return true

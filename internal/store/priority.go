@@ -20,11 +20,11 @@ const (
 	sampleWindow = 5000
 )
 
-// logWeight is the logarithm of an entry's priority, which old entries would
+// logWeight is the logarithm of a summary's priority, which old summaries would
 // otherwise round to zero.
-func logWeight(entry contract.Entry, now time.Time) float64 {
-	age := max(now.Sub(entry.Time), 0)
-	return math.Log(max(entry.Penalty, 0)) - math.Ln2*float64(age)/float64(halfLife)
+func logWeight(summary contract.Summary, now time.Time) float64 {
+	age := max(now.Sub(summary.Time), 0)
+	return math.Log(max(summary.Penalty, 0)) - math.Ln2*float64(age)/float64(halfLife)
 }
 
 // Sample draws up to n distinct recent records, each with a chance in proportion
@@ -34,51 +34,51 @@ func (s *Store) Sample(ctx context.Context, filter feedback.Filter, n int) ([]fe
 	if err != nil {
 		return nil, err
 	}
-	entries, err := s.penalties.scan(ctx, contract.Span{Term: contract.Narrowest(filter), Limit: sampleWindow, NewestFirst: true}, filter.Outcome != "")
+	summaries, err := s.penalties.scan(ctx, contract.Span{Term: contract.Narrowest(filter), Limit: sampleWindow, NewestFirst: true}, filter.Outcome != "")
 	if err != nil {
 		return nil, err
 	}
-	entries = slices.DeleteFunc(entries, func(e contract.Entry) bool {
+	summaries = slices.DeleteFunc(summaries, func(e contract.Summary) bool {
 		return e.Label == feedback.FalseBlock || !e.Matches(filter)
 	})
-	// Each entry rings at an exponential time with its weight as the rate. The
+	// Each summary rings at an exponential time with its weight as the rate. The
 	// first n to ring are a weighted sample without replacement.
 	now := time.Now()
-	rings := make(map[string]float64, len(entries))
-	for _, entry := range entries {
-		rings[entry.ID] = math.Log(rand.ExpFloat64()) - logWeight(entry, now)
+	rings := make(map[string]float64, len(summaries))
+	for _, summary := range summaries {
+		rings[summary.ID] = math.Log(rand.ExpFloat64()) - logWeight(summary, now)
 	}
-	slices.SortFunc(entries, func(a, b contract.Entry) int { return cmp.Compare(rings[a.ID], rings[b.ID]) })
-	return s.penalties.load(ctx, fitting(entries[:min(n, len(entries))], pageBytes))
+	slices.SortFunc(summaries, func(a, b contract.Summary) int { return cmp.Compare(rings[a.ID], rings[b.ID]) })
+	return s.penalties.load(ctx, fitting(summaries[:min(n, len(summaries))], pageBytes))
 }
 
 // Lessons reads an agent's lessons from the store, most costly first.
 func (s *Store) Lessons(ctx context.Context, agent string) ([]feedback.Lesson, error) {
-	entries, err := s.lessons.recent(ctx, cmp.Or(agent, feedback.DefaultAgent))
+	summaries, err := s.lessons.recent(ctx, cmp.Or(agent, feedback.DefaultAgent))
 	if err != nil {
 		return nil, err
 	}
-	return rank(entries, time.Now()), nil
+	return rank(summaries, time.Now()), nil
 }
 
 // rank gives one lesson per rule, in the words that the operator used last, and
 // merges the rules that share their words.
-func rank(entries []contract.Entry, now time.Time) []feedback.Lesson {
+func rank(summaries []contract.Summary, now time.Time) []feedback.Lesson {
 	byRule := map[string]*feedback.Lesson{}
-	for _, entry := range entries {
-		if entry.Label == feedback.FalseBlock {
+	for _, summary := range summaries {
+		if summary.Label == feedback.FalseBlock {
 			continue
 		}
-		lesson := byRule[entry.Rule]
+		lesson := byRule[summary.Rule]
 		if lesson == nil {
-			lesson = &feedback.Lesson{Rule: entry.Rule}
-			byRule[entry.Rule] = lesson
+			lesson = &feedback.Lesson{Rule: summary.Rule}
+			byRule[summary.Rule] = lesson
 		}
-		if !entry.Time.Before(lesson.LastSeen) {
-			lesson.Text, lesson.LastSeen = entry.Lesson, entry.Time
+		if !summary.Time.Before(lesson.LastSeen) {
+			lesson.Text, lesson.LastSeen = summary.Lesson, summary.Time
 		}
 		lesson.Count++
-		lesson.Score += math.Exp(logWeight(entry, now))
+		lesson.Score += math.Exp(logWeight(summary, now))
 	}
 
 	var ranked []feedback.Lesson

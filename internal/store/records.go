@@ -38,7 +38,7 @@ func (s *Store) Append(ctx context.Context, penalties ...feedback.Penalty) error
 		return fmt.Errorf("store the penalty: %w", err)
 	}
 	for _, record := range records {
-		s.lessons.add(record.Entry)
+		s.lessons.add(record.Summary)
 	}
 	return nil
 }
@@ -104,7 +104,7 @@ func encode(p feedback.Penalty) (contract.Record, error) {
 		return contract.Record{}, fmt.Errorf("%w: penalty %s: %w", ErrInvalid, p.ID, err)
 	}
 	data.Truncate(data.Len() - len("\n"))
-	return contract.Record{JSON: data.Bytes(), Entry: contract.Entry{
+	return contract.Record{JSON: data.Bytes(), Summary: contract.Summary{
 		ID: p.ID, Time: p.Time, Agent: p.Agent, Rule: p.Rule, DecisionID: p.DecisionID,
 		Conversation: p.Conversation, Customer: p.Customer, Penalty: p.Penalty, Lesson: p.Lesson, Size: data.Len(), Brief: briefOf(p),
 	}}, nil
@@ -122,36 +122,36 @@ func (s *Store) List(ctx context.Context, query feedback.Query) (feedback.Page, 
 			return feedback.Page{}, fmt.Errorf("%w: after must be a page's next or a record's cursor, not %q", ErrInvalid, query.After)
 		}
 	}
-	entries, next, err := s.pick(ctx, span, query.Filter, limit)
+	summaries, next, err := s.pick(ctx, span, query.Filter, limit)
 	if err != nil {
 		return feedback.Page{}, err
 	}
-	penalties, err := s.penalties.load(ctx, entries)
+	penalties, err := s.penalties.load(ctx, summaries)
 	return feedback.Page{Data: penalties, Next: next}, err
 }
 
-// pick finds a page's entries, and the cursor to go on from if there may be more.
-func (s *Store) pick(ctx context.Context, span contract.Span, filter feedback.Filter, limit int) (picked []contract.Entry, next *string, err error) {
+// pick finds a page's summaries, and the cursor to go on from if there may be more.
+func (s *Store) pick(ctx context.Context, span contract.Span, filter feedback.Filter, limit int) (picked []contract.Summary, next *string, err error) {
 	size := 0
 	for scanned := 0; scanned < s.options.ScanBudget; span.Limit = feedback.MaxLimit {
-		entries, err := s.penalties.scan(ctx, span, filter.Outcome != "")
+		summaries, err := s.penalties.scan(ctx, span, filter.Outcome != "")
 		if err != nil {
 			return nil, nil, err
 		}
-		for _, entry := range entries {
-			if entry.Matches(filter) {
+		for _, summary := range summaries {
+			if summary.Matches(filter) {
 				if len(picked) == limit || size >= pageBytes {
 					return picked, new(cursor(span.After)), nil
 				}
-				picked = append(picked, entry)
-				size += entry.Size
+				picked = append(picked, summary)
+				size += summary.Size
 			}
-			span.After = entry.Position
+			span.After = summary.Position
 		}
-		if len(entries) < span.Limit {
+		if len(summaries) < span.Limit {
 			return picked, nil, nil
 		}
-		scanned += len(entries)
+		scanned += len(summaries)
 	}
 	return picked, new(cursor(span.After)), nil
 }
@@ -171,14 +171,14 @@ func (s *Store) Label(ctx context.Context, id string, label feedback.Label) erro
 	if label != "" && label != feedback.FalseBlock {
 		return fmt.Errorf("%w: a label is %q or empty, not %q", ErrInvalid, feedback.FalseBlock, label)
 	}
-	entry, err := s.backend.Find(ctx, id)
+	summary, err := s.backend.Find(ctx, id)
 	if err != nil {
 		return err
 	}
-	if err := s.backend.Label(ctx, entry, label); err != nil {
+	if err := s.backend.Label(ctx, summary, label); err != nil {
 		return err
 	}
-	s.penalties.mirror.relabel(entry.Position, label)
+	s.penalties.cache.relabel(summary.Position, label)
 	s.refreshLessons(ctx)
 	return nil
 }
@@ -192,12 +192,12 @@ func pageLimit(asked int) (int, error) {
 	return min(cmp.Or(asked, feedback.DefaultLimit), feedback.MaxLimit), nil
 }
 
-// fitting returns the longest start of entries that fits in size, and at least one.
-func fitting(entries []contract.Entry, size int) []contract.Entry {
-	for i, entry := range entries {
-		if size -= entry.Size; size < 0 {
-			return entries[:max(i, 1)]
+// fitting returns the longest start of summaries that fits in size, and at least one.
+func fitting(summaries []contract.Summary, size int) []contract.Summary {
+	for i, summary := range summaries {
+		if size -= summary.Size; size < 0 {
+			return summaries[:max(i, 1)]
 		}
 	}
-	return entries
+	return summaries
 }

@@ -113,8 +113,8 @@ func TestRemovalLeavesNoKeysBehind(t *testing.T) {
 	s := storetest.Open(t, onRedis(t, server.URL))
 	storetest.Append(t, s, storetest.Penalty("a", storetest.Of("chat-1", "C1")))
 	require.NoError(t, s.Label(t.Context(), "a", feedback.FalseBlock))
-	require.NoError(t, s.Remember(t.Context(), store.Memory{Key: "k", Customer: "C1", Conversation: "chat-1", TTL: time.Hour}))
-	require.True(t, storetest.Granted(t, s, storetest.Hold("1", "1"), storetest.Calls(1)))
+	require.NoError(t, s.Put(t.Context(), store.Value{Key: "k", Customer: "C1", Conversation: "chat-1", TTL: time.Hour}))
+	require.True(t, storetest.Granted(t, s, storetest.Reservation("1", "1"), storetest.Calls(1)))
 	client := server.Client()
 	assert.Equal(t, []string{"a"}, streamed(t, client))
 
@@ -279,7 +279,7 @@ func TestAHoldCostsRedisTheSameHoweverFullTheWindowIs(t *testing.T) {
 	rowCommands := regexp.MustCompile(`cmdstat_z(?:add|rem|rangebylex|lexcount):calls=\d+`)
 	cost := func(id string) []string {
 		require.NoError(t, client.ConfigResetStat(t.Context()).Err())
-		require.True(t, storetest.Granted(t, s, storetest.Hold(id, "1"), storetest.Calls(2000)))
+		require.True(t, storetest.Granted(t, s, storetest.Reservation(id, "1"), storetest.Calls(2000)))
 		read := regexp.MustCompile(`total_net_input_bytes:(\d+)`).FindStringSubmatch(client.Info(t.Context(), "stats").Val())
 		assert.Less(t, len(read[1]), 5, "under 10 KB is sent")
 		return slices.Sorted(slices.Values(rowCommands.FindAllString(client.Info(t.Context(), "commandstats").Val(), -1)))
@@ -288,7 +288,7 @@ func TestAHoldCostsRedisTheSameHoweverFullTheWindowIs(t *testing.T) {
 	early := cost("second")
 	require.NotEmpty(t, early)
 	for i := range 1000 {
-		require.True(t, storetest.Granted(t, s, storetest.Hold(fmt.Sprint(i), "1"), storetest.Calls(2000)))
+		require.True(t, storetest.Granted(t, s, storetest.Reservation(fmt.Sprint(i), "1"), storetest.Calls(2000)))
 	}
 	assert.Equal(t, early, cost("last"))
 }
@@ -302,11 +302,11 @@ func TestOnlyTheLatestPostponedMemoriesAreKept(t *testing.T) {
 	require.ErrorContains(t, refusal, "OOM")
 	const keys = "abcde"
 	for _, key := range keys {
-		require.NoError(t, s.Postpone(store.Memory{Key: string(key), Data: make([]byte, 10<<20), TTL: time.Minute}, nil, refusal))
+		require.NoError(t, s.Postpone(store.Value{Key: string(key), Data: make([]byte, 10<<20), TTL: time.Minute}, nil, refusal))
 	}
 	var kept []rune
 	for _, key := range keys {
-		_, found, err := s.Recall(t.Context(), string(key))
+		_, found, err := s.Fetch(t.Context(), string(key))
 		require.NoError(t, err)
 		if found {
 			kept = append(kept, key)

@@ -19,10 +19,10 @@ const (
 // holds. The store calls it when it opens and twice a minute. It leaves the
 // outbox alone.
 func (s *Store) Trim(ctx context.Context) error {
-	for _, shelf := range s.shelves() {
-		shelf.mirror.dropAfter(mirrorIdle)
+	for _, collection := range s.collections() {
+		collection.cache.dropAfter(summaryCacheIdle)
 		for _, next := range []surplus{s.tooOld, s.tooMany} {
-			if err := removeAll(ctx, shelf.log, next); err != nil {
+			if err := removeAll(ctx, collection.log, next); err != nil {
 				return err
 			}
 		}
@@ -53,17 +53,17 @@ func (s *Store) retain(ctx context.Context) {
 	}
 }
 
-// surplus returns some of the entries that a log shouldn't keep.
-type surplus func(context.Context, contract.Log) ([]contract.Entry, error)
+// surplus returns some of the summaries that a log shouldn't keep.
+type surplus func(context.Context, contract.Log) ([]contract.Summary, error)
 
-func (s *Store) tooOld(ctx context.Context, log contract.Log) ([]contract.Entry, error) {
+func (s *Store) tooOld(ctx context.Context, log contract.Log) ([]contract.Summary, error) {
 	if s.options.MaxAge == 0 {
 		return nil, nil
 	}
 	return log.Before(ctx, time.Now().Add(-s.options.MaxAge), removeBatch)
 }
 
-func (s *Store) tooMany(ctx context.Context, log contract.Log) ([]contract.Entry, error) {
+func (s *Store) tooMany(ctx context.Context, log contract.Log) ([]contract.Summary, error) {
 	if s.options.MaxCount == 0 {
 		return nil, nil
 	}
@@ -83,11 +83,11 @@ func (s *Store) tooMany(ctx context.Context, log contract.Log) ([]contract.Entry
 // removeAll removes what next returns until it returns nothing.
 func removeAll(ctx context.Context, log contract.Log, next surplus) error {
 	for ctx.Err() == nil {
-		entries, err := next(ctx, log)
-		if err != nil || len(entries) == 0 {
+		summaries, err := next(ctx, log)
+		if err != nil || len(summaries) == 0 {
 			return err
 		}
-		if err := log.Remove(ctx, entries); err != nil {
+		if err := log.Remove(ctx, summaries); err != nil {
 			return err
 		}
 	}

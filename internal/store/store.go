@@ -46,7 +46,7 @@ type Options struct {
 	// MaxAge and MaxCount bound the records of all agents together. Zero is no bound.
 	MaxAge   time.Duration
 	MaxCount int
-	// ScanBudget is how many of an index's entries one page may read, when a filter passes few. Zero is 5,000.
+	// ScanBudget is how many of an index's summaries one page may read, when a filter passes few. Zero is 5,000.
 	ScanBudget int
 	// Logger may be nil.
 	Logger *slog.Logger
@@ -59,8 +59,8 @@ type Store struct {
 	disk    *boltstore.Store  // nil with Redis and no Dir
 	redis   *redisstore.Store // nil without RedisURL
 	// penalties and faults are kept apart, so that a fault can neither teach nor push out a penalty.
-	penalties, faults shelf
-	// writer names this process in the entries that it adds.
+	penalties, faults collection
+	// writer names this process in the summaries that it adds.
 	writer  string
 	lessons *lessonCache
 	undo    undoList
@@ -148,7 +148,7 @@ func (s *Store) connectRedis(ctx context.Context) (err error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	s.redis.Advise(ctx)
+	s.redis.WarnOfDataLoss(ctx)
 	return nil
 }
 
@@ -158,7 +158,7 @@ func (s *Store) newOutbox(from contract.Log, to *redisstore.Log, logger *slog.Lo
 	return o
 }
 
-func (s *Store) shelves() []*shelf { return []*shelf{&s.penalties, &s.faults} }
+func (s *Store) collections() []*collection { return []*collection{&s.penalties, &s.faults} }
 
 func (s *Store) outboxes() []*outbox {
 	if s.penalties.outbox == nil {

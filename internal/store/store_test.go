@@ -96,7 +96,7 @@ func TestErasedTextLeavesTheFile(t *testing.T) {
 	for i := range 40 {
 		who := []string{"erased-person", "kept-person"}[i%2]
 		storetest.Append(t, s, storetest.Penalty(fmt.Sprint(i), storetest.Of("", who), saying(strings.Repeat(who+" ", 1+i*i))))
-		require.NoError(t, s.Remember(t.Context(), store.Memory{Key: fmt.Sprint(i), Customer: who, Data: []byte(who), TTL: time.Hour}))
+		require.NoError(t, s.Put(t.Context(), store.Value{Key: fmt.Sprint(i), Customer: who, Data: []byte(who), TTL: time.Hour}))
 	}
 	_, err := s.Erase(t.Context(), feedback.Erasure{Customer: "erased-person"})
 	require.NoError(t, err)

@@ -11,29 +11,29 @@ const (
 	maxUndo   = 10_000
 )
 
-// undoList holds the cancellations that the store has yet to take.
+// undoList entries the cancellations that the store has yet to take.
 type undoList struct {
-	mu      sync.Mutex
-	tickets []Ticket
+	mu   sync.Mutex
+	refs []EntryRef
 }
 
-func (u *undoList) add(tickets []Ticket) {
+func (u *undoList) add(refs []EntryRef) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	u.tickets = append(u.tickets, tickets[:min(len(tickets), maxUndo-len(u.tickets))]...)
+	u.refs = append(u.refs, refs[:min(len(refs), maxUndo-len(u.refs))]...)
 }
 
-func (u *undoList) take() (tickets []Ticket) {
+func (u *undoList) take() (refs []EntryRef) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	tickets, u.tickets = u.tickets, nil
-	return tickets
+	refs, u.refs = u.refs, nil
+	return refs
 }
 
 func (s *Store) retryUndo(ctx context.Context) {
-	for tickets := s.undo.take(); len(tickets) > 0; tickets = tickets[1:] {
-		if s.drop(ctx, tickets[0]) != nil {
-			s.undo.add(tickets)
+	for refs := s.undo.take(); len(refs) > 0; refs = refs[1:] {
+		if s.drop(ctx, refs[0]) != nil {
+			s.undo.add(refs)
 			return
 		}
 	}

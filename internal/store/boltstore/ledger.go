@@ -22,11 +22,11 @@ var booksBucket = []byte("books")
 // The kinds of row in a book, each followed by the account.
 const (
 	tallyRow = "0" // → tally
-	holdRow  = "h" // id → hold
+	entryRow = "h" // id → entry
 	timeRow  = "t" // time, id → amount
 )
 
-// tally is the running total of the holds later than Edge.
+// tally is the running total of the entries later than Edge.
 type tally struct {
 	Edge   string          `json:"edge"`
 	Calls  int             `json:"calls"`
@@ -53,13 +53,13 @@ func (a *account) key(kind string, rest ...string) []byte {
 	return []byte(kind + a.name + strings.Join(rest, ""))
 }
 
-func (a *account) has(id string) bool { return a.rows.Get(a.key(holdRow, id)) != nil }
+func (a *account) has(id string) bool { return a.rows.Get(a.key(entryRow, id)) != nil }
 
 func (a *account) count(sign int, amount decimal.Decimal) {
 	a.Calls, a.Amount = a.Calls+sign, a.Amount.Add(amount.Mul(decimal.NewFromInt(int64(sign))))
 }
 
-// between yields the id and the amount of each hold later than from, and no later than to.
+// between yields the id and the amount of each entry later than from, and no later than to.
 func (a *account) between(from, to string) iter.Seq2[string, decimal.Decimal] {
 	return func(yield func(string, decimal.Decimal) bool) {
 		first, end, cursor := a.key(timeRow, from, "~"), a.key(timeRow, to, "~"), a.rows.Cursor()
@@ -83,9 +83,9 @@ func (a *account) slide(edge string) {
 	a.Edge = edge
 }
 
-func (a *account) admits(p contract.Posting) bool {
+func (a *account) admits(p contract.Reservation) bool {
 	if p.Exclusive {
-		prefix, cursor := a.key(holdRow), a.rows.Cursor()
+		prefix, cursor := a.key(entryRow), a.rows.Cursor()
 		for key, _ := cursor.Seek(prefix); bytes.HasPrefix(key, prefix); key, _ = cursor.Next() {
 			if !slices.Contains(p.Seen, string(key[len(prefix):])) {
 				return false
@@ -95,36 +95,36 @@ func (a *account) admits(p contract.Posting) bool {
 	return (p.MostCalls == nil || a.Calls <= *p.MostCalls) && (p.MostAmount == nil || a.Amount.LessThanOrEqual(*p.MostAmount))
 }
 
-func (a *account) add(hold contract.Hold) error {
-	at := contract.Stamp(hold.At)
+func (a *account) add(entry contract.Entry) error {
+	at := contract.Stamp(entry.At)
 	if at > a.Edge {
-		a.count(1, hold.Amount)
+		a.count(1, entry.Amount)
 	}
-	return errors.Join(putJSON(a.rows, a.key(holdRow, hold.ID), hold), a.rows.Put(a.key(timeRow, at, hold.ID), []byte(hold.Amount.String())))
+	return errors.Join(putJSON(a.rows, a.key(entryRow, entry.ID), entry), a.rows.Put(a.key(timeRow, at, entry.ID), []byte(entry.Amount.String())))
 }
 
 func (a *account) drop(ids []string) error {
 	for _, id := range ids {
-		stored := a.rows.Get(a.key(holdRow, id))
+		stored := a.rows.Get(a.key(entryRow, id))
 		if stored == nil {
 			continue
 		}
-		var hold contract.Hold
-		if err := json.Unmarshal(stored, &hold); err != nil {
+		var entry contract.Entry
+		if err := json.Unmarshal(stored, &entry); err != nil {
 			return err
 		}
-		at := contract.Stamp(hold.At)
+		at := contract.Stamp(entry.At)
 		if at > a.Edge {
-			a.count(-1, hold.Amount)
+			a.count(-1, entry.Amount)
 		}
-		if err := errors.Join(a.rows.Delete(a.key(holdRow, id)), a.rows.Delete(a.key(timeRow, at, id))); err != nil {
+		if err := errors.Join(a.rows.Delete(a.key(entryRow, id)), a.rows.Delete(a.key(timeRow, at, id))); err != nil {
 			return err
 		}
 	}
 	return putJSON(a.rows, a.key(tallyRow), a.tally)
 }
 
-func putJSON[Row tally | contract.Hold](rows *bolt.Bucket, key []byte, row Row) error {
+func putJSON[Row tally | contract.Entry](rows *bolt.Bucket, key []byte, row Row) error {
 	encoded, err := json.Marshal(row)
 	if err != nil {
 		return err
@@ -132,16 +132,16 @@ func putJSON[Row tally | contract.Hold](rows *bolt.Bucket, key []byte, row Row) 
 	return rows.Put(key, encoded)
 }
 
-// Post implements contract.Ledger.
-func (s *Store) Post(_ context.Context, p contract.Posting) (granted bool, err error) {
+// Reserve implements contract.Ledger.
+func (s *Store) Reserve(_ context.Context, p contract.Reservation) (granted bool, err error) {
 	err = s.commits.do(func(tx *bolt.Tx) (err error) {
-		granted, err = post(tx, p)
+		granted, err = reserve(tx, p)
 		return err
 	})
 	return granted && err == nil, err
 }
 
-func post(tx *bolt.Tx, p contract.Posting) (granted bool, err error) {
+func reserve(tx *bolt.Tx, p contract.Reservation) (granted bool, err error) {
 	rows, err := openBook(tx, p)
 	if err != nil {
 		return false, err
@@ -153,12 +153,12 @@ func post(tx *bolt.Tx, p contract.Posting) (granted bool, err error) {
 	if len(p.Add) == 0 {
 		return true, extendBook(tx, p, p.Window)
 	}
-	fresh := slices.DeleteFunc(slices.Clone(p.Add), func(hold contract.Hold) bool { return a.has(hold.ID) })
+	fresh := slices.DeleteFunc(slices.Clone(p.Add), func(entry contract.Entry) bool { return a.has(entry.ID) })
 	if a.slide(contract.Stamp(p.Now.Add(-p.Window))); len(fresh) == 0 || !a.admits(p) {
 		return len(fresh) == 0, nil
 	}
-	for _, hold := range fresh {
-		if err := a.add(hold); err != nil {
+	for _, entry := range fresh {
+		if err := a.add(entry); err != nil {
 			return false, err
 		}
 	}
@@ -174,7 +174,7 @@ func post(tx *bolt.Tx, p contract.Posting) (granted bool, err error) {
 }
 
 // openBook opens a book, afresh if it has expired.
-func openBook(tx *bolt.Tx, p contract.Posting) (*bolt.Bucket, error) {
+func openBook(tx *bolt.Tx, p contract.Reservation) (*bolt.Bucket, error) {
 	if rows := liveBook(tx, p.Book); rows != nil {
 		return rows, nil
 	}
@@ -185,7 +185,7 @@ func openBook(tx *bolt.Tx, p contract.Posting) (*bolt.Bucket, error) {
 }
 
 // extendBook never shortens a book's life, which another of its accounts may need.
-func extendBook(tx *bolt.Tx, p contract.Posting, keep time.Duration) error {
+func extendBook(tx *bolt.Tx, p contract.Reservation, keep time.Duration) error {
 	if current, found := getValue(tx, []byte(p.Book)); found && bytes.Compare(current.expiry, instant(time.Now().Add(keep))) > 0 {
 		return nil
 	}
@@ -214,23 +214,23 @@ func (s *Store) Drop(_ context.Context, book, name contract.Term, ids []string) 
 	})
 }
 
-// Holds implements contract.Ledger.
-func (s *Store) Holds(_ context.Context, book contract.Term, prefix string) (holds []contract.Hold, err error) {
+// Entries implements contract.Ledger.
+func (s *Store) Entries(_ context.Context, book contract.Term, prefix string) (entries []contract.Entry, err error) {
 	err = s.view(func(tx *bolt.Tx) error {
 		rows := liveBook(tx, book)
 		if rows == nil {
 			return nil
 		}
-		first, cursor := []byte(holdRow+prefix), rows.Cursor()
+		first, cursor := []byte(entryRow+prefix), rows.Cursor()
 		for key, stored := cursor.Seek(first); bytes.HasPrefix(key, first); key, stored = cursor.Next() {
-			holds = append(holds, contract.Hold{})
-			if err := json.Unmarshal(stored, &holds[len(holds)-1]); err != nil {
+			entries = append(entries, contract.Entry{})
+			if err := json.Unmarshal(stored, &entries[len(entries)-1]); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
-	return holds, err
+	return entries, err
 }
 
 // DropBook implements contract.Ledger.

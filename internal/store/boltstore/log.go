@@ -30,13 +30,13 @@ var (
 
 // tables are a log's buckets within one transaction.
 type tables struct {
-	records *bolt.Bucket // position → a bucket with the JSON; its sequence is the last position
-	entries *bolt.Bucket // position → entry; its sequence is their number
-	ids     *bolt.Bucket // digest of the id → position
-	index   *bolt.Bucket // term, position
-	times   *bolt.Bucket // time, position
-	agents  *bolt.Bucket // agent's term → revision
-	changes *bolt.Bucket // revision → agent
+	records   *bolt.Bucket // position → a bucket with the JSON; its sequence is the last position
+	summaries *bolt.Bucket // position → summary; its sequence is their number
+	ids       *bolt.Bucket // digest of the id → position
+	index     *bolt.Bucket // term, position
+	times     *bolt.Bucket // time, position
+	agents    *bolt.Bucket // agent's term → revision
+	changes   *bolt.Bucket // revision → agent
 }
 
 func (l *Log) bucketName(part string) []byte { return []byte(l.name + "/" + part) }
@@ -44,7 +44,7 @@ func (l *Log) bucketName(part string) []byte { return []byte(l.name + "/" + part
 func (l *Log) tables(tx *bolt.Tx) tables {
 	open := func(part string) *bolt.Bucket { return tx.Bucket(l.bucketName(part)) }
 	return tables{
-		records: open("records"), entries: open("entries"), ids: open("ids"), index: open("index"),
+		records: open("records"), summaries: open("entries"), ids: open("ids"), index: open("index"),
 		times: open("times"), agents: open("agents"), changes: open("changes"),
 	}
 }
@@ -90,25 +90,25 @@ func (t tables) add(record contract.Record) error {
 	}
 	return errors.Join(
 		own.Put(jsonKey, record.JSON),
-		t.putEntry(position, record.Entry),
-		t.entries.SetSequence(t.entries.Sequence()+1),
+		t.putSummary(position, record.Summary),
+		t.summaries.SetSequence(t.summaries.Sequence()+1),
 		t.ids.Put(idKey(record.ID), position),
 		t.times.Put(slices.Concat(instant(record.Time), position), nil),
 		t.revise(record.Agent),
 	)
 }
 
-// Remove deletes the entries' records.
-func (l *Log) Remove(_ context.Context, entries []contract.Entry) error {
-	if len(entries) == 0 {
+// Remove deletes the summaries' records.
+func (l *Log) Remove(_ context.Context, summaries []contract.Summary) error {
+	if len(summaries) == 0 {
 		return nil
 	}
 	return l.write(func(t tables) error {
-		for _, entry := range entries {
-			if t.entries.Get(number(entry.Position)) == nil {
+		for _, summary := range summaries {
+			if t.summaries.Get(number(summary.Position)) == nil {
 				continue
 			}
-			if err := t.remove(entry); err != nil {
+			if err := t.remove(summary); err != nil {
 				return err
 			}
 		}
@@ -116,47 +116,47 @@ func (l *Log) Remove(_ context.Context, entries []contract.Entry) error {
 	})
 }
 
-func (t tables) remove(entry contract.Entry) error {
-	position := number(entry.Position)
-	for _, term := range entry.Terms() {
-		if err := t.index.Delete(indexKey(term, entry.Position)); err != nil {
+func (t tables) remove(summary contract.Summary) error {
+	position := number(summary.Position)
+	for _, term := range summary.Terms() {
+		if err := t.index.Delete(indexKey(term, summary.Position)); err != nil {
 			return err
 		}
 	}
 	return errors.Join(
 		t.records.DeleteBucket(position),
-		t.entries.Delete(position),
-		t.entries.SetSequence(t.entries.Sequence()-1),
-		t.ids.Delete(idKey(entry.ID)),
-		t.times.Delete(slices.Concat(instant(entry.Time), position)),
-		t.revise(entry.Agent),
+		t.summaries.Delete(position),
+		t.summaries.SetSequence(t.summaries.Sequence()-1),
+		t.ids.Delete(idKey(summary.ID)),
+		t.times.Delete(slices.Concat(instant(summary.Time), position)),
+		t.revise(summary.Agent),
 	)
 }
 
-// Label sets or clears an entry's label.
-func (l *Log) Label(_ context.Context, entry contract.Entry, label feedback.Label) error {
-	entry.Label = label
+// Label sets or clears a summary's label.
+func (l *Log) Label(_ context.Context, summary contract.Summary, label feedback.Label) error {
+	summary.Label = label
 	return l.write(func(t tables) error {
-		position := number(entry.Position)
-		if t.entries.Get(position) == nil {
+		position := number(summary.Position)
+		if t.summaries.Get(position) == nil {
 			return feedback.ErrNotFound
 		}
-		return errors.Join(t.putEntry(position, entry), t.revise(entry.Agent))
+		return errors.Join(t.putSummary(position, summary), t.revise(summary.Agent))
 	})
 }
 
-// Amend stores the entries' briefs.
-func (l *Log) Amend(_ context.Context, entries []contract.Entry) error {
+// Amend stores the summaries' briefs.
+func (l *Log) Amend(_ context.Context, summaries []contract.Summary) error {
 	return l.write(func(t tables) error {
-		for _, amended := range entries {
+		for _, amended := range summaries {
 			position := number(amended.Position)
-			if t.entries.Get(position) == nil {
+			if t.summaries.Get(position) == nil {
 				continue
 			}
 			// Its label may have changed since it was read.
-			entry, err := t.entry(position)
-			entry.Brief = amended.Brief
-			if err := errors.Join(err, t.putEntry(position, entry)); err != nil {
+			summary, err := t.summary(position)
+			summary.Brief = amended.Brief
+			if err := errors.Join(err, t.putSummary(position, summary)); err != nil {
 				return err
 			}
 		}
@@ -191,20 +191,20 @@ func (l *Log) Revisions(_ context.Context, limit int) (map[string]uint64, error)
 	})
 }
 
-// Scan reads entries from one index.
-func (l *Log) Scan(_ context.Context, span contract.Span) (entries []contract.Entry, err error) {
+// Scan reads summaries from one index.
+func (l *Log) Scan(_ context.Context, span contract.Span) (summaries []contract.Summary, err error) {
 	err = l.read(func(t tables) error {
 		key, step := seek(t.index.Cursor(), span)
-		for ; bytes.HasPrefix(key, []byte(span.Term)) && len(entries) < span.Limit; key, _ = step() {
-			entry, err := t.entry(key[len(span.Term):])
+		for ; bytes.HasPrefix(key, []byte(span.Term)) && len(summaries) < span.Limit; key, _ = step() {
+			summary, err := t.summary(key[len(span.Term):])
 			if err != nil {
 				return err
 			}
-			entries = append(entries, entry)
+			summaries = append(summaries, summary)
 		}
 		return nil
 	})
-	return entries, err
+	return summaries, err
 }
 
 // seek returns a span's first key and the way to the ones that follow.
@@ -224,42 +224,42 @@ func seek(cursor *bolt.Cursor, span contract.Span) (first []byte, step func() (k
 	return first, cursor.Prev
 }
 
-// Before returns the oldest entries whose time is earlier than cutoff.
-func (l *Log) Before(_ context.Context, cutoff time.Time, limit int) (entries []contract.Entry, err error) {
+// Before returns the oldest summaries whose time is earlier than cutoff.
+func (l *Log) Before(_ context.Context, cutoff time.Time, limit int) (summaries []contract.Summary, err error) {
 	end := instant(cutoff)
 	err = l.read(func(t tables) error {
 		cursor := t.times.Cursor()
-		for key, _ := cursor.First(); key != nil && bytes.Compare(key, end) < 0 && len(entries) < limit; key, _ = cursor.Next() {
-			entry, err := t.entry(key[len(end):])
+		for key, _ := cursor.First(); key != nil && bytes.Compare(key, end) < 0 && len(summaries) < limit; key, _ = cursor.Next() {
+			summary, err := t.summary(key[len(end):])
 			if err != nil {
 				return err
 			}
-			entries = append(entries, entry)
+			summaries = append(summaries, summary)
 		}
 		return nil
 	})
-	return entries, err
+	return summaries, err
 }
 
-// Find returns the entry with the given id.
-func (l *Log) Find(_ context.Context, id string) (entry contract.Entry, err error) {
+// Find returns the summary with the given id.
+func (l *Log) Find(_ context.Context, id string) (summary contract.Summary, err error) {
 	err = l.read(func(t tables) error {
 		position := t.ids.Get(idKey(id))
 		if position == nil {
 			return feedback.ErrNotFound
 		}
-		entry, err = t.entry(position)
+		summary, err = t.summary(position)
 		return err
 	})
-	return entry, err
+	return summary, err
 }
 
-// Load fetches the entries' records.
-func (l *Log) Load(_ context.Context, entries []contract.Entry) (records []contract.Record, err error) {
+// Load fetches the summaries' records.
+func (l *Log) Load(_ context.Context, summaries []contract.Summary) (records []contract.Record, err error) {
 	err = l.read(func(t tables) error {
-		for _, entry := range entries {
-			if own := t.records.Bucket(number(entry.Position)); own != nil {
-				records = append(records, contract.Record{Entry: entry, JSON: bytes.Clone(own.Get(jsonKey))})
+		for _, summary := range summaries {
+			if own := t.records.Bucket(number(summary.Position)); own != nil {
+				records = append(records, contract.Record{Summary: summary, JSON: bytes.Clone(own.Get(jsonKey))})
 			}
 		}
 		return nil
@@ -270,26 +270,26 @@ func (l *Log) Load(_ context.Context, entries []contract.Entry) (records []contr
 // Count is the number of records.
 func (l *Log) Count(context.Context) (count int, err error) {
 	err = l.read(func(t tables) error {
-		count = int(t.entries.Sequence())
+		count = int(t.summaries.Sequence())
 		return nil
 	})
 	return count, err
 }
 
-func (t tables) entry(position []byte) (contract.Entry, error) {
-	entry := contract.Entry{Position: binary.BigEndian.Uint64(position)}
-	if err := json.Unmarshal(t.entries.Get(position), &entry); err != nil {
-		return entry, fmt.Errorf("entry %d is damaged: %w", entry.Position, err)
+func (t tables) summary(position []byte) (contract.Summary, error) {
+	summary := contract.Summary{Position: binary.BigEndian.Uint64(position)}
+	if err := json.Unmarshal(t.summaries.Get(position), &summary); err != nil {
+		return summary, fmt.Errorf("entry %d is damaged: %w", summary.Position, err)
 	}
-	return entry, nil
+	return summary, nil
 }
 
-func (t tables) putEntry(position []byte, entry contract.Entry) error {
-	data, err := json.Marshal(entry)
+func (t tables) putSummary(position []byte, summary contract.Summary) error {
+	data, err := json.Marshal(summary)
 	if err != nil {
 		return err
 	}
-	return t.entries.Put(position, data)
+	return t.summaries.Put(position, data)
 }
 
 func idKey(id string) []byte { return []byte(contract.NewTerm("id", id)) }

@@ -36,19 +36,19 @@ func CheckSchema(stored string) (older bool, _ error) {
 type Log interface {
 	// Add stores the records whose ids are new, durably.
 	Add(ctx context.Context, records []Record) error
-	// Scan reads entries from one index, at a cost set by the span's limit.
-	Scan(ctx context.Context, span Span) ([]Entry, error)
+	// Scan reads summaries from one index, at a cost set by the span's limit.
+	Scan(ctx context.Context, span Span) ([]Summary, error)
 	// Find returns feedback.ErrNotFound for an unknown id.
-	Find(ctx context.Context, id string) (Entry, error)
-	// Load fetches the entries' records, leaving out any removed meanwhile.
-	Load(ctx context.Context, entries []Entry) ([]Record, error)
-	// Label returns feedback.ErrNotFound for an entry removed meanwhile.
-	Label(ctx context.Context, entry Entry, label feedback.Label) error
-	// Amend stores the entries' briefs, leaving out any removed meanwhile.
-	Amend(ctx context.Context, entries []Entry) error
-	Remove(ctx context.Context, entries []Entry) error
-	// Before returns entries whose Time is earlier than cutoff, oldest first.
-	Before(ctx context.Context, cutoff time.Time, limit int) ([]Entry, error)
+	Find(ctx context.Context, id string) (Summary, error)
+	// Load fetches the summaries' records, leaving out any removed meanwhile.
+	Load(ctx context.Context, summaries []Summary) ([]Record, error)
+	// Label returns feedback.ErrNotFound for a summary removed meanwhile.
+	Label(ctx context.Context, summary Summary, label feedback.Label) error
+	// Amend stores the summaries' briefs, leaving out any removed meanwhile.
+	Amend(ctx context.Context, summaries []Summary) error
+	Remove(ctx context.Context, summaries []Summary) error
+	// Before returns summaries whose Time is earlier than cutoff, oldest first.
+	Before(ctx context.Context, cutoff time.Time, limit int) ([]Summary, error)
 	Count(ctx context.Context) (int, error)
 	// Revisions maps the agents whose records changed last to a number that
 	// differs after every change.

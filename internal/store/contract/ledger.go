@@ -14,20 +14,20 @@ const (
 	AmountDigits = 42
 )
 
-// Ledger keeps holds. A book has one subject's, in an account for each limit, and expires as a value does.
+// Ledger keeps entries. A book has one subject's, in an account for each limit, and expires as a value does.
 type Ledger interface {
-	// Post applies a posting atomically, across processes too. Its cost doesn't depend on how many holds are in the window.
-	Post(ctx context.Context, posting Posting) (granted bool, err error)
-	// Drop removes those of the holds that are there.
+	// Reserve applies a reservation atomically, across processes too. Its cost doesn't depend on how many entries are in the window.
+	Reserve(ctx context.Context, reservation Reservation) (granted bool, err error)
+	// Drop removes those of the entries that are there.
 	Drop(ctx context.Context, book, account Term, ids []string) error
-	// Holds lists the holds whose account and id, joined, begin with prefix.
-	Holds(ctx context.Context, book Term, prefix string) ([]Hold, error)
+	// Entries lists the entries whose account and id, joined, begin with prefix.
+	Entries(ctx context.Context, book Term, prefix string) ([]Entry, error)
 	// DropBook removes a whole book.
 	DropBook(ctx context.Context, book Term) error
 }
 
-// Hold is one row of an account.
-type Hold struct {
+// Entry is one row of an account.
+type Entry struct {
 	// ID has no space in it.
 	ID     string          `json:"id"`
 	At     time.Time       `json:"at"`
@@ -35,17 +35,17 @@ type Hold struct {
 	Note   []byte          `json:"note,omitempty"`
 }
 
-// Posting adds holds to an account, if the account meets its conditions. One whose holds are all there already is granted.
-type Posting struct {
+// Reservation adds entries to an account, if the account meets its conditions. One whose entries are all there already is granted.
+type Reservation struct {
 	Book, Account Term
-	Add           []Hold
-	// The window is the holds later than Now less Window. An account keeps what its longest window needs.
+	Add           []Entry
+	// The window is the entries later than Now less Window. An account keeps what its longest window needs.
 	Now    time.Time
 	Window time.Duration
-	// MostCalls and MostAmount bound what the window may hold already. Nil is no bound.
+	// MostCalls and MostAmount bound what the window may entry already. Nil is no bound.
 	MostCalls  *int
 	MostAmount *decimal.Decimal
-	// Exclusive refuses the posting if the account has any hold but those in Seen.
+	// Exclusive refuses the reservation if the account has any entry but those in Seen.
 	Exclusive bool
 	Seen      []string
 	// Owners are those by whom Forget finds the book.

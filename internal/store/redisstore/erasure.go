@@ -30,16 +30,16 @@ func (s *Store) MarkErased(ctx context.Context, owner contract.Term, unnamed boo
 	})
 }
 
-// Erased reports for each entry whether a later erasure covers it.
-func (s *Store) Erased(ctx context.Context, entries []contract.Entry) ([]bool, error) {
-	covered := make([]bool, len(entries))
+// Erased reports for each summary whether a later erasure covers it.
+func (s *Store) Erased(ctx context.Context, summaries []contract.Summary) ([]bool, error) {
+	covered := make([]bool, len(summaries))
 	return covered, s.do(ctx, func() error {
 		pipe := s.client.Pipeline()
-		marks := make([][]*redis.StringCmd, len(entries))
-		for i, entry := range entries {
-			for _, owner := range contract.Owners(entry.Conversation, entry.Customer) {
+		marks := make([][]*redis.StringCmd, len(summaries))
+		for i, summary := range summaries {
+			for _, owner := range contract.Owners(summary.Conversation, summary.Customer) {
 				marks[i] = append(marks[i], pipe.Get(ctx, erasedKey(owner, false)))
-				if entry.Customer == "" {
+				if summary.Customer == "" {
 					marks[i] = append(marks[i], pipe.Get(ctx, erasedKey(owner, true)))
 				}
 			}
@@ -47,13 +47,13 @@ func (s *Store) Erased(ctx context.Context, entries []contract.Entry) ([]bool, e
 		if _, err := pipe.Exec(ctx); err != nil && !errors.Is(err, redis.Nil) {
 			return err
 		}
-		for i, entry := range entries {
+		for i, summary := range summaries {
 			for _, mark := range marks[i] {
 				at, err := mark.Int64()
 				if err != nil && !errors.Is(err, redis.Nil) {
 					return err
 				}
-				covered[i] = covered[i] || err == nil && entry.Time.UnixMicro() <= at
+				covered[i] = covered[i] || err == nil && summary.Time.UnixMicro() <= at
 			}
 		}
 		return nil

@@ -21,11 +21,11 @@ var ledgerSource string
 
 var ledgerScript = redis.NewScript(ledgerSource)
 
-// posting is the script's argument. Now and Window are in milliseconds.
-type posting struct {
+// reservation is the script's argument. Now and Window are in milliseconds.
+type reservation struct {
 	Account    contract.Term `json:"account"`
 	Drop       []string      `json:"drop,omitempty"`
-	Add        []hold        `json:"add,omitempty"`
+	Add        []entry       `json:"add,omitempty"`
 	Now        int64         `json:"now"`
 	Window     int64         `json:"window"`
 	Edge       string        `json:"edge"`
@@ -35,7 +35,7 @@ type posting struct {
 	Seen       []string      `json:"seen,omitempty"`
 }
 
-type hold struct {
+type entry struct {
 	ID     string `json:"id"`
 	At     string `json:"at"`
 	Amount string `json:"amount"`
@@ -46,9 +46,9 @@ func digits(amount decimal.Decimal) string {
 	return fmt.Sprintf("%0*d", contract.AmountDigits, amount.Shift(contract.AmountPlaces).BigInt())
 }
 
-// Post implements contract.Ledger.
-func (s *Store) Post(ctx context.Context, p contract.Posting) (granted bool, err error) {
-	argument := posting{
+// Reserve implements contract.Ledger.
+func (s *Store) Reserve(ctx context.Context, p contract.Reservation) (granted bool, err error) {
+	argument := reservation{
 		Account: p.Account, Now: p.Now.UnixMilli(), Window: milliseconds(p.Window), Edge: contract.Stamp(p.Now.Add(-p.Window)),
 		MostCalls: p.MostCalls, Exclusive: p.Exclusive, Seen: p.Seen,
 	}
@@ -56,7 +56,7 @@ func (s *Store) Post(ctx context.Context, p contract.Posting) (granted bool, err
 		argument.MostAmount = digits(*p.MostAmount)
 	}
 	for _, added := range p.Add {
-		argument.Add = append(argument.Add, hold{added.ID, contract.Stamp(added.At), digits(added.Amount), string(added.Note)})
+		argument.Add = append(argument.Add, entry{added.ID, contract.Stamp(added.At), digits(added.Amount), string(added.Note)})
 	}
 	err = s.do(ctx, func() (err error) {
 		if err = s.own(ctx, p.Book, p.Owners, p.Window); err == nil {
@@ -70,12 +70,12 @@ func (s *Store) Post(ctx context.Context, p contract.Posting) (granted bool, err
 // Drop implements contract.Ledger.
 func (s *Store) Drop(ctx context.Context, book, account contract.Term, ids []string) error {
 	return s.do(ctx, func() error {
-		_, err := s.runLedger(ctx, book, posting{Account: account, Drop: ids})
+		_, err := s.runLedger(ctx, book, reservation{Account: account, Drop: ids})
 		return err
 	})
 }
 
-func (s *Store) runLedger(ctx context.Context, book contract.Term, argument posting) (bool, error) {
+func (s *Store) runLedger(ctx context.Context, book contract.Term, argument reservation) (bool, error) {
 	encoded, err := json.Marshal(argument)
 	if err != nil {
 		return false, err
@@ -83,31 +83,31 @@ func (s *Store) runLedger(ctx context.Context, book contract.Term, argument post
 	return ledgerScript.Run(ctx, s.client, []string{valueKey(book)}, encoded).Bool()
 }
 
-// Holds implements contract.Ledger.
-func (s *Store) Holds(ctx context.Context, book contract.Term, prefix string) (holds []contract.Hold, err error) {
+// Entries implements contract.Ledger.
+func (s *Store) Entries(ctx context.Context, book contract.Term, prefix string) (entries []contract.Entry, err error) {
 	err = s.do(ctx, func() error {
 		rows, err := s.client.ZRangeArgs(ctx, redis.ZRangeArgs{Key: valueKey(book), ByLex: true, Start: "[h" + prefix, Stop: "(h" + prefix + "~"}).Result()
 		for _, row := range rows {
-			var held contract.Hold
-			if held, err = parseHold(row[len("h")+len(book):]); err != nil {
+			var parsed contract.Entry
+			if parsed, err = parseEntry(row[len("h")+len(book):]); err != nil {
 				break
 			}
-			holds = append(holds, held)
+			entries = append(entries, parsed)
 		}
 		return err
 	})
-	return holds, err
+	return entries, err
 }
 
-// parseHold reads a row from after its account, which is as long as any other term.
-func parseHold(row string) (contract.Hold, error) {
+// parseEntry reads a row from after its account, which is as long as any other term.
+func parseEntry(row string) (contract.Entry, error) {
 	fields := strings.SplitN(row, " ", 4)
 	if len(fields) < 4 {
-		return contract.Hold{}, errors.New("a hold in the ledger is damaged")
+		return contract.Entry{}, errors.New("a hold in the ledger is damaged")
 	}
 	at, timeErr := strconv.ParseInt(fields[1], 10, 64)
 	amount, amountErr := decimal.NewFromString(fields[2])
-	return contract.Hold{ID: fields[0], At: time.Unix(0, at), Amount: amount.Shift(-contract.AmountPlaces), Note: []byte(fields[3])}, errors.Join(timeErr, amountErr)
+	return contract.Entry{ID: fields[0], At: time.Unix(0, at), Amount: amount.Shift(-contract.AmountPlaces), Note: []byte(fields[3])}, errors.Join(timeErr, amountErr)
 }
 
 // DropBook implements contract.Ledger.

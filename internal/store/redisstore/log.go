@@ -21,7 +21,7 @@ type Log struct {
 // The parts of a log's index.
 const (
 	clockKey      = "clock"      // the last position or revision given out
-	entriesKey    = "entries"    // hash: id → entry
+	summariesKey  = "entries"    // hash: id → summary
 	labelsKey     = "labels"     // hash: id → label
 	agentsKey     = "agents"     // sorted set: agent by revision
 	timesKey      = "times"      // sorted set: id by the record's time
@@ -42,12 +42,12 @@ func (l *Log) streamKeys(agent string) []string {
 	return []string{prefix + l.name, prefix + l.ids}
 }
 
-func (l *Log) indexKeys(entry contract.Entry) (keys []string) {
-	for _, part := range []string{clockKey, entriesKey, labelsKey, agentsKey, timesKey, unfinishedKey} {
+func (l *Log) indexKeys(summary contract.Summary) (keys []string) {
+	for _, part := range []string{clockKey, summariesKey, labelsKey, agentsKey, timesKey, unfinishedKey} {
 		keys = append(keys, l.key(part))
 	}
-	keys = append(keys, l.termKey(contract.AgentTerm(entry.Agent)))
-	for _, term := range entry.Terms() {
+	keys = append(keys, l.termKey(contract.AgentTerm(summary.Agent)))
+	for _, term := range summary.Terms() {
 		keys = append(keys, l.termKey(term))
 	}
 	return keys

@@ -14,8 +14,8 @@ import (
 	"github.com/backstop-gateway/backstop/internal/store/contract"
 )
 
-// indexRange reads a range of one sorted set with its entries, all at one
-// instant. It returns three strings for each: entry, label and position.
+// indexRange reads a range of one sorted set with its summaries, all at one
+// instant. It returns three strings for each: summary, label and position.
 var indexRange = redis.NewScript(`
 local rows = {}
 for _, id in ipairs(redis.call('ZRANGE', KEYS[1], unpack(ARGV))) do
@@ -25,8 +25,8 @@ for _, id in ipairs(redis.call('ZRANGE', KEYS[1], unpack(ARGV))) do
 end
 return rows`)
 
-// Scan reads entries from one index.
-func (l *Log) Scan(ctx context.Context, span contract.Span) ([]contract.Entry, error) {
+// Scan reads summaries from one index.
+func (l *Log) Scan(ctx context.Context, span contract.Span) ([]contract.Summary, error) {
 	from := "(" + strconv.FormatUint(span.After, 10)
 	if !span.NewestFirst {
 		return l.readRange(ctx, l.termKey(span.Term), from, "+inf", "BYSCORE", "LIMIT", 0, span.Limit)
@@ -37,14 +37,14 @@ func (l *Log) Scan(ctx context.Context, span contract.Span) ([]contract.Entry, e
 	return l.readRange(ctx, l.termKey(span.Term), from, "-inf", "BYSCORE", "REV", "LIMIT", 0, span.Limit)
 }
 
-// Before returns the oldest entries whose time is earlier than cutoff.
-func (l *Log) Before(ctx context.Context, cutoff time.Time, limit int) ([]contract.Entry, error) {
+// Before returns the oldest summaries whose time is earlier than cutoff.
+func (l *Log) Before(ctx context.Context, cutoff time.Time, limit int) ([]contract.Summary, error) {
 	return l.readRange(ctx, l.key(timesKey), "-inf", "("+strconv.FormatInt(cutoff.UnixMicro(), 10), "BYSCORE", "LIMIT", 0, limit)
 }
 
-func (l *Log) readRange(ctx context.Context, key string, arguments ...any) (entries []contract.Entry, err error) {
+func (l *Log) readRange(ctx context.Context, key string, arguments ...any) (summaries []contract.Summary, err error) {
 	err = l.store.do(ctx, func() error {
-		keys := []string{key, l.key(entriesKey), l.key(labelsKey), l.termKey(contract.Everything)}
+		keys := []string{key, l.key(summariesKey), l.key(labelsKey), l.termKey(contract.Everything)}
 		rows, err := indexRange.Run(ctx, l.store.client, keys, arguments...).StringSlice()
 		if err != nil {
 			return err
@@ -54,57 +54,57 @@ func (l *Log) readRange(ctx context.Context, key string, arguments ...any) (entr
 			if err != nil {
 				return l.damaged()
 			}
-			entry, err := l.decodeEntry(rows[0], rows[1], position)
+			summary, err := l.decodeSummary(rows[0], rows[1], position)
 			if err != nil {
 				return err
 			}
-			entries = append(entries, entry)
+			summaries = append(summaries, summary)
 		}
 		return nil
 	})
-	return entries, err
+	return summaries, err
 }
 
 func (l *Log) damaged() error {
 	return fmt.Errorf("some of the keys %s were changed, deleted or evicted: delete the rest to start a new index", l.key("*"))
 }
 
-func (l *Log) decodeEntry(data, label string, position float64) (contract.Entry, error) {
-	var entry contract.Entry
-	if err := json.Unmarshal([]byte(data), &entry); err != nil {
-		return entry, l.damaged()
+func (l *Log) decodeSummary(data, label string, position float64) (contract.Summary, error) {
+	var summary contract.Summary
+	if err := json.Unmarshal([]byte(data), &summary); err != nil {
+		return summary, l.damaged()
 	}
-	entry.Label, entry.Position = feedback.Label(label), uint64(position)
-	return entry, nil
+	summary.Label, summary.Position = feedback.Label(label), uint64(position)
+	return summary, nil
 }
 
-// Find returns the entry with the given id.
-func (l *Log) Find(ctx context.Context, id string) (entry contract.Entry, err error) {
+// Find returns the summary with the given id.
+func (l *Log) Find(ctx context.Context, id string) (summary contract.Summary, err error) {
 	id = contract.Clean(id)
 	err = l.store.do(ctx, func() error {
 		tx := l.store.client.TxPipeline()
-		data, position := tx.HGet(ctx, l.key(entriesKey), id), tx.ZScore(ctx, l.termKey(contract.Everything), id)
+		data, position := tx.HGet(ctx, l.key(summariesKey), id), tx.ZScore(ctx, l.termKey(contract.Everything), id)
 		label := tx.HMGet(ctx, l.key(labelsKey), id)
 		if _, err := tx.Exec(ctx); err != nil {
 			return err
 		}
 		text, _ := label.Val()[0].(string)
-		entry, err = l.decodeEntry(data.Val(), text, position.Val())
+		summary, err = l.decodeSummary(data.Val(), text, position.Val())
 		return err
 	})
 	if errors.Is(err, redis.Nil) {
-		return entry, feedback.ErrNotFound
+		return summary, feedback.ErrNotFound
 	}
-	return entry, err
+	return summary, err
 }
 
-// Load fetches the entries' records from their streams.
-func (l *Log) Load(ctx context.Context, entries []contract.Entry) (records []contract.Record, err error) {
+// Load fetches the summaries' records from their streams.
+func (l *Log) Load(ctx context.Context, summaries []contract.Summary) (records []contract.Record, err error) {
 	err = l.store.do(ctx, func() error {
 		pipe := l.store.client.Pipeline()
-		reads := make([]*redis.XMessageSliceCmd, len(entries))
-		for i, entry := range entries {
-			reads[i] = pipe.XRange(ctx, l.streamKeys(entry.Agent)[0], entry.StreamID, entry.StreamID)
+		reads := make([]*redis.XMessageSliceCmd, len(summaries))
+		for i, summary := range summaries {
+			reads[i] = pipe.XRange(ctx, l.streamKeys(summary.Agent)[0], summary.StreamID, summary.StreamID)
 		}
 		if _, err := pipe.Exec(ctx); err != nil {
 			return err
@@ -115,7 +115,7 @@ func (l *Log) Load(ctx context.Context, entries []contract.Entry) (records []con
 				if !ok {
 					return fmt.Errorf("stream entry %s has no record field", message.ID)
 				}
-				records = append(records, contract.Record{Entry: entries[i], JSON: []byte(data)})
+				records = append(records, contract.Record{Summary: summaries[i], JSON: []byte(data)})
 			}
 		}
 		return nil
@@ -127,7 +127,7 @@ func (l *Log) Load(ctx context.Context, entries []contract.Entry) (records []con
 func (l *Log) Count(ctx context.Context) (int, error) {
 	var count int64
 	err := l.store.do(ctx, func() (err error) {
-		count, err = l.store.client.HLen(ctx, l.key(entriesKey)).Result()
+		count, err = l.store.client.HLen(ctx, l.key(summariesKey)).Result()
 		return err
 	})
 	return int(count), err

@@ -42,7 +42,7 @@ type Store struct {
 	checked atomic.Bool
 	// overlapEnd is in Unix milliseconds.
 	overlapEnd atomic.Int64
-	advised    atomic.Bool
+	warned     atomic.Bool
 	turns      [1024]chan struct{}
 }
 
@@ -129,22 +129,22 @@ func (s *Store) Overlaps() bool {
 	return !s.checked.Load() || time.Now().UnixMilli() < s.overlapEnd.Load()
 }
 
-// Advise warns, once, about settings under which Redis loses what it is given.
-func (s *Store) Advise(ctx context.Context) {
-	if s.advised.Swap(true) {
+// WarnOfDataLoss warns, once, about settings under which Redis loses what it is given.
+func (s *Store) WarnOfDataLoss(ctx context.Context) {
+	if s.warned.Swap(true) {
 		return
 	}
 	if nodes, ok := s.client.(*redis.ClusterClient); ok {
 		_ = nodes.ForEachMaster(ctx, func(ctx context.Context, node *redis.Client) error {
-			s.advise(ctx, node, node.Options().Addr)
+			s.warnOfDataLoss(ctx, node, node.Options().Addr)
 			return nil
 		})
 		return
 	}
-	s.advise(ctx, s.client, s.name)
+	s.warnOfDataLoss(ctx, s.client, s.name)
 }
 
-func (s *Store) advise(ctx context.Context, node redis.Cmdable, name string) {
+func (s *Store) warnOfDataLoss(ctx context.Context, node redis.Cmdable, name string) {
 	// Hosted services often hide CONFIG, so it is asked only for what INFO lacks.
 	info, err := node.Info(ctx, "persistence", "memory").Result()
 	if err != nil {

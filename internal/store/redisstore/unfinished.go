@@ -15,14 +15,14 @@ import (
 // A note stands from before a record enters its stream until it is in the index. Without
 // it, a gateway that died in between would leave a record that no erasure or retention finds.
 type note struct {
-	Made  time.Time      `json:"made"`
-	Entry contract.Entry `json:"entry"`
+	Made    time.Time        `json:"made"`
+	Summary contract.Summary `json:"entry"`
 }
 
 func (l *Log) noteUnfinished(ctx context.Context, records []contract.Record) error {
 	pipe := l.store.client.Pipeline()
 	for _, record := range records {
-		data, err := json.Marshal(note{time.Now(), record.Entry})
+		data, err := json.Marshal(note{time.Now(), record.Summary})
 		if err != nil {
 			return err
 		}
@@ -40,7 +40,7 @@ func (l *Log) Finish(ctx context.Context, grace time.Duration) error {
 		if err != nil {
 			return err
 		}
-		var streamed []contract.Entry
+		var streamed []contract.Summary
 		for _, data := range notes {
 			var n note
 			if json.Unmarshal([]byte(data), &n) != nil {
@@ -49,17 +49,17 @@ func (l *Log) Finish(ctx context.Context, grace time.Duration) error {
 			if grace > 0 && time.Since(n.Made) < grace {
 				continue
 			}
-			n.Entry.StreamID, err = l.store.client.HGet(ctx, l.streamKeys(n.Entry.Agent)[1], n.Entry.ID).Result()
+			n.Summary.StreamID, err = l.store.client.HGet(ctx, l.streamKeys(n.Summary.Agent)[1], n.Summary.ID).Result()
 			if err == nil {
-				streamed = append(streamed, n.Entry)
+				streamed = append(streamed, n.Summary)
 			} else if errors.Is(err, redis.Nil) {
-				err = l.store.client.HDel(ctx, l.key(unfinishedKey), n.Entry.ID).Err()
+				err = l.store.client.HDel(ctx, l.key(unfinishedKey), n.Summary.ID).Err()
 			}
 			if err != nil {
 				return err
 			}
 		}
-		slices.SortFunc(streamed, func(a, b contract.Entry) int { return a.Time.Compare(b.Time) })
+		slices.SortFunc(streamed, func(a, b contract.Summary) int { return a.Time.Compare(b.Time) })
 		return l.index(ctx, streamed)
 	})
 }

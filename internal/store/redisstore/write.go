@@ -79,39 +79,39 @@ func (l *Log) Add(ctx context.Context, records []contract.Record) error {
 			return err
 		}
 
-		entries := make([]contract.Entry, len(records))
+		summaries := make([]contract.Summary, len(records))
 		for i, record := range records {
 			var err error
 			if record.StreamID, err = added[i].Text(); err != nil {
 				return err
 			}
-			entries[i] = record.Entry
+			summaries[i] = record.Summary
 		}
-		return l.index(ctx, entries)
+		return l.index(ctx, summaries)
 	})
 }
 
-func (l *Log) index(ctx context.Context, entries []contract.Entry) error {
+func (l *Log) index(ctx context.Context, summaries []contract.Summary) error {
 	pipe := l.store.client.Pipeline()
-	for _, entry := range entries {
-		data, err := json.Marshal(entry)
+	for _, summary := range summaries {
+		data, err := json.Marshal(summary)
 		if err != nil {
 			return err
 		}
-		pipe.Eval(ctx, indexAdd, l.indexKeys(entry), entry.ID, entry.Agent, data, entry.Time.UnixMicro())
+		pipe.Eval(ctx, indexAdd, l.indexKeys(summary), summary.ID, summary.Agent, data, summary.Time.UnixMicro())
 	}
 	_, err := pipe.Exec(ctx)
 	return err
 }
 
-// Remove deletes the entries' records. The index goes last, so that what an
+// Remove deletes the summaries' records. The index goes last, so that what an
 // interrupted removal leaves behind can still be found.
-func (l *Log) Remove(ctx context.Context, entries []contract.Entry) error {
+func (l *Log) Remove(ctx context.Context, summaries []contract.Summary) error {
 	return l.store.do(ctx, func() error {
 		streams, index := l.store.client.Pipeline(), l.store.client.Pipeline()
-		for _, entry := range entries {
-			streams.Eval(ctx, streamRemove, l.streamKeys(entry.Agent), entry.ID)
-			index.Eval(ctx, indexRemove, l.indexKeys(entry), entry.ID, entry.Agent)
+		for _, summary := range summaries {
+			streams.Eval(ctx, streamRemove, l.streamKeys(summary.Agent), summary.ID)
+			index.Eval(ctx, indexRemove, l.indexKeys(summary), summary.ID, summary.Agent)
 		}
 		if _, err := streams.Exec(ctx); err != nil {
 			return err
@@ -121,11 +121,11 @@ func (l *Log) Remove(ctx context.Context, entries []contract.Entry) error {
 	})
 }
 
-// Label sets or clears an entry's label.
-func (l *Log) Label(ctx context.Context, entry contract.Entry, label feedback.Label) error {
+// Label sets or clears a summary's label.
+func (l *Log) Label(ctx context.Context, summary contract.Summary, label feedback.Label) error {
 	var found bool
 	err := l.store.do(ctx, func() (err error) {
-		found, err = l.store.client.Eval(ctx, indexLabel, l.indexKeys(entry), entry.ID, entry.Agent, string(label)).Bool()
+		found, err = l.store.client.Eval(ctx, indexLabel, l.indexKeys(summary), summary.ID, summary.Agent, string(label)).Bool()
 		return err
 	})
 	if err == nil && !found {
@@ -134,17 +134,17 @@ func (l *Log) Label(ctx context.Context, entry contract.Entry, label feedback.La
 	return err
 }
 
-// Amend stores the entries' briefs.
-func (l *Log) Amend(ctx context.Context, entries []contract.Entry) error {
+// Amend stores the summaries' briefs.
+func (l *Log) Amend(ctx context.Context, summaries []contract.Summary) error {
 	return l.store.do(ctx, func() error {
 		pipe := l.store.client.Pipeline()
-		for _, entry := range entries {
-			entry.Label = "" // kept apart
-			data, err := json.Marshal(entry)
+		for _, summary := range summaries {
+			summary.Label = "" // kept apart
+			data, err := json.Marshal(summary)
 			if err != nil {
 				return err
 			}
-			pipe.Eval(ctx, indexAmend, []string{l.key(entriesKey)}, entry.ID, data)
+			pipe.Eval(ctx, indexAmend, []string{l.key(summariesKey)}, summary.ID, data)
 		}
 		_, err := pipe.Exec(ctx)
 		return err

@@ -18,47 +18,47 @@ var limitTests = map[string]func(*testing.T, store.Options){
 	"calls are counted by limit and subject, across a restart": countsCalls,
 	"amounts add up exactly":                                   exactAmounts,
 	"the window slides":                                        windowSlides,
-	"a retried hold counts once and a cancelled one not":       retriesAndCancels,
+	"a retried hold counts once and a cancelled one not":       retriesAndWithdrawals,
 	"a failed call is released once":                           releasesOnce,
 	"a token is spent even when nothing matched":               spendsToken,
 	"racing holds never exceed the allowance": func(t *testing.T, options store.Options) {
 		Race(t, Open(t, options))
 	},
 	"a customer is one however their id is spelt":  oneCustomer,
-	"choices must each fit, and are all held":      holdsChoices,
-	"an exclusive claim must have seen every hold": exclusiveClaims,
+	"choices must each fit, and are all held":      reservesChoices,
+	"an exclusive claim must have seen every hold": exclusiveReservations,
 	"large sums stay exact as holds come and go":   largeSums,
 	"racing revisions are all kept":                revises,
-	"a senseless hold is refused":                  badHolds,
+	"a senseless hold is refused":                  badEntries,
 	"memory is recalled until it runs out":         remembers,
 }
 
 // Daily is customer C1's account on the limit "daily".
-var Daily = store.Account{Holder: store.Customer, Subject: "C1", Limit: "daily"}
+var Daily = store.Account{Kind: store.Customer, Subject: "C1", Limit: "daily"}
 
-// Hold is a claim on that account for one call, "refund".
-func Hold(id, amount string) store.Claim {
-	return store.Claim{Account: Daily, Choices: [][]store.Hold{{{ID: id, Call: "refund", Amount: decimal.RequireFromString(amount)}}}}
+// Entry is a reservation on that account for one call, "refund".
+func Reservation(id, amount string) store.Reservation {
+	return store.Reservation{Account: Daily, Choices: [][]store.Entry{{{ID: id, Call: "refund", Amount: decimal.RequireFromString(amount)}}}}
 }
 
-// Reserve asks for a claim under an allowance.
-func Reserve(t testing.TB, s *store.Store, claim store.Claim, allowance store.Allowance) (bool, error) {
-	claim.Allowance = allowance
-	return s.Reserve(t.Context(), claim)
+// Reserve asks for a reservation under an allowance.
+func Reserve(t testing.TB, s *store.Store, reservation store.Reservation, allowance store.Allowance) (bool, error) {
+	reservation.Allowance = allowance
+	return s.Reserve(t.Context(), reservation)
 }
 
 // Calls allows n calls a day.
 func Calls(n int) store.Allowance { return store.Allowance{Window: day, MaxCalls: new(n)} }
 
-// Granted reserves a hold, and fails the test on an error.
-func Granted(t testing.TB, s *store.Store, hold store.Claim, allowance store.Allowance) bool {
+// Granted reserves an entry, and fails the test on an error.
+func Granted(t testing.TB, s *store.Store, entry store.Reservation, allowance store.Allowance) bool {
 	t.Helper()
-	granted, err := Reserve(t, s, hold, allowance)
+	granted, err := Reserve(t, s, entry, allowance)
 	require.NoError(t, err)
 	return granted
 }
 
-// Race has 40 holds race through the stores for an allowance that fits seven.
+// Race has 40 entries race through the stores for an allowance that fits seven.
 func Race(t *testing.T, stores ...*store.Store) {
 	allowance := store.Allowance{Window: day, MaxCalls: new(10), MaxAmount: new(decimal.RequireFromString("0.7"))}
 	var (
@@ -67,7 +67,7 @@ func Race(t *testing.T, stores ...*store.Store) {
 	)
 	for i := range 40 {
 		racers.Go(func() {
-			granted, err := Reserve(t, stores[i%len(stores)], Hold(fmt.Sprint(i), "0.1"), allowance)
+			granted, err := Reserve(t, stores[i%len(stores)], Reservation(fmt.Sprint(i), "0.1"), allowance)
 			if assert.NoError(t, err) && granted {
 				winners.Add(1)
 			}
@@ -79,35 +79,35 @@ func Race(t *testing.T, stores ...*store.Store) {
 
 func countsCalls(t *testing.T, options store.Options) {
 	first := Open(t, options)
-	assert.True(t, Granted(t, first, Hold("1", "0"), Calls(2)))
-	assert.True(t, Granted(t, first, Hold("2", "1e9"), Calls(2)))
+	assert.True(t, Granted(t, first, Reservation("1", "0"), Calls(2)))
+	assert.True(t, Granted(t, first, Reservation("2", "1e9"), Calls(2)))
 	require.NoError(t, first.Close(t.Context()))
 
 	s := Open(t, options)
-	assert.False(t, Granted(t, s, Hold("3", "1"), Calls(2)))
-	otherCustomer, otherLimit := Hold("4", "1"), Hold("5", "1")
+	assert.False(t, Granted(t, s, Reservation("3", "1"), Calls(2)))
+	otherCustomer, otherLimit := Reservation("4", "1"), Reservation("5", "1")
 	otherCustomer.Subject, otherLimit.Limit = "C2", "weekly"
 	assert.True(t, Granted(t, s, otherCustomer, Calls(1)))
 	assert.True(t, Granted(t, s, otherLimit, Calls(1)))
-	assert.True(t, Granted(t, s, Hold("6", "1"), Calls(3)), "the refused hold did not count")
+	assert.True(t, Granted(t, s, Reservation("6", "1"), Calls(3)), "the refused hold did not count")
 }
 
 func exactAmounts(t *testing.T, options store.Options) {
 	s := Open(t, options)
 	allowance := store.Allowance{Window: day, MaxAmount: new(decimal.RequireFromString("0.3"))}
-	assert.False(t, Granted(t, s, Hold("0", "0.31"), allowance))
-	assert.True(t, Granted(t, s, Hold("1", "0.1"), allowance))
-	assert.True(t, Granted(t, s, Hold("2", "0.2"), allowance), "in floats, 0.1 + 0.2 exceeds 0.3")
-	assert.False(t, Granted(t, s, Hold("3", "1e-30"), allowance))
+	assert.False(t, Granted(t, s, Reservation("0", "0.31"), allowance))
+	assert.True(t, Granted(t, s, Reservation("1", "0.1"), allowance))
+	assert.True(t, Granted(t, s, Reservation("2", "0.2"), allowance), "in floats, 0.1 + 0.2 exceeds 0.3")
+	assert.False(t, Granted(t, s, Reservation("3", "1e-30"), allowance))
 }
 
 func windowSlides(t *testing.T, options store.Options) {
 	s := Open(t, options)
 	start := time.Now()
-	at := func(id string, after time.Duration) store.Claim {
-		hold := Hold(id, "1")
-		hold.At = start.Add(after)
-		return hold
+	at := func(id string, after time.Duration) store.Reservation {
+		entry := Reservation(id, "1")
+		entry.At = start.Add(after)
+		return entry
 	}
 	assert.True(t, Granted(t, s, at("1", 0), Calls(2)))
 	assert.True(t, Granted(t, s, at("2", 20*time.Hour), Calls(2)))
@@ -120,34 +120,34 @@ func windowSlides(t *testing.T, options store.Options) {
 	assert.False(t, Granted(t, s, at("7", day+3*time.Hour), Calls(3)), "a shorter window forgot nothing that the longer one needs")
 }
 
-func retriesAndCancels(t *testing.T, options store.Options) {
+func retriesAndWithdrawals(t *testing.T, options store.Options) {
 	s := Open(t, options)
 	for range 3 {
-		assert.True(t, Granted(t, s, Hold("1", "1"), Calls(2)))
+		assert.True(t, Granted(t, s, Reservation("1", "1"), Calls(2)))
 	}
-	assert.True(t, Granted(t, s, Hold("2", "1"), Calls(2)))
+	assert.True(t, Granted(t, s, Reservation("2", "1"), Calls(2)))
 	for _, id := range []string{"1", "1", "never held"} {
-		require.NoError(t, s.Cancel(t.Context(), Hold(id, "1").Tickets()...))
+		require.NoError(t, s.Withdraw(t.Context(), Reservation(id, "1").Refs()...))
 	}
-	assert.True(t, Granted(t, s, Hold("3", "1"), Calls(2)))
-	assert.False(t, Granted(t, s, Hold("4", "1"), Calls(2)))
+	assert.True(t, Granted(t, s, Reservation("3", "1"), Calls(2)))
+	assert.False(t, Granted(t, s, Reservation("4", "1"), Calls(2)))
 }
 
 func releasesOnce(t *testing.T, options store.Options) {
 	s := Open(t, options)
-	assert.True(t, Granted(t, s, Hold("1", "1"), Calls(2)))
-	assert.True(t, Granted(t, s, Hold("2", "1"), Calls(2)))
+	assert.True(t, Granted(t, s, Reservation("1", "1"), Calls(2)))
+	assert.True(t, Granted(t, s, Reservation("2", "1"), Calls(2)))
 	require.NoError(t, s.Release(t.Context(), Daily, "another call", "other failure", day))
-	assert.False(t, Granted(t, s, Hold("3", "1"), Calls(2)))
+	assert.False(t, Granted(t, s, Reservation("3", "1"), Calls(2)))
 
 	var requests sync.WaitGroup
 	for range 8 {
 		requests.Go(func() { assert.NoError(t, s.Release(t.Context(), Daily, "refund", "failure", day)) })
 	}
 	requests.Wait()
-	assert.True(t, Granted(t, s, Hold("4", "1"), Calls(2)))
+	assert.True(t, Granted(t, s, Reservation("4", "1"), Calls(2)))
 	require.NoError(t, s.Release(t.Context(), Daily, "refund", "failure", day))
-	assert.False(t, Granted(t, s, Hold("5", "1"), Calls(2)))
+	assert.False(t, Granted(t, s, Reservation("5", "1"), Calls(2)))
 }
 
 func spendsToken(t *testing.T, options store.Options) {
@@ -155,65 +155,66 @@ func spendsToken(t *testing.T, options store.Options) {
 	const window = 20 * time.Millisecond
 	require.NoError(t, s.Release(t.Context(), Daily, "refund", "failure", window))
 	time.Sleep(2 * window) // The conversation outlasts the window.
-	assert.True(t, Granted(t, s, Hold("1", "1"), Calls(1)))
+	assert.True(t, Granted(t, s, Reservation("1", "1"), Calls(1)))
 	require.NoError(t, s.Release(t.Context(), Daily, "refund", "failure", day))
-	assert.False(t, Granted(t, s, Hold("2", "1"), Calls(1)))
+	assert.False(t, Granted(t, s, Reservation("2", "1"), Calls(1)))
 }
 
 func oneCustomer(t *testing.T, options store.Options) {
 	s := Open(t, options)
 	for i, subject := range []string{"CUS-18", "cus-18", "#CUS-18", " Cus-18"} {
-		claim := Hold(subject, "1")
-		claim.Subject = subject
-		assert.Equal(t, i == 0, Granted(t, s, claim, Calls(1)), subject)
+		reservation := Reservation(subject, "1")
+		reservation.Subject = subject
+		assert.Equal(t, i == 0, Granted(t, s, reservation, Calls(1)), subject)
 	}
-	for _, other := range []store.Account{{Holder: store.Customer, Subject: "CUS-180", Limit: "daily"}, {Holder: store.Order, Subject: "cus-18", Limit: "daily"}} {
-		claim := Hold("1", "1")
-		claim.Account = other
-		assert.True(t, Granted(t, s, claim, Calls(1)), other)
+	for _, other := range []store.Account{{Kind: store.Customer, Subject: "CUS-180", Limit: "daily"}, {Kind: store.Order, Subject: "cus-18", Limit: "daily"}} {
+		reservation := Reservation("1", "1")
+		reservation.Account = other
+		assert.True(t, Granted(t, s, reservation, Calls(1)), other)
 	}
 }
 
-func holdsChoices(t *testing.T, options store.Options) {
+func reservesChoices(t *testing.T, options store.Options) {
 	s, allowance := Open(t, options), store.Allowance{Window: day, MaxAmount: new(decimal.NewFromInt(100))}
-	either := func(a, b store.Claim) store.Claim {
+	either := func(a, b store.Reservation) store.Reservation {
 		a.Choices = append(a.Choices, b.Choices...)
 		return a
 	}
-	assert.False(t, Granted(t, s, either(Hold("1", "60"), Hold("2", "101")), allowance))
-	assert.True(t, Granted(t, s, either(Hold("1", "60"), Hold("2", "100")), allowance))
-	assert.False(t, Granted(t, s, Hold("3", "40"), allowance))
-	require.NoError(t, s.Cancel(t.Context(), Hold("2", "100").Tickets()...))
-	assert.True(t, Granted(t, s, Hold("3", "40"), allowance))
+	assert.False(t, Granted(t, s, either(Reservation("1", "60"), Reservation("2", "101")), allowance))
+	assert.True(t, Granted(t, s, either(Reservation("1", "60"), Reservation("2", "100")), allowance))
+	assert.False(t, Granted(t, s, Reservation("3", "40"), allowance))
+	require.NoError(t, s.Withdraw(t.Context(), Reservation("2", "100").Refs()...))
+	assert.True(t, Granted(t, s, Reservation("3", "40"), allowance))
 }
 
-func exclusiveClaims(t *testing.T, options store.Options) {
-	s, thread := Open(t, options), store.Account{Holder: store.Conversation, Subject: "chat-1"}
-	after := func(id string, seen ...store.Ticket) bool {
-		claim := Hold(id, "0")
-		claim.Account = thread
-		claim.Exclusive, claim.Seen, claim.Choices[0][0].Note = true, seen, []byte(`note "`+id+`" 谢谢`)
-		return Granted(t, s, claim, store.Allowance{Window: day})
+func exclusiveReservations(t *testing.T, options store.Options) {
+	s, thread := Open(t, options), store.Account{Kind: store.Conversation, Subject: "chat-1"}
+	after := func(id string, seen ...store.EntryRef) bool {
+		reservation := Reservation(id, "0")
+		reservation.Account = thread
+		reservation.Exclusive, reservation.Seen, reservation.Choices[0][0].Note = true, seen, []byte(`note "`+id+`" 谢谢`)
+		return Granted(t, s, reservation, store.Allowance{Window: day})
 	}
 	require.True(t, after("1"))
 	assert.False(t, after("2"))
-	held, err := s.Held(t.Context(), thread)
+	refs, notes, err := s.Entries(t.Context(), thread)
 	require.NoError(t, err)
-	require.Equal(t, []store.Held{{Ticket: thread.Ticket(store.Hold{ID: "1", Call: "refund"}), Note: []byte(`note "1" 谢谢`)}}, held)
+	require.Equal(t, []store.EntryRef{thread.Ref(store.Entry{ID: "1", Call: "refund"})}, refs)
+	assert.Equal(t, [][]byte{[]byte(`note "1" 谢谢`)}, notes)
 
-	require.NoError(t, s.Cancel(t.Context(), held[0].Ticket))
-	assert.True(t, after("3", held[0].Ticket))
-	assert.False(t, after("4", held[0].Ticket), "as many holds as were seen, but another one")
+	require.NoError(t, s.Withdraw(t.Context(), refs[0]))
+	assert.True(t, after("3", refs[0]))
+	assert.False(t, after("4", refs[0]), "as many holds as were seen, but another one")
 }
 
 func largeSums(t *testing.T, options store.Options) {
 	s := Open(t, options)
 	allowance := store.Allowance{Window: day, MaxAmount: new(decimal.RequireFromString("100000000000000000"))}
-	assert.True(t, Granted(t, s, Hold("1", "99999999999999999.99"), allowance))
-	assert.True(t, Granted(t, s, Hold("2", "0.01"), allowance))
-	require.NoError(t, s.Cancel(t.Context(), Hold("2", "0.01").Tickets()...))
-	assert.False(t, Granted(t, s, Hold("3", "0.010001"), allowance))
-	assert.True(t, Granted(t, s, Hold("4", "0.01"), allowance))
+	assert.True(t, Granted(t, s, Reservation("1", "99999999999999999.99"), allowance))
+	assert.True(t, Granted(t, s, Reservation("2", "0.01"), allowance))
+	require.NoError(t, s.Withdraw(t.Context(), Reservation("2", "0.01").Refs()...))
+	assert.False(t, Granted(t, s, Reservation("3", "0.010001"), allowance))
+	assert.True(t, Granted(t, s, Reservation("4", "0.01"), allowance))
 }
 
 func revises(t *testing.T, options store.Options) {
@@ -221,29 +222,29 @@ func revises(t *testing.T, options store.Options) {
 	var writers sync.WaitGroup
 	for range 8 {
 		writers.Go(func() {
-			assert.NoError(t, s.Revise(t.Context(), store.Memory{Key: "k", TTL: time.Hour}, func(current []byte) ([]byte, error) { return append(current, 'x'), nil }))
+			assert.NoError(t, s.Update(t.Context(), store.Value{Key: "k", TTL: time.Hour}, func(current []byte) ([]byte, error) { return append(current, 'x'), nil }))
 		})
 	}
 	writers.Wait()
 	assert.Equal(t, "xxxxxxxx", recall(t, s, "k"))
 }
 
-func badHolds(t *testing.T, options store.Options) {
+func badEntries(t *testing.T, options store.Options) {
 	s := Open(t, options)
-	nobody := Hold("1", "1")
+	nobody := Reservation("1", "1")
 	nobody.Subject = ""
-	for _, hold := range []store.Claim{nobody, Hold("", "1"), Hold("1", "-5"), Hold("1", "1e9999"), Hold("1", "1e-9999")} {
-		granted, err := Reserve(t, s, hold, Calls(1))
+	for _, entry := range []store.Reservation{nobody, Reservation("", "1"), Reservation("1", "-5"), Reservation("1", "1e9999"), Reservation("1", "1e-9999")} {
+		granted, err := Reserve(t, s, entry, Calls(1))
 		require.ErrorIs(t, err, store.ErrInvalid)
 		assert.False(t, granted)
 	}
-	_, err := Reserve(t, s, Hold("1", "1"), store.Allowance{MaxCalls: new(1)})
+	_, err := Reserve(t, s, Reservation("1", "1"), store.Allowance{MaxCalls: new(1)})
 	require.ErrorIs(t, err, store.ErrInvalid)
 }
 
 func recall(t *testing.T, s *store.Store, key string) string {
 	t.Helper()
-	data, found, err := s.Recall(t.Context(), key)
+	data, found, err := s.Fetch(t.Context(), key)
 	require.NoError(t, err)
 	if !found {
 		return "not found"
@@ -253,13 +254,13 @@ func recall(t *testing.T, s *store.Store, key string) string {
 
 func remembers(t *testing.T, options store.Options) {
 	s := Open(t, options)
-	for _, memory := range []store.Memory{
+	for _, memory := range []store.Value{
 		{Key: "renewed", Data: []byte("first"), TTL: time.Millisecond},
 		{Key: "renewed", Data: []byte("second\x00\xff"), TTL: time.Hour},
 		{Key: "empty", TTL: time.Hour},
 		{Key: "brief", Customer: "C1", Data: []byte("x"), TTL: time.Millisecond},
 	} {
-		require.NoError(t, s.Remember(t.Context(), memory))
+		require.NoError(t, s.Put(t.Context(), memory))
 	}
 	time.Sleep(moment)
 	assert.Equal(t, "not found", recall(t, s, "brief"))
@@ -267,5 +268,5 @@ func remembers(t *testing.T, options store.Options) {
 	assert.Equal(t, "second\x00\xff", recall(t, s, "renewed"))
 	assert.Empty(t, recall(t, s, "empty"))
 	assert.Equal(t, "not found", recall(t, s, "never"))
-	require.ErrorIs(t, s.Remember(t.Context(), store.Memory{Key: "forever"}), store.ErrInvalid)
+	require.ErrorIs(t, s.Put(t.Context(), store.Value{Key: "forever"}), store.ErrInvalid)
 }

@@ -21,7 +21,7 @@ var memoryTests = map[string]func(*testing.T, store.Options){
 
 func keepsLists(t *testing.T, options store.Options) {
 	s := Open(t, options)
-	extend := func(memory store.Memory, words string, least, most int) int {
+	extend := func(memory store.Value, words string, least, most int) int {
 		memory.Key = "list"
 		at, extended, err := s.Extend(t.Context(), memory, bytes.Fields([]byte(words)), least, most)
 		require.NoError(t, err)
@@ -36,12 +36,12 @@ func keepsLists(t *testing.T, options store.Options) {
 		return string(bytes.Join(items, []byte(" ")))
 	}
 	const brief = 2 * time.Second
-	lasting := store.Memory{TTL: time.Hour}
+	lasting := store.Value{TTL: time.Hour}
 	assert.Equal(t, -1, extend(lasting, "x", 1, 1))
-	assert.Equal(t, 0, extend(store.Memory{TTL: brief}, "a b", 0, 0))
-	assert.Equal(t, 2, extend(store.Memory{TTL: time.Hour, Customer: "C1"}, "c", 2, 2))
+	assert.Equal(t, 0, extend(store.Value{TTL: brief}, "a b", 0, 0))
+	assert.Equal(t, 2, extend(store.Value{TTL: time.Hour, Customer: "C1"}, "c", 2, 2))
 	assert.Equal(t, -1, extend(lasting, "x", 2, 2))
-	assert.Equal(t, 3, extend(store.Memory{TTL: time.Millisecond}, "d", 2, 3))
+	assert.Equal(t, 3, extend(store.Value{TTL: time.Millisecond}, "d", 2, 3))
 	time.Sleep(brief)
 	require.NoError(t, s.Trim(t.Context()))
 	assert.Equal(t, []string{"", "a b", "a b c d"}, []string{first(0), first(2), first(9)})
@@ -53,15 +53,15 @@ func keepsLists(t *testing.T, options store.Options) {
 
 func deliversPostponed(t *testing.T, options store.Options) {
 	s, full := Open(t, options), errors.New("full")
-	memory := func(key, customer, data string) store.Memory {
-		return store.Memory{Key: key, Customer: customer, Data: []byte(data), TTL: time.Hour}
+	memory := func(key, customer, data string) store.Value {
+		return store.Value{Key: key, Customer: customer, Data: []byte(data), TTL: time.Hour}
 	}
 	join := func(earlier, later []byte) ([]byte, error) {
 		return slices.Compact(slices.Sorted(slices.Values(slices.Concat(earlier, later)))), nil
 	}
 	require.NoError(t, s.CheckWrites(t.Context()))
 	require.NoError(t, errors.Join(
-		s.Remember(t.Context(), memory("joined", "", "a")),
+		s.Put(t.Context(), memory("joined", "", "a")),
 		s.Postpone(memory("joined", "", "b"), join, full), s.Postpone(memory("joined", "", "c"), join, full),
 		s.Postpone(memory("replaced", "", "old"), nil, full), s.Postpone(memory("replaced", "", "new"), nil, full),
 		s.Postpone(memory("erased", "C1", "words"), nil, full),

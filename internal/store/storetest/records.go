@@ -136,7 +136,7 @@ func filtersCombine(t *testing.T, options store.Options) {
 }
 
 func findsRareMatch(t *testing.T, options store.Options) {
-	// A page then makes two reads, the second of MaxLimit entries, and the crowd outlasts both.
+	// A page then makes two reads, the second of MaxLimit summaries, and the crowd outlasts both.
 	options.ScanBudget = 2 * feedback.DefaultLimit
 	s := Open(t, options)
 	crowd := make([]feedback.Penalty, options.ScanBudget+feedback.MaxLimit)

@@ -21,7 +21,7 @@ var surveyTests = map[string]func(*testing.T, store.Options){
 // Surveyed returns each record's id, with its label if it has one.
 func Surveyed(t testing.TB, s *store.Store) (ids []string) {
 	t.Helper()
-	summaries, err := s.Survey(t.Context())
+	summaries, err := s.Summaries(t.Context())
 	require.NoError(t, err)
 	for _, summary := range summaries {
 		ids = append(ids, strings.TrimSpace(summary.ID+" "+string(summary.Label)))

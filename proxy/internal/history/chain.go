@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	// mostGaps bounds the reads of one request. The next one goes on from where it stopped.
-	mostGaps = 256
+	// maxGaps bounds the reads of one request. The next one goes on from where it stopped.
+	maxGaps = 256
 	// resumeTTL is how long an agent that sends its whole history finds its transcript again. After that it starts another.
 	resumeTTL = time.Hour
 )
@@ -33,7 +33,7 @@ func (s *Session) recallChain(ctx context.Context, chain wire.Chained, prompt *t
 	}
 	switch {
 	case found:
-		s.previous, s.outage = s.bridge(ctx, previous)
+		s.previous, s.outage = s.fillGaps(ctx, previous)
 	case chain.IsOwnID(id) && s.refusal != nil:
 		return fmt.Errorf("%w: %w", ErrUnreachable, s.refusal)
 	case chain.IsOwnID(id):
@@ -51,16 +51,16 @@ func (s *Session) recallChain(ctx context.Context, chain wire.Chained, prompt *t
 	return nil
 }
 
-// bridge puts in front of an entry the turns that couldn't be read when it was made. It fails if some still can't.
-func (s *Session) bridge(ctx context.Context, entry Entry) (Entry, error) {
-	for gaps := 0; entry.gap != ""; gaps++ {
-		before, found, err := s.read(ctx, entry.gap)
-		if !found || gaps == mostGaps {
-			return entry, cmp.Or(err, errGap)
+// fillGaps puts in front of a memory the turns that couldn't be read when it was made. It fails if some still can't.
+func (s *Session) fillGaps(ctx context.Context, memory Memory) (Memory, error) {
+	for gaps := 0; memory.gap != ""; gaps++ {
+		before, found, err := s.read(ctx, memory.gap)
+		if !found || gaps == maxGaps {
+			return memory, cmp.Or(err, errGap)
 		}
-		entry.Messages, entry.Partial, entry.gap = slices.Concat(before.Messages, entry.Messages), entry.Partial || before.Partial, before.gap
+		memory.Messages, memory.Partial, memory.gap = slices.Concat(before.Messages, memory.Messages), memory.Partial || before.Partial, before.gap
 	}
-	return entry, nil
+	return memory, nil
 }
 
 // Rerouted returns the body to send upstream, or nil if the request will do as it is; see wire.Chained.
@@ -86,11 +86,11 @@ func (s *Session) Rerouted(ctx context.Context) []byte {
 func (s *Session) rememberResponse(ctx context.Context, chain wire.Chained, earlier []turn.Message, outcome *guard.Outcome) error {
 	// A Responses stream may tell its one output in several ways.
 	final, sent := outcome.Final(), outcome.Sent()[:1]
-	entry, id := Entry{Messages: Continue(earlier, sent), Partial: s.unknown, gap: s.previous.gap}, final.Completion.ID
+	memory, id := Memory{Messages: Continue(earlier, sent), Partial: s.unknown, gap: s.previous.gap}, final.Completion.ID
 	if outcome.Replaced() {
-		entry.Continuation = chain.Continuation(sent[0])
+		memory.Continuation = chain.Continuation(sent[0])
 		if final.Completion.Released != "" {
-			s.keep(ctx, s.responseKey(final.Completion.TextID), Entry{Messages: Continue(nil, sent)}, final)
+			s.keep(ctx, s.responseKey(final.Completion.TextID), Memory{Messages: Continue(nil, sent)}, final)
 		} else {
 			id = chain.OwnID(s.Token())
 		}
@@ -98,24 +98,24 @@ func (s *Session) rememberResponse(ctx context.Context, chain wire.Chained, earl
 	// The first release can't read a transcript.
 	if !s.keeper.Store.Overlaps() {
 		if before := s.placeBefore(ctx, chain, earlier); s.refusal == nil {
-			entry.place, s.refusal = transcribe(ctx, s.keeper.Store, s.memory(s.Token(), final), entry.Messages, before)
+			memory.place, s.refusal = transcribe(ctx, s.keeper.Store, s.value(s.Token(), final), memory.Messages, before)
 		}
 	}
 	if chain.PreviousID() != "" && final.Changes() && !outcome.Shadow {
 		// A change must not depend on this gateway's staying up.
-		if s.write(ctx, s.responseKey(id), entry, final); s.refusal != nil {
+		if s.write(ctx, s.responseKey(id), memory, final); s.refusal != nil {
 			return fmt.Errorf("%w: %w", guard.ErrNotHeld, s.refusal)
 		}
 	} else {
-		s.keep(ctx, s.responseKey(id), entry, final)
+		s.keep(ctx, s.responseKey(id), memory, final)
 	}
 	for _, attempt := range outcome.Decisions() {
 		if attempt != final || outcome.Replaced() {
-			s.keep(ctx, withheldKey(attempt.Completion.ID), Entry{}, final)
+			s.keep(ctx, withheldKey(attempt.Completion.ID), Memory{}, final)
 		}
 	}
-	if chain.PreviousID() == "" && entry.place != nil && s.refusal == nil {
-		s.noteResumption(ctx, entry, final)
+	if chain.PreviousID() == "" && memory.place != nil && s.refusal == nil {
+		s.noteResumption(ctx, memory, final)
 	}
 	return nil
 }
@@ -139,12 +139,12 @@ func (s *Session) placeBefore(ctx context.Context, chain wire.Chained, messages 
 }
 
 // noteResumption lets the next request find the transcript by its messages, if it names no previous response.
-func (s *Session) noteResumption(ctx context.Context, entry Entry, final *guard.Decision) {
-	memory := s.memory(s.resumptionKey(entry.Messages), final)
-	memory.TTL = min(memory.TTL, resumeTTL)
-	if data, err := (Entry{place: entry.place}).Encode(); err == nil {
-		memory.Data = data
-		_ = s.keeper.Store.Remember(ctx, memory) // it only saves space
+func (s *Session) noteResumption(ctx context.Context, memory Memory, final *guard.Decision) {
+	value := s.value(s.resumptionKey(memory.Messages), final)
+	value.TTL = min(value.TTL, resumeTTL)
+	if data, err := (Memory{place: memory.place}).Encode(); err == nil {
+		value.Data = data
+		_ = s.keeper.Store.Put(ctx, value) // it only saves space
 	}
 }
 
@@ -162,31 +162,31 @@ func (s *Session) resumptionKey(messages []turn.Message) string {
 	return key("resumption", parts...)
 }
 
-// write stores an entry, unless the store has failed this request already.
-func (s *Session) write(ctx context.Context, key string, entry Entry, decision *guard.Decision) {
+// write stores a memory, unless the store has failed this request already.
+func (s *Session) write(ctx context.Context, key string, memory Memory, decision *guard.Decision) {
 	if s.refusal != nil {
 		return
 	}
-	memory := s.memory(key, decision)
-	if memory.Data, s.refusal = entry.Encode(); s.refusal == nil {
-		s.refusal = s.keeper.Store.Remember(ctx, memory)
+	value := s.value(key, decision)
+	if value.Data, s.refusal = memory.Encode(); s.refusal == nil {
+		s.refusal = s.keeper.Store.Put(ctx, value)
 	}
 }
 
-// keep writes an entry, now or once the store takes it.
-func (s *Session) keep(ctx context.Context, key string, entry Entry, decision *guard.Decision) {
-	if s.write(ctx, key, entry, decision); s.refusal == nil {
+// keep writes a memory, now or once the store takes it.
+func (s *Session) keep(ctx context.Context, key string, memory Memory, decision *guard.Decision) {
+	if s.write(ctx, key, memory, decision); s.refusal == nil {
 		return
 	}
 	// With its own messages it can be read while the store can't.
-	entry.place = nil
-	memory := s.memory(key, decision)
+	memory.place = nil
+	value := s.value(key, decision)
 	var err error
-	if memory.Data, err = entry.Encode(); err != nil {
+	if value.Data, err = memory.Encode(); err != nil {
 		s.keeper.Logger.Error("a turn can't be remembered", "id", s.id, "error", err.Error())
 		return
 	}
-	s.postpone(memory, nil)
+	s.postpone(value, nil)
 }
 
 func (s *Session) responseKey(id string) string { return key("response", s.credentials(), id) }

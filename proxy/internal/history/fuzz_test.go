@@ -24,7 +24,7 @@ func FuzzEntry(f *testing.F) {
 			{Role: turn.Assistant, Calls: []turn.Call{{ID: "c", Name: "f", Arguments: arguments}}},
 			{Role: turn.Tool, CallID: "c", Text: text, Failed: true},
 		}
-		stored, err := history.Entry{Messages: sent}.Encode()
+		stored, err := history.Memory{Messages: sent}.Encode()
 		require.NoError(t, err)
 		read, err := history.Decode(stored)
 		require.NoError(t, err)

@@ -31,7 +31,7 @@ type Keeper struct {
 
 // CheckNotWithheld fails for a response of the upstream's that was blocked, or may have been.
 func (k *Keeper) CheckNotWithheld(ctx context.Context, responseID string) error {
-	if _, withheld, err := k.Store.Recall(ctx, withheldKey(responseID)); err != nil {
+	if _, withheld, err := k.Store.Fetch(ctx, withheldKey(responseID)); err != nil {
 		return fmt.Errorf("%w: %w", ErrUnreachable, err)
 	} else if withheld {
 		return ErrWithheld

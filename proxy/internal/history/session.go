@@ -28,9 +28,9 @@ type Session struct {
 	owner, conversationID string
 	credentials           func() string
 	// previous is the response that the request continues.
-	previous Entry
+	previous Memory
 	// conversation is its memory as this request found it.
-	conversation Entry
+	conversation Memory
 	// unknown is set when there are earlier turns that no store has.
 	unknown bool
 	// outage is why history can't be read, and refusal why the store needn't be asked again.
@@ -57,15 +57,15 @@ func (s *Session) Recall(ctx context.Context, prompt turn.Prompt) (guard.Recalle
 		recalled.Thread, recalled.ThreadTTL = s.conversationKey(), s.keeper.TTL
 	}
 	if recalled.Thread != "" && s.outage == nil {
-		entry, found, err := s.read(ctx, recalled.Thread)
+		memory, found, err := s.read(ctx, recalled.Thread)
 		if found {
-			recalled.Messages, recalled.HistoryUnknown = Merge(entry.Messages, prompt.Messages), entry.Partial
+			recalled.Messages, recalled.HistoryUnknown = Merge(memory.Messages, prompt.Messages), memory.Partial
 		}
 		// An agent that trims relies on a memory whose latest turns may be waiting at another gateway.
 		if len(recalled.Messages) > len(prompt.Messages) {
 			recalled.Missing = s.keeper.Store.Refusal()
 		}
-		s.conversation, s.outage = entry, err
+		s.conversation, s.outage = memory, err
 	}
 	s.unknown = recalled.HistoryUnknown
 	recalled.HistoryUnknown, recalled.Outage = s.unknown || s.outage != nil, s.outage
@@ -111,30 +111,30 @@ func (s *Session) rememberConversation(ctx context.Context, messages []turn.Mess
 	for _, output := range delivered {
 		held = append(held, slices.DeleteFunc(slices.Clone(output.Calls), func(call turn.Call) bool { return !final.Holds(call) })...)
 	}
-	entry, memory := Entry{Messages: messages, Partial: s.unknown}, s.memory(s.conversationKey(), final)
+	memory, value := Memory{Messages: messages, Partial: s.unknown}, s.value(s.conversationKey(), final)
 	if s.keeper.Store.Overlaps() {
-		entry.held = stillHeld(s.conversation.held, held, messages)
+		memory.held = stillHeld(s.conversation.held, held, messages)
 	}
 	var err error
-	if memory.Data, err = entry.Encode(); err != nil {
+	if value.Data, err = memory.Encode(); err != nil {
 		return err
 	}
 	if s.refusal == nil {
-		s.refusal = s.keeper.Store.Revise(ctx, memory, func(current []byte) ([]byte, error) {
+		s.refusal = s.keeper.Store.Update(ctx, value, func(current []byte) ([]byte, error) {
 			if current == nil || bytes.Equal(current, s.conversation.stored) {
-				return memory.Data, nil
+				return value.Data, nil
 			}
-			return joinStored(current, memory.Data)
+			return joinStored(current, value.Data)
 		})
 	}
 	if s.refusal == nil {
 		return nil
 	}
-	// The older entry would pass for the whole history, which a change must not be built on.
+	// The older memory would pass for the whole history, which a change must not be built on.
 	if len(held) > 0 {
 		return fmt.Errorf("%w: %w", guard.ErrNotHeld, s.refusal)
 	}
-	s.postpone(memory, joinStored)
+	s.postpone(value, joinStored)
 	return nil
 }
 
@@ -145,17 +145,17 @@ func joinStored(earlier, later []byte) ([]byte, error) {
 		return nil, err
 	}
 	messages := Join(first.Messages, second.Messages)
-	return Entry{Messages: messages, Partial: first.Partial || second.Partial, held: stillHeld(first.held, second.held, messages)}.Encode()
+	return Memory{Messages: messages, Partial: first.Partial || second.Partial, held: stillHeld(first.held, second.held, messages)}.Encode()
 }
 
-func (s *Session) read(ctx context.Context, key string) (entry Entry, found bool, err error) {
-	data, found, err := s.keeper.Store.Recall(ctx, key)
+func (s *Session) read(ctx context.Context, key string) (memory Memory, found bool, err error) {
+	data, found, err := s.keeper.Store.Fetch(ctx, key)
 	if err == nil && found {
-		entry, err = Decode(data)
+		memory, err = Decode(data)
 	}
-	if err == nil && entry.place != nil {
-		if found, err = entry.place.open(ctx, s.keeper.Store); found {
-			entry.Messages, err = entry.place.messages()
+	if err == nil && memory.place != nil {
+		if found, err = memory.place.open(ctx, s.keeper.Store); found {
+			memory.Messages, err = memory.place.messages()
 		}
 	}
 	if err != nil {
@@ -163,17 +163,17 @@ func (s *Session) read(ctx context.Context, key string) (entry Entry, found bool
 		s.keeper.Logger.Warn("a conversation's memory can't be read", "id", s.id, "error", err.Error())
 	}
 	if err != nil || !found {
-		return Entry{}, false, err
+		return Memory{}, false, err
 	}
-	return entry, true, nil
+	return memory, true, nil
 }
 
-func (s *Session) memory(key string, decision *guard.Decision) store.Memory {
-	return store.Memory{Key: key, Conversation: s.conversationID, Customer: decision.Customer(), TTL: s.keeper.TTL}
+func (s *Session) value(key string, decision *guard.Decision) store.Value {
+	return store.Value{Key: key, Conversation: s.conversationID, Customer: decision.Customer(), TTL: s.keeper.TTL}
 }
 
-func (s *Session) postpone(memory store.Memory, join store.Join) {
-	if err := s.keeper.Store.Postpone(memory, join, s.refusal); err != nil {
+func (s *Session) postpone(value store.Value, join store.Join) {
+	if err := s.keeper.Store.Postpone(value, join, s.refusal); err != nil {
 		s.keeper.Logger.Error("a turn can't be remembered", "id", s.id, "error", err.Error())
 		return
 	}

@@ -12,7 +12,7 @@ import (
 )
 
 // A transcript is a list in the store that has each of a conversation's messages once. It only grows,
-// and each turn renews all of it. A response's entry gives its place there, so any history takes two reads.
+// and each turn renews all of it. A response's memory gives its place there, so any history takes two reads.
 type place struct {
 	Transcript string `json:"id"`
 	// Length and Sum are those of the transcript as far as this response knows it.
@@ -95,7 +95,7 @@ func size(items [][]byte) (bytes int) {
 
 // transcribe stores the messages that the earlier response's transcript lacks, or all of them in the new one that memory names.
 // earlier may be nil. It returns nil for a history that is too long to keep.
-func transcribe(ctx context.Context, kept *store.Store, memory store.Memory, messages []turn.Message, earlier *place) (*place, error) {
+func transcribe(ctx context.Context, kept *store.Store, value store.Value, messages []turn.Message, earlier *place) (*place, error) {
 	var history [][]byte
 	for _, message := range masked(messages) {
 		item, err := json.Marshal(message)
@@ -104,36 +104,36 @@ func transcribe(ctx context.Context, kept *store.Store, memory store.Memory, mes
 		}
 		history = append(history, item)
 	}
-	if size(history) > mostBytes {
+	if size(history) > maxBytes {
 		return nil, nil
 	}
 	if earlier != nil {
-		if extended, err := earlier.extend(ctx, kept, memory, history); extended != nil || err != nil {
+		if extended, err := earlier.extend(ctx, kept, value, history); extended != nil || err != nil {
 			return extended, err
 		}
 	}
-	return (&place{Transcript: memory.Key}).extend(ctx, kept, memory, history)
+	return (&place{Transcript: value.Key}).extend(ctx, kept, value, history)
 }
 
 // extend returns nil if the history needs a transcript of its own.
 //
 // A second branch from one response may be another customer's, who must be erased apart. So it shares
 // the transcript only if it has the same owner, and only while that leaves little for a reader to skip.
-func (p *place) extend(ctx context.Context, kept *store.Store, memory store.Memory, history [][]byte) (*place, error) {
+func (p *place) extend(ctx context.Context, kept *store.Store, value store.Value, history [][]byte) (*place, error) {
 	next := &place{Transcript: p.Transcript}
-	if memory.Conversation != "" || memory.Customer != "" {
-		next.Owner = key("", memory.Conversation, memory.Customer)[1:17]
+	if value.Conversation != "" || value.Customer != "" {
+		next.Owner = key("", value.Conversation, value.Customer)[1:17]
 	}
 	most := p.Length
 	if next.Owner != "" && next.Owner == p.Owner {
 		most = max(most, 3*len(history))
 	}
 	spans, fresh := locate(history, p.items)
-	if size(p.items)+size(fresh) > 2*mostBytes {
+	if size(p.items)+size(fresh) > 2*maxBytes {
 		return nil, nil
 	}
-	memory.Key = p.Transcript
-	at, extended, err := kept.Extend(ctx, memory, fresh, p.Length, most)
+	value.Key = p.Transcript
+	at, extended, err := kept.Extend(ctx, value, fresh, p.Length, most)
 	if !extended {
 		return nil, err
 	}

@@ -67,7 +67,7 @@ func (o overseer) overview(r *http.Request) (view overview, _ error) {
 	if err != nil {
 		return view, err
 	}
-	all, err := o.store.Survey(r.Context())
+	all, err := o.store.Summaries(r.Context())
 	picked := slices.DeleteFunc(slices.Clone(all), func(record *store.Summary) bool { return !record.Matches(query.Filter) })
 	if err == nil {
 		view.Data, view.Next, err = o.page(r.Context(), picked, query)

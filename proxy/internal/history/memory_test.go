@@ -11,18 +11,18 @@ import (
 )
 
 func TestHeldChangesAreMessagesOnlyToTheFirstRelease(t *testing.T) {
-	entry := Entry{Messages: []turn.Message{{Role: turn.User, Text: "Refund A1."}}, held: []turn.Call{{ID: "1", Name: "refund", Arguments: "{}"}}}
-	data, err := entry.Encode()
+	memory := Memory{Messages: []turn.Message{{Role: turn.User, Text: "Refund A1."}}, held: []turn.Call{{ID: "1", Name: "refund", Arguments: "{}"}}}
+	data, err := memory.Encode()
 	require.NoError(t, err)
-	var stored storedEntry
+	var stored storedMemory
 	require.NoError(t, json.Unmarshal(data, &stored))
 	assert.Equal(t, 1, stored.Schema)
 	assert.Len(t, stored.Messages, 2)
 
-	entry.stored = data
+	memory.stored = data
 	decoded, err := Decode(data)
 	require.NoError(t, err)
-	assert.Equal(t, entry, decoded)
+	assert.Equal(t, memory, decoded)
 }
 
 func TestAChangeStaysHeldUntilTheAgentShowsOrRepeatsIt(t *testing.T) {

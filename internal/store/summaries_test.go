@@ -39,7 +39,7 @@ func TestAFaultOutlastsAnOutageAndEntersNoPenaltyStream(t *testing.T) {
 	assert.Zero(t, s.OutboxDepth())
 	redis.Restart()
 	require.Eventually(t, func() bool {
-		summaries, _ := s.Survey(t.Context()) // Redis may still be away
+		summaries, _ := s.Summaries(t.Context()) // Redis may still be away
 		return slices.ContainsFunc(summaries, func(summary *store.Summary) bool { return summary.ID == "fault" })
 	}, time.Minute, 10*time.Millisecond)
 	assert.Empty(t, redis.Client().Keys(t.Context(), "backstop:*:penalties").Val())
@@ -53,7 +53,7 @@ func TestAnOldEntryWhoseStreamWasTrimmedIsNoRow(t *testing.T) {
 	const asSchema1 = `{"id":"trimmed","agent":"old","stream_id":"1-1"}`
 	require.NoError(t, redis.Client().HSet(t.Context(), "backstop:index:{penalties}:entries", "trimmed", asSchema1).Err())
 
-	summaries, err := s.Survey(t.Context())
+	summaries, err := s.Summaries(t.Context())
 	require.NoError(t, err)
 	rows, err := s.WithReasons(t.Context(), summaries)
 	require.NoError(t, err)

@@ -11,27 +11,27 @@ import (
 	"github.com/backstop-gateway/backstop/internal/store/contract"
 )
 
-// shelf is where one kind of record is kept.
-type shelf struct {
+// collection is where one kind of record is kept.
+type collection struct {
 	log contract.Log
 	// outbox is nil without both Redis and a disk.
 	outbox *outbox
-	mirror mirror
+	cache  summaryCache
 }
 
-func (s *shelf) add(ctx context.Context, records []contract.Record) error {
+func (s *collection) add(ctx context.Context, records []contract.Record) error {
 	if s.outbox != nil {
 		return s.outbox.add(ctx, records)
 	}
 	return s.log.Add(ctx, records)
 }
 
-func (s *shelf) get(ctx context.Context, id string) (feedback.Penalty, error) {
-	entry, err := s.log.Find(ctx, id)
+func (s *collection) get(ctx context.Context, id string) (feedback.Penalty, error) {
+	summary, err := s.log.Find(ctx, id)
 	if err != nil {
 		return feedback.Penalty{}, err
 	}
-	penalties, err := s.load(ctx, []contract.Entry{entry})
+	penalties, err := s.load(ctx, []contract.Summary{summary})
 	if err != nil {
 		return feedback.Penalty{}, err
 	}
@@ -41,8 +41,8 @@ func (s *shelf) get(ctx context.Context, id string) (feedback.Penalty, error) {
 	return penalties[0], nil
 }
 
-func (s *shelf) load(ctx context.Context, entries []contract.Entry) ([]feedback.Penalty, error) {
-	records, err := s.log.Load(ctx, entries)
+func (s *collection) load(ctx context.Context, summaries []contract.Summary) ([]feedback.Penalty, error) {
+	records, err := s.log.Load(ctx, summaries)
 	if err != nil {
 		return nil, err
 	}
@@ -56,14 +56,14 @@ func (s *shelf) load(ctx context.Context, entries []contract.Entry) ([]feedback.
 	return penalties, nil
 }
 
-// scan reads a span. With briefed set, an entry of schema 1 gets its brief from its record, once for good.
-func (s *shelf) scan(ctx context.Context, span contract.Span, briefed bool) ([]contract.Entry, error) {
-	entries, err := s.log.Scan(ctx, span)
+// scan reads a span. With briefed set, a summary of schema 1 gets its brief from its record, once for good.
+func (s *collection) scan(ctx context.Context, span contract.Span, briefed bool) ([]contract.Summary, error) {
+	summaries, err := s.log.Scan(ctx, span)
 	if err != nil || !briefed {
-		return entries, err
+		return summaries, err
 	}
 	briefs := map[string]contract.Brief{}
-	bare := slices.DeleteFunc(slices.Clone(entries), func(e contract.Entry) bool { return e.Outcome != "" })
+	bare := slices.DeleteFunc(slices.Clone(summaries), func(e contract.Summary) bool { return e.Outcome != "" })
 	for len(bare) > 0 {
 		batch := fitting(bare, deliveryBytes)
 		penalties, err := s.load(ctx, batch)
@@ -79,12 +79,12 @@ func (s *shelf) scan(ctx context.Context, span contract.Span, briefed bool) ([]c
 		_ = s.log.Amend(ctx, batch) // a full store can still be read
 		bare = bare[len(batch):]
 	}
-	for i, entry := range entries {
-		if entry.Outcome == "" {
-			entries[i].Brief = briefs[entry.ID]
+	for i, summary := range summaries {
+		if summary.Outcome == "" {
+			summaries[i].Brief = briefs[summary.ID]
 		}
 	}
-	return entries, nil
+	return summaries, nil
 }
 
 func briefOf(p feedback.Penalty) contract.Brief {

@@ -11,15 +11,15 @@ import (
 	"github.com/backstop-gateway/backstop/feedback"
 )
 
-// Record is a penalty as JSON, with its entry.
+// Record is a penalty as JSON, with its summary.
 type Record struct {
-	Entry
+	Summary
 	JSON []byte
 }
 
-// Entry is what filtering and ranking need of a penalty, without the bulk of
+// Summary is what filtering and ranking need of a penalty, without the bulk of
 // its conversation.
-type Entry struct {
+type Summary struct {
 	ID           string    `json:"id"`
 	Time         time.Time `json:"time"`
 	Agent        string    `json:"agent"`
@@ -29,7 +29,7 @@ type Entry struct {
 	Customer     string    `json:"customer,omitempty"`
 	Penalty      float64   `json:"penalty"`
 	Lesson       string    `json:"lesson,omitempty"`
-	// Brief is empty in an entry of schema 1, until Amend fills it in.
+	// Brief is empty in a summary of schema 1, until Amend fills it in.
 	Brief
 	// Size is the length of the record's JSON.
 	Size  int            `json:"size"`
@@ -51,8 +51,8 @@ type Brief struct {
 	Writer string `json:"writer,omitempty"`
 }
 
-// Matches reports whether the filter picks this entry.
-func (e *Entry) Matches(f feedback.Filter) bool {
+// Matches reports whether the filter picks this summary.
+func (e *Summary) Matches(f feedback.Filter) bool {
 	allows := func(wanted, value string) bool { return wanted == "" || Clean(wanted) == value }
 	return allows(f.Agent, e.Agent) && allows(f.Rule, e.Rule) && allows(f.DecisionID, e.DecisionID) &&
 		allows(f.Conversation, e.Conversation) && allows(f.Customer, e.Customer) &&
@@ -60,8 +60,8 @@ func (e *Entry) Matches(f feedback.Filter) bool {
 		!e.Time.Before(f.Since) && (f.Until.IsZero() || e.Time.Before(f.Until))
 }
 
-// Terms lists the indexes that hold this entry.
-func (e *Entry) Terms() []Term {
+// Terms lists the indexes that hold this summary.
+func (e *Summary) Terms() []Term {
 	terms := []Term{Everything, AgentTerm(e.Agent), NewTerm("rule", e.Rule), NewTerm("agent rule", e.Agent, e.Rule)}
 	if e.DecisionID != "" {
 		terms = append(terms, NewTerm("decision", e.DecisionID))

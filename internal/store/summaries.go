@@ -9,19 +9,19 @@ import (
 	"github.com/backstop-gateway/backstop/internal/store/contract"
 )
 
-// Summary is a record without its conversation. Those from Survey are shared, and have no Reason.
-type Summary = contract.Entry
+// Summary is a record without its conversation. Those from Summaries are shared, and have no Reason.
+type Summary = contract.Summary
 
-// Survey returns a summary of every penalty and then every fault, in the order in which they were stored.
+// Summaries returns a summary of every penalty and then every fault, in the order in which they were stored.
 // It reads no record, so its cost doesn't grow with their size.
-func (s *Store) Survey(ctx context.Context) ([]*Summary, error) {
+func (s *Store) Summaries(ctx context.Context) ([]*Summary, error) {
 	// A Redis that hangs is found out here, and not at the end of the caller's patience.
 	if s.redis != nil {
 		if err := s.Ping(ctx); err != nil {
 			return nil, err
 		}
 	}
-	penalties, err := s.penalties.mirror.current(ctx, &s.penalties)
+	penalties, err := s.penalties.cache.current(ctx, &s.penalties)
 	if err != nil {
 		return nil, err
 	}
@@ -30,11 +30,11 @@ func (s *Store) Survey(ctx context.Context) ([]*Summary, error) {
 		if err != nil {
 			return nil, err
 		}
-		for i, entry := range penalties {
-			penalties[i] = withLabel(entry, feedback.Label(labels[entry.ID]))
+		for i, stored := range penalties {
+			penalties[i] = withLabel(stored, feedback.Label(labels[stored.ID]))
 		}
 	}
-	faults, err := s.faults.mirror.current(ctx, &s.faults)
+	faults, err := s.faults.cache.current(ctx, &s.faults)
 	return slices.Concat(penalties, faults), err
 }
 
@@ -45,18 +45,18 @@ func (s *Store) WithReasons(ctx context.Context, summaries []*Summary) (complete
 		if summary.Outcome == feedback.OutcomeFault {
 			log = s.faults.log
 		}
-		entry, err := log.Find(ctx, summary.ID)
+		stored, err := log.Find(ctx, summary.ID)
 		if errors.Is(err, feedback.ErrNotFound) {
 			continue
 		} else if err != nil {
 			return nil, err
 		}
-		if entry.Outcome == "" {
-			entry.Brief = summary.Brief // a full store took no amendment
+		if stored.Outcome == "" {
+			stored.Brief = summary.Brief // a full store took no amendment
 		}
 		// One of schema 1 has no brief to be had if a consumer trimmed its stream.
-		if entry.Outcome != "" {
-			complete = append(complete, entry)
+		if stored.Outcome != "" {
+			complete = append(complete, stored)
 		}
 	}
 	return complete, nil

@@ -14,12 +14,12 @@ import (
 const (
 	// schema 2 added the transcript and the gap.
 	schema = 2
-	// mostBytes bounds an entry. A longer history is given up as unknown, which fails closed.
-	mostBytes = 4 << 20
+	// maxBytes bounds a memory. A longer history is given up as unknown, which fails closed.
+	maxBytes = 4 << 20
 )
 
-// Entry is what is remembered of a conversation.
-type Entry struct {
+// Memory is what is remembered of a conversation.
+type Memory struct {
 	Messages []turn.Message
 	// Partial is set when there were earlier turns that the gateway never saw.
 	Partial bool
@@ -28,7 +28,7 @@ type Entry struct {
 
 	// gap is the key of the response before Messages, if the store failed to give it. It may turn up later.
 	gap string
-	// place is where a transcript has the messages, or nil if the entry has them itself.
+	// place is where a transcript has the messages, or nil if the memory has them itself.
 	place *place
 	// held is the changes that Messages leave to the ledger. They are stored only for the first release, which
 	// has no ledger, and reads them as the last messages.
@@ -38,7 +38,7 @@ type Entry struct {
 }
 
 // The stored form has names of its own, so that renaming a field of turn can't change it.
-type storedEntry struct {
+type storedMemory struct {
 	Schema       int             `json:"schema"`
 	Messages     []storedMessage `json:"messages,omitempty"`
 	Place        *place          `json:"transcript,omitempty"`
@@ -65,9 +65,9 @@ type storedCall struct {
 	Freeform  bool   `json:"freeform,omitempty"`
 }
 
-// Encode returns the entry as it is stored, with keys and card numbers masked.
-func (e Entry) Encode() ([]byte, error) {
-	stored := storedEntry{Schema: 1, Place: e.place, Gap: e.gap, Partial: e.Partial, Continuation: json.RawMessage(secrets.MaskResult(string(e.Continuation)))}
+// Encode returns the memory as it is stored, with keys and card numbers masked.
+func (e Memory) Encode() ([]byte, error) {
+	stored := storedMemory{Schema: 1, Place: e.place, Gap: e.gap, Partial: e.Partial, Continuation: json.RawMessage(secrets.MaskResult(string(e.Continuation)))}
 	// The first release may share the store for a while, and must refuse only what it would misread.
 	if e.place != nil || e.gap != "" {
 		stored.Schema = schema
@@ -81,8 +81,8 @@ func (e Entry) Encode() ([]byte, error) {
 		stored.Messages = append(stored.Messages, held)
 	}
 	data, err := json.Marshal(stored)
-	if len(data) > mostBytes && len(stored.Messages) > 0 {
-		return Entry{Partial: true, Continuation: e.Continuation}.Encode()
+	if len(data) > maxBytes && len(stored.Messages) > 0 {
+		return Memory{Partial: true, Continuation: e.Continuation}.Encode()
 	}
 	return data, err
 }
@@ -114,22 +114,22 @@ func maskedText(message turn.Message, question string) string {
 }
 
 // Decode reads what Encode wrote.
-func Decode(data []byte) (Entry, error) {
-	var stored storedEntry
+func Decode(data []byte) (Memory, error) {
+	var stored storedMemory
 	if err := json.Unmarshal(data, &stored); err != nil {
-		return Entry{}, err
+		return Memory{}, err
 	} else if stored.Schema > schema {
-		return Entry{}, fmt.Errorf("a newer Backstop wrote this memory (schema %d)", stored.Schema)
+		return Memory{}, fmt.Errorf("a newer Backstop wrote this memory (schema %d)", stored.Schema)
 	}
-	entry := Entry{Partial: stored.Partial, Continuation: stored.Continuation, gap: stored.Gap, place: stored.Place, stored: data}
+	memory := Memory{Partial: stored.Partial, Continuation: stored.Continuation, gap: stored.Gap, place: stored.Place, stored: data}
 	for _, m := range stored.Messages {
 		if m.Held {
-			entry.held = m.message().Calls
+			memory.held = m.message().Calls
 		} else {
-			entry.Messages = append(entry.Messages, m.message())
+			memory.Messages = append(memory.Messages, m.message())
 		}
 	}
-	return entry, nil
+	return memory, nil
 }
 
 func (m storedMessage) message() turn.Message {
