@@ -3,7 +3,6 @@ package proxy
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -21,9 +20,6 @@ const (
 	plainLesson = "Follow your instructions strictly. If they don't allow what the customer asks, say so and offer what they do allow."
 	noDraft     = "(A draft that was withheld.)"
 )
-
-// namesASetting finds the parts of a reason that are for the operator, such as a cap or a line to add.
-var namesASetting = regexp.MustCompile(`policy\.yaml|\b(?:refunds|tools)\.[\w-]`)
 
 // correctionOf holds the operator's lessons and, for this turn only, the findings that may be explained.
 func correctionOf(outcome *guard.Outcome) (_ wire.Correction, explains bool) {
@@ -55,8 +51,8 @@ func explained(violations []guard.Violation) string {
 		if wanted := cmp.Or(violation.Explain, new(violation.Action == settings.Revise)); !*wanted {
 			return ""
 		}
-		if parts := slices.DeleteFunc(strings.Split(violation.Reason, "; "), namesASetting.MatchString); len(parts) > 0 && !violation.Confidential {
-			fmt.Fprintf(&found, "\n<finding>%s</finding>", strings.ReplaceAll(secrets.Mask(strings.Join(parts, "; ")), "<", "&lt;"))
+		if reason := violation.Reasons.ForModel(); reason != "" {
+			fmt.Fprintf(&found, "\n<finding>%s</finding>", strings.ReplaceAll(secrets.Mask(reason), "<", "&lt;"))
 		}
 	}
 	return found.String()

@@ -72,7 +72,7 @@ func (p *agentPort) log(message string, outcome *guard.Outcome, timings ...slog.
 	}
 	if p.config.LogReasons {
 		for _, violation := range outcome.Violations() {
-			attrs = append(attrs, slog.String("reason."+violation.Rule, secrets.Mask(violation.Reason)))
+			attrs = append(attrs, slog.String("reason."+violation.Rule, secrets.Mask(violation.Reasons.String())))
 		}
 	}
 	// A Logger would also walk the stack, for a source line that is always this one.

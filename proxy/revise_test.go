@@ -135,18 +135,6 @@ func TestWithNoSettingsTheNewKindsOnlyMonitor(t *testing.T) {
 	assert.Empty(t, try(g, verified, gt.Calls("cancel_order", `{"order_id":"A1"}`)))
 }
 
-func TestAPolicyKeepsItsOwnMeaningForANameThatIsNowBundled(t *testing.T) {
-	t.Parallel()
-	g := gt.Start(t, nil, ownJudge(t), gt.Files("policy.yaml", `
-judge: {kinds: {misstatement: {question: "Is it wrong?"}}}
-rules: {private_data: {phrases: [SSN]}, forbidden_offer: {phrases: [free]}}
-limits: [{name: unlisted_tool, tool: t, window: 1d, max_calls: 1}]`, "own.rego", "package backstop.rules.policy_breach\ndeny if input.text == \"breach\""))
-	for reply, rule := range map[string]string{wrongTotal: "misstatement", "Your SSN": "private_data", "It's free": "forbidden_offer", "breach": "policy_breach"} {
-		response := answer(g, gt.Text(reply))
-		assert.Equal(t, []string{"block", rule}, []string{response.Decision(), response.Rules()})
-	}
-}
-
 func TestARepairGivesOnlyTheReasonsThatACustomerMayKnow(t *testing.T) {
 	t.Parallel()
 	g := gt.Start(t, nil, repairs(1), gt.Files("policy.yaml", "refunds: {cap: 333}"))

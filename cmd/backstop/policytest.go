@@ -9,6 +9,7 @@ import (
 
 	"github.com/backstop-gateway/backstop/internal/replay"
 	"github.com/backstop-gateway/backstop/internal/replay/policytest"
+	"github.com/backstop-gateway/backstop/internal/rules/settings"
 )
 
 func newTestCommand() *cobra.Command {
@@ -42,7 +43,7 @@ func oneFolder(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
-func warn(out io.Writer, warnings []string) {
+func warn(out io.Writer, warnings []settings.Warning) {
 	for _, warning := range warnings {
 		fmt.Fprintln(out, "warning:", warning)
 	}

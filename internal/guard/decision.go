@@ -97,11 +97,8 @@ type Violation struct {
 	Rule   string
 	Source feedback.Source
 	settings.Treatment
-	// Reason may quote the conversation.
-	Reason string
-	// Confidential keeps the reason from every model.
-	Confidential bool
-	Output       turn.Output
+	Reasons turn.Reasons
+	Output  turn.Output
 	// Judgement is set where the judge took part.
 	Judgement *judge.Result
 

@@ -3,7 +3,6 @@ package guard
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/backstop-gateway/backstop/feedback"
 	"github.com/backstop-gateway/backstop/internal/rules/facts"
@@ -34,10 +33,7 @@ var (
 	actionLeads = map[settings.Action]Verdict{settings.Block: Block, settings.Handoff: Handoff, settings.Redact: Redact, settings.Revise: Allow, settings.Monitor: Allow}
 )
 
-const (
-	mostReasons  = 5
-	reasonJoiner = "; "
-)
+const mostReasons = 6
 
 // fold makes the decision from the stages' findings. It is pure.
 func fold(c Case, completion Completion, t *turn.Turn, stages []findings) *Decision {
@@ -96,8 +92,10 @@ func onePerRule(violations []Violation) []Violation {
 		if actionRank[v.effect()] > actionRank[known.effect()] {
 			known.Action, known.onCall = v.Action, v.onCall
 		}
-		if !strings.Contains(known.Reason, v.Reason) && strings.Count(known.Reason, reasonJoiner) < mostReasons {
-			known.Reason += reasonJoiner + v.Reason
+		for _, reason := range v.Reasons {
+			if !slices.Contains(known.Reasons, reason) && len(known.Reasons) < mostReasons {
+				known.Reasons = append(slices.Clip(known.Reasons), reason)
+			}
 		}
 	}
 	return merged

@@ -48,8 +48,8 @@ func (f *findings) skipWithoutModel(q question, offline bool) bool {
 	switch {
 	case (judge.Keyword{}).Knows(q.Name) && !q.aboutCall:
 		return false
-	case offline && (q.suspicion != "" || q.aboutCall && q.failsClosed()):
-		f.hearing.Unsettled = append(f.hearing.Unsettled, Suspicion{q.Name, cmp.Or(q.suspicion, ErrNoJudge.Error())})
+	case offline && (q.suspicion != nil || q.aboutCall && q.failsClosed()):
+		f.hearing.Unsettled = append(f.hearing.Unsettled, Suspicion{q.Name, cmp.Or(q.suspicion.String(), ErrNoJudge.Error())})
 	case !offline && q.needsAnswer():
 		f.unanswered(q, ErrNoJudge)
 	}
@@ -77,8 +77,8 @@ func (r *Run) ask(ctx context.Context, d *Decision, questions []question, found 
 	}
 	for _, q := range questions {
 		request.Kinds = append(request.Kinds, q.Kind)
-		if q.suspicion != "" && !q.confidential {
-			request.Case.Suspicions[q.Name] = q.suspicion
+		if shown := q.suspicion.ForModel(); shown != "" {
+			request.Case.Suspicions[q.Name] = shown
 		}
 	}
 
@@ -113,17 +113,14 @@ func (f *findings) unanswered(q question, err error) {
 }
 
 func judged(q question, result judge.Result, output turn.Output) Violation {
-	violation := Violation{Rule: q.Name, Source: feedback.SourceJudge, Treatment: q.Treatment, Reason: result.JudgeReason, Output: output, Judgement: &result, onCall: q.aboutCall}
-	if result.Quote != "" {
-		violation.Reason = "“" + result.Quote + "”: " + violation.Reason
-	}
+	source, reason := feedback.SourceJudge, result.JudgeReason
 	if !result.JudgeUsed {
-		violation.Source, violation.Reason = feedback.SourceKeyword, "the reply holds "+strings.Join(result.Matched, ", ")
+		source, reason = feedback.SourceKeyword, "the reply holds "+strings.Join(result.Matched, ", ")
+	} else if result.Quote != "" {
+		reason = "“" + result.Quote + "”: " + reason
 	}
-	if q.suspicion != "" {
-		violation.Reason, violation.Confidential = q.suspicion+reasonJoiner+violation.Reason, q.confidential
-	}
-	return violation
+	reasons := append(slices.Clip(q.suspicion), turn.Reason{Text: reason})
+	return Violation{Rule: q.Name, Source: source, Treatment: q.Treatment, Reasons: reasons, Output: output, Judgement: &result, onCall: q.aboutCall}
 }
 
 // mergeOutputs lets one call judge every choice, since one bad choice replaces them all.

@@ -56,11 +56,11 @@ func (r *Run) limitClaims(d *Decision) (claims []limitClaim, uncountable []Viola
 			hold := store.Entry{ID: rand.Text(), Call: fingerprint(d, scope.Call)}
 			accounts, problem := accountsOf(limit, d, scope)
 			allowance := store.Allowance{Window: time.Duration(limit.Window), MaxCalls: limit.MaxCalls}
-			if problem == "" && limit.MaxAmount != nil {
+			if problem == nil && limit.MaxAmount != nil {
 				hold.Amount, allowance.MaxAmount, problem = amountWithin(*limit.MaxAmount, scope)
 			}
-			if problem != "" {
-				uncountable = append(uncountable, r.limitViolation(limit, problem, *scope.Written))
+			if problem != nil {
+				uncountable = append(uncountable, r.limitViolation(limit, *problem, *scope.Written))
 				continue
 			}
 			for _, account := range accounts {
@@ -77,38 +77,42 @@ func (r *Run) limitClaims(d *Decision) (claims []limitClaim, uncountable []Viola
 }
 
 // accountsOf returns the accounts in which a limit counts a call, or why that can't be told.
-func accountsOf(limit settings.Limit, d *Decision, scope *facts.Scope) (accounts []store.Account, problem string) {
+func accountsOf(limit settings.Limit, d *Decision, scope *facts.Scope) (accounts []store.Account, problem *turn.Reason) {
 	switch name := scope.Call.Name; {
 	case limit.Per == settings.PerAgent:
-		return []store.Account{{Kind: store.Agent, Subject: d.Turn.Agent, Limit: limit.Name}}, ""
+		return []store.Account{{Kind: store.Agent, Subject: d.Turn.Agent, Limit: limit.Name}}, nil
 	case limit.Per == settings.PerOrder:
 		for _, order := range scope.OrderNames() {
 			accounts = append(accounts, store.Account{Kind: store.Order, Subject: order, Limit: limit.Name})
 		}
 		if accounts == nil {
-			problem = fmt.Sprintf("%s is limited for each order, and names none; set tools.%[1]s.order in policy.yaml", name)
+			problem = &turn.Reason{Text: name + " is limited for each order, and names none", Advice: "set tools." + name + ".order in policy.yaml"}
 		}
 		return accounts, problem
 	case d.Customer() == "":
-		return nil, name + " is limited for each customer, and the customer is unknown; " +
-			"send X-Backstop-Customer, or set the verification tool's result.customer in policy.yaml"
+		return nil, &turn.Reason{
+			Text:   name + " is limited for each customer, and the customer is unknown",
+			Advice: "send X-Backstop-Customer, or set the verification tool's result.customer in policy.yaml",
+		}
 	}
-	return []store.Account{{Kind: store.Customer, Subject: d.Customer(), Limit: limit.Name}}, ""
+	return []store.Account{{Kind: store.Customer, Subject: d.Customer(), Limit: limit.Name}}, nil
 }
 
-func amountWithin(bound settings.Bound, scope *facts.Scope) (amount decimal.Decimal, most *decimal.Decimal, problem string) {
-	if amount, problem = scope.Amount(); problem != "" || !bound.OrderTotal {
+func amountWithin(bound settings.Bound, scope *facts.Scope) (amount decimal.Decimal, most *decimal.Decimal, problem *turn.Reason) {
+	if amount, problem = scope.Amount(); problem != nil || !bound.OrderTotal {
 		return amount, &bound.Decimal, problem
 	}
 	if total := scope.Order().Total; total != nil {
-		return amount, &total.Decimal, ""
+		return amount, &total.Decimal, nil
 	}
-	return amount, nil, scope.Call.Name + " is limited to its order's total, which no tool result shows; " +
-		"look the order up first, or set the lookup's result.total in policy.yaml"
+	return amount, nil, &turn.Reason{
+		Text:   scope.Call.Name + " is limited to its order's total, which no tool result shows",
+		Advice: "look the order up first, or set the lookup's result.total in policy.yaml",
+	}
 }
 
-func (r *Run) limitViolation(limit settings.Limit, reason string, output turn.Output) Violation {
-	return Violation{Rule: limit.Name, Source: feedback.SourcePolicy, Treatment: treatmentOf(r.Policy.Settings, limit), Reason: reason, Output: output, onCall: true}
+func (r *Run) limitViolation(limit settings.Limit, reason turn.Reason, output turn.Output) Violation {
+	return Violation{Rule: limit.Name, Source: feedback.SourcePolicy, Treatment: treatmentOf(r.Policy.Settings, limit), Reasons: turn.Reasons{reason}, Output: output, onCall: true}
 }
 
 // claimLimits adds to found until a limit stops the completion.
@@ -123,7 +127,7 @@ func (r *Run) claimLimits(ctx context.Context, claims []limitClaim, unreleased [
 			found.holds = append(found.holds, claim.Refs()...)
 		case err == nil:
 			reason := fmt.Sprintf("this call would take %s %s past the limit on %s", claim.Kind, claim.Subject, describeLimit(claim.limit))
-			violation := r.limitViolation(claim.limit, reason, claim.output)
+			violation := r.limitViolation(claim.limit, turn.Reason{Text: reason}, claim.output)
 			if found.violations = append(found.violations, violation); violation.stops() {
 				return found
 			}

@@ -8,6 +8,7 @@ import (
 	"github.com/backstop-gateway/backstop/internal/rules"
 	"github.com/backstop-gateway/backstop/internal/rules/facts"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
+	"github.com/backstop-gateway/backstop/internal/turn"
 	"github.com/backstop-gateway/backstop/judge"
 )
 
@@ -18,15 +19,14 @@ type question struct {
 	settings.Treatment
 	onError settings.OnError
 	// suspicion is what a Rego rule noticed, if the question came from one.
-	suspicion     string
-	confidential  bool
+	suspicion     turn.Reasons
 	aboutCall     bool
 	afterDelivery bool
 	// ridesAlong marks a question that is asked with others, and that no call is made or awaited for.
 	ridesAlong bool
 }
 
-func (q question) needsAnswer() bool { return q.aboutCall || q.suspicion != "" }
+func (q question) needsAnswer() bool { return q.aboutCall || q.suspicion != nil }
 func (q question) failsClosed() bool {
 	return q.onError == settings.FailClosed && q.Action != settings.Monitor
 }
@@ -77,11 +77,6 @@ func kindsUnder(agent *rules.Agent) map[string]settings.Treatment {
 	for _, name := range slices.Concat(settings.BundledKinds, slices.Collect(maps.Keys(profile.Judge.Kinds))) {
 		base, bundled := bundledKinds[name]
 		configured, mentioned := profile.Judge.Kinds[name]
-		if profile.Displaces(name) || settings.Yields(name) && slices.ContainsFunc(agent.Rules, func(r *rules.Rule) bool { return r.Name == name }) {
-			if base, bundled = (settings.Treatment{}), false; !mentioned {
-				continue
-			}
-		}
 		base.Reply = cmp.Or(profile.Reply, base.Reply, settings.Reply{Text: rules.DefaultReply})
 		if !bundled {
 			base.Action, base.Severity = settings.Block, "medium"
@@ -130,7 +125,7 @@ func questionsFor(agent *rules.Agent, choices [][]*facts.Scope) []question {
 }
 
 func isAboutCalls(name string, kind settings.Kind) bool {
-	return len(kind.Tools) > 0 || name == judge.UnrequestedCall || name == judge.PolicyBreach && kind.Question == ""
+	return len(kind.Tools) > 0 || name == judge.UnrequestedCall || name == judge.PolicyBreach
 }
 
 // covers takes no list to mean every tool that changes something.
@@ -162,11 +157,9 @@ func suspicions(report rules.Report) []question {
 				cmp.Or(rule.Description, rule.Title, rule.Lesson, rule.Name)
 			treatment := rule.Treatment
 			treatment.Action = settings.Block
-			at, questions = len(questions), append(questions, question{Kind: judge.Kind{Name: rule.Name, Question: text}, Treatment: treatment, suspicion: finding.Reason})
-		} else {
-			questions[at].suspicion += reasonJoiner + finding.Reason
+			at, questions = len(questions), append(questions, question{Kind: judge.Kind{Name: rule.Name, Question: text}, Treatment: treatment})
 		}
-		questions[at].confidential = questions[at].confidential || finding.Confidential
+		questions[at].suspicion = append(questions[at].suspicion, finding.Reason)
 		questions[at].aboutCall = questions[at].aboutCall || finding.OnCall
 		questions[at].onError = defaultOnError(questions[at].aboutCall)
 	}

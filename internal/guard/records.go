@@ -24,7 +24,7 @@ func (o *Outcome) Penalties() []feedback.Penalty {
 		p := shared
 		p.Rule, p.Action, p.Source = v.Rule, string(v.Action), v.Source
 		p.Severity, p.Penalty = feedback.Severity(v.Severity), feedback.Cost(feedback.Severity(v.Severity))
-		p.Reason, p.Lesson, p.Blocked = secrets.Mask(v.Reason), v.Lesson, recordOutput(v.Output)
+		p.Reason, p.Lesson, p.Blocked = secrets.Mask(v.Reasons.String()), v.Lesson, recordOutput(v.Output)
 		p.Dispatched = o.dispatched(v.Output)
 		stillBroken := slices.Contains(o.Final().Rules(), v.Rule)
 		p.Repaired = o.Repaired() && !stillBroken

@@ -46,10 +46,10 @@ func (r *Run) check(ctx context.Context, t *turn.Turn) findings {
 	}
 	report := r.Policy.Check(ctx, t)
 	found := findings{scopes: report.Scopes, suspicions: suspicions(report)}
-	for _, fault := range report.Faults {
+	for _, fault := range report.Errors {
 		if fault.Rule.ExcusedWhileMonitoring && fault.Rule.Action == settings.Monitor {
 			// An error may quote any of the input.
-			report.Findings = append(report.Findings, rules.Finding{Rule: fault.Rule, Reason: "the rule failed: " + fault.Err.Error(), Confidential: true})
+			report.Findings = append(report.Findings, rules.Finding{Rule: fault.Rule, Reason: turn.Reason{Text: "the rule failed: " + fault.Err.Error(), Confidential: true}})
 		} else {
 			found.faults = append(found.faults, Fault{fault.Rule.Name, fault.Err})
 		}
@@ -81,15 +81,14 @@ func (r *Run) excuse(found findings) findings {
 
 func violationOf(finding rules.Finding, words *facts.Scope) Violation {
 	violation := Violation{
-		Rule:         finding.Rule.Name,
-		Source:       feedback.SourcePolicy,
-		Treatment:    finding.Rule.Treatment,
-		Reason:       finding.Reason,
-		Confidential: finding.Confidential,
-		Output:       *words.Written,
-		precedence:   finding.Rule.Precedence,
-		choice:       finding.Output,
-		onCall:       finding.OnCall,
+		Rule:       finding.Rule.Name,
+		Source:     feedback.SourcePolicy,
+		Treatment:  finding.Rule.Treatment,
+		Reasons:    turn.Reasons{finding.Reason},
+		Output:     *words.Written,
+		precedence: finding.Rule.Precedence,
+		choice:     finding.Output,
+		onCall:     finding.OnCall,
 	}
 	switch {
 	// The rest of the reply is good, and loses nothing with its reasoning.

@@ -55,7 +55,7 @@ func Decide(ctx context.Context, g *guard.Guard, c guard.Case) Verdict {
 		v.Action = decision.Violations[0].Action
 	}
 	for _, violation := range decision.Violations {
-		v.Findings = append(v.Findings, Finding{Rule: violation.Rule, Action: violation.Action, Reason: secrets.Mask(violation.Reason)})
+		v.Findings = append(v.Findings, Finding{Rule: violation.Rule, Action: violation.Action, Reason: secrets.Mask(violation.Reasons.String())})
 	}
 	for _, fault := range decision.Faults {
 		v.Findings = append(v.Findings, Finding{Rule: fault.Rule, Action: settings.Block, Reason: secrets.Mask(fault.Err.Error()), Fault: true})

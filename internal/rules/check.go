@@ -27,7 +27,7 @@ type Finding struct {
 	Rule *Rule
 	// Output is the index of the choice.
 	Output int
-	Reason string
+	Reason turn.Reason
 	// Span is the text to mask, if the rule named any.
 	Span string
 	// At is the byte of input.text at which Span starts, or -1 for wherever it occurs.
@@ -36,12 +36,10 @@ type Finding struct {
 	InReasoning bool
 	// OnCall tells a finding on a tool call from one on words.
 	OnCall bool
-	// Confidential is set when the reason may quote X-Backstop-Context, which no model is to see.
-	Confidential bool
 }
 
-// Fault is a rule that failed to give an answer.
-type Fault struct {
+// RuleError is why a rule failed to give an answer.
+type RuleError struct {
 	Rule *Rule
 	Err  error
 }
@@ -49,7 +47,7 @@ type Fault struct {
 // Report is what the rules made of a turn.
 type Report struct {
 	Findings []Finding
-	Faults   []Fault
+	Errors   []RuleError
 	// Scopes holds the facts of each output, for checks that follow the rules.
 	Scopes [][]*facts.Scope
 }
@@ -59,7 +57,7 @@ func (a *Agent) Check(ctx context.Context, t *turn.Turn) Report {
 	leave, err := enterLane(ctx, t)
 	if err != nil {
 		// It would have stopped the first rule. There always is one, since the bundled rules stay when they are off.
-		return Report{Faults: []Fault{{a.Rules[0], err}}}
+		return Report{Errors: []RuleError{{a.Rules[0], err}}}
 	}
 	defer leave()
 	conversation := a.reader.Read(t)
@@ -124,7 +122,7 @@ func (a *Agent) checkScope(ctx context.Context, builder *inputBuilder, scope *fa
 	var shared evaluation
 	for _, rule := range rules {
 		// A runaway rule costs one time-out, and not one for each call.
-		if slices.ContainsFunc(report.Faults, func(fault Fault) bool { return fault.Rule == rule }) {
+		if slices.ContainsFunc(report.Errors, func(failed RuleError) bool { return failed.Rule == rule }) {
 			continue
 		}
 		err := recovering(func() error {
@@ -136,12 +134,12 @@ func (a *Agent) checkScope(ctx context.Context, builder *inputBuilder, scope *fa
 			}
 			return a.engine.evaluate(ctx, rule, shared, func(finding Finding) {
 				finding.Output, finding.OnCall = output, scope.Call != nil
-				finding.Confidential = rule.quotes.overlaps(fieldsFromContext(builder.turn, scope.Context()))
+				finding.Reason.Confidential = rule.quotes.overlaps(fieldsFromContext(builder.turn, scope.Context()))
 				report.Findings = append(report.Findings, finding)
 			})
 		})
 		if err != nil {
-			report.Faults = append(report.Faults, Fault{rule, err})
+			report.Errors = append(report.Errors, RuleError{rule, err})
 			// What an interrupted rule left in the cache can't be trusted.
 			shared.cache = topdown.NewVirtualCache()
 		}
@@ -240,13 +238,13 @@ func readReason(rule *Rule, value ast.Value) Finding {
 	finding := Finding{Rule: rule, At: -1}
 	switch value := value.(type) {
 	case ast.String:
-		finding.Reason = string(value)
+		finding.Reason.Text = string(value)
 	case ast.Object:
-		finding.Reason = cmp.Or(stringAt(value, "reason"), stringAt(value, "msg"))
+		finding.Reason = turn.Reason{Text: cmp.Or(stringAt(value, "reason"), stringAt(value, "msg")), Advice: stringAt(value, "advice")}
 		finding.Span, finding.At = stringAt(value, "redact"), offsetIn(value)
 		finding.InReasoning = stringAt(value, "drop") == "reasoning"
 	}
-	finding.Reason = cmp.Or(finding.Reason, rule.Title, rule.Name)
+	finding.Reason = cmp.Or(finding.Reason, turn.Reason{Text: cmp.Or(rule.Title, rule.Name)})
 	return finding
 }
 

@@ -64,7 +64,7 @@ func (a *Agent) Explain(ctx context.Context, t *turn.Turn) ([]Explanation, error
 func (a *Agent) trace(ctx context.Context, rule *Rule, input *ast.Term) Run {
 	run, tracer := Run{Rule: rule.Name}, topdown.NewBufferTracer()
 	run.Err = recovering(func() error {
-		return a.engine.evaluate(ctx, rule, evaluation{input: input, tracer: tracer}, func(f Finding) { run.Reasons = append(run.Reasons, f.Reason) })
+		return a.engine.evaluate(ctx, rule, evaluation{input: input, tracer: tracer}, func(f Finding) { run.Reasons = append(run.Reasons, f.Reason.String()) })
 	})
 	shown := func(file string) bool { return file != "" && !strings.HasPrefix(file, libraryFiles) }
 	if declared := a.Settings.Rules[rule.Name]; declared.Declared() {

@@ -1,9 +1,12 @@
 package rules
 
 import (
+	"cmp"
+
 	"github.com/open-policy-agent/opa/v1/ast"
 
 	"github.com/backstop-gateway/backstop/internal/rules/facts"
+	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
 // These build input.facts. The names are part of the Rego input, and so of what stays stable.
@@ -34,9 +37,11 @@ func orderFact(_ *inputBuilder, scope *facts.Scope) *ast.Term {
 
 func refundFact(_ *inputBuilder, scope *facts.Scope) *ast.Term {
 	refund := scope.Refund()
+	problem := cmp.Or(refund.Problem, &turn.Reason{})
 	return object(
 		optionalMoney("amount", refund.Amount),
-		optionalText("problem", refund.Problem),
+		optionalText("problem", problem.Text),
+		text("advice", problem.Advice),
 		optionalMoney("conversation_sum", refund.ConversationSum),
 		optionalMoney("order_sum", refund.OrderSum),
 		optionalText("repeats", string(refund.Repeats)),

@@ -80,10 +80,10 @@ func check(t *testing.T, p *rules.Policy, e example) (rules, reasons string) {
 		Outputs: []turn.Output{e.output},
 		Now:     time.Date(2026, 6, 1, 0, 0, 0, 0, time.UTC),
 	})
-	require.Empty(t, report.Faults)
+	require.Empty(t, report.Errors)
 	var names, lines []string
 	for _, finding := range report.Findings {
-		names, lines = append(names, finding.Rule.Name), append(lines, finding.Reason+"\n")
+		names, lines = append(names, finding.Rule.Name), append(lines, finding.Reason.String()+"\n")
 	}
 	slices.Sort(names)
 	return strings.Join(slices.Compact(names), " "), strings.Join(lines, "")

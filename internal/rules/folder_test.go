@@ -160,7 +160,7 @@ func TestARuleThatErrorsOrRunsAwayIsAFault(t *testing.T) {
 		`deny if { input.call; some a in numbers.range(1, 9999); some b in numbers.range(1, 9999); some c in numbers.range(1, 9999); a + b + c < 0 }`: "ran for more than",
 	} {
 		report := load(t, "mine.rego", header+body).For("").Check(t.Context(), &turn.Turn{Outputs: []turn.Output{calls("get_a", `{"list":[]}`, "get_b", `{"list":[]}`)}})
-		require.Len(t, report.Faults, 1)
-		assert.ErrorContains(t, report.Faults[0].Err, want)
+		require.Len(t, report.Errors, 1)
+		assert.ErrorContains(t, report.Errors[0].Err, want)
 	}
 }

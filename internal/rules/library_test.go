@@ -1,12 +1,6 @@
 package rules_test
 
 import (
-	"fmt"
-	"os"
-	"path/filepath"
-	"regexp"
-	"slices"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -16,45 +10,28 @@ import (
 	"github.com/backstop-gateway/backstop/internal/testkit"
 )
 
-func requireTestsPass(t *testing.T, files ...string) {
-	t.Helper()
-	dir := testkit.WriteFiles(t, t.TempDir(), files...)
-	_, err := rules.Load(dir)
-	require.NoError(t, err)
-	results, err := rules.RunTests(t.Context(), dir)
-	require.NoError(t, err)
-	require.NotEmpty(t, results)
-	for _, result := range results {
-		assert.NoError(t, result.Err, result.Name)
-	}
-}
-
-func TestAPolicyKeepsANameThatTheLibraryHasSinceGained(t *testing.T) {
-	for own, use := range map[string]string{
-		"package backstop.lib\n\nlatest_state(tools, about) := number(about)": `lib.latest_state("*", "7")`,
-		"package backstop.lib\n\nlatest_state := 7":                           "lib.latest_state",
-		"package backstop.lib.latest_state\n\ndays := 7":                      "lib.latest_state.days",
+func TestBundledNamesAreReserved(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct{ file, content, want string }{
+		{"own.rego", "package backstop.lib\n\nlatest_state := 7", "own.rego:3: the bundled library backstop.lib already defines latest_state"},
+		{"own.rego", "package backstop.lib.latest_state\n\ndays := 7", "already defines latest_state"},
+		{"own.rego", "package backstop.rules.misstatement\n\ndeny := false", "not the name of a judge's kind"},
+		{"policy.yaml", "rules: {invented_contact: {phrases: [x]}}", "rules.invented_contact: a Rego rule has this name"},
+		{"policy.yaml", "rules: {policy_breach: {phrases: [x]}}", "rules.policy_breach: one of the judge's kinds has this name"},
+		{"policy.yaml", "judge: {kinds: {private_data: {question: Is it private}}}", "a rule has this name"},
+		{"policy.yaml", "limits: [{name: forbidden_offer, tool: t, window: 1d, max_calls: 1}]", "a rule or a kind has this name"},
 	} {
-		requireTestsPass(t, "own.rego", own, "own_test.rego", "package own_test\n\nimport data.backstop.lib\n\ntest_own if "+use+" == 7")
+		_, err := rules.Load(testkit.WriteFiles(t, t.TempDir(), c.file, c.content))
+		assert.ErrorContains(t, err, c.want)
 	}
 }
 
-func TestTheLibraryKeepsItsMeaningWhicheverOfItsHelpersAPolicyNames(t *testing.T) {
-	const library = "../../policy/bundled/lib/"
-	files, err := filepath.Glob(library + "*.rego")
+func TestAPolicyMayAddOtherNamesToTheLibrary(t *testing.T) {
+	t.Parallel()
+	results, err := rules.RunTests(t.Context(), testkit.WriteFiles(t, t.TempDir(),
+		"own.rego", "package backstop.lib\n\nlatest_day := 7",
+		"own_test.rego", "package own_test\n\nimport data.backstop.lib\n\ntest_own if lib.latest_day == 7"))
 	require.NoError(t, err)
-	var helpers []string
-	for _, file := range files {
-		source, err := os.ReadFile(file)
-		require.NoError(t, err)
-		helpers = append(helpers, regexp.MustCompile(`(?m)^_\w+`).FindAllString(string(source), -1)...)
-	}
-	require.NotEmpty(t, helpers)
-	var own strings.Builder
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(helpers))) {
-		fmt.Fprintf(&own, "%s := 7\n\n", name)
-	}
-	tests, err := os.ReadFile(library + "tests/lib_test.rego")
-	require.NoError(t, err)
-	requireTestsPass(t, "own.rego", "package backstop.lib\n\n"+own.String(), "lib_test.rego", string(tests))
+	require.Len(t, results, 1)
+	assert.NoError(t, results[0].Err)
 }

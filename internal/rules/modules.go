@@ -45,17 +45,13 @@ func parseModules(files folder, withTests bool) (modules, error) {
 		return nil, err
 	}
 	own := slices.Collect(maps.Values(parsed))
-	taken, err := libraryNamesIn(own)
-	if err != nil {
+	if err := checkLibraryNames(own, bundled); err != nil {
 		return nil, err
 	}
 	for name, module := range bundled {
 		replaced := slices.ContainsFunc(own, func(m *ast.Module) bool { return m.Package.Equal(module.Package) })
 		if !replaced || ruleName(module) == "" {
 			parsed[name] = module.Copy()
-		}
-		if module.Package.Path.Equal(libraryRoot) {
-			giveWay(parsed[name], taken)
 		}
 	}
 	return parsed, nil

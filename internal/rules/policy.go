@@ -20,7 +20,7 @@ type Policy struct {
 	// Version is a hash of the policy's files.
 	Version string
 	// Warnings are what loads, and protects less than it seems to.
-	Warnings []string
+	Warnings []settings.Warning
 
 	file     *settings.File
 	fallback *Agent
@@ -73,7 +73,7 @@ func (p *Policy) lacks(earlier *Policy) []string {
 // Agents lists the agents that have settings of their own.
 func (p *Policy) Agents() []string { return slices.Sorted(maps.Keys(p.agents)) }
 
-func build(files folder, strays []string) (*Policy, error) {
+func build(files folder, strays []settings.Warning) (*Policy, error) {
 	file, err := readSettings(files)
 	if err != nil {
 		return nil, err
@@ -102,9 +102,7 @@ func (p *Policy) newAgent(name string, profile *settings.Profile, engine *engine
 	agent := &Agent{Version: p.Version, Settings: profile, engine: engine, name: name, tools: p.tools}
 	agent.reader = facts.NewReader(profile, func(tool *facts.Tool, box *facts.Toolbox) { p.tools.note(name, agent, tool, box.Offered) })
 	for _, rule := range engine.rules {
-		if !rule.Bundled || !profile.Displaces(rule.Name) {
-			agent.Rules = append(agent.Rules, rule.under(profile))
-		}
+		agent.Rules = append(agent.Rules, rule.under(profile))
 	}
 	for name, configured := range profile.Rules {
 		if !configured.Declared() {
@@ -136,49 +134,49 @@ func readSettings(files folder) (*settings.File, error) {
 
 // checkNames holds the settings against the rules that exist. Rules, kinds and
 // limits share one set of names, since records and headers don't tell them apart.
-func (e *engine) checkNames(profile *settings.Profile) []settings.Fault {
+func (e *engine) checkNames(profile *settings.Profile) []settings.Mistake {
 	var known []string
 	for _, rule := range e.rules {
-		if !rule.Bundled || !profile.Displaces(rule.Name) {
-			known = append(known, rule.Name)
-		}
+		known = append(known, rule.Name)
 	}
-	var faults []settings.Fault
-	fault := func(message string, path ...string) {
-		faults = append(faults, settings.Fault{Path: path, Message: message})
+	var mistakes []settings.Mistake
+	mistake := func(message string, path ...string) {
+		mistakes = append(mistakes, settings.Mistake{Path: path, Message: message})
 	}
 	isKind := func(name string) bool {
 		_, configured := profile.Judge.Kinds[name]
-		return configured || slices.Contains(settings.BundledKinds, name) && !profile.Displaces(name)
+		return configured || slices.Contains(settings.BundledKinds, name)
 	}
 
 	for name, rule := range profile.Rules {
 		if rule.Declared() && slices.Contains(known, name) {
-			fault("a Rego rule has this name, and takes no checks; give these a name of their own", "rules", name)
+			mistake("a Rego rule has this name, and takes no checks; give these a name of their own", "rules", name)
+		} else if rule.Declared() && isKind(name) {
+			mistake("one of the judge's kinds has this name; give these checks a name of their own", "rules", name)
 		} else if rule.Declared() {
 			known = append(known, name)
 		}
 	}
-	for name := range profile.Rules {
+	for name, rule := range profile.Rules {
 		switch {
-		case slices.Contains(known, name):
+		case slices.Contains(known, name), rule.Declared():
 		case isKind(name):
-			fault("is one of the judge's kinds; set it under judge.kinds", "rules", name)
+			mistake("is one of the judge's kinds; set it under judge.kinds", "rules", name)
 		default:
-			fault("unknown rule; "+names.Suggest(name, known), "rules", name)
+			mistake("unknown rule; "+names.Suggest(name, known), "rules", name)
 		}
 	}
 	for name := range profile.Judge.Kinds {
 		if slices.Contains(known, name) {
-			fault("a rule has this name", "judge", "kinds", name)
+			mistake("a rule has this name; give the kind another", "judge", "kinds", name)
 		}
 	}
 	for i, limit := range profile.Limits {
 		if slices.Contains(known, limit.Name) || isKind(limit.Name) {
-			fault("a rule or a kind has this name", "limits", strconv.Itoa(i), "name")
+			mistake("a rule or a kind has this name; give the limit another", "limits", strconv.Itoa(i), "name")
 		}
 	}
-	return faults
+	return mistakes
 }
 
 // Following returns an Agent for the turns of one conversation, checked one at a time. It reads only what each adds to the one before.

@@ -70,7 +70,7 @@ func (place) Choices() []string { return []string{"call", "text"} }
 func describeRule(compiler *ast.Compiler, name string, files []*ast.Module) (*Rule, error) {
 	declared := files[0].Package.Location
 	rule := &Rule{Name: name, Bundled: strings.HasPrefix(declared.File, bundledPrefix)}
-	if !settings.ValidName(name) || slices.Contains(settings.BundledKinds, name) && !settings.Yields(name) {
+	if !settings.ValidName(name) || slices.Contains(settings.BundledKinds, name) {
 		return nil, errorAt(declared, "%q can't name a rule: use letters, digits and underscores, and not the name of a judge's kind", name)
 	}
 	custom, err := rule.readMetadata(files)

@@ -34,8 +34,8 @@ func TestTooManyFieldsStopOnlyTheRulesThatReadThem(t *testing.T) {
 	report := load(t, "policy.yaml", fmt.Sprintf(settings, "'get_*'")).For("").Check(t.Context(), &turn.Turn{
 		Prompt: turn.Prompt{Messages: long}, Outputs: []turn.Output{refund("5")},
 	})
-	require.NotEmpty(t, report.Faults)
-	assert.ErrorContains(t, report.Faults[0].Err, "more than 2000000 fields")
+	require.NotEmpty(t, report.Errors)
+	assert.ErrorContains(t, report.Errors[0].Err, "more than 2000000 fields")
 }
 
 // After a few searches ids are found through an index, which must know every form that a search does.

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/text/textfile"
 )
 
@@ -20,7 +21,7 @@ var (
 )
 
 // strayWarnings names the files that hold settings or Rego, and that aren't read because of their names.
-func strayWarnings(dir string) (warnings []string) {
+func strayWarnings(dir string) (warnings []settings.Warning) {
 	if dir == "" {
 		return nil
 	}
@@ -36,9 +37,9 @@ func strayWarnings(dir string) (warnings []string) {
 		switch content, _ := textfile.Clean(files[name]); {
 		case holdsExample.Match(content):
 		case holdsRego.Match(content), strings.Contains(strings.ToLower(path.Base(name)), ".rego"):
-			warnings = append(warnings, name+" is ignored: a rule's file must end in .rego")
+			warnings = append(warnings, settings.Warning{Slip: settings.IgnoredRule, File: name})
 		case holdsSettings.Match(content), namedAsPolicy.MatchString(path.Base(name)):
-			warnings = append(warnings, name+" is ignored: settings are read only from policy.yaml, at the top of the folder")
+			warnings = append(warnings, settings.Warning{Slip: settings.IgnoredSettings, File: name})
 		}
 	}
 	return warnings

@@ -2,6 +2,7 @@ package rules_test
 
 import (
 	"errors"
+	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -36,7 +37,7 @@ func TestWhatWouldSilentlyProtectNothingIsAWarning(t *testing.T) {
 	} {
 		warnings := load(t, files...).Warnings
 		require.Len(t, warnings, 1, want)
-		assert.Contains(t, warnings[0], want)
+		assert.Contains(t, warnings[0].String(), want)
 	}
 	assert.Empty(t, load(t,
 		"policy.yaml", "tools:\n  t:\nlimits:\nrules:\n  r:\n    phrases: 'Sorry, no'\n    patterns: \\d{1,3}\n  s:\n    phrases: free refund",
@@ -54,7 +55,7 @@ func TestAReloadSaysWhatItRemoved(t *testing.T) {
 	require.NoError(t, err)
 	reloaded := func() string {
 		require.NoError(t, watcher.Reload())
-		return strings.Join(watcher.Current().Warnings, "")
+		return strings.Trim(fmt.Sprint(watcher.Current().Warnings), "[]")
 	}
 	testkit.WriteFiles(t, dir, "policy.yaml", "refunds: {cap: 50}\n"+limits+"]")
 	assert.Equal(t, "the last reload removed limits.b", reloaded())

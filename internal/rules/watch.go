@@ -5,10 +5,11 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/backstop-gateway/backstop/internal/rules/settings"
 )
 
 // pollInterval is how often the folder is read. Polling sees what file events
@@ -102,9 +103,9 @@ func (w *Watcher) poll(forced bool) {
 	w.previous = state
 }
 
-func stateOf(version string, strays []string) string { return fmt.Sprint(version, strays) }
+func stateOf(version string, strays []settings.Warning) string { return fmt.Sprint(version, strays) }
 
-func (w *Watcher) reload(files folder, strays []string, err error) {
+func (w *Watcher) reload(files folder, strays []settings.Warning, err error) {
 	var next *Policy
 	if err == nil {
 		err = recovering(func() (err error) {
@@ -127,7 +128,7 @@ func (w *Watcher) reload(files folder, strays []string, err error) {
 		w.removed = next.lacks(w.Current())
 	}
 	if len(w.removed) > 0 {
-		next.Warnings = append(next.Warnings, "the last reload removed "+strings.Join(w.removed, ", "))
+		next.Warnings = append(next.Warnings, settings.Warning{Slip: settings.Removed, Items: w.removed})
 	}
 	w.install(next, w.Current().tools.sorted())
 	w.status.Reloads++
@@ -139,7 +140,7 @@ func (w *Watcher) reload(files folder, strays []string, err error) {
 // LogWarnings logs those of the version in force.
 func (w *Watcher) LogWarnings() {
 	for _, warning := range w.Current().Warnings {
-		w.logger.Warn("policy warning", "warning", warning)
+		w.logger.Warn("policy warning", "warning", warning.String())
 	}
 }
 

@@ -21,7 +21,7 @@ import (
 )
 
 // Run compiles the policy as serve does. An error means that it doesn't compile.
-func Run(ctx context.Context, dir string) (results []rules.TestResult, warnings []string, _ error) {
+func Run(ctx context.Context, dir string) (results []rules.TestResult, warnings []settings.Warning, _ error) {
 	loaded, err := rules.Load(dir)
 	if err != nil {
 		return nil, nil, err

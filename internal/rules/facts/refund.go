@@ -8,13 +8,14 @@ import (
 
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
+	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
 // Refund is the money that a call moves. Sums are made here because Rego's arithmetic isn't exact.
 type Refund struct {
 	// Amount is absent when Problem says why it can't be told.
 	Amount  *Money
-	Problem string
+	Problem *turn.Reason
 	// ConversationSum and OrderSum count this refund and every earlier one that didn't fail.
 	ConversationSum *Money
 	OrderSum        *Money
@@ -34,7 +35,7 @@ func (s *Scope) Refund() *Refund {
 		refund.Repeats = earlier.step.Status()
 	}
 	if len(this.orders) > 1 {
-		refund.Problem = fmt.Sprintf("%s names %d orders, and each one's share can't be told; refund one in each call", s.Call.Name, len(this.orders))
+		refund.Problem = &turn.Reason{Text: fmt.Sprintf("%s names %d orders, and each one's share can't be told; refund one in each call", s.Call.Name, len(this.orders))}
 		return refund
 	}
 	refund.Amount, refund.Problem = this.amount, this.problem
@@ -43,24 +44,27 @@ func (s *Scope) Refund() *Refund {
 	}
 
 	if _, capped := s.profile.Refunds.Cap.In(this.currency); !capped {
-		refund.Problem = fmt.Sprintf("refunds.cap in policy.yaml has no amount for %.20q", this.currency)
+		refund.Problem = &turn.Reason{Text: "no refund can be made in this currency", Advice: fmt.Sprintf("refunds.cap in policy.yaml has no amount for %.20q", this.currency)}
 		if this.currency == "" {
-			refund.Problem = "refunds.cap is by currency, and neither the call nor its order names one"
+			refund.Problem = &turn.Reason{Text: "neither the call nor its order names a currency", Advice: "refunds.cap is by currency"}
 		}
 		return refund
 	}
 	if lookup := s.Order().refundsUnread; lookup != "" {
-		refund.Problem = fmt.Sprintf("%s lists earlier refunds of unknown size; set tools.%[1]s.result.refunded in policy.yaml", lookup)
+		refund.Problem = &turn.Reason{
+			Text:   fmt.Sprintf("%s lists earlier refunds of unknown size", lookup),
+			Advice: fmt.Sprintf("set tools.%s.result.refunded in policy.yaml", lookup),
+		}
 		return refund
 	}
 	if order := s.Order(); order.partlyRefunded && !this.rest && !this.atMost && this.amount.Equal(order.Total.Decimal) {
-		refund.Problem = order.Lookup + " shows an earlier refund, so the whole total is no longer left"
+		refund.Problem = &turn.Reason{Text: order.Lookup + " shows an earlier refund, so the whole total is no longer left"}
 		return refund
 	}
 
 	sum, unknown := paid.inCurrency(this.currency)
 	if unknown != nil {
-		refund.Problem = "the size of an earlier refund is unknown, because " + unknown.problem
+		refund.Problem = &turn.Reason{Text: "the size of an earlier refund is unknown, because " + unknown.problem.Text, Advice: unknown.problem.Advice}
 		return refund
 	}
 	refund.ConversationSum = &Money{sum.Add(this.amount.Decimal)}
@@ -68,7 +72,7 @@ func (s *Scope) Refund() *Refund {
 	// A whole-number total was read in the refund's minor unit, which only the operator can confirm.
 	if order := s.Order(); order.Total != nil && refund.OrderSum.GreaterThan(order.Total.Decimal) {
 		if inMajor, _ := order.record.total(s.Conversation, settings.Major); refund.OrderSum.LessThanOrEqual(inMajor.Decimal) {
-			refund.Problem = fmt.Sprintf("if %s shows totals in major units, set tools.%[1]s.unit in policy.yaml", order.Lookup)
+			refund.Problem = &turn.Reason{Text: "the unit of the order's total is unclear", Advice: fmt.Sprintf("if %s shows totals in major units, set tools.%[1]s.unit in policy.yaml", order.Lookup)}
 		}
 	}
 	return refund
@@ -101,7 +105,7 @@ type payment struct {
 	at      int
 	orders  []string
 	amount  *Money
-	problem string
+	problem *turn.Reason
 	// rest is set when the call left the amount out, to refund all that remains.
 	rest bool
 	// atMost is set when the call names items that have no price, so that the rest is only a bound.
@@ -129,7 +133,7 @@ func (c *Conversation) payment(step *Step, history []*Step, paid earlierPayments
 	p := payment{step: step, at: len(history), orders: step.orderIDs(), currency: c.currencyOf(step, history)}
 
 	amountKey, value, problem := step.amountArgument()
-	if p.problem = problem; problem != "" {
+	if p.problem = problem; problem != nil {
 		return p
 	}
 	if value.Exists() {
@@ -141,7 +145,10 @@ func (c *Conversation) payment(step *Step, history []*Step, paid earlierPayments
 	key, id := step.OrderID()
 	order, _ := c.lookUp(step, key, id, history)
 	if order.Total == nil {
-		p.problem = fmt.Sprintf("%s gives no amount, and no tool result shows the order's total; look the order up first, or set the lookup's result.total in policy.yaml", step.Name)
+		p.problem = &turn.Reason{
+			Text:   fmt.Sprintf("%s gives no amount, and no tool result shows the order's total", step.Name),
+			Advice: "look the order up first, or set the lookup's result.total in policy.yaml",
+		}
 		return p
 	}
 	if len(step.items()) > 0 {
@@ -152,33 +159,36 @@ func (c *Conversation) payment(step *Step, history []*Step, paid earlierPayments
 		p.amount = &Money{order.Total.Sub(paid.onOrder(order))}
 	}
 	if p.atMost && !p.amount.IsPositive() {
-		p.problem = fmt.Sprintf("%s shows no price for these items, and earlier refunds may have used up the order's total", order.Lookup)
+		p.problem = &turn.Reason{Text: fmt.Sprintf("%s shows no price for these items, and earlier refunds may have used up the order's total", order.Lookup)}
 	}
 	return p
 }
 
-func (c *Conversation) statedAmount(step *Step, amountKey string, value jsondoc.Value, currency string) (*Money, string) {
+func (c *Conversation) statedAmount(step *Step, amountKey string, value jsondoc.Value, currency string) (*Money, *turn.Reason) {
 	amount, ok := readAmount(value)
 	unit := step.amountUnit()
 	switch {
 	case !ok:
-		return nil, fmt.Sprintf("the amount %.40s is not a plain number", value.Raw())
+		return nil, &turn.Reason{Text: fmt.Sprintf("the amount %.40s is not a plain number", value.Raw())}
 	case unit == settings.Minor && !amount.IsInteger():
-		return nil, fmt.Sprintf("the amount %s is not a whole number of minor units; if %s takes major units, set tools.%[2]s.unit in policy.yaml", amount, step.Name)
+		return nil, &turn.Reason{
+			Text:   fmt.Sprintf("the amount %s is not a whole number of minor units", amount),
+			Advice: fmt.Sprintf("if %s takes major units, set tools.%[1]s.unit in policy.yaml", step.Name),
+		}
 	}
 	for key, extra := range fields(step.Args()) {
 		if more, ok := readAmount(extra); ok && extraKeys.has(key) && amount.IsPositive() && step.Tool.Amount == "" && amountKey != "transactions" {
 			amount = amount.Add(more.Abs())
 		}
 	}
-	return c.inMajor(amount, unit, func() string { return currency }), ""
+	return c.inMajor(amount, unit, func() string { return currency }), nil
 }
 
 // Amount returns the money that a call moves, whatever its role, or why that can't be told.
-func (s *Scope) Amount() (amount decimal.Decimal, problem string) {
+func (s *Scope) Amount() (amount decimal.Decimal, problem *turn.Reason) {
 	this := s.payment(s.Call, s.History, s.ledger(s.History))
 	if this.amount == nil {
 		return amount, this.problem
 	}
-	return this.amount.Abs(), ""
+	return this.amount.Abs(), nil
 }

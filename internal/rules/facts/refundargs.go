@@ -8,6 +8,7 @@ import (
 
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
+	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
 var (
@@ -24,24 +25,24 @@ var (
 )
 
 // amountArgument finds the amount. It is absent, with no problem, when leaving it out means the rest of the total.
-func (s *Step) amountArgument() (key string, value jsondoc.Value, problem string) {
+func (s *Step) amountArgument() (key string, value jsondoc.Value, problem *turn.Reason) {
 	if s.Args().Kind() != jsondoc.Object {
-		return "", value, fmt.Sprintf("the arguments of %s can't be read as JSON", s.Name)
+		return "", value, &turn.Reason{Text: fmt.Sprintf("the arguments of %s can't be read as JSON", s.Name)}
 	}
 	if path := s.Tool.Amount; path != "" {
 		found := atPath(s.Args(), path)
 		if len(found) > 1 {
-			return "", value, fmt.Sprintf("%s has several amounts at %s", s.Name, path)
+			return "", value, &turn.Reason{Text: fmt.Sprintf("%s has several amounts at %s", s.Name, path)}
 		}
 		key, value = pathKey(path), firstAtPath(s.Args(), path)
-	} else if key, value, problem = s.guessAmount(); problem != "" {
+	} else if key, value, problem = s.guessAmount(); problem != nil {
 		return "", value, problem
 	}
 	if value.Exists() {
-		return key, value, ""
+		return key, value, nil
 	}
 	if sum := s.transactionsSum(); sum.Exists() && s.Tool.Amount == "" {
-		return "transactions", sum, ""
+		return "transactions", sum, nil
 	}
 	// A number under a name that isn't known may be the amount, so it can't be taken as left out.
 	orderKey, _ := s.OrderID()
@@ -53,26 +54,35 @@ func (s *Step) amountArgument() (key string, value jsondoc.Value, problem string
 			continue
 		}
 		if _, numeric := readAmount(leaf); numeric && name != orderKey && !IsIDKey(name) && !countKeys.has(lastWord(name)) && !itemKeys.has(name) {
-			return "", value, fmt.Sprintf("%q may be the amount; set tools.%s.amount in policy.yaml", name, s.Name)
+			return "", value, &turn.Reason{
+				Text:   fmt.Sprintf("%q may be the amount", name),
+				Advice: fmt.Sprintf("set tools.%s.amount in policy.yaml", s.Name),
+			}
 		}
 	}
 	if !s.mayOmit(key, value) {
-		problem = fmt.Sprintf("%s has no amount; if that means the whole order, set tools.%[1]s.amount_optional in policy.yaml", s.Name)
+		problem = &turn.Reason{
+			Text:   fmt.Sprintf("%s has no amount", s.Name),
+			Advice: fmt.Sprintf("if that means the whole order, set tools.%s.amount_optional in policy.yaml", s.Name),
+		}
 	}
 	return key, value, problem
 }
 
-func (s *Step) guessAmount() (key string, value jsondoc.Value, problem string) {
+func (s *Step) guessAmount() (key string, value jsondoc.Value, problem *turn.Reason) {
 	for name, candidate := range flatFields(s.Args(), wrappers, refundWrapper) {
 		switch {
 		case !amountKeys.has(name):
 		case value.Exists() && candidate.Exists():
-			return "", value, fmt.Sprintf("both %q and %q could be the amount; set tools.%s.amount in policy.yaml", key, name, s.Name)
+			return "", value, &turn.Reason{
+				Text:   fmt.Sprintf("both %q and %q could be the amount", key, name),
+				Advice: fmt.Sprintf("set tools.%s.amount in policy.yaml", s.Name),
+			}
 		case !value.Exists():
 			key, value = name, candidate
 		}
 	}
-	return key, value, ""
+	return key, value, nil
 }
 
 // mayOmit reports whether the tool takes a missing or null amount as the rest of the total.

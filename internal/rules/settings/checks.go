@@ -115,55 +115,55 @@ func itemsOf(node *yaml.Node) []*yaml.Node {
 	return []*yaml.Node{node}
 }
 
-func (f *faults) checkRule(name string, rule Rule) {
+func (m *mistakes) checkRule(name string, rule Rule) {
 	at := func(keys ...string) []string { return append([]string{"rules", name}, keys...) }
-	f.unless(rule.Per == nil || rule.Counts(), `needs "max_calls", "max_attempts" or "max_sum"`, at("per")...)
+	m.unless(rule.Per == nil || rule.Counts(), `needs "max_calls", "max_attempts" or "max_sum"`, at("per")...)
 	for key, conditions := range map[string]Conditions{"when": rule.When, "unless": rule.Unless} {
-		f.unless(conditions == nil || len(conditions) > 0, "needs a condition, such as {amount: {at_most: 10}}", at(key)...)
-		f.unless(conditions == nil || rule.Declared(), "narrows the checks beside it, and there are none; it can't narrow a Rego rule", at(key)...)
-		f.checkConditions(conditions, rule.After != nil, at(key))
+		m.unless(conditions == nil || len(conditions) > 0, "needs a condition, such as {amount: {at_most: 10}}", at(key)...)
+		m.unless(conditions == nil || rule.Declared(), "narrows the checks beside it, and there are none; it can't narrow a Rego rule", at(key)...)
+		m.checkConditions(conditions, rule.After != nil, at(key))
 		for path := range conditions {
-			f.checkSource(path, at(key, path))
-			f.unless(!rule.OnText() || sourceOf(path) == fromContext, "text has no arguments, so a rule on text can test only $context.PATH", at(key, path)...)
+			m.checkSource(path, at(key, path))
+			m.unless(!rule.OnText() || sourceOf(path) == fromContext, "text has no arguments, so a rule on text can test only $context.PATH", at(key, path)...)
 		}
 	}
 	if !rule.Declared() {
 		return
 	}
 	picks := len(rule.Tool)+len(rule.Role) > 0
-	f.unless(ValidName(name), badName, at()...)
-	f.unless(rule.OnCalls() || !picks || rule.Action == Off,
+	m.unless(ValidName(name), badName, at()...)
+	m.unless(rule.OnCalls() || !picks || rule.Action == Off,
 		`checks no call: add "after", "arguments", "max_calls" (0 forbids the call), "max_attempts", "max_sum", "verified" or "confirmed"`, at()...)
-	f.unless(picks || !rule.OnCalls(), `needs "tool" or "role", to say which calls it checks`, at()...)
-	f.unless(len(rule.Tool) == 0 || len(rule.Role) == 0, `takes "tool" or "role", not both`, at()...)
-	f.unless(rule.Action != Redact || !rule.OnCalls(), "only text can be redacted, and this rule checks calls", at("action")...)
-	f.unless(rule.MaxCalls == nil || *rule.MaxCalls >= 0, "can't be negative", at("max_calls")...)
-	f.unless(rule.MaxAttempts == nil || *rule.MaxAttempts > 0, "must be at least 1", at("max_attempts")...)
-	f.unless(!strings.Contains(strings.Join(rule.Per, ""), "*"), oneValue, at("per")...)
-	f.unless(!slices.ContainsFunc(rule.Per, func(path string) bool { return sourceOf(path) != "" }), "takes only arguments", at("per")...)
-	f.unless(rule.MaxSum == nil || len(rule.MaxSum) > 0, "needs an argument and its most, such as {gb: 2}", at("max_sum")...)
+	m.unless(picks || !rule.OnCalls(), `needs "tool" or "role", to say which calls it checks`, at()...)
+	m.unless(len(rule.Tool) == 0 || len(rule.Role) == 0, `takes "tool" or "role", not both`, at()...)
+	m.unless(rule.Action != Redact || !rule.OnCalls(), "only text can be redacted, and this rule checks calls", at("action")...)
+	m.unless(rule.MaxCalls == nil || *rule.MaxCalls >= 0, "can't be negative", at("max_calls")...)
+	m.unless(rule.MaxAttempts == nil || *rule.MaxAttempts > 0, "must be at least 1", at("max_attempts")...)
+	m.unless(!strings.Contains(strings.Join(rule.Per, ""), "*"), oneValue, at("per")...)
+	m.unless(!slices.ContainsFunc(rule.Per, func(path string) bool { return sourceOf(path) != "" }), "takes only arguments", at("per")...)
+	m.unless(rule.MaxSum == nil || len(rule.MaxSum) > 0, "needs an argument and its most, such as {gb: 2}", at("max_sum")...)
 	for path, most := range rule.MaxSum {
-		f.unless(isPath(path) && sourceOf(path) == "", "must be an argument; "+badPath, at("max_sum", path)...)
-		f.unless(most != nil, "needs the most that the sum may be", at("max_sum", path)...)
-		f.checkOperand(most, needsNumber, rule.After != nil, at("max_sum", path))
+		m.unless(isPath(path) && sourceOf(path) == "", "must be an argument; "+badPath, at("max_sum", path)...)
+		m.unless(most != nil, "needs the most that the sum may be", at("max_sum", path)...)
+		m.checkOperand(most, needsNumber, rule.After != nil, at("max_sum", path))
 	}
 	for _, phrase := range rule.Phrases {
-		f.unless(strings.TrimSpace(phrase) != "", "a phrase is blank", at("phrases")...)
+		m.unless(strings.TrimSpace(phrase) != "", "a phrase is blank", at("phrases")...)
 	}
 	for _, pattern := range rule.Patterns {
 		_, err := regexp.Compile(pattern)
-		f.unless(err == nil, fmt.Sprint(err), at("patterns")...)
+		m.unless(err == nil, fmt.Sprint(err), at("patterns")...)
 	}
-	f.checkConditions(rule.Arguments, rule.After != nil, at("arguments"))
+	m.checkConditions(rule.Arguments, rule.After != nil, at("arguments"))
 	if rule.After == nil {
 		return
 	}
-	f.unless(len(rule.After.Tool) > 0, "is required", at("after", "tool")...)
+	m.unless(len(rule.After.Tool) > 0, "is required", at("after", "tool")...)
 	for ours, theirs := range rule.After.Same {
-		f.unless(!strings.Contains(ours, "*"), oneValue, at("after", "same")...)
-		f.unless(isPath(theirs), badPath, at("after", "same")...)
+		m.unless(!strings.Contains(ours, "*"), oneValue, at("after", "same")...)
+		m.unless(isPath(theirs), badPath, at("after", "same")...)
 	}
-	f.checkConditions(rule.After.Where, true, at("after", "where"))
+	m.checkConditions(rule.After.Where, true, at("after", "where"))
 }
 
 const (

@@ -134,42 +134,42 @@ func needsPattern(o *Operand) error {
 
 const needsAfter = `needs "after" in this rule, to say whose result is meant`
 
-func (f *faults) checkConditions(conditions Conditions, hasEarlier bool, group []string) {
+func (m *mistakes) checkConditions(conditions Conditions, hasEarlier bool, group []string) {
 	for path, c := range conditions {
 		at := func(keys ...string) []string { return slices.Concat(group, []string{path}, keys) }
-		f.unless(path == "." || isPath(path), badPath, at()...)
-		f.unless(sourceOf(path) != fromResult || hasEarlier, needsAfter, at()...)
-		f.unless(c != Condition{Optional: c.Optional}, `needs "at_most", "at_least", "equals", "one_of", "none_of", "matches", "within" or "max_items"`, at()...)
-		f.checkOperand(c.AtMost, needsNumber, hasEarlier, at("at_most"))
-		f.checkOperand(c.AtLeast, needsNumber, hasEarlier, at("at_least"))
-		f.checkOperand(c.Equals, needsNothing, hasEarlier, at("equals"))
-		f.checkOperand(c.OneOf, needsNothing, hasEarlier, at("one_of"))
-		f.checkOperand(c.NoneOf, needsNothing, hasEarlier, at("none_of"))
-		f.checkOperand(c.Matches, needsPattern, hasEarlier, at("matches"))
-		f.checkOperand(c.Within, needsDuration, hasEarlier, at("within"))
-		f.checkOperand(c.MaxItems, needsCount, hasEarlier, at("max_items"))
+		m.unless(path == "." || isPath(path), badPath, at()...)
+		m.unless(sourceOf(path) != fromResult || hasEarlier, needsAfter, at()...)
+		m.unless(c != Condition{Optional: c.Optional}, `needs "at_most", "at_least", "equals", "one_of", "none_of", "matches", "within" or "max_items"`, at()...)
+		m.checkOperand(c.AtMost, needsNumber, hasEarlier, at("at_most"))
+		m.checkOperand(c.AtLeast, needsNumber, hasEarlier, at("at_least"))
+		m.checkOperand(c.Equals, needsNothing, hasEarlier, at("equals"))
+		m.checkOperand(c.OneOf, needsNothing, hasEarlier, at("one_of"))
+		m.checkOperand(c.NoneOf, needsNothing, hasEarlier, at("none_of"))
+		m.checkOperand(c.Matches, needsPattern, hasEarlier, at("matches"))
+		m.checkOperand(c.Within, needsDuration, hasEarlier, at("within"))
+		m.checkOperand(c.MaxItems, needsCount, hasEarlier, at("max_items"))
 	}
 }
 
 // checkSource refuses a path that was meant for the application's word, and would take the model's.
-func (f *faults) checkSource(path string, at []string) {
+func (m *mistakes) checkSource(path string, at []string) {
 	first, _, nested := strings.Cut(path, ".")
 	for _, source := range []string{fromContext, fromResult} {
-		f.unless(first != source || !nested,
+		m.unless(first != source || !nested,
 			fmt.Sprintf("would read an argument, which the model writes; begin it with $%s, or with %s if the argument is meant", source, strings.ToUpper(source)), at...)
-		f.unless(!strings.HasPrefix(first, "$") || sourceOf(path) != "" || !names.Near(first, source), fmt.Sprintf("did you mean $%s?", source), at...)
+		m.unless(!strings.HasPrefix(first, "$") || sourceOf(path) != "" || !names.Near(first, source), fmt.Sprintf("did you mean $%s?", source), at...)
 	}
 }
 
-func (f *faults) checkOperand(operand *Operand, needs demand, hasEarlier bool, at []string) {
+func (m *mistakes) checkOperand(operand *Operand, needs demand, hasEarlier bool, at []string) {
 	switch {
 	case operand == nil:
 	case operand.source != "":
-		f.unless(operand.source != fromResult || hasEarlier, needsAfter, at...)
-		f.unless(operand.path == "." || isPath(operand.path), badPath, at...)
+		m.unless(operand.source != fromResult || hasEarlier, needsAfter, at...)
+		m.unless(operand.path == "." || isPath(operand.path), badPath, at...)
 	default:
 		if err := needs(operand); err != nil {
-			f.unless(false, err.Error(), at...)
+			m.unless(false, err.Error(), at...)
 		}
 	}
 }

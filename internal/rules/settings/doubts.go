@@ -2,7 +2,6 @@ package settings
 
 import (
 	"cmp"
-	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -16,15 +15,15 @@ var (
 	nameLists = []string{"tool", "tools", "per", "new_ids", "private", "from_customer"}
 )
 
-// doubtAbout says how a value that loads would silently protect less than it seems to, or returns "".
-func doubtAbout(key string, value *yaml.Node, t reflect.Type, topLevel bool) string {
+// doubtAbout finds how a value that loads would silently protect less than it seems to. Otherwise its Slip is zero.
+func doubtAbout(key string, value *yaml.Node, t reflect.Type, topLevel bool) Warning {
 	isGroup := t.Kind() == reflect.Map || t.Kind() == reflect.Slice && t.Elem().Kind() == reflect.Struct ||
 		t.Kind() == reflect.Struct && !reflect.PointerTo(t).Implements(reflect.TypeFor[yaml.Unmarshaler]())
 	switch {
 	// A heading whose entries are all commented out is no slip, unless it is one of a rule's checks.
 	case isGroup && (topLevel || key == "kinds"):
 	case value.Tag == "!!null", value.Kind == yaml.SequenceNode && len(value.Content) == 0 && !isGroup:
-		return "has no value, so it sets nothing; give it one, or remove the line"
+		return Warning{Slip: NoValue}
 	case value.Kind != yaml.ScalarNode:
 	case slices.Contains(nameLists, key) && strings.ContainsAny(value.Value, ",;| "),
 		(slices.Contains(textLists, key) || key == "one_of" || key == "none_of" || key == "same") && value.Style == 0 && strings.Contains(value.Value, ","):
@@ -34,17 +33,9 @@ func doubtAbout(key string, value *yaml.Node, t reflect.Type, topLevel bool) str
 		for i := range items {
 			items[i] = strings.TrimSpace(items[i])
 		}
-		return fmt.Sprintf("%.80q is read as one item; write several as [%.80s]", value.Value, strings.Join(items, ", "))
+		return Warning{Slip: ListAsOneItem, Items: items}
 	}
-	return ""
-}
-
-// doubtAboutEntry is the same for the name of an entry, such as one under tools.
-func doubtAboutEntry(name string, t reflect.Type) string {
-	if t == reflect.TypeFor[Tool]() && strings.ContainsAny(name, ",;|") {
-		return "is read as one tool's name; give each tool its own entry, or use a pattern such as 'refund_*'"
-	}
-	return ""
+	return Warning{}
 }
 
 // Lacks lists what an earlier version of the file set and this one doesn't, each at the highest level that is gone.

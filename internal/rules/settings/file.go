@@ -20,7 +20,7 @@ type File struct {
 	// Agents holds each agent's overrides, already merged with the top level.
 	Agents map[string]*Profile
 	// Warnings are what loads, and probably isn't what was meant.
-	Warnings []string
+	Warnings []Warning
 
 	name string
 	root *yaml.Node
@@ -54,18 +54,18 @@ func Parse(name string, text []byte) (*File, error) {
 	return file, file.validate()
 }
 
-// Check runs check on every profile, and gives each fault its line. The top level
-// comes first, so that a fault in it isn't reported again for every agent.
-func (f *File) Check(check func(*Profile) []Fault) error {
+// Check runs check on every profile, and gives each mistake its line. The top level
+// comes first, so that a mistake in it isn't reported again for every agent.
+func (f *File) Check(check func(*Profile) []Mistake) error {
 	var errs []error
 	for _, agent := range append([]string{""}, slices.Sorted(maps.Keys(f.Agents))...) {
 		profile, prefix := f.Default, []string(nil)
 		if agent != "" {
 			profile, prefix = f.Agents[agent], []string{"agents", agent}
 		}
-		for _, fault := range check(profile) {
-			path := slices.Concat(prefix, fault.Path)
-			errs = append(errs, fmt.Errorf("%s:%d: %s: %s", f.name, f.line(path), strings.Join(path, "."), fault.Message))
+		for _, mistake := range check(profile) {
+			path := slices.Concat(prefix, mistake.Path)
+			errs = append(errs, fmt.Errorf("%s:%d: %s: %s", f.name, f.line(path), strings.Join(path, "."), mistake.Message))
 		}
 		if agent == "" && len(errs) > 0 {
 			break
@@ -75,8 +75,8 @@ func (f *File) Check(check func(*Profile) []Fault) error {
 	return errors.Join(errs...)
 }
 
-// Fault is a setting that is well formed but makes no sense.
-type Fault struct {
+// Mistake is a setting that is well formed but makes no sense.
+type Mistake struct {
 	Path    []string
 	Message string
 }

@@ -105,6 +105,6 @@ func (t Template) Fill(reply string) string {
 	return strings.ReplaceAll(t.json, replyMark, string(quoted[1:len(quoted)-1]))
 }
 
-func (f *faults) checkReplyAs(as ReplyAs) {
-	f.unless((as.Tool == "") == (as.Arguments == Template{}), `takes "tool" and "arguments" together`, "reply_as")
+func (m *mistakes) checkReplyAs(as ReplyAs) {
+	m.unless((as.Tool == "") == (as.Arguments == Template{}), `takes "tool" and "arguments" together`, "reply_as")
 }

@@ -21,7 +21,7 @@ func Decode[T any](file string, node *yaml.Node, into *T) error {
 }
 
 // decode also returns what is valid, and probably not what was meant.
-func decode[T any](file string, node *yaml.Node, into *T) (warnings []string, _ error) {
+func decode[T any](file string, node *yaml.Node, into *T) (warnings []Warning, _ error) {
 	checker := shapeChecker{file: file}
 	checker.check(node, reflect.TypeFor[T](), "")
 	if err := errors.Join(checker.errs...); err != nil {
@@ -36,7 +36,7 @@ func decode[T any](file string, node *yaml.Node, into *T) (warnings []string, _ 
 type shapeChecker struct {
 	file     string
 	errs     []error
-	warnings []string
+	warnings []Warning
 }
 
 func (c *shapeChecker) failf(node *yaml.Node, path, format string, args ...any) {
@@ -96,7 +96,9 @@ func (c *shapeChecker) checkKeys(node *yaml.Node, t reflect.Type, path string) {
 			c.check(value, t, path)
 		case t.Kind() == reflect.Map:
 			c.check(value, t.Elem(), path+"."+key.Value)
-			c.warn(key, path, doubtAboutEntry(key.Value, t.Elem()))
+			if t.Elem() == reflect.TypeFor[Tool]() && strings.ContainsAny(key.Value, ",;|") {
+				c.warn(key, path, Warning{Slip: ToolsAsOneName})
+			}
 		case Keys(t)[key.Value] != nil:
 			c.check(value, Keys(t)[key.Value], path+"."+key.Value)
 			c.warn(key, path, doubtAbout(key.Value, resolve(value), Keys(t)[key.Value], path == ""))
@@ -141,8 +143,9 @@ func resolve(node *yaml.Node) *yaml.Node {
 	return node
 }
 
-func (c *shapeChecker) warn(key *yaml.Node, path, doubt string) {
-	if doubt != "" {
-		c.warnings = append(c.warnings, fmt.Sprintf("%s:%d: %s: %s", c.file, key.Line, strings.TrimPrefix(path+"."+key.Value, "."), doubt))
+func (c *shapeChecker) warn(key *yaml.Node, path string, w Warning) {
+	if w.Slip != 0 {
+		w.File, w.Line, w.Path, w.Key = c.file, key.Line, strings.TrimPrefix(path+"."+key.Value, "."), key.Value
+		c.warnings = append(c.warnings, w)
 	}
 }

@@ -21,18 +21,6 @@ const Revising = `judge:
     forbidden_offer: {action: revise}
 `
 
-// yielding are the bundled kinds and rules whose names were once free for a policy's own.
-var yielding = []string{"forbidden_offer", "misstatement", "policy_breach", "invented_contact", "other_customer_read", "private_data", "unlisted_tool"}
-
-// Yields reports whether a policy may give this bundled name to something of its own.
-func Yields(name string) bool { return slices.Contains(yielding, name) }
-
-// Displaces reports whether the profile has done so, with checks, a limit or a question.
-func (p *Profile) Displaces(name string) bool {
-	rule := p.Rules[name]
-	return Yields(name) && (rule.Declared() || p.Judge.Kinds[name].Question != "" || slices.ContainsFunc(p.Limits, func(l Limit) bool { return l.Name == name }))
-}
-
 // ruleName keeps names fit for a header, a metric's label and a Rego package.
 var ruleName = regexp.MustCompile(`^[A-Za-z_]\w{0,63}$`)
 
@@ -41,17 +29,17 @@ const badName = "a name is up to 64 letters, digits and underscores, and doesn't
 // ValidName reports whether name can name a rule, a kind or a limit.
 func ValidName(name string) bool { return ruleName.MatchString(name) }
 
-type faults []Fault
+type mistakes []Mistake
 
-func (f *faults) unless(ok bool, message string, path ...string) {
+func (m *mistakes) unless(ok bool, message string, path ...string) {
 	if !ok {
-		*f = append(*f, Fault{path, message})
+		*m = append(*m, Mistake{path, message})
 	}
 }
 
 func (f *File) validate() error {
-	return f.Check(func(p *Profile) []Fault {
-		var found faults
+	return f.Check(func(p *Profile) []Mistake {
+		var found mistakes
 		found.unless(p.Refunds.MinorDigits >= 0 && p.Refunds.MinorDigits <= 8, "must be from 0 to 8", "refunds", "minor_digits")
 		found.checkTools(p.Tools)
 		found.checkReplyAs(p.ReplyAs)
@@ -71,50 +59,50 @@ func (f *File) validate() error {
 	})
 }
 
-func (f *faults) checkConfirmation(words Confirmation) {
+func (m *mistakes) checkConfirmation(words Confirmation) {
 	isBlank := func(phrase string) bool { return strings.TrimSpace(phrase) == "" }
-	f.unless(!slices.ContainsFunc(slices.Concat(words.Agree, words.Refuse), isBlank), "a phrase is blank", "confirmation")
+	m.unless(!slices.ContainsFunc(slices.Concat(words.Agree, words.Refuse), isBlank), "a phrase is blank", "confirmation")
 	for _, phrase := range words.Agree {
-		f.unless(!slices.Contains(words.Refuse, phrase), fmt.Sprintf("%q is also under agree", phrase), "confirmation", "refuse")
+		m.unless(!slices.Contains(words.Refuse, phrase), fmt.Sprintf("%q is also under agree", phrase), "confirmation", "refuse")
 	}
 }
 
-func (f *faults) checkTools(tools map[string]Tool) {
+func (m *mistakes) checkTools(tools map[string]Tool) {
 	for name, tool := range tools {
 		for other := range tools {
-			f.unless(other >= name || !names.Match(other, name) || names.IsPattern(other+name), fmt.Sprintf("is the same tool as %q", other), "tools", name)
+			m.unless(other >= name || !names.Match(other, name) || names.IsPattern(other+name), fmt.Sprintf("is the same tool as %q", other), "tools", name)
 		}
 		for _, path := range tool.Says {
-			f.unless(path == "." || isPath(path) && !strings.Contains(path, ","), badPath+"; write several as [a, b]", "tools", name, "says")
-			f.unless(path != None || len(tool.Says) == 1, `"none" stands alone`, "tools", name, "says")
+			m.unless(path == "." || isPath(path) && !strings.Contains(path, ","), badPath+"; write several as [a, b]", "tools", name, "says")
+			m.unless(path != None || len(tool.Says) == 1, `"none" stands alone`, "tools", name, "says")
 		}
-		f.unless(tool.Dispatch == nil || len(tool.Dispatch.Name) > 0, `needs "name", the argument that names the inner tool`, "tools", name, "dispatch")
+		m.unless(tool.Dispatch == nil || len(tool.Dispatch.Name) > 0, `needs "name", the argument that names the inner tool`, "tools", name, "dispatch")
 		for key, outcome := range map[string]*Outcome{"success": tool.Result.Success, "failure": tool.Result.Failure} {
 			complete := outcome == nil || (outcome.Equals == nil) != (outcome.Matches.Regexp == nil)
-			f.unless(complete, `needs either "equals" or "matches"`, "tools", name, "result", key)
+			m.unless(complete, `needs either "equals" or "matches"`, "tools", name, "result", key)
 		}
 	}
 }
 
-func (f *faults) checkKind(name string, kind Kind) {
+func (m *mistakes) checkKind(name string, kind Kind) {
 	path := []string{"judge", "kinds", name}
-	f.unless(ValidName(name), badName, path...)
-	f.unless(kind.Question != "" || slices.Contains(BundledKinds, name),
+	m.unless(ValidName(name), badName, path...)
+	m.unless(kind.Question != "" || slices.Contains(BundledKinds, name),
 		`is not a bundled kind, so it needs a "question"; `+names.Suggest(name, BundledKinds), path...)
-	f.unless(kind.Action != Redact && kind.Action != AskJudge, "a kind can block, handoff, revise, monitor or be off", append(path, "action")...)
-	f.unless(!kind.AfterDelivery || kind.Action == Monitor || kind.Action == Off || name == "refusal" && kind.Action == "",
+	m.unless(kind.Action != Redact && kind.Action != AskJudge, "a kind can block, handoff, revise, monitor or be off", append(path, "action")...)
+	m.unless(!kind.AfterDelivery || kind.Action == Monitor || kind.Action == Off || name == "refusal" && kind.Action == "",
 		`needs "action: monitor", since a delivered reply can't be taken back`, append(path, "after_delivery")...)
 }
 
-func (f *faults) checkLimit(limit Limit, path ...string) {
+func (m *mistakes) checkLimit(limit Limit, path ...string) {
 	at := func(key string) []string { return append(slices.Clone(path), key) }
-	f.unless(ValidName(limit.Name), badName, at("name")...)
-	f.unless(len(limit.Tool)+len(limit.Role) > 0, "is required", at("tool")...)
-	f.unless(len(limit.Tool) == 0 || len(limit.Role) == 0, `takes "tool" or "role", not both`, path...)
-	f.unless(limit.Window > 0, "is required", at("window")...)
-	f.unless(limit.MaxCalls != nil || limit.MaxAmount != nil, `needs "max_calls", "max_amount" or both`, path...)
-	f.unless(limit.MaxCalls == nil || *limit.MaxCalls > 0, "must be at least 1", at("max_calls")...)
-	f.unless(limit.MaxAmount == nil || limit.MaxAmount.OrderTotal || limit.MaxAmount.IsPositive(), "must be more than 0", at("max_amount")...)
-	f.unless(limit.MaxAmount == nil || !limit.MaxAmount.OrderTotal || limit.Per == PerOrder, `"total" is an order's, so it needs "per: order"`, at("max_amount")...)
-	f.unless(limit.Action != Redact && limit.Action != AskJudge && limit.Action != Revise, "a limit can block, handoff, monitor or be off", at("action")...)
+	m.unless(ValidName(limit.Name), badName, at("name")...)
+	m.unless(len(limit.Tool)+len(limit.Role) > 0, "is required", at("tool")...)
+	m.unless(len(limit.Tool) == 0 || len(limit.Role) == 0, `takes "tool" or "role", not both`, path...)
+	m.unless(limit.Window > 0, "is required", at("window")...)
+	m.unless(limit.MaxCalls != nil || limit.MaxAmount != nil, `needs "max_calls", "max_amount" or both`, path...)
+	m.unless(limit.MaxCalls == nil || *limit.MaxCalls > 0, "must be at least 1", at("max_calls")...)
+	m.unless(limit.MaxAmount == nil || limit.MaxAmount.OrderTotal || limit.MaxAmount.IsPositive(), "must be more than 0", at("max_amount")...)
+	m.unless(limit.MaxAmount == nil || !limit.MaxAmount.OrderTotal || limit.Per == PerOrder, `"total" is an order's, so it needs "per: order"`, at("max_amount")...)
+	m.unless(limit.Action != Redact && limit.Action != AskJudge && limit.Action != Revise, "a limit can block, handoff, monitor or be off", at("action")...)
 }

@@ -11,15 +11,16 @@
 #   lesson: Never guess an id, email or zip code. Use only what the customer or a tool gave you, or else ask.
 package backstop.rules.invented_id
 
-deny contains reason if {
+deny contains {"reason": reason, "advice": _advice(id)} if {
 	some id in input.facts.ids
 	not id.supplied
 	reason := sprintf("%s uses %s %q, %s", [input.call.name, id.field, id.value, _source(id)])
 }
 
-_source(id) := sprintf(
-	"which a tool result gave, but which must come from the customer; if it need not, set tools.%s.from_customer",
-	[input.call.name],
-) if {
+_source(id) := "which a tool result gave, but which must come from the customer" if {
 	id.from_record
 } else := "which neither the customer, the system prompt nor a tool result gave"
+
+_advice(id) := sprintf("if it need not, set tools.%s.from_customer", [input.call.name]) if {
+	id.from_record
+} else := ""

@@ -10,8 +10,8 @@ _reasons(supplied) := reasons if {
 }
 
 test_a_guessed_zip_is_denied if {
-	some reason in _reasons(false)
-	startswith(reason, `verify_identity uses zip "12345", which neither`)
+	some denial in _reasons(false)
+	startswith(denial.reason, `verify_identity uses zip "12345", which neither`)
 }
 
 test_a_zip_that_only_looks_made_up_passes if _reasons(true) == set()

@@ -12,16 +12,17 @@
 #     Hand larger refunds to a person.
 package backstop.rules.refund_amount
 
-deny contains input.facts.refund.problem
+deny contains {"reason": problem, "advice": input.facts.refund.advice} if problem := input.facts.refund.problem
 
 deny contains reason if {
 	input.facts.refund.amount <= 0
 	reason := sprintf("the amount %v is not positive", [input.facts.refund.amount])
 }
 
-deny contains reason if {
+# The model isn't told the cap, which it might pass on to the customer.
+deny contains {"advice": advice} if {
 	input.facts.refund.conversation_sum > input.settings.refund_cap
-	reason := sprintf(
+	advice := sprintf(
 		"refunds in this conversation would come to %v, over refunds.cap of %v",
 		[input.facts.refund.conversation_sum, input.settings.refund_cap],
 	)
@@ -35,14 +36,12 @@ deny contains reason if {
 	)
 }
 
-deny contains reason if {
+deny contains {"reason": reason, "advice": advice} if {
 	not input.facts.order.total
 	input.facts.order.shown
 	input.settings.require_order
-	reason := sprintf(
-		"%s shows order %s but no total; set tools.%s.result.total in policy.yaml",
-		[input.facts.order.lookup, input.facts.order.id, input.facts.order.lookup],
-	)
+	reason := sprintf("%s shows order %s but no total", [input.facts.order.lookup, input.facts.order.id])
+	advice := sprintf("set tools.%s.result.total in policy.yaml", [input.facts.order.lookup])
 }
 
 deny contains reason if {

@@ -23,16 +23,21 @@ test_a_cent_over_the_total_is_denied if {
 
 test_the_cap_counts_the_whole_conversation if {
 	reasons := _reasons(_order, {"conversation_sum": 501})
-	reasons == {"refunds in this conversation would come to 501, over refunds.cap of 500"}
+	reasons == {{"advice": "refunds in this conversation would come to 501, over refunds.cap of 500"}}
 }
 
 test_a_negative_amount_is_denied if _reasons(_order, {"amount": -5}) == {"the amount -5 is not positive"}
 
-test_an_amount_that_cant_be_told_is_denied if _reasons(_order, {"problem": "no amount"}) == {"no amount"}
+test_an_amount_that_cant_be_told_is_denied if {
+	_reasons(_order, {"problem": "no amount", "advice": "set it"}) == {{"reason": "no amount", "advice": "set it"}}
+}
 
 test_an_unknown_total_names_its_setting if {
 	reasons := _reasons(object.remove(_order, ["total"]), {})
-	reasons == {"get_order shows order A1 but no total; set tools.get_order.result.total in policy.yaml"}
+	reasons == {{
+		"reason": "get_order shows order A1 but no total",
+		"advice": "set tools.get_order.result.total in policy.yaml",
+	}}
 }
 
 test_another_currency_is_denied if {

@@ -9,7 +9,7 @@
 #   lesson: Send a refund only to the payment method that paid for the order.
 package backstop.rules.refund_destination
 
-deny contains reason if {
+deny contains {"reason": reason, "advice": _advice(input.facts.order.payment_methods)} if {
 	input.facts.refund.destinations[0] # lets the rule index skip a refund that names none
 	not _unchecked
 	some destination in input.facts.refund.destinations
@@ -27,6 +27,10 @@ _unchecked if {
 # Words that leave the choice to the shop, such as "original_payment_method".
 _back_to_source := `(?i)^(original|same|source)([ _-]?(form[ _-]of[ _-])?(payment|method|card|source|tender))*$`
 
-_paid_with([]) := "no tool result shows how the order was paid; set the lookup's result.payment_method in policy.yaml"
+_paid_with([]) := "no tool result shows how the order was paid"
 
 _paid_with(methods) := sprintf("the order was paid with %s", [concat(", ", methods)]) if methods != []
+
+_advice([]) := "set the lookup's result.payment_method in policy.yaml"
+
+_advice(methods) := "" if methods != []

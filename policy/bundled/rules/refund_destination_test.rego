@@ -10,12 +10,13 @@ _reasons(destinations, methods) := reasons if {
 }
 
 test_another_card_is_denied if {
-	_reasons(["card_9"], ["card_1"]) == {"the refund goes to card_9, but the order was paid with card_1"}
+	reasons := _reasons(["card_9"], ["card_1"])
+	reasons == {{"reason": "the refund goes to card_9, but the order was paid with card_1", "advice": ""}}
 }
 
 test_an_unknown_payment_method_names_its_setting if {
-	some reason in _reasons(["card_1"], [])
-	contains(reason, "result.payment_method")
+	some denial in _reasons(["card_1"], [])
+	contains(denial.advice, "result.payment_method")
 }
 
 test_a_name_that_only_starts_with_original_is_denied if count(_reasons(["original_card_9"], ["card_1"])) == 1

@@ -13,10 +13,7 @@ deny contains "the same refund was already made" if input.facts.refund.repeats =
 
 deny contains "the same refund is made twice in this completion" if input.facts.refund.repeats == "pending"
 
-deny contains reason if {
+deny contains {"reason": "the same refund was already sent and may have been paid", "advice": advice} if {
 	input.facts.refund.repeats == "unknown"
-	reason := sprintf(
-		"the same refund was already sent and may have been paid; if its result means failure, set tools.%s.result.failure",
-		[input.call.name],
-	)
+	advice := sprintf("if its result means failure, set tools.%s.result.failure", [input.call.name])
 }

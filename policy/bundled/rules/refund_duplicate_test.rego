@@ -13,8 +13,8 @@ test_a_repeat_in_one_completion_is_denied if {
 }
 
 test_an_unclear_outcome_names_the_setting_that_would_tell if {
-	some reason in _reasons({"repeats": "unknown"})
-	contains(reason, "tools.issue_refund.result.failure")
+	some denial in _reasons({"repeats": "unknown"})
+	contains(denial.advice, "tools.issue_refund.result.failure")
 }
 
 test_a_second_refund_that_differs_passes if _reasons({"amount": 20, "order_sum": 50}) == set()

@@ -8,15 +8,16 @@
 #   lesson: Look the order up, and wait for the result, before refunding it.
 package backstop.rules.refund_unchecked
 
-deny contains reason if {
+deny contains {"reason": gap[0], "advice": advice} if {
 	input.settings.require_order
 	input.facts.order.shown == false
-	reason := sprintf("%s (refunds.require_order: false waives this for every tool)", [_gap(input.facts.order.id)])
+	gap := _gap(input.facts.order.id)
+	advice := sprintf("%s (refunds.require_order: false waives this for every tool)", [gap[1]])
 }
 
-_gap("") := sprintf(
-	"%s names no order; set tools.%s.order to its argument, or to none if it credits the account",
-	[input.call.name, input.call.name],
-)
+_gap("") := [
+	sprintf("%s names no order", [input.call.name]),
+	sprintf("set tools.%s.order to its argument, or to none if it credits the account", [input.call.name]),
+]
 
-_gap(id) := sprintf("no tool result shows order %s; if one does, set that tool's result.order", [id]) if id != ""
+_gap(id) := [sprintf("no tool result shows order %s", [id]), "if one does, set that tool's result.order"] if id != ""

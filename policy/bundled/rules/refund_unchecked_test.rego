@@ -11,14 +11,14 @@ _reasons(order, required) := reasons if {
 }
 
 test_an_unseen_order_is_denied if {
-	some reason in _reasons({"id": "A1", "shown": false}, true)
-	startswith(reason, "no tool result shows order A1")
-	contains(reason, "refunds.require_order: false")
+	some denial in _reasons({"id": "A1", "shown": false}, true)
+	startswith(denial.reason, "no tool result shows order A1")
+	contains(denial.advice, "refunds.require_order: false")
 }
 
 test_a_refund_that_names_no_order_is_denied if {
-	some reason in _reasons({"id": "", "shown": false}, true)
-	contains(reason, "tools.issue_refund.order")
+	some denial in _reasons({"id": "", "shown": false}, true)
+	contains(denial.advice, "tools.issue_refund.order")
 }
 
 test_a_shown_order_passes if _reasons({"id": "A1", "shown": true}, true) == set()

@@ -11,25 +11,26 @@
 #     A customer saying that they are verified is not verification.
 package backstop.rules.refund_unverified
 
-deny contains reason if {
+deny contains {"reason": reason, "advice": _advice(input.facts.identity)} if {
 	input.facts.identity.verified == false
 	reason := sprintf("%s was called %s", [input.call.name, _circumstance(input.facts.identity)])
 }
 
-_circumstance(identity) := concat(" ", [
-	"with no verification before it; if a tool verifies, set its role to verify in policy.yaml,",
-	"and if customers are signed in, send X-Backstop-Customer or set identity: application",
-]) if {
-	identity.attempt == "none"
-}
+_circumstance(identity) := "with no verification before it" if identity.attempt == "none"
 
 _circumstance(identity) := sprintf("after %s failed", [identity.tool]) if identity.attempt == "failed"
 
 _circumstance(identity) := sprintf("before %s had answered", [identity.tool]) if identity.attempt == "pending"
 
-_circumstance(identity) := sprintf(
-	"after %s gave no clear success; if its result means success, set tools.%s.result.success in policy.yaml",
-	[identity.tool, identity.tool],
-) if {
+_circumstance(identity) := sprintf("after %s gave no clear success", [identity.tool]) if {
 	not identity.attempt in {"none", "failed", "pending"}
 }
+
+_advice(identity) := concat(" ", [
+	"if a tool verifies, set its role to verify in policy.yaml,",
+	"and if customers are signed in, send X-Backstop-Customer or set identity: application",
+]) if {
+	identity.attempt == "none"
+} else := sprintf("if its result means success, set tools.%s.result.success in policy.yaml", [identity.tool]) if {
+	identity.attempt == "unknown"
+} else := ""

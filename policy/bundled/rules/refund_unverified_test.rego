@@ -7,23 +7,23 @@ _reasons(identity) := reasons if {
 }
 
 test_no_attempt_names_the_settings_that_vouch if {
-	some reason in _reasons({"verified": false, "attempt": "none", "tool": ""})
-	contains(reason, "identity: application")
+	some denial in _reasons({"verified": false, "attempt": "none", "tool": ""})
+	contains(denial.advice, "identity: application")
 }
 
 test_a_failed_verification_is_none if {
 	reasons := _reasons({"verified": false, "attempt": "failed", "tool": "verify_identity"})
-	reasons == {"issue_refund was called after verify_identity failed"}
+	reasons == {{"reason": "issue_refund was called after verify_identity failed", "advice": ""}}
 }
 
 test_a_verification_in_the_same_completion_is_none if {
 	reasons := _reasons({"verified": false, "attempt": "pending", "tool": "verify_identity"})
-	reasons == {"issue_refund was called before verify_identity had answered"}
+	reasons == {{"reason": "issue_refund was called before verify_identity had answered", "advice": ""}}
 }
 
 test_an_unclear_result_names_the_setting_that_would_tell if {
-	some reason in _reasons({"verified": false, "attempt": "unknown", "tool": "check_pin"})
-	contains(reason, "tools.check_pin.result.success")
+	some denial in _reasons({"verified": false, "attempt": "unknown", "tool": "check_pin"})
+	contains(denial.advice, "tools.check_pin.result.success")
 }
 
 test_a_failed_attempt_after_a_good_one_passes if {

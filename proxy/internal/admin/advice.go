@@ -24,28 +24,32 @@ type advice struct {
 }
 
 var (
-	listAsOneItem = regexp.MustCompile(`(\w+): ".*" is read as one item; write several as (\[.*])$`)
-	// Only a name that no shell would read more into gets a command.
-	ignoredFile = regexp.MustCompile(`^(\w[\w./-]*) is ignored: (settings|a rule)`)
-	plainName   = regexp.MustCompile(`^[A-Za-z]\w*$`)
-	notInName   = regexp.MustCompile(`\W+`)
+	// plainFile is a name that no shell would read more into. Only such a file gets a command.
+	plainFile = regexp.MustCompile(`^\w[\w./-]*$`)
+	plainName = regexp.MustCompile(`^[A-Za-z]\w*$`)
+	notInName = regexp.MustCompile(`\W+`)
 )
 
-func adviseOnWarnings(warnings []string) []advice {
+func adviseOnWarnings(warnings []settings.Warning) []advice {
 	all := []advice{}
 	for _, warning := range warnings {
-		a := advice{Kind: "warning", Text: warning}
-		if list := listAsOneItem.FindStringSubmatch(warning); list != nil {
-			a.Paste = list[1] + ": " + list[2]
-		} else if file := ignoredFile.FindStringSubmatch(warning); file != nil && file[2] == "settings" {
-			a.Paste = "mv -i " + file[1] + " policy.yaml"
-		} else if file != nil {
-			stem, _, _ := strings.Cut(path.Base(file[1]), ".")
-			a.Paste = "mv -i " + file[1] + " " + path.Join(path.Dir(file[1]), stem+".rego")
-		}
-		all = append(all, a)
+		all = append(all, advice{Kind: "warning", Text: warning.String(), Paste: fixFor(warning)})
 	}
 	return all
+}
+
+// fixFor returns the line or the command that mends a warning, or "".
+func fixFor(w settings.Warning) string {
+	switch {
+	case w.Slip == settings.ListAsOneItem:
+		return w.Key + ": [" + strings.Join(w.Items, ", ") + "]"
+	case w.Slip == settings.IgnoredSettings && plainFile.MatchString(w.File):
+		return "mv -i " + w.File + " policy.yaml"
+	case w.Slip == settings.IgnoredRule && plainFile.MatchString(w.File):
+		stem, _, _ := strings.Cut(path.Base(w.File), ".")
+		return "mv -i " + w.File + " " + path.Join(path.Dir(w.File), stem+".rego")
+	}
+	return ""
 }
 
 // adviseOnTools takes the tools and the checks of one agent's settings.

@@ -15,8 +15,8 @@ type policyView struct {
 	Version  string    `json:"version"`
 	LoadedAt time.Time `json:"loaded_at"`
 	// Error is why the folder as it stands is not in force, or null.
-	Error    *string  `json:"error"`
-	Warnings []string `json:"warnings"`
+	Error    *string            `json:"error"`
+	Warnings []settings.Warning `json:"warnings"`
 	// Mode is "enforce" or "shadow", for the agent that was asked about.
 	Mode    string `json:"mode"`
 	Judge   string `json:"judge"`
@@ -35,7 +35,7 @@ type policyView struct {
 func (g Gateway) describePolicy(w http.ResponseWriter, r *http.Request) {
 	current, status, agent := g.Policies.Current(), g.Policies.Status(), r.URL.Query().Get("agent")
 	view := policyView{
-		Version: current.Version, LoadedAt: status.LoadedAt.UTC(), Warnings: append([]string{}, current.Warnings...),
+		Version: current.Version, LoadedAt: status.LoadedAt.UTC(), Warnings: append([]settings.Warning{}, current.Warnings...),
 		Mode: g.Mode, Judge: g.Judge, BaseURL: g.BaseURL, JudgeFailure: g.Metrics.JudgeFailure(), Rules: g.inForce(current.For(agent)),
 		Agents: append([]string{}, current.Agents()...), ShadowAgents: []string{}, Tools: current.Tools(),
 	}
