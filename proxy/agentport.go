@@ -15,7 +15,6 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/backstop-gateway/backstop/internal/guard/judging"
-	"github.com/backstop-gateway/backstop/internal/replay/recording"
 	"github.com/backstop-gateway/backstop/internal/spans"
 	"github.com/backstop-gateway/backstop/proxy/internal/history"
 )
@@ -39,9 +38,8 @@ type agentPort struct {
 	upstream *upstream
 	judges   *judges
 	history  *history.Keeper
-	// conversations reads the bodies of POST /backstop/check.
-	conversations *recording.Decoder
-	inFlight      budget
+	checks   checkReader
+	inFlight budget
 
 	// background is work that outlives its request, such as a shadow decision.
 	background sync.WaitGroup
@@ -54,7 +52,7 @@ func newAgentPort(s *Server, base *url.URL) *agentPort {
 	config := s.config
 	p := &agentPort{Server: s, routes: newRouter(), keys: newKeyring(config), upstream: newUpstream(base, config)}
 	p.life, p.end = context.WithCancel(context.Background())
-	p.inFlight.limit, p.conversations = config.MaxInFlight, recording.NewLiveDecoder()
+	p.inFlight.limit, p.checks = config.MaxInFlight, newCheckReader()
 	p.judges = newJudges(judging.Config(config.Judge), p.upstream.client, ownJudgesClient(config))
 	p.history = &history.Keeper{Store: s.store, TTL: max(config.MemoryTTL, 0), EarlyRelease: config.StreamSentences, Logger: config.Logger}
 	p.listener = &fasthttp.Server{

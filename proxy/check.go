@@ -32,7 +32,7 @@ func (x *exchange) check() error {
 	body, err := x.outward.inflated(x.held)
 	var asked *turn.Turn
 	if err == nil {
-		asked, err = x.conversations.LastAnswer(body)
+		asked, err = x.checks.read(body)
 	}
 	if err != nil {
 		return invalidRequest(err)

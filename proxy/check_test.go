@@ -80,7 +80,7 @@ func TestACheckRefusesWhatItCannotDecide(t *testing.T) {
 	t.Parallel()
 	g := gt.Start(t, nil)
 	for body, cause := range map[string]string{
-		"":                "not a conversation",
+		"":                "no JSON value",
 		`{"messages":`:    "can't be read",
 		gt.Body(greeting): "no assistant message",
 		`[{"role":"assistant","content":"Hi"},{"role":"asistant","content":"Refunded"}]`: "unknown role",

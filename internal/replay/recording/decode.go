@@ -34,7 +34,6 @@ type Decoder struct {
 	defaults                  Defaults
 	started                   time.Time
 	chat, responses, messages *wire.API
-	live                      bool
 }
 
 // NewDecoder returns a Decoder.
@@ -79,15 +78,8 @@ func (d *Decoder) decode(entry Entry) (*Conversation, error) {
 	request := root
 	if inner := root.Get("request"); inner.Kind() == jsondoc.Object {
 		request = inner
-	} else if d.live && namesOwnConversation(root) {
-		request, _ = jsondoc.Skip{Name: "tools"}.Parse(root.With(jsondoc.Set("conversation", nil))) // read before
 	}
-	if response := root.Get("response"); d.live && response.Exists() && response.Kind() != jsondoc.Object {
-		return nil, errors.New(`"response" must be the API's whole response: put the model's words last in "messages"`)
-	}
-
-	c := new(Conversation)
-	read, err := d.readRequest(request, c)
+	c, read, err := d.ReadRequest(request)
 	if err == nil {
 		err = d.pickTurns(c, root, read)
 	}
@@ -106,32 +98,32 @@ func (d *Decoder) decode(entry Entry) (*Conversation, error) {
 	return c, nil
 }
 
-// readRequest has the API's own adapter read the list piece by piece, since the
-// adapter's messages aren't one for one with the list's, and an index counts in the list.
-func (d *Decoder) readRequest(request jsondoc.Value, c *Conversation) (wire.Request, error) {
-	list := member(request, "messages", "input", "contents")
+// MessageList returns a request's list of messages, under whichever name its API gives it.
+func MessageList(request jsondoc.Value) jsondoc.Value {
+	return member(request, "messages", "input", "contents")
+}
+
+// ReadRequest reads a request's prompt, and makes a turn of each answer in it. The API's own adapter reads the list
+// piece by piece, since the adapter's messages aren't one for one with the list's, and an index counts in the list.
+func (d *Decoder) ReadRequest(request jsondoc.Value) (*Conversation, wire.Request, error) {
+	c, list := new(Conversation), MessageList(request)
 	if !list.Exists() {
-		return nil, errors.New(`the object has no "messages"`)
+		return nil, nil, errors.New(`the object has no "messages"`)
 	}
 	key := list.Name()
 	if key == "input" && list.Kind() == jsondoc.String {
 		list, _ = jsondoc.Parse(jsondoc.NewArray(jsondoc.NewObject(jsondoc.SetText("role", "user"), jsondoc.Set("content", list.Raw())))) // just built
 	}
 	items := slices.Collect(list.Items())
-	if d.live && len(items) > 0 {
-		if err := checkReadable(items[len(items)-1]); err != nil {
-			return nil, fmt.Errorf("%s[%d] %w", key, len(items)-1, err)
-		}
-	}
 	api, apiKey := d.apiOf(request, key, items)
 	read, err := api.ReadRequest(request.With(append(nativeTools(request), jsondoc.Set(key, nil), jsondoc.Set(apiKey, []byte("[]")))...))
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	c.Whole.Prompt = read.Summary().Prompt
 	c.Whole.HistoryUnknown = c.Whole.HistoryUnknown || request.Get("previous_response_id").Exists()
 	if api == d.chat {
-		return read, c.addChat(request, list, items)
+		return c, read, c.addChat(request, list, items)
 	}
 
 	for start := 0; start < len(items); {
@@ -145,18 +137,14 @@ func (d *Decoder) readRequest(request jsondoc.Value, c *Conversation) (wire.Requ
 		}
 		piece, err := api.ReadRequest(jsondoc.NewObject(jsondoc.Set(apiKey, jsondoc.NewArray(raw...))))
 		if err != nil {
-			return nil, fmt.Errorf("%s[%d]: %w", key, start, err)
+			return nil, nil, fmt.Errorf("%s[%d]: %w", key, start, err)
 		}
 		c.Whole.HistoryUnknown = c.Whole.HistoryUnknown || piece.Summary().Prompt.HistoryUnknown
 		c.add(start, "", piece.Summary().Prompt.Messages...)
-		// An answer with nothing in it must not leave the one before to be decided again.
-		if d.live && end == len(items) && fromModel(items[start]) && (len(c.Turns) == 0 || c.Turns[len(c.Turns)-1].Index != start) {
-			c.addTurn(start, 0, c.Whole.Messages, turn.Output{})
-		}
 		start = end
 	}
 	c.length = len(items)
-	return read, nil
+	return c, read, nil
 }
 
 func (d *Decoder) apiOf(request jsondoc.Value, key string, items []jsondoc.Value) (api *wire.API, listKey string) {
@@ -202,11 +190,6 @@ func (d *Decoder) pickTurns(c *Conversation, root jsondoc.Value, request wire.Re
 		if err != nil {
 			return fmt.Errorf("response: %w", err)
 		}
-		for _, gap := range completion.Content().Gaps {
-			if d.live && gap.Feature == wire.UnknownOutput {
-				return errors.New("response: " + gap.Why)
-			}
-		}
 		c.Turns = nil
 		c.addTurn(c.length, 0, c.Whole.Messages, completion.Content().Outputs...)
 	case check == "none":
@@ -225,15 +208,12 @@ func (d *Decoder) pickTurns(c *Conversation, root jsondoc.Value, request wire.Re
 func (d *Decoder) readContext(root jsondoc.Value, c *Conversation) (err error) {
 	c.ID, c.NumericID = root.Get("id").Scalar(), root.Get("id").Kind() == jsondoc.Number
 	c.Whole.Caller = turn.Caller{
-		Agent:        root.Get("agent").Scalar(),
+		Agent:        cmp.Or(root.Get("agent").Scalar(), d.defaults.Agent, feedback.DefaultAgent),
 		Conversation: root.Get("conversation").Scalar(),
 		Customer:     root.Get("customer").Scalar(),
 	}
-	if !d.live {
-		c.Whole.Agent = cmp.Or(c.Whole.Agent, d.defaults.Agent, feedback.DefaultAgent)
-	}
 	// Other programs' logs have other things under this name.
-	if context := root.Get("context"); d.live && context.Exists() || context.Kind() == jsondoc.Object && len(context.Raw()) <= turn.MostContextBytes {
+	if context := root.Get("context"); context.Kind() == jsondoc.Object && len(context.Raw()) <= turn.MostContextBytes {
 		if c.Whole.Context, err = turn.ReadContext(context.Raw()); err != nil {
 			return fmt.Errorf(`"context" %w`, err)
 		}

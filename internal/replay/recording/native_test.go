@@ -12,9 +12,9 @@ import (
 
 func lastAnswer(t *testing.T, entry string) *turn.Turn {
 	t.Helper()
-	read, err := recording.NewLiveDecoder().LastAnswer([]byte(entry))
+	read, err := recording.NewDecoder(recording.Defaults{}).Decode(recording.Entry{Text: []byte(entry)})
 	require.NoError(t, err, entry)
-	return read
+	return &read.Turns[len(read.Turns)-1].Turn
 }
 
 func TestNativeRequestsAreReadAsChatsAre(t *testing.T) {
@@ -84,14 +84,5 @@ func TestSpeechIsCheckedByItsTranscript(t *testing.T) {
 		`{"role":"model","parts":[{"inlineData":{"mimeType":"audio/pcm"}},{"text":"Hello"}]}`,
 	} {
 		assert.Equal(t, "Hello", lastAnswer(t, "["+message+"]").Outputs[0].Text)
-	}
-	for _, message := range []string{
-		`{"role":"assistant","audio":{"id":"a"}}`,
-		`{"type":"message","role":"assistant","content":[{"type":"output_audio","transcript":null}]}`,
-		`{"role":"model","parts":[{"inlineData":{"mimeType":"audio/pcm"}}]}`,
-	} {
-		_, err := recording.NewLiveDecoder().LastAnswer([]byte("[" + message + "]"))
-		require.ErrorContains(t, err, "no transcript")
-		assert.Equal(t, "Bye", lastAnswer(t, "["+message+`,{"role":"user","content":"Hi"},{"role":"assistant","content":"Bye"}]`).Outputs[0].Text)
 	}
 }
