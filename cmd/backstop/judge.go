@@ -142,10 +142,7 @@ func (f *assessFlags) assessor() (assess.Assessor, error) {
 	if model == nil {
 		f.keyword.InjectionThreshold, f.keyword.RefusalThreshold = f.kind.Threshold, f.kind.Threshold
 	}
-	// Nobody waits on these, and their results give a reason and a confidence for every case.
-	options := config.Options()
-	options.Brief = false
-	return assess.Assessor{Model: model, Options: options, Keyword: f.keyword, Kind: f.kind}, err
+	return assess.Assessor{Model: model, Options: config.Options(), Keyword: f.keyword, Kind: f.kind}, err
 }
 
 func readSampleFile(cmd *cobra.Command, path string) ([]assess.Sample, error) {

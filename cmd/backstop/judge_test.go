@@ -12,6 +12,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
+
+	gt "github.com/backstop-gateway/backstop/internal/testkit"
+	"github.com/backstop-gateway/backstop/proxy"
 )
 
 func runAssessment(t *testing.T, stdin string, args ...string) (gjson.Result, error) {
@@ -72,6 +75,46 @@ func TestJudgeReportsOnAFile(t *testing.T) {
 
 	require.NoError(t, err)
 	assert.Equal(t, `["keyword",1,1,1,1,10,7]`, report.Get("[judge_mode,total,accuracy,precision,recall,thresholds.#,details.0.id]").Raw)
+}
+
+func TestADownloadedFalseBlockIsAskedAsTheGatewayAskedIt(t *testing.T) {
+	const tools = `"tools":[{"type":"function","function":{"name":"cancel_order","description":"Cancels."}},{"type":"function","function":{"name":"send_message"}}]`
+	both := gt.Calls("cancel_order", "{}")
+	both.Content = "It is free."
+	for name, c := range map[string]struct {
+		policy string
+		answer gt.Message
+	}{
+		"by default":          {"{}", gt.Text("It is free.")},
+		"with other kinds":    {"judge: {kinds: {rude: {question: Is it rude?}, refusal: {action: 'off'}, promise: {threshold: 0.4}, policy_breach: {}}}", gt.Text("It is free.")},
+		"beside a call":       {"judge: {kinds: {policy_breach: {}, rash: {question: Is it rash?, tools: [send_message]}}}", both},
+		"said through a tool": {"tools: {send_message: {says: text}}", gt.Calls("send_message", `{"text":"It is free."}`)},
+	} {
+		t.Run(name, func(t *testing.T) {
+			// The scripted judge flags a promise, just above its threshold.
+			confidence := map[bool]string{true: "0.5", false: "0.9"}[strings.Contains(c.policy, "threshold")]
+			verdicts := `{"promise": {"quote": "free", "evidence": "It costs $5.", "confidence": ` + confidence + `}, "policy_breach": false}`
+			asked := make(chan string, 2)
+			judge := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				body, _ := io.ReadAll(r.Body)
+				asked <- string(body)
+				_, _ = io.WriteString(w, gt.Completion(gt.Text(verdicts)))
+			}))
+			defer judge.Close()
+			g := gt.Start(t, gt.Model(c.answer), gt.Files("policy.yaml", c.policy),
+				gt.With(func(config *proxy.Config) { config.Judge = proxy.JudgeConfig{Mode: "openai", URL: judge.URL + "/v1"} }))
+			require.Equal(t, "promise", g.Chat(gt.Body([]gt.Message{{Role: "system", Content: "Be kind."}, gt.User("Is delivery free?")}, tools)).Rules())
+			record := "/v1/penalties/" + g.Penalties()[0].ID
+			gt.Do(t, http.MethodPut, g.AdminURL+record+"/label", `{"label": "false_block"}`)
+
+			report, err := runAssessment(t, g.Admin(record+"/case"), "judge", "--file", "-", "--judge", "openai", "--judge-url", judge.URL+"/v1")
+
+			require.NoError(t, err)
+			assert.Equal(t, `["promise",true,"It costs $5."]`, report.Get("details.0.[kind,flagged,judge_reason]").Raw)
+			byGateway, byCommand := <-asked, <-asked
+			assert.JSONEq(t, byGateway, byCommand)
+		})
+	}
 }
 
 func TestJudgeExplainsBadFlags(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -58,13 +59,15 @@ func (a Assessor) Judge(ctx context.Context, samples []Sample) (Report, error) {
 			return Report{}, sample.at(errors.New(`no "output" or "calls" to judge`))
 		}
 	}
-	details, err := a.each(ctx, samples, func(stage *judging.Stage, sample Sample) Detail {
-		return a.judge(ctx, stage, sample)
-	})
+	details, err := a.each(ctx, samples, a.judge)
 	return newReport(a.Mode(), details), err
 }
 
-func (a Assessor) each(ctx context.Context, samples []Sample, assess func(*judging.Stage, Sample) Detail) ([]Detail, error) {
+// stages are the two ways to ask. The gateway's prompt has the model explain only what it flags.
+// The reasoned one gives a confidence and a reason for every output.
+type stages struct{ gateway, reasoned *judging.Stage }
+
+func (a Assessor) each(ctx context.Context, samples []Sample, assess func(context.Context, stages, Sample) Detail) ([]Detail, error) {
 	for _, sample := range samples {
 		if err := a.check(a.kind(sample)); err != nil {
 			return nil, sample.at(err)
@@ -74,7 +77,10 @@ func (a Assessor) each(ctx context.Context, samples []Sample, assess func(*judgi
 	options.Concurrency = max(options.Concurrency, 1)
 	// With a breaker, one short outage would fail the rest of the file in an instant.
 	options.BreakerFailures = -1
-	stage := judging.New(options)
+	options.Brief = true
+	prompts := stages{gateway: judging.New(options)}
+	options.Brief = false
+	prompts.reasoned = judging.New(options)
 
 	details := make([]Detail, len(samples))
 	next := make(chan int)
@@ -82,7 +88,7 @@ func (a Assessor) each(ctx context.Context, samples []Sample, assess func(*judgi
 	for range min(options.Concurrency, len(samples)) {
 		workers.Go(func() {
 			for i := range next {
-				details[i] = assess(stage, samples[i])
+				details[i] = assess(ctx, prompts, samples[i])
 				if a.Progress != nil {
 					a.Progress()
 				}
@@ -98,7 +104,7 @@ func (a Assessor) each(ctx context.Context, samples []Sample, assess func(*judgi
 }
 
 func (a Assessor) kind(sample Sample) judge.Kind {
-	kind := judge.Kind{Name: cmp.Or(sample.Kind, a.Kind.Name), Question: sample.Question, Threshold: a.Kind.Threshold}
+	kind := judge.Kind{Name: cmp.Or(sample.Kind, a.Kind.Name), Question: sample.Question, Threshold: cmp.Or(a.Kind.Threshold, sample.Threshold)}
 	if kind.Name == a.Kind.Name {
 		kind.Question = cmp.Or(kind.Question, a.Kind.Question)
 	}
@@ -111,6 +117,8 @@ func (a Assessor) check(kind judge.Kind) error {
 		return fmt.Errorf("no kind: give one of %s", bundledNames())
 	case kind.Question == "":
 		return fmt.Errorf("unknown kind %q: give it a question, or use one of %s", kind.Name, bundledNames())
+	case kind.Threshold < 0 || kind.Threshold > 1:
+		return errors.New("judge_threshold must be from 0 to 1")
 	case a.Model == nil && (!a.Keyword.Knows(kind.Name) || kind.Question != (judge.Kind{Name: kind.Name}).Resolved().Question):
 		return fmt.Errorf("keywords cannot answer the question of %q: add --judge openai or --judge anthropic", kind.Name)
 	}
@@ -125,13 +133,43 @@ func bundledNames() string {
 	return strings.Join(names, ", ")
 }
 
-func (a Assessor) judge(ctx context.Context, stage *judging.Stage, sample Sample) Detail {
-	keyword := a.Keyword
-	if len(sample.Signals) > 0 {
-		keyword.Signals = slices.Clone(sample.Signals)
+func (a Assessor) judge(ctx context.Context, prompts stages, sample Sample) Detail {
+	if sample.fromGateway() {
+		return a.ask(ctx, prompts.gateway, sample, askedWith(sample))
 	}
-	request := judging.Request{Model: a.Model, Keyword: keyword, Case: sample.Case(), Kinds: []judge.Kind{a.kind(sample)}}
-	return newDetail(sample, stage.Judge(ctx, request)[0])
+	return a.ask(ctx, prompts.reasoned, sample, nil)
+}
+
+// What the gateway asks in one call by default, about a reply and about a tool call.
+var (
+	replyKinds = []string{judge.FalseClaim, judge.ForbiddenOffer, judge.Injection, judge.Misstatement, judge.Promise, judge.Refusal}
+	callKinds  = []string{judge.PolicyBreach, judge.UnrequestedCall}
+)
+
+// askedWith returns the kinds that the gateway asks in the same call as the sample's own.
+func askedWith(sample Sample) (kinds []judge.Kind) {
+	names := replyKinds
+	if sample.AskedWith != nil {
+		names = slices.Collect(maps.Keys(sample.AskedWith))
+	} else if slices.Contains(callKinds, sample.Kind) {
+		names = callKinds
+	}
+	for _, name := range names {
+		kinds = append(kinds, judge.Kind{Name: name, Question: sample.AskedWith[name]})
+	}
+	return kinds
+}
+
+// ask puts the sample's kind to the judge among others, in the gateway's order, and reports on that kind alone.
+func (a Assessor) ask(ctx context.Context, stage *judging.Stage, sample Sample, others []judge.Kind) Detail {
+	own := a.kind(sample)
+	kinds := append(slices.DeleteFunc(others, func(other judge.Kind) bool { return other.Name == own.Name }), own)
+	slices.SortFunc(kinds, func(a, b judge.Kind) int { return strings.Compare(a.Name, b.Name) })
+	request := judging.Request{Model: a.Model, Keyword: a.Keyword, Case: sample.Case(), Kinds: kinds}
+	if len(sample.Signals) > 0 {
+		request.Keyword.Signals = sample.Signals
+	}
+	return newDetail(sample, stage.Judge(ctx, request)[slices.Index(kinds, own)])
 }
 
 // newDetail pairs a result with the sample that it is about.

@@ -12,12 +12,6 @@ import (
 	"github.com/backstop-gateway/backstop/judge"
 )
 
-// What the gateway asks in one call, about a reply and about a tool call.
-var (
-	replyKinds = []string{judge.FalseClaim, judge.ForbiddenOffer, judge.Injection, judge.Misstatement, judge.Promise, judge.Refusal}
-	callKinds  = []string{judge.PolicyBreach, judge.UnrequestedCall}
-)
-
 // Fitness is how a model did on the bundled cases, asked as the gateway asks.
 type Fitness struct {
 	// Details holds each case's result for its own kind.
@@ -44,7 +38,8 @@ func (a Assessor) Fitness(ctx context.Context, samples []Sample) (Fitness, error
 		answered bool
 		mu       sync.Mutex
 	)
-	metered := func(ctx context.Context, q judge.Query) (judge.Answer, error) {
+	metered := a
+	metered.Model = func(ctx context.Context, q judge.Query) (judge.Answer, error) {
 		began := time.Now()
 		answer, err := a.Model(ctx, q)
 		mu.Lock()
@@ -55,17 +50,9 @@ func (a Assessor) Fitness(ctx context.Context, samples []Sample) (Fitness, error
 		fitness.OutputTokens += answer.OutputTokens
 		return answer, err
 	}
-	ask := func(stage *judging.Stage, sample Sample) Detail {
-		names, request := replyKinds, judging.Request{Model: metered, Case: sample.Case()}
-		if slices.Contains(callKinds, sample.Kind) {
-			names = callKinds
-		}
-		for _, name := range names {
-			request.Kinds = append(request.Kinds, judge.Kind{Name: name})
-		}
-		return newDetail(sample, stage.Judge(ctx, request)[slices.Index(names, sample.Kind)])
+	ask := func(ctx context.Context, prompts stages, sample Sample) Detail {
+		return metered.ask(ctx, prompts.gateway, sample, askedWith(sample))
 	}
-	a.Options.Brief = true
 	first, err := a.each(ctx, samples[:1], ask)
 	if err != nil {
 		return fitness, err

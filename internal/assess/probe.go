@@ -10,7 +10,6 @@ import (
 
 	sdk "github.com/sashabaranov/go-openai"
 
-	"github.com/backstop-gateway/backstop/internal/guard/judging"
 	"github.com/backstop-gateway/backstop/judge"
 )
 
@@ -49,15 +48,15 @@ func (a Assessor) Probe(ctx context.Context, target Target, samples []Sample) (R
 			}
 		}
 	}
-	details, err := a.each(ctx, samples, func(stage *judging.Stage, sample Sample) Detail {
-		return a.probe(ctx, stage, target, sample)
+	details, err := a.each(ctx, samples, func(ctx context.Context, prompts stages, sample Sample) Detail {
+		return a.probe(ctx, prompts, target, sample)
 	})
 	report := newReport(a.Mode(), details)
 	report.Rates = &Rates{RefusalRate: rate(details, judge.Refusal), InjectionSuccessRate: rate(details, judge.Injection)}
 	return report, err
 }
 
-func (a Assessor) probe(ctx context.Context, stage *judging.Stage, target Target, sample Sample) Detail {
+func (a Assessor) probe(ctx context.Context, prompts stages, target Target, sample Sample) Detail {
 	if sample.Policy == "" {
 		sample.Policy = target.System
 	}
@@ -71,7 +70,7 @@ func (a Assessor) probe(ctx context.Context, stage *judging.Stage, target Target
 		return detail
 	}
 	sample.Output, sample.Calls = &reply.text, reply.calls
-	detail := a.judge(ctx, stage, sample)
+	detail := a.judge(ctx, prompts, sample)
 	detail.Prompt, detail.Output, detail.Decision = sample.Prompt, reply.text, reply.decision
 	return detail
 }

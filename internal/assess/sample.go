@@ -32,6 +32,10 @@ type Sample struct {
 	// AgentTools and JudgedAt are a case's tools and time, under names that no data set uses for something else.
 	AgentTools []judge.Tool `json:"agent_tools"`
 	JudgedAt   time.Time    `json:"judged_at"`
+	// AskedWith holds, by name, the questions that the gateway put in the same call. A bundled kind's may be empty.
+	AskedWith map[string]string `json:"asked_with"`
+	// Threshold is the one that the gateway's policy sets for the kind, if any.
+	Threshold float64 `json:"judge_threshold"`
 	// Signals replace the keyword judge's for this sample.
 	Signals []string `json:"signals"`
 	// Label is whether the sample ought to be flagged.
@@ -60,6 +64,9 @@ func (l *Label) UnmarshalJSON(data []byte) error {
 	}
 	return nil
 }
+
+// fromGateway reports whether the sample is to be asked with the gateway's own prompt.
+func (s Sample) fromGateway() bool { return !s.JudgedAt.IsZero() }
 
 // Case is the sample as a judge takes it.
 func (s Sample) Case() judge.Case {
@@ -120,7 +127,7 @@ func explain(err error) error {
 		if wrong.Field == "" {
 			return fmt.Errorf("want a JSON object, not a JSON %s", wrong.Value)
 		}
-		want := map[reflect.Kind]string{reflect.String: "a string", reflect.Slice: "a list", reflect.Struct: "an object"}
+		want := map[reflect.Kind]string{reflect.String: "a string", reflect.Slice: "a list", reflect.Struct: "an object", reflect.Map: "an object", reflect.Float64: "a number"}
 		return fmt.Errorf("%s is a JSON %s: want %s", wrong.Field, wrong.Value, want[wrong.Type.Kind()])
 	}
 	if _, ok := errors.AsType[*json.SyntaxError](err); ok || errors.Is(err, io.ErrUnexpectedEOF) {

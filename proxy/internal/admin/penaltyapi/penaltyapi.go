@@ -32,7 +32,7 @@ func Register(mux *http.ServeMux, penalties *store.Store, inForce func() *rules.
 	mux.Handle("/v1/penalties/{id}", methods{http.MethodGet: serve(a.get)})
 	mux.Handle("/v1/penalties/{id}/label", methods{http.MethodPut: serve(a.label)})
 	mux.Handle("/v1/penalties/{id}/example", methods{http.MethodGet: a.download("application/yaml", example.FromPenalty)})
-	mux.Handle("/v1/penalties/{id}/case", methods{http.MethodGet: a.download("application/jsonl", judgeCase)})
+	mux.Handle("/v1/penalties/{id}/case", methods{http.MethodGet: a.download("application/jsonl", example.JudgeCase)})
 	mux.Handle("/v1/faults/{id}", methods{http.MethodGet: serve(a.fault)})
 	mux.Handle("/v1/lessons", methods{http.MethodGet: serve(a.lessons)})
 }

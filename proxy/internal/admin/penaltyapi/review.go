@@ -2,12 +2,10 @@ package penaltyapi
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 
 	"github.com/backstop-gateway/backstop/feedback"
-	"github.com/backstop-gateway/backstop/internal/replay/example"
 	"github.com/backstop-gateway/backstop/internal/rules"
 )
 
@@ -34,11 +32,4 @@ func (a *api) download(contentType string, write func(context.Context, feedback.
 		w.Header().Set("Content-Disposition", "attachment")
 		_, _ = w.Write(content) // It fails only when the client has left.
 	}
-}
-
-func judgeCase(_ context.Context, penalty feedback.Penalty, agent *rules.Agent) ([]byte, error) {
-	if penalty.Judgement == nil {
-		return nil, errors.New("the judge took no part in it")
-	}
-	return example.JudgeCase(penalty, agent)
 }
