@@ -41,7 +41,7 @@ func TestTheManualStaysShort(t *testing.T) {
 
 func TestTheManualsSamplePoliciesLoad(t *testing.T) {
 	sample := regexp.MustCompile("(?s)```(yaml|rego)\n(.*?)```")
-	for _, page := range []string{"../../docs/policy.md", "../../docs/rego.md"} {
+	for _, page := range []string{"../../docs/policy.md", "../../docs/rego.md", "../../docs/init.md"} {
 		samples := sample.FindAllStringSubmatch(manual(t)[page], -1)
 		require.NotEmpty(t, samples, page)
 		for _, match := range samples {
@@ -58,11 +58,8 @@ func TestEachBundledRulesEntryShowsWhatItStopsAndPasses(t *testing.T) {
 	for _, rule := range bundled.For("").Rules {
 		assert.Regexp(t, "### "+rule.Name+"\n\n.+\n\n```yaml\n- expect: \\["+rule.Name+"]\n[^`]*- expect: \\[]\n", page)
 	}
-	var blocks []string
-	for _, match := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(page, -1) {
-		blocks = append(blocks, match[1])
-	}
-	printed, _, err := runCommand(t.Context(), "", "test", policyFolder(t, "policy.yaml", blocks[0], "entries.yaml", strings.Join(blocks[1:], "")))
+	samples := blocks("yaml", page)
+	printed, _, err := runCommand(t.Context(), "", "test", policyFolder(t, "policy.yaml", samples[0], "entries.yaml", strings.Join(samples[1:], "")))
 	require.NoError(t, err, printed)
 	assert.Contains(t, printed, fmt.Sprintf("%d passed, 0 failed", 2*len(bundled.For("").Rules)))
 }

@@ -32,6 +32,21 @@ func TestTheManualNamesEveryFlagSettingRuleAndMetric(t *testing.T) {
 	}
 }
 
+func TestEveryFlagAndMetricInTheManualExists(t *testing.T) {
+	names := strings.Join(userNames(t), "\n") + "\n"
+	for path, text := range manual(t) {
+		// This one is Docker's.
+		for _, flag := range captures("`(--[a-z-]+)[` ]", strings.ReplaceAll(text, "`--stop-timeout", "")) {
+			assert.True(t, strings.Contains(names, " "+flag+"\n"), "%s shows %s", path, flag)
+		}
+	}
+	metrics := captures("(?m)^\\| `(backstop_\\w+)", manualPage(t, "metrics.md"))
+	require.NotEmpty(t, metrics)
+	for _, metric := range metrics {
+		assert.True(t, regexp.MustCompile("metric "+metric+`\b`).MatchString(names), metric)
+	}
+}
+
 // userNames lists the names that users write in their own commands, policies and queries.
 func userNames(t *testing.T) []string {
 	var names []string
