@@ -10,7 +10,8 @@ import (
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
-// keyring makes the gateway hold the provider's key, so that no agent can go round it.
+// keyring swaps an agent's key for the provider's. Agents then never have
+// the provider's key, and can't go round the gateway.
 type keyring struct {
 	upstreamKey string
 	// agents is keyed by a hash, so that the time of a lookup says nothing about a key.
@@ -83,7 +84,8 @@ func (c Config) validateKeys() error {
 	return nil
 }
 
-// shortestKey applies to the keys and the token that an operator makes up. Nothing limits guesses.
+// shortestKey applies to the keys and the token that an operator makes up.
+// They must be long, because guesses are not rate-limited.
 const shortestKey = 16
 
 var errUnfitKey = errors.New("must be printable ASCII, with no spaces or quotes")

@@ -43,15 +43,15 @@ type agentPort struct {
 
 	// background is work that outlives its request, such as a shadow decision.
 	background sync.WaitGroup
-	// life ends when a drain runs out of time.
-	life context.Context
-	end  context.CancelFunc
+	// lifetime is cancelled when a shutdown runs out of time.
+	lifetime context.Context
+	end      context.CancelFunc
 }
 
 func newAgentPort(s *Server, base *url.URL) *agentPort {
 	config := s.config
 	p := &agentPort{Server: s, routes: newRouter(), keys: newKeyring(config), upstream: newUpstream(base, config)}
-	p.life, p.end = context.WithCancel(context.Background())
+	p.lifetime, p.end = context.WithCancel(context.Background())
 	p.inFlight.limit, p.checks = config.MaxInFlight, newCheckReader()
 	p.judges = newJudges(judging.Config(config.Judge), p.upstream.client, ownJudgesClient(config))
 	p.history = &history.Keeper{Store: s.store, TTL: max(config.MemoryTTL, 0), EarlyRelease: config.StreamSentences, Logger: config.Logger}
@@ -76,7 +76,7 @@ func newAgentPort(s *Server, base *url.URL) *agentPort {
 }
 
 func (p *agentPort) serve(listener net.Listener) error {
-	return p.listener.Serve(watchingListener{listener, p.life})
+	return p.listener.Serve(watchingListener{listener, p.lifetime})
 }
 
 // shutdown stops accepting, and lets requests finish for as long as ctx allows.
@@ -129,9 +129,9 @@ func (p *agentPort) recovering(run func() error) (err error) {
 	return run()
 }
 
-// later runs work after its request has been answered, as a further span of that request's trace.
-func (p *agentPort) later(request context.Context, name string, work func(context.Context)) {
-	ctx, span := spans.Start(trace.ContextWithSpan(p.life, trace.SpanFromContext(request)), name)
+// afterResponse runs work in the background, as a further span of the request's trace.
+func (p *agentPort) afterResponse(request context.Context, name string, work func(context.Context)) {
+	ctx, span := spans.Start(trace.ContextWithSpan(p.lifetime, trace.SpanFromContext(request)), name)
 	p.background.Go(func() {
 		defer span.End()
 		_ = p.recovering(func() error { work(ctx); return nil }) // a panic is logged, and there is no client to tell

@@ -18,18 +18,18 @@ type answer struct {
 	status   int
 	header   http.Header
 	streamed bool
-	// completion is nil for an error that holds no output; body is then that error.
+	// completion is nil for an error that has no output in it. body is then that error.
 	completion wire.Completion
 	body       []byte
 	// usage is set after a repair, to the sum over every attempt.
 	usage []byte
 }
 
-// A listener may follow a stream as it arrives. It returns nil if it won't.
-type listener func(wire.Stream, http.Header) *earlyStream
+// A streamFollower sets up early release for a stream that is arriving, or returns nil if there is to be none.
+type streamFollower func(wire.Stream, http.Header) *earlyStream
 
 // readAnswer goes by what the upstream sent, since some servers ignore "stream" or mislabel their reply.
-func (i *inspection) readAnswer(response *response, body io.Reader, listen listener) (*answer, error) {
+func (i *inspection) readAnswer(response *response, body io.Reader, follow streamFollower) (*answer, error) {
 	a := &answer{status: response.status, header: response.header}
 	body, err := decoded(body, a.header)
 	delete(a.header, "Content-Encoding")
@@ -42,7 +42,7 @@ func (i *inspection) readAnswer(response *response, body io.Reader, listen liste
 		i.withholdBody(a, err)
 		return a, nil
 	}
-	body = i.held.meter(body, errReplyTooLarge)
+	body = i.lease.meter(body, errReplyTooLarge)
 
 	a.streamed = response.succeeded() && strings.HasPrefix(strings.ToLower(a.header.Get("Content-Type")), eventStream)
 	if !a.streamed && response.succeeded() && i.request.Summary().Streamed {
@@ -52,7 +52,7 @@ func (i *inspection) readAnswer(response *response, body io.Reader, listen liste
 	}
 	if a.streamed {
 		stream := i.request.NewStream()
-		a.completion, err = wire.ReadStream(body, stream, listen(stream, a.header).add)
+		a.completion, err = wire.ReadStream(body, stream, follow(stream, a.header).add)
 		if theirs, ok := errors.AsType[*wire.StreamError](err); ok {
 			theirs.Event.Data = wire.WithoutQuotedCalls(theirs.Event.Data, i.request.Summary().Prompt.Tools)
 		}
@@ -65,14 +65,14 @@ func (i *inspection) readAnswer(response *response, body io.Reader, listen liste
 	if err != nil || a.completion == nil {
 		return a, err
 	}
-	return a, i.allow(http.StatusBadGateway, "the upstream's reply", a.completion.Content().Gaps...)
+	return a, i.allowGaps(http.StatusBadGateway, "the upstream's reply", a.completion.Content().Gaps...)
 }
 
 func (i *inspection) readPlain(a *answer, succeeded bool) error {
 	if !succeeded && !wire.MayHoldOutput(a.body) {
 		return nil
 	}
-	if err := i.held.weigh(a.body); err != nil {
+	if err := i.lease.chargeForObjects(a.body); err != nil {
 		return err
 	}
 	completion, err := i.request.ReadCompletion(a.body)
@@ -87,7 +87,8 @@ func (i *inspection) readPlain(a *answer, succeeded bool) error {
 	return nil
 }
 
-// withholdBody replaces an error's body that can't be read, and so may hold output. Its status and headers still tell the client when to retry.
+// withholdBody replaces the body of an upstream error that can't be read, since it may contain
+// unchecked output. The status and headers stay, to tell the client when to retry.
 func (i *inspection) withholdBody(a *answer, cause error) {
 	withheld := unreadable(cause)
 	withheld.Status = a.status

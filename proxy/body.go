@@ -13,7 +13,7 @@ import (
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
 )
 
-// budget bounds the bytes that all exchanges hold together.
+// budget bounds the bytes that all exchanges buffer together.
 type budget struct {
 	limit int64
 	used  atomic.Int64
@@ -74,7 +74,8 @@ func (l *lease) meter(source io.Reader, tooLarge error) io.Reader {
 	return &meteredReader{source: source, lease: l, tooLarge: tooLarge}
 }
 
-// readAll allocates once for a body of a modest stated length. A large one has to earn its memory by arriving, and ends with none to spare.
+// readAll allocates once for a body of a modest stated length. For a large one the buffer grows only as bytes
+// arrive, so a false Content-Length can't claim much RAM, and it ends no larger than it needs to be.
 func readAll(source io.Reader, statedLength int64) ([]byte, error) {
 	const mostUpFront = 256 << 10
 	body := make([]byte, 0, min(max(statedLength, 0), mostUpFront)+bytes.MinRead)
@@ -95,10 +96,11 @@ func readAll(source io.Reader, statedLength int64) ([]byte, error) {
 	}
 }
 
-// weigh charges for a body of tiny objects as if each had a usual size, since a message or a call takes as much memory however short it is.
-func (l *lease) weigh(body []byte) error {
+// chargeForObjects charges extra for a body of many tiny JSON objects, since a
+// parsed message or call takes about as much RAM however short it is.
+func (l *lease) chargeForObjects(body []byte) error {
 	const usualObject = 64
-	// Braces are quick to count, and clear any usual body.
+	// Counting braces is quick, and is enough to pass any usual body.
 	if bytes.Count(body, []byte("{"))*usualObject <= 2*len(body) {
 		return nil
 	}
@@ -139,7 +141,7 @@ func (x *exchange) readBody() (body []byte, err error) {
 		return nil, errRequestTooLarge
 	}
 	if stream := request.BodyStream(); stream != nil {
-		if body, err = readAll(x.held.meter(stream, errRequestTooLarge), int64(length)); err != nil {
+		if body, err = readAll(x.lease.meter(stream, errRequestTooLarge), int64(length)); err != nil {
 			return nil, invalidRequest(err)
 		}
 	}
@@ -151,17 +153,17 @@ func (x *exchange) readBody() (body []byte, err error) {
 }
 
 // inflated returns a request's body as the upstream will read it.
-func (r outwardRequest) inflated(held *lease) ([]byte, error) {
+func (r outwardRequest) inflated(lease *lease) ([]byte, error) {
 	if r.header["Content-Encoding"] == nil {
-		return r.body, held.weigh(r.body)
+		return r.body, lease.chargeForObjects(r.body)
 	}
 	plain, err := decoded(bytes.NewReader(r.body), r.header)
 	if err != nil {
 		return nil, err
 	}
-	body, err := readAll(held.meter(plain, errRequestTooLarge), int64(len(r.body)))
+	body, err := readAll(lease.meter(plain, errRequestTooLarge), int64(len(r.body)))
 	if err != nil {
 		return nil, err
 	}
-	return body, held.weigh(body)
+	return body, lease.chargeForObjects(body)
 }

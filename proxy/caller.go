@@ -62,7 +62,8 @@ func (x *exchange) identify(caller turn.Caller) error {
 	return nil
 }
 
-// agree sets an id from a header's values, and reports whether they and the id as it stood are all the same.
+// agree sets an id from a header's values. It reports false if they differ from each
+// other or from an id that was already set, or if the id is too long.
 func agree(id *string, values [][]byte) bool {
 	*id = strings.TrimSpace(*id)
 	for _, value := range values {

@@ -29,7 +29,7 @@ type checkAnswer struct {
 
 // check decides a message that the agent got from its model by another way. It is complete, with no model to ask.
 func (x *exchange) check() error {
-	body, err := x.outward.inflated(x.held)
+	body, err := x.outward.inflated(x.lease)
 	var asked *turn.Turn
 	if err == nil {
 		asked, err = x.checks.read(body)

@@ -58,7 +58,8 @@ func (c *client) setHeader(status int, header http.Header) {
 	}
 }
 
-// keepAlive begins the stream if it is still held an interval after started, and then keeps it from looking dead.
+// keepAlive sends a comment event at each interval after started, until the real
+// response is sent, so that a buffered stream doesn't look dead.
 func (c *client) keepAlive(started time.Time, interval time.Duration) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -159,7 +160,8 @@ func (c *client) watchForDeparture() {
 	}
 }
 
-// deadlineWriter gives each write its own deadline, so that a long stream lives and a stalled reader doesn't.
+// deadlineWriter gives each write its own deadline. A long stream can then
+// go on, while a client that stops reading is cut off.
 type deadlineWriter struct{ client *client }
 
 func (w deadlineWriter) Write(p []byte) (n int, err error) {

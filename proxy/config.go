@@ -65,9 +65,9 @@ type Config struct {
 	AllowUnchecked []string
 	// MemoryTTL is how long a conversation is remembered after its last turn. A negative one remembers none.
 	MemoryTTL time.Duration
-	// MaxInFlight bounds the bytes of all requests and completions being held.
+	// MaxInFlight bounds the bytes of all requests and completions that are buffered at once.
 	MaxInFlight int64
-	// KeepAlive is how long a held stream stays silent. It has no flag.
+	// KeepAlive is the longest that a buffered stream stays silent. It has no flag.
 	KeepAlive time.Duration
 
 	// RecordFile, if set, has each conversation appended in the form that replay reads.
@@ -91,7 +91,7 @@ type JudgeConfig struct {
 	// Timeout is the deadline for one verdict, and Concurrency the most calls at once.
 	Timeout     time.Duration
 	Concurrency int
-	// CacheSize is how many verdicts to remember. A negative one remembers none.
+	// CacheSize is how many verdicts to cache. A negative size turns the cache off.
 	CacheSize int
 	// Budget is the bytes of policy, conversation and output shown in one call.
 	Budget int

@@ -67,7 +67,8 @@ func dropDigests(header http.Header) {
 	}
 }
 
-// relayFailure passes on an upstream's error that holds no output. Its message may still quote some, so calls are cut and secrets masked.
+// relayFailure passes on an upstream error that has no output in it. Its message
+// may still quote some, so calls are cut and secrets masked.
 func (e *enforcement) relayFailure(a *answer) error {
 	e.metrics.Failed("upstream_error")
 	e.reportUpstreamError(a.status)

@@ -12,11 +12,11 @@ import (
 // watchDelay spares quick requests the cost of being watched.
 const watchDelay = 50 * time.Millisecond
 
-// watchingListener makes connections that can tell when their client leaves.
-// fasthttp only learns that from a failed write, and a held completion writes nothing.
+// watchingListener makes connections that can tell when their client leaves. fasthttp learns that
+// only from a failed write, and nothing is written while a completion is buffered.
 type watchingListener struct {
 	net.Listener
-	life context.Context
+	lifetime context.Context
 }
 
 func (l watchingListener) Accept() (net.Conn, error) {
@@ -24,27 +24,27 @@ func (l watchingListener) Accept() (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &watchedConn{Conn: conn, life: l.life}, nil
+	return &watchedConn{Conn: conn, lifetime: l.lifetime}, nil
 }
 
 type watchedConn struct {
 	net.Conn
-	// life ends when a drain runs out of time.
-	life context.Context
-	used bool
-	// early is a byte of the next request, which the watch happened to read.
-	early []byte
+	// lifetime is cancelled when a shutdown runs out of time.
+	lifetime context.Context
+	used     bool
+	// peeked is a byte of the next request, which watch happened to read.
+	peeked []byte
 }
 
 func (c *watchedConn) Read(p []byte) (int, error) {
 	if !c.used {
 		c.used = true
-		// Pools dial spare connections, and fasthttp waits five seconds for each as if it held a request.
-		defer context.AfterFunc(c.life, func() { _ = c.Close() })()
+		// Clients' pools open spare connections, and at shutdown fasthttp would wait five seconds for each to send a request.
+		defer context.AfterFunc(c.lifetime, func() { _ = c.Close() })()
 	}
-	if len(c.early) > 0 {
-		n := copy(p, c.early)
-		c.early = c.early[n:]
+	if len(c.peeked) > 0 {
+		n := copy(p, c.peeked)
+		c.peeked = c.peeked[n:]
 		return n, nil
 	}
 	return c.Conn.Read(p)
@@ -65,7 +65,7 @@ func (c *watchedConn) watch(gone func()) (stop func()) {
 		}
 		var next [1]byte
 		n, err := c.Conn.Read(next[:])
-		c.early = append(c.early, next[:n]...)
+		c.peeked = append(c.peeked, next[:n]...)
 		if err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
 			gone()
 		}

@@ -34,7 +34,7 @@ type earlyStream struct {
 	stopped bool
 
 	sentEvents, sentText, checked int
-	// split is set while waiting[0] has gone in part.
+	// split is set while only part of waiting[0] has been sent.
 	split bool
 }
 
@@ -44,10 +44,11 @@ type earlyEvent struct {
 	text string
 }
 
-// listen sets up early release, where that is allowed.
-func (e *enforcement) listen(stream wire.Stream, header http.Header) *earlyStream {
+// releaseEarly sets up early release for a stream, or returns nil where that isn't allowed.
+func (e *enforcement) releaseEarly(stream wire.Stream, header http.Header) *earlyStream {
 	summary := e.request.Summary()
-	// Early text shows the client the upstream's ids, and only memory keeps it from continuing a blocked original with them.
+	// Early text shows the client the upstream's ids. Without memory, nothing
+	// would stop it from using them to continue a blocked response.
 	chain, chained := e.request.(wire.Chained)
 	unprotected := chained && chain.Stored() && e.history.TTL == 0
 	// A safe reply that is a JSON body can't follow part of another.

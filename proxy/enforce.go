@@ -9,7 +9,7 @@ import (
 	"github.com/backstop-gateway/backstop/internal/wire"
 )
 
-// enforcement holds a completion back from its client until it has been decided.
+// enforcement keeps a completion from its client until it has been decided.
 type enforcement struct {
 	*inspection
 	ctx    context.Context
@@ -18,7 +18,8 @@ type enforcement struct {
 	early *earlyStream
 }
 
-// complete is the way of a completion: recall, ask the model, decide, repair, commit, and only then answer.
+// complete serves a completion. It recalls the history, asks the model,
+// decides, repairs and commits, and only then answers.
 func (x *exchange) complete() error {
 	if x.inShadow() {
 		return x.shadow()
@@ -47,7 +48,8 @@ func (x *exchange) complete() error {
 	return e.conclude(x.ctx, func() error { return e.deliver(answer) })
 }
 
-// reroute keeps the upstream from meeting the gateway's own ids, what it withheld, or a turn that the API won't take back.
+// reroute rewrites the request if it refers to an id that the gateway made up or to a response that was
+// withheld, or has a turn that the API would reject. Otherwise the request is left as it is.
 func (e *enforcement) reroute() (err error) {
 	body := e.session.Rerouted(e.ctx)
 	if mender, ok := e.request.(wire.Mender); ok && body == nil {
@@ -73,7 +75,7 @@ func (e *enforcement) instructed(note string) outwardRequest {
 	return e.outward
 }
 
-// ask sends a request upstream and holds the whole reply.
+// ask sends a request upstream and buffers the whole reply.
 func (e *enforcement) ask(ctx context.Context, outward outwardRequest) (*answer, error) {
 	defer func(asked time.Time) { e.modelTime += time.Since(asked) }(time.Now())
 	response, err := e.upstream.send(ctx, outward)
@@ -85,7 +87,7 @@ func (e *enforcement) ask(ctx context.Context, outward outwardRequest) (*answer,
 	if response.succeeded() && e.request.Summary().Streamed {
 		e.client.keepAlive(e.started, e.config.KeepAlive)
 	}
-	answer, err := e.readAnswer(response, response, e.listen)
+	answer, err := e.readAnswer(response, response, e.releaseEarly)
 	if err != nil {
 		err = upstreamFailure(response.ctx, err, unreadable)
 		spans.Fail(response.span, problemOf(err).Code)

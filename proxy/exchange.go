@@ -30,7 +30,7 @@ type inbound struct {
 	// policy is pinned, so that a reload can't give one request two versions.
 	policy  *rules.Agent
 	outward outwardRequest
-	held    *lease
+	lease   *lease
 	// unchecked names what the operator let past the checks.
 	unchecked []string
 	modelTime time.Duration
@@ -50,8 +50,8 @@ type exchange struct {
 }
 
 func (p *agentPort) newExchange(request *fasthttp.RequestCtx) *exchange {
-	x := &exchange{inbound: inbound{agentPort: p, id: uuid.Must(uuid.NewV7()).String(), started: time.Now(), held: &lease{budget: &p.inFlight}}}
-	x.ctx, x.cancel = context.WithCancelCause(p.life)
+	x := &exchange{inbound: inbound{agentPort: p, id: uuid.Must(uuid.NewV7()).String(), started: time.Now(), lease: &lease{budget: &p.inFlight}}}
+	x.ctx, x.cancel = context.WithCancelCause(p.lifetime)
 	x.client = &client{request: request, timeout: p.config.ClientTimeout, gone: func() { x.cancel(errClientGone) }}
 	x.route.endpoint = p.routes.unknown
 	request.Response.Header.Set(headerID, x.id)
@@ -62,12 +62,12 @@ func (x *exchange) close() {
 	x.client.finish()
 	x.endTrace()
 	x.cancel(nil)
-	// fasthttp writes the body after the handler returns, and a large one stays in memory until the client has read it.
+	// fasthttp writes the body after the handler returns, so a large one keeps its lease until the client has read it.
 	const socketBuffer = 64 << 10
 	if request := x.client.request; len(request.Response.Body()) > socketBuffer {
-		request.SetUserValue("lease", x.held.handOver())
+		request.SetUserValue("lease", x.lease.handOver())
 	}
-	x.held.release()
+	x.lease.release()
 }
 
 func (x *exchange) serve() (err error) {

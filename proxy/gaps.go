@@ -12,8 +12,9 @@ import (
 	"github.com/backstop-gateway/backstop/proxy/internal/metrics"
 )
 
-// allow refuses the first gap that the operator hasn't allowed, and notes the others.
-func (in *inbound) allow(status int, what string, gaps ...wire.Gap) error {
+// allowGaps returns an error for the first feature that can't be checked and isn't
+// in --allow-unchecked. It notes the allowed ones as unchecked.
+func (in *inbound) allowGaps(status int, what string, gaps ...wire.Gap) error {
 	for _, gap := range gaps {
 		if !gap.OpenAt(in.upstream.base.Hostname()) {
 			continue
@@ -30,7 +31,7 @@ func (in *inbound) allow(status int, what string, gaps ...wire.Gap) error {
 
 // passUnchecked forwards a request that may return output, if the operator allows its feature.
 func (x *exchange) passUnchecked() error {
-	if err := x.allow(http.StatusNotFound, "this route", x.route.gap); err != nil {
+	if err := x.allowGaps(http.StatusNotFound, "this route", x.route.gap); err != nil {
 		return err
 	}
 	// Allowing background responses to be fetched must not give out a blocked one.
@@ -61,7 +62,7 @@ func (x *exchange) markUnchecked() {
 
 // tunnel joins a WebSocket client to the upstream, if the operator allows that.
 func (x *exchange) tunnel() error {
-	if err := x.allow(http.StatusBadRequest, "a WebSocket", wire.Gap{Feature: wire.WebSocket, Why: "the gateway can't check its frames; use HTTP"}); err != nil {
+	if err := x.allowGaps(http.StatusBadRequest, "a WebSocket", wire.Gap{Feature: wire.WebSocket, Why: "the gateway can't check its frames; use HTTP"}); err != nil {
 		return err
 	}
 	x.outward.header["Connection"], x.outward.header["Upgrade"] = []string{"Upgrade"}, []string{"websocket"}

@@ -24,30 +24,31 @@ type inspection struct {
 // inspect reads the request, and recalls the history that it doesn't carry.
 func (in *inbound) inspect(ctx context.Context) (*inspection, error) {
 	i := &inspection{inbound: in}
-	body, err := in.outward.inflated(in.held)
+	body, err := in.outward.inflated(in.lease)
 	if err == nil {
 		i.request, err = in.route.api.ReadRequest(body)
 	}
 	if err != nil {
 		return nil, invalidRequest(err)
 	}
-	if err := in.allow(http.StatusBadRequest, "this request", i.request.Summary().Gaps...); err != nil {
+	if err := in.allowGaps(http.StatusBadRequest, "this request", i.request.Summary().Gaps...); err != nil {
 		return nil, err
 	}
 	return i, i.begin(ctx, i.request, body, in.route.api.Name, in.route.api.Name)
 }
 
-// begin opens the guard's run. api labels it, and judgeAPI is the one in which the upstream would be asked to judge.
+// begin opens the guard's run. api is the name for logs and records, and
+// judgeAPI is the API in which to ask the upstream to judge.
 func (i *inspection) begin(ctx context.Context, request history.Request, body []byte, api, judgeAPI string) (err error) {
 	prompt, header := request.Summary().Prompt, i.outward.header
 	i.session = i.history.Session(i.id, i.memoryOwner(), i.caller.Conversation, i.credentials, request)
-	retries, uncounted := strconv.Atoi(header.Get("X-Stainless-Retry-Count")) // anything else is no retry
+	retries, noCount := strconv.Atoi(header.Get("X-Stainless-Retry-Count")) // anything else is no retry
 	i.run, err = i.guard.Begin(ctx, guard.Case{
 		ID: i.id, API: api, Policy: i.policy, Shadow: i.inShadow(),
 		Turn:    &turn.Turn{Caller: i.caller, Prompt: prompt, Now: i.started},
 		Judge:   i.judges.judgeOf(i.outward, body, judgeAPI, prompt.Model),
 		History: i.session,
-		Sending: guard.Sending{Body: body, IdempotencyKey: header.Get("Idempotency-Key"), Counted: uncounted == nil, Retried: retries > 0},
+		Retry:   guard.RetryHints{Body: body, IdempotencyKey: header.Get("Idempotency-Key"), HasRetryCount: noCount == nil, Retried: retries > 0},
 	})
 	return err
 }
@@ -56,7 +57,8 @@ func (in *inbound) inShadow() bool {
 	return in.config.Shadow || in.policy.Settings.Mode == settings.Shadow
 }
 
-// memoryOwner is the agent, or its team. No agent's name has a space in it.
+// memoryOwner returns whose memory the request uses: the agent's, or its team's.
+// The two can't collide, since an agent's name has no spaces.
 func (in *inbound) memoryOwner() string {
 	if team := in.policy.Settings.Team; team != "" {
 		return "team " + team
@@ -64,7 +66,7 @@ func (in *inbound) memoryOwner() string {
 	return in.caller.Agent
 }
 
-// credentials tell callers apart, since memory is found only with the key that it was made with.
+// credentials identifies the caller's key, so that a caller can recall only the memory that was made with the same key.
 func (in *inbound) credentials() string {
 	if in.keys != nil {
 		return "agent " + in.memoryOwner()
@@ -90,7 +92,7 @@ func (i *inspection) conclude(ctx context.Context, deliver func() error) error {
 	i.report(&i.run.Outcome)
 	traceOutcome(ctx, &i.run.Outcome)
 	if i.run.HasReview() {
-		i.later(ctx, "review", func(ctx context.Context) {
+		i.afterResponse(ctx, "review", func(ctx context.Context) {
 			review := i.run.Review(ctx)
 			i.reportReview(review)
 			traceOutcome(ctx, review)

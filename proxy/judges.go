@@ -32,7 +32,7 @@ func newJudges(config judging.Config, client, ownClient *http.Client) *judges {
 	}
 }
 
-// judgeOf returns the guard's way to the model that judges a request, or nil.
+// judgeOf returns the function that gives a request's judge, or nil if no model judges.
 func (j *judges) judgeOf(outward outwardRequest, body []byte, api, callersModel string) func() (judge.Model, string) {
 	if j.own == nil && j.config.Mode != judging.Upstream {
 		return nil
@@ -41,7 +41,7 @@ func (j *judges) judgeOf(outward outwardRequest, body []byte, api, callersModel 
 	return func() (judge.Model, string) {
 		caller := judge.Caller{Model: model, Header: outward.header, URL: outward.url.String(), Routing: wire.Routing(body)}
 		if j.config.Model != "" {
-			// The caller's fallbacks are no stand-ins for the operator's choice.
+			// The operator chose the judge's model, so the caller's fallback models must not replace it.
 			caller.Routing["models"], caller.Routing["route"] = nil, nil
 		} else if model == "" {
 			// The upstream chooses, as it did for the caller.
@@ -61,7 +61,8 @@ func (j *judges) judgeOf(outward outwardRequest, body []byte, api, callersModel 
 	}
 }
 
-// routeHash tells routes apart, so that an outage on one pauses no other. End users share theirs.
+// routeHash tells a router's routes apart, so that an outage on one doesn't
+// pause the judge on another. It ignores the end user's id.
 func routeHash(routing map[string]json.RawMessage) string {
 	routing = maps.Clone(routing)
 	delete(routing, "user")

@@ -19,7 +19,7 @@ const (
 
 const lessonsHeading = "Lessons from earlier conversations. Follow them, and don't mention them to the customer:"
 
-// listLessons answers GET /backstop/lessons from memory, so it works while Redis is down.
+// listLessons answers GET /backstop/lessons from a cache, so it works while Redis is down.
 func (x *exchange) listLessons() error {
 	body, err := json.Marshal(struct {
 		Data []feedback.Lesson `json:"data"`

@@ -29,7 +29,7 @@ func openPorts(config Config, upstream *url.URL) (agents, operators port, err er
 		return port{}, port{}, fmt.Errorf("--admin-listen %s would show customers' conversations to the network: "+
 			"set BACKSTOP_ADMIN_TOKEN, or listen on 127.0.0.1", config.AdminListen)
 	}
-	if !agentAddress.IP.IsLoopback() && config.UpstreamKey == "" && holdsKey(upstream) {
+	if !agentAddress.IP.IsLoopback() && config.UpstreamKey == "" && hasKeyInQuery(upstream) {
 		return port{}, port{}, fmt.Errorf("--listen %s would let anyone spend the key in --upstream's query: "+
 			"use BACKSTOP_UPSTREAM_KEY with BACKSTOP_AGENT_KEYS, or listen on 127.0.0.1", config.Listen)
 	}
@@ -62,7 +62,7 @@ func openPort(address *net.TCPAddr, secure *tls.Config) (port, error) {
 
 var keyParameter = regexp.MustCompile(`(?i)(key|token|secret)$`)
 
-func holdsKey(upstream *url.URL) bool {
+func hasKeyInQuery(upstream *url.URL) bool {
 	for name := range upstream.Query() {
 		if keyParameter.MatchString(name) {
 			return true

@@ -13,9 +13,9 @@ func (x *exchange) passThrough() error {
 	return err
 }
 
-// forward sends the request upstream and its response to the client as it
-// arrives, with a copy to witness. whole reports that all of it got there.
-func (x *exchange) forward(witness io.Writer) (_ *response, whole bool, _ error) {
+// forward sends the request upstream, and its response to the client as it arrives. It also writes
+// the response's body to copyTo. whole reports whether all of it reached the client.
+func (x *exchange) forward(copyTo io.Writer) (_ *response, whole bool, _ error) {
 	defer func(asked time.Time) { x.modelTime += time.Since(asked) }(time.Now())
 	response, err := x.upstream.send(x.ctx, x.outward)
 	if err != nil {
@@ -23,7 +23,7 @@ func (x *exchange) forward(witness io.Writer) (_ *response, whole bool, _ error)
 	}
 	defer response.Close()
 
-	body := io.TeeReader(response, witness)
+	body := io.TeeReader(response, copyTo)
 	// A modest body of known length is sent in one piece, which keeps the client's connection open.
 	const modest = 1 << 20
 	if response.length >= 0 && response.length <= modest {

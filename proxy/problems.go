@@ -16,7 +16,7 @@ import (
 // statusClientGone is nginx's status for a client that left. It is only ever logged.
 const statusClientGone = 499
 
-// problem is a failure that the gateway words itself.
+// problem is an error that the gateway reports to the client in its own words.
 type problem struct {
 	wire.Problem
 	// retry is set where trying again may help. Elsewhere the SDKs are told not
@@ -48,17 +48,17 @@ var (
 	errInternal        = failure(http.StatusInternalServerError, "internal_error", "an internal error; the log has the details")
 )
 
-// pipelineProblems words the errors of the guard and of history, which know nothing of HTTP.
+// pipelineProblems maps the errors of the guard and of history, which know nothing of HTTP, to what the client is told.
 var pipelineProblems = map[error]*problem{
 	guard.ErrNotStored:     failure(http.StatusServiceUnavailable, "penalty_not_stored", "the completion was withheld, and no store would take its penalty"),
 	guard.ErrSuperseded:    failure(http.StatusConflict, "superseded", "%v", guard.ErrSuperseded),
 	history.ErrWithheld:    failure(http.StatusBadRequest, "previous_response_not_found", "%v", history.ErrWithheld),
 	history.ErrForgotten:   failure(http.StatusBadRequest, "previous_response_not_found", "%v", history.ErrForgotten),
 	history.ErrUnreachable: transient(http.StatusServiceUnavailable, "memory_unavailable", "%v", history.ErrUnreachable),
-	guard.ErrNotHeld:       transient(http.StatusServiceUnavailable, "memory_unavailable", "%v", guard.ErrNotHeld),
+	guard.ErrNotEntered:    transient(http.StatusServiceUnavailable, "memory_unavailable", "%v", guard.ErrNotEntered),
 }
 
-// problemOf words any error for the client.
+// problemOf turns any error into what the client is told.
 func problemOf(err error) *problem {
 	if theirs, fromUpstream := errors.AsType[*wire.StreamError](err); fromUpstream {
 		return failure(http.StatusOK, "upstream_error", "%v", theirs)
@@ -80,8 +80,8 @@ func invalidRequest(cause error) error {
 	return failure(http.StatusBadRequest, "invalid_request", "the request can't be read: %v", cause)
 }
 
-// upstreamFailure words an error from the upstream leg, whose context is ctx.
-// Anything that it doesn't know is worded by otherwise.
+// upstreamFailure turns an error from an upstream request, whose context is ctx, into a
+// problem. It passes any error that it doesn't recognise to otherwise.
 func upstreamFailure(ctx context.Context, err error, otherwise func(error) *problem) error {
 	if _, worded := errors.AsType[*problem](err); worded {
 		return err

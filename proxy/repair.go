@@ -10,13 +10,13 @@ import (
 	"github.com/backstop-gateway/backstop/internal/wire"
 )
 
-// repair asks the model again: once for a finding that wants a revision, and up to
-// --repair times while its answer is blocked. It returns the answer to go by.
+// repair asks the model again: once for a finding that wants a revision, and up to --repair times
+// while its answer is blocked. It returns the answer that the final decision is about.
 func (e *enforcement) repair(last *answer) *answer {
 	for repairs, revisions := e.config.Repairs, 1; ; {
 		before := e.run.Final()
 		switch {
-		// A check that failed is not the model's to mend, and text that has gone can't be taken back.
+		// The model can't mend a fault, and text that has been released can't be taken back.
 		case before.Failed() || e.early.begun():
 			return last
 		case before.WantsRevision() && revisions > 0:
@@ -55,12 +55,13 @@ func (e *enforcement) attemptAgain(last *answer) *answer {
 // askAgain returns nil, and logs why, if there is no new answer to check.
 func (e *enforcement) askAgain(ctx context.Context, last *answer) *answer {
 	var body []byte
-	// The operator's own words belong in the system prompt, and what quotes the conversation does not.
+	// A note in the operator's own words goes in the system prompt. One that quotes the
+	// conversation must not, since a customer could have written it.
 	correction, quotes := correctionOf(&e.run.Outcome)
 	if !quotes {
 		body = e.request.Instructed(turn.JoinText(e.lessons(), correction.Note))
 	}
-	// Signed thinking also rules out the system prompt.
+	// body is also nil if the request has signed thinking, which a changed system prompt would invalidate.
 	if body == nil {
 		body = e.request.Corrected(e.lessons(), correction)
 	}

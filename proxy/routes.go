@@ -15,14 +15,14 @@ import (
 // since a route that isn't known may generate output that nothing checks.
 type endpoint struct {
 	method string
-	// api words the endpoint's errors, and reads its completions if it has any.
+	// api formats the endpoint's errors, and reads its completions if it has any.
 	api   *wire.API
 	serve func(*exchange) error
 	// gap is why the endpoint is served only if the operator allows it.
 	gap wire.Gap
 }
 
-// route is a request's path, understood.
+// route is a request's parsed path.
 type route struct {
 	*endpoint
 	// agent is set by a base URL of the form /agents/NAME/v1.
@@ -39,7 +39,7 @@ type router struct {
 	endpoints map[string]*endpoint
 	// families are endpoints with ids in their paths.
 	families []family
-	// unknown stands in until a request's path is understood.
+	// unknown is the endpoint of a request whose path hasn't been matched.
 	unknown *endpoint
 }
 

@@ -1,8 +1,7 @@
 // Package proxy is the gateway, ready to embed: [Start] runs what `backstop serve` runs.
 //
-// Its agent port sends each request upstream, holds the completion for the guard's
-// decision, and is the only part that writes to agents. Its admin port serves the
-// console, the metrics and the penalty records.
+// Its agent port sends each request upstream, buffers the completion until the guard has decided, and is the only
+// part that writes to agents. Its admin port serves the console, the metrics and the penalty records.
 package proxy
 
 import (
@@ -26,7 +25,7 @@ import (
 	"github.com/backstop-gateway/backstop/proxy/internal/metrics"
 )
 
-// ErrStoreLocked reports that another process holds [StoreConfig.Dir].
+// ErrStoreLocked reports that another process is using [StoreConfig.Dir].
 var ErrStoreLocked = store.ErrLocked
 
 // Server is a running gateway. It is safe for concurrent use.
@@ -69,7 +68,7 @@ func Start(ctx context.Context, config Config) (_ *Server, err error) {
 	}
 	s.url, s.adminURL, s.listeners = agents.url, operators.url, []net.Listener{agents, operators}
 	s.assemble(base)
-	s.introduce(base)
+	s.logStartup(base)
 
 	watching, stop := context.WithCancel(context.WithoutCancel(ctx))
 	s.stopWatching = stop

@@ -14,16 +14,16 @@ import (
 
 // shadow delivers a completion untouched and at once, and inspects a copy afterwards.
 func (x *exchange) shadow() error {
-	witness := &witness{lease: x.held}
-	response, whole, err := x.forward(witness)
+	copied := &replyCopy{lease: x.lease}
+	response, whole, err := x.forward(copied)
 	if err != nil || !whole {
 		return err
 	}
 	in := x.inbound
-	in.held = x.held.handOver()
-	x.later(x.ctx, "shadow", func(ctx context.Context) {
-		defer in.held.release()
-		if err := witness.inspect(ctx, &in, response); err != nil {
+	in.lease = x.lease.handOver()
+	x.afterResponse(x.ctx, "shadow", func(ctx context.Context) {
+		defer in.lease.release()
+		if err := copied.inspect(ctx, &in, response); err != nil {
 			in.metrics.Failed("shadow_unchecked")
 			in.metrics.Endings.Add(in.id, metrics.Ending{Unchecked: "shadow_unchecked"})
 			spans.Fail(trace.SpanFromContext(ctx), "shadow_unchecked")
@@ -33,25 +33,26 @@ func (x *exchange) shadow() error {
 	return nil
 }
 
-// witness copies a reply for as long as the limits allow, and never fails the reply itself.
-type witness struct {
+// replyCopy keeps a copy of a reply for shadow mode. Past a size limit it notes
+// an error and stops copying, but never fails the reply itself.
+type replyCopy struct {
 	lease *lease
-	copy  bytes.Buffer
+	body  bytes.Buffer
 	err   error
 }
 
-func (w *witness) Write(p []byte) (int, error) {
-	if w.err == nil && w.copy.Len()+len(p) > maxBody {
+func (w *replyCopy) Write(p []byte) (int, error) {
+	if w.err == nil && w.body.Len()+len(p) > maxBody {
 		w.err = errReplyTooLarge
 	}
 	if w.err == nil {
 		w.err = w.lease.take(len(p))
-		w.copy.Write(p)
+		w.body.Write(p)
 	}
 	return len(p), nil
 }
 
-func (w *witness) inspect(ctx context.Context, in *inbound, response *response) error {
+func (w *replyCopy) inspect(ctx context.Context, in *inbound, response *response) error {
 	if w.err != nil {
 		return w.err
 	}
@@ -60,7 +61,7 @@ func (w *witness) inspect(ctx context.Context, in *inbound, response *response) 
 		return err
 	}
 	defer i.run.Close(ctx)
-	answer, err := i.readAnswer(response, &w.copy, func(wire.Stream, http.Header) *earlyStream { return nil })
+	answer, err := i.readAnswer(response, &w.body, func(wire.Stream, http.Header) *earlyStream { return nil })
 	if err != nil {
 		return upstreamFailure(ctx, err, unreadable)
 	} else if answer.completion == nil {

@@ -106,7 +106,8 @@ func (p propagating) RoundTrip(request *http.Request) (*http.Response, error) {
 	return p.Transport.RoundTrip(&child)
 }
 
-// ownJudgesClient is nil unless traces are on. That judge gets none of the agent's headers, and so none of its baggage.
+// ownJudgesClient returns the client for the operator's own judge, or nil if traces are off. That judge
+// gets none of the agent's headers, so the client passes on the trace without its baggage.
 func ownJudgesClient(config Config) *http.Client {
 	if config.Traces == nil {
 		return nil

@@ -20,7 +20,7 @@ import (
 // longestGeneration ends a reply that trickles for ever, which no idle time-out would.
 const longestGeneration = 30 * time.Minute
 
-// upstream is the leg to the model. It uses net/http for its cancellation, HTTP/2 and proxy support.
+// upstream is the client for the model's server. It uses net/http for its cancellation, HTTP/2 and proxy support.
 type upstream struct {
 	base   *url.URL
 	client *http.Client
@@ -49,7 +49,7 @@ func newUpstream(base *url.URL, config Config) *upstream {
 	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = 1024, 1024
 	transport.IdleConnTimeout = 30 * time.Second
 	transport.DisableCompression = true
-	// A body of any usual size goes round this buffer, and each open stream would keep one.
+	// The write buffer is small because each open stream keeps one, and a body of any usual size bypasses it.
 	transport.WriteBufferSize = 1 << 10
 	dial := transport.DialContext
 	transport.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {

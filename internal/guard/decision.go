@@ -49,35 +49,35 @@ type Decision struct {
 	Turn *turn.Turn
 	// Violations has one entry for each rule that fired, the gravest first.
 	Violations []Violation
-	// Faults are checks that gave no answer and so block. They are not the agent's doing.
+	// Faults are the checks that couldn't run. They block the completion, but are not the agent's mistake.
 	Faults []Fault
 	// Reply replaces the completion, choice by choice, unless the verdict is Allow.
 	Reply []turn.Output
 	// Prose marks a reply in the gateway's own words, which follow no schema that the request set.
 	Prose bool
-	Hearing
+	JudgeReport
 
 	// masked is the turn as it is delivered under Redact.
 	masked     *turn.Turn
 	scopes     [][]*facts.Scope
 	suspicions []question
-	// judged is what the judge's stage found.
-	judged   findings
-	holds    []store.EntryRef
-	inThread bool
-	open     int
-	withheld error
+	// judgeFindings is what the judge's stage found.
+	judgeFindings  findings
+	entries        []store.EntryRef
+	changesEntered bool
+	unconfirmed    int
+	withheld       error
 }
 
-// Hearing is how it went with the judge, beyond what it flagged.
-type Hearing struct {
+// JudgeReport says how asking the judge went. What the judge flagged is in the decision's Violations.
+type JudgeReport struct {
 	// Unchecked is empty unless the reply is let through with no verdict. JudgeErr is why the judge failed, if it did.
 	Unchecked Skip
 	JudgeErr  error
 	JudgeTime time.Duration
 	// Refusal is the judge's view of whether the reply declines, if it was asked.
 	Refusal *judge.Result
-	// Unsettled is what an Offline case had no model judge for.
+	// Unsettled lists the questions that an Offline case couldn't answer without a model judge.
 	Unsettled []Suspicion
 
 	deferred []question
@@ -111,7 +111,8 @@ type Violation struct {
 	spans  []text.Span
 }
 
-// effect is what the action comes to unless a revision mends it.
+// effect returns the action that applies if no revision mends the
+// violation. A call that wanted revising is then blocked.
 func (v Violation) effect() settings.Action {
 	if v.Action == settings.Revise && v.onCall {
 		return settings.Block
@@ -121,7 +122,7 @@ func (v Violation) effect() settings.Action {
 
 func (v Violation) stops() bool { return actionLeads[v.effect()].Stops() }
 
-// Fault is a check that failed.
+// Fault is a check that couldn't run, such as a rule that threw an error or a judge that timed out.
 type Fault struct {
 	Rule string
 	Err  error
@@ -165,13 +166,15 @@ func (d *Decision) WantsRevision() bool {
 // Failed reports whether a check or the store is what stopped the completion, and not the model.
 func (d *Decision) Failed() bool { return len(d.Faults) > 0 || d.withheld != nil }
 
-// History returns the messages before the completion, without those that the ledger keeps by itself.
-func (d *Decision) History() []turn.Message { return d.Turn.Messages[:len(d.Turn.Messages)-d.open] }
+// History returns the messages before the completion, without the unconfirmed calls, which the ledger keeps.
+func (d *Decision) History() []turn.Message {
+	return d.Turn.Messages[:len(d.Turn.Messages)-d.unconfirmed]
+}
 
-// Holds reports whether the ledger keeps a call of the delivered completion for its conversation.
-func (d *Decision) Holds(call turn.Call) bool {
+// InLedger reports whether a call of the delivered completion has an entry in its conversation's account.
+func (d *Decision) InLedger(call turn.Call) bool {
 	for _, scope := range d.calls() {
-		if d.inThread && !d.Verdict.Stops() && scope.Call.Tool.Changes() && scope.Call.Outer.Name == call.Name && scope.Call.Outer.Arguments == call.Arguments {
+		if d.changesEntered && !d.Verdict.Stops() && scope.Call.Tool.Changes() && scope.Call.Outer.Name == call.Name && scope.Call.Outer.Arguments == call.Arguments {
 			return true
 		}
 	}

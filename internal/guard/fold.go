@@ -16,14 +16,14 @@ type findings struct {
 	violations []Violation
 	faults     []Fault
 	// scopes and suspicions are from the rules, and replace those of an earlier stage.
-	scopes     [][]*facts.Scope
-	suspicions []question
-	hearing    *Hearing
-	holds      []store.EntryRef
-	// inThread is set when the completion's changes are in its conversation's thread.
-	inThread bool
-	// open counts the messages at the end of the turn that only the thread knows of.
-	open int
+	scopes      [][]*facts.Scope
+	suspicions  []question
+	judgeReport *JudgeReport
+	entries     []store.EntryRef
+	// changesEntered is set when the completion's changes have been entered in its conversation's account.
+	changesEntered bool
+	// unconfirmed counts the messages at the end of the turn that were restored from the ledger and have no result.
+	unconfirmed int
 	// withheld stops the completion with an error in place of a reply.
 	withheld error
 }
@@ -39,19 +39,19 @@ const mostReasons = 6
 func fold(c Case, completion Completion, t *turn.Turn, stages []findings) *Decision {
 	d := &Decision{Verdict: Allow, Completion: completion, Turn: t}
 	var violations []Violation
-	// written is the scopes of the completion before any mask, in which the spans lie.
+	// written keeps the scopes from before any masking, because the spans to mask are positions in those.
 	var written [][]*facts.Scope
 	for _, found := range stages {
-		violations, d.Faults, d.holds = append(violations, found.violations...), append(d.Faults, found.faults...), append(d.holds, found.holds...)
-		d.inThread, d.open, d.withheld = d.inThread || found.inThread, d.open+found.open, cmp.Or(d.withheld, found.withheld)
+		violations, d.Faults, d.entries = append(violations, found.violations...), append(d.Faults, found.faults...), append(d.entries, found.entries...)
+		d.changesEntered, d.unconfirmed, d.withheld = d.changesEntered || found.changesEntered, d.unconfirmed+found.unconfirmed, cmp.Or(d.withheld, found.withheld)
 		if found.scopes != nil {
 			if written == nil {
 				written = found.scopes
 			}
 			d.scopes, d.suspicions = found.scopes, found.suspicions
 		}
-		if found.hearing != nil {
-			d.Hearing, d.judged = *found.hearing, found
+		if found.judgeReport != nil {
+			d.JudgeReport, d.judgeFindings = *found.judgeReport, found
 		}
 	}
 	d.Violations = onePerRule(violations)
@@ -101,8 +101,9 @@ func onePerRule(violations []Violation) []Violation {
 	return merged
 }
 
-// gravestFirst picks whose reply the customer reads. Precedence is how someone who
-// isn't verified is asked to verify, and learns nothing of what else was wrong.
+// gravestFirst orders violations by action, then precedence, then severity. The
+// customer reads the first one's reply. Precedence ensures that an unverified customer
+// is asked to verify, and learns nothing of what else was wrong.
 func gravestFirst(a, b Violation) int {
 	return cmp.Or(
 		cmp.Compare(actionRank[b.effect()], actionRank[a.effect()]),

@@ -1,6 +1,6 @@
-// Package guard decides what becomes of a completion. Enforcing, shadowing, early
-// release, replay and policy tests all take the one way through a Run: recall,
-// decide, commit. It knows no transport, and writes to no client.
+// Package guard decides what becomes of a completion. Enforcing, shadowing, early release,
+// replay and policy tests all go through a Run, which recalls the history, decides, and commits
+// the outcome. The package knows no transport, and writes to no client.
 package guard
 
 import (
@@ -21,42 +21,46 @@ import (
 type Guard struct {
 	judges   *judging.Stage
 	store    *store.Store
-	released *lru.Cache[failure, struct{}]
-	// pausedUntil is a Unix time in nanoseconds.
+	released *lru.Cache[failedCall, struct{}]
+	// pausedUntil is when bestEffort may use the store again, as a Unix time in nanoseconds.
 	pausedUntil atomic.Int64
 }
 
-// New returns a guard. With no judges the judge is off. With no store, so are limits across conversations, and no Run can commit.
-func New(judges *judging.Stage, kept *store.Store) *Guard {
+// New returns a guard. If judges is nil, the judge is off. If the store is nil,
+// limits across conversations are off too, and no Run can commit.
+func New(judges *judging.Stage, storage *store.Store) *Guard {
 	const keptReleases = 8192
-	released, _ := lru.New[failure, struct{}](keptReleases) // fails only for a size below 1
-	return &Guard{judges: judges, store: kept, released: released}
+	released, _ := lru.New[failedCall, struct{}](keptReleases) // fails only for a size below 1
+	return &Guard{judges: judges, store: storage, released: released}
 }
 
 // Case is one request, as it stands before the model has answered.
 type Case struct {
-	// ID names the decision in logs, records and a replacement's ids. API labels them.
+	// ID names the decision in logs and records, and the ids in a replacement are
+	// made from it. API is the name of the API that the request used.
 	ID, API string
 	Policy  *rules.Agent
 	// Turn is the caller and the prompt, without any lessons that the gateway adds.
 	Turn *turn.Turn
-	// Judge gives the model that judges this case, and whose key pays for it. Nil leaves it to keywords.
+	// Judge returns the model that judges this case, and a hash of the key
+	// that pays for it. If Judge is nil, only keywords judge.
 	Judge func() (model judge.Model, payer string)
 	// History is nil when the request carries all that there is.
 	History History
-	Sending Sending
+	Retry   RetryHints
 	// Shadow is set when the completion is delivered whatever the verdict.
 	Shadow bool
-	// Offline reports what only a model judge could settle as Unsettled, where serving would block.
+	// Offline is for replays and tests. A question that needs a model judge is then
+	// listed as Unsettled when there is none, and doesn't block.
 	Offline bool
 }
 
-// Sending is what tells a retry from a new request.
-type Sending struct {
+// RetryHints is what the guard knows of a request for telling a retry from a new one.
+type RetryHints struct {
 	Body           []byte
 	IdempotencyKey string
-	// Counted is set when the client numbers its attempts, and Retried when it says that it has sent this before.
-	Counted, Retried bool
+	// HasRetryCount is set when the client's SDK sends a count of its retries, and Retried when that count is above zero.
+	HasRetryCount, Retried bool
 }
 
 // History keeps the turns that a request builds on and doesn't carry.
@@ -72,11 +76,12 @@ type Recalled struct {
 	turn.Prompt
 	// Outage is set when history is unknown because the store couldn't be read.
 	Outage error
-	// Missing is set when the request builds on turns that the store has, or may have, failed to give.
+	// Missing is set when the request builds on turns that may be absent because the store failed.
 	Missing error
-	// Thread names the conversation in the ledger, which keeps its changes for ThreadTTL. It is empty for one that isn't remembered.
-	Thread    string
-	ThreadTTL time.Duration
+	// ConversationKey names the conversation's account in the ledger, which keeps its changes
+	// for ConversationTTL. It is empty if the conversation isn't remembered.
+	ConversationKey string
+	ConversationTTL time.Duration
 }
 
 // Completion is one answer of the model's.
@@ -90,15 +95,15 @@ type Completion struct {
 	Released string
 }
 
-// Decide runs a recorded turn, which holds its own history and outputs, and commits nothing.
+// Decide decides on a recorded turn, which carries its own history and outputs. It commits nothing.
 func (g *Guard) Decide(ctx context.Context, c Case) *Decision {
 	run := Run{Outcome: Outcome{Case: c}, guard: g, recalled: Recalled{Prompt: c.Turn.Prompt}}
 	return run.Decide(ctx, Completion{Outputs: c.Turn.Outputs})
 }
 
-// bookkeep does work that only ever frees holds, so that going without it errs on the
-// safe side. After a slow failure it pauses, so that harmless turns don't each wait on a store that is down.
-func (g *Guard) bookkeep(ctx context.Context, work func() error) (done bool) {
+// bestEffort runs store work that can only free ledger entries, so skipping it never lets more through. After a slow
+// failure it skips all work for a few seconds, so that harmless turns don't each wait for a store that is down.
+func (g *Guard) bestEffort(ctx context.Context, work func() error) (done bool) {
 	const slow, pause = 100 * time.Millisecond, 5 * time.Second
 	if time.Now().UnixNano() < g.pausedUntil.Load() {
 		return false

@@ -11,16 +11,16 @@ import (
 	"github.com/backstop-gateway/backstop/judge"
 )
 
-// Running is a check, and what its action comes to in one gateway.
-type Running struct {
+// CheckInForce is a check, and what it really does in one gateway.
+type CheckInForce struct {
 	Check
 	// InForce is an action, "count", "shadow", "late" or "fault".
 	InForce string `json:"in_force"`
-	// Because says why that is less than the action, or other than it.
+	// Because explains why InForce differs from the check's action, or what limits it.
 	Because string `json:"because,omitempty"`
 }
 
-// What is in force, beyond the actions.
+// These are the values of InForce that are not actions.
 const (
 	counts   = "count"
 	shadowed = "shadow"
@@ -32,7 +32,7 @@ const (
 )
 
 // Acts reports whether the check can change what is delivered, once it is out of shadow.
-func (r Running) Acts() bool {
+func (r CheckInForce) Acts() bool {
 	return r.InForce != off && r.InForce != counts && r.InForce != string(settings.Monitor)
 }
 
@@ -45,11 +45,11 @@ type Setup struct {
 	EarlyText bool
 }
 
-// InForce is Checks for a gateway that is set up so.
-func InForce(agent *rules.Agent, setup Setup) []Running {
-	var running []Running
+// InForce lists an agent's checks, with what each really does under the gateway's setup.
+func InForce(agent *rules.Agent, setup Setup) []CheckInForce {
+	var checks []CheckInForce
 	for _, check := range Checks(agent) {
-		r := Running{Check: check, InForce: cmp.Or(string(check.Action), counts)}
+		r := CheckInForce{Check: check, InForce: cmp.Or(string(check.Action), counts)}
 		switch {
 		case check.Action == settings.Off:
 		case check.Type == "judge":
@@ -64,14 +64,14 @@ func InForce(agent *rules.Agent, setup Setup) []Running {
 		case setup.EarlyText && check.Type == "judge" && slices.Contains(check.AppliesTo, "text"):
 			r.InForce, r.Because = late, "Under --stream sentence, the customer has read most of a streamed reply before it can "+r.InForce+"."
 		}
-		running = append(running, r)
+		checks = append(checks, r)
 	}
-	return running
+	return checks
 }
 
 func hasModel(judgeMode string) bool { return judgeMode != judging.Off && judgeMode != judging.Keyword }
 
-func (r *Running) adjustRule(profile *settings.Profile, judgeMode string) {
+func (r *CheckInForce) adjustRule(profile *settings.Profile, judgeMode string) {
 	internal, onCall := profile.Audience == settings.Internal, slices.Contains(r.AppliesTo, "call")
 	switch waitsFor := idleUntil(r.Check, profile); {
 	case waitsFor != "":
@@ -103,7 +103,7 @@ func idleUntil(check Check, profile *settings.Profile) string {
 	return ""
 }
 
-func (r *Running) adjustKind(agent *rules.Agent, judgeMode string) {
+func (r *CheckInForce) adjustKind(agent *rules.Agent, judgeMode string) {
 	asked := questionsOf(agent)
 	at := slices.IndexFunc(asked, func(q question) bool { return q.Name == r.Name })
 	answered := func(q question) bool { return hasModel(judgeMode) || (judge.Keyword{}).Knows(q.Name) && !q.aboutCall }
@@ -116,7 +116,7 @@ func (r *Running) adjustKind(agent *rules.Agent, judgeMode string) {
 		r.InForce, r.Because = faulting, "It needs a model judge, and --judge is keyword, so every call that it covers is blocked."
 	case !answered(asked[at]):
 		r.InForce, r.Because = off, "It needs a model judge, and --judge is keyword."
-	case !slices.ContainsFunc(asked, func(q question) bool { return !q.ridesAlong }):
+	case !slices.ContainsFunc(asked, func(q question) bool { return !q.onlyWithOthers }):
 		r.InForce, r.Because = off, "It is asked only along with another kind, until policy.yaml names it under judge.kinds."
 	case !asked[at].aboutCall && sample < 1:
 		r.Because = fmt.Sprintf("judge.sample lets it see %.3g%% of replies.", 100*sample)

@@ -24,32 +24,33 @@ func (r *Run) askJudge(ctx context.Context, d *Decision) findings {
 	if r.guard.judges != nil {
 		questions = append(questionsFor(r.Policy, d.scopes), questions...)
 	}
-	found := findings{hearing: &Hearing{}}
+	found := findings{judgeReport: &JudgeReport{}}
 	if r.guard.judges == nil || r.Judge == nil {
 		questions = slices.DeleteFunc(questions, func(q question) bool { return found.skipWithoutModel(q, r.Offline) })
 	}
-	awaited := func(q question) bool { return q.Action != "" && !q.afterDelivery && !q.ridesAlong }
+	awaited := func(q question) bool { return q.Action != "" && !q.afterDelivery && !q.onlyWithOthers }
 	switch {
 	case len(questions) == 0:
-	// Sampling saves on ordinary text, never on a tool call or a suspicion.
+	// Sampling may skip ordinary text, but never a tool call or a suspicion.
 	case !slices.ContainsFunc(questions, question.needsAnswer) && rand.Float64() >= float64(r.Policy.Settings.Judge.Sample):
-		found.hearing.Unchecked = NotSampled
+		found.judgeReport.Unchecked = NotSampled
 	case !slices.ContainsFunc(questions, awaited) && slices.ContainsFunc(questions, func(q question) bool { return q.afterDelivery }):
-		found.hearing.deferred = questions
+		found.judgeReport.deferred = questions
 	default:
 		return traced(ctx, "judge", func(ctx context.Context) findings { return r.ask(ctx, d, questions, found) })
 	}
 	return found
 }
 
-// skipWithoutModel reports whether keywords can't answer q. Choosing keywords gives up the
-// other text kinds, but a question about a call, or a suspicion, has then gone unanswered.
+// skipWithoutModel reports whether q must be skipped because keywords can't answer it. An operator
+// who chose keywords has given up the other kinds of text check. But a question about a call, or a
+// rule's suspicion, still needed an answer, so it is noted as unanswered.
 func (f *findings) skipWithoutModel(q question, offline bool) bool {
 	switch {
 	case (judge.Keyword{}).Knows(q.Name) && !q.aboutCall:
 		return false
 	case offline && (q.suspicion != nil || q.aboutCall && q.failsClosed()):
-		f.hearing.Unsettled = append(f.hearing.Unsettled, Suspicion{q.Name, cmp.Or(q.suspicion.String(), ErrNoJudge.Error())})
+		f.judgeReport.Unsettled = append(f.judgeReport.Unsettled, Suspicion{q.Name, cmp.Or(q.suspicion.String(), ErrNoJudge.Error())})
 	case !offline && q.needsAnswer():
 		f.unanswered(q, ErrNoJudge)
 	}
@@ -84,18 +85,18 @@ func (r *Run) ask(ctx context.Context, d *Decision, questions []question, found 
 
 	started := time.Now()
 	results := r.guard.judges.Judge(ctx, request)
-	found.hearing.JudgeTime = time.Since(started)
+	found.judgeReport.JudgeTime = time.Since(started)
 	for i, result := range results {
 		q := questions[i]
 		if q.Name == judge.Refusal && result.Err == nil {
-			found.hearing.Refusal = &results[i]
+			found.judgeReport.Refusal = &results[i]
 		}
 		switch {
 		case q.Action == "":
 		case result.Err != nil:
 			found.unanswered(q, result.Err)
 		case result.Flagged:
-			violation := judged(q, result, output)
+			violation := flaggedViolation(q, result, output)
 			violation.excused = r.recalled.Missing != nil && q.Name != judge.Refusal && q.Name != judge.Injection
 			found.violations = append(found.violations, violation)
 		}
@@ -104,15 +105,15 @@ func (r *Run) ask(ctx context.Context, d *Decision, questions []question, found 
 }
 
 func (f *findings) unanswered(q question, err error) {
-	f.hearing.JudgeErr = err
+	f.judgeReport.JudgeErr = err
 	if q.failsClosed() {
 		f.faults = append(f.faults, Fault{q.Name, err})
 	} else {
-		f.hearing.Unchecked = JudgeError
+		f.judgeReport.Unchecked = JudgeError
 	}
 }
 
-func judged(q question, result judge.Result, output turn.Output) Violation {
+func flaggedViolation(q question, result judge.Result, output turn.Output) Violation {
 	source, reason := feedback.SourceJudge, result.JudgeReason
 	if !result.JudgeUsed {
 		source, reason = feedback.SourceKeyword, "the reply holds "+strings.Join(result.Matched, ", ")

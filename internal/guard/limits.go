@@ -32,51 +32,52 @@ func treatmentOf(profile *settings.Profile, limit settings.Limit) settings.Treat
 	return limit.Over(settings.Treatment{Reply: profile.Reply}).Over(limitTreatment)
 }
 
-// limitClaim is what a completion asks of one account of a limit.
-type limitClaim struct {
+// limitReservation is the entries that a completion needs in one account of a limit.
+type limitReservation struct {
 	store.Reservation
 	limit settings.Limit
-	// output is the first choice that asks.
+	// output is the first choice that needs an entry.
 	output turn.Output
 }
 
-func limits(limit settings.Limit, call *facts.Step) bool {
+func limitCovers(limit settings.Limit, call *facts.Step) bool {
 	// A credit to the account is on no order.
 	onNoOrder := limit.Per == settings.PerOrder && call.Tool.Order == settings.NoOrder
 	return limit.Action != settings.Off && !onNoOrder && (limit.Tool.Covers(call.Name) || limit.Tool.Covers(call.Outer.Name) || slices.Contains(limit.Role, call.Tool.Role))
 }
 
-// limitClaims works out what the completion asks of the limits. A call that can't be counted is a violation.
-func (r *Run) limitClaims(d *Decision) (claims []limitClaim, uncountable []Violation) {
+// limitReservations works out the entries that the completion needs under
+// each limit. A call that can't be counted is a violation.
+func (r *Run) limitReservations(d *Decision) (reservations []limitReservation, uncountable []Violation) {
 	for _, limit := range r.Policy.Settings.Limits {
 		for choice, scope := range d.calls() {
-			if !limits(limit, scope.Call) {
+			if !limitCovers(limit, scope.Call) {
 				continue
 			}
-			hold := store.Entry{ID: rand.Text(), Call: fingerprint(d, scope.Call)}
+			entry := store.Entry{ID: rand.Text(), Call: fingerprint(d, scope.Call)}
 			accounts, problem := accountsOf(limit, d, scope)
 			allowance := store.Allowance{Window: time.Duration(limit.Window), MaxCalls: limit.MaxCalls}
 			if problem == nil && limit.MaxAmount != nil {
-				hold.Amount, allowance.MaxAmount, problem = amountWithin(*limit.MaxAmount, scope)
+				entry.Amount, allowance.MaxAmount, problem = amountWithin(*limit.MaxAmount, scope)
 			}
 			if problem != nil {
 				uncountable = append(uncountable, r.limitViolation(limit, *problem, *scope.Written))
 				continue
 			}
 			for _, account := range accounts {
-				at := slices.IndexFunc(claims, func(c limitClaim) bool { return c.Account == account })
+				at := slices.IndexFunc(reservations, func(c limitReservation) bool { return c.Account == account })
 				if at < 0 {
-					claim := store.Reservation{Account: account, Choices: make([][]store.Entry, len(d.scopes)), At: d.Turn.Now, Allowance: allowance}
-					at, claims = len(claims), append(claims, limitClaim{claim, limit, *scope.Written})
+					reservation := store.Reservation{Account: account, Choices: make([][]store.Entry, len(d.scopes)), At: d.Turn.Now, Allowance: allowance}
+					at, reservations = len(reservations), append(reservations, limitReservation{reservation, limit, *scope.Written})
 				}
-				claims[at].Choices[choice] = append(claims[at].Choices[choice], hold)
+				reservations[at].Choices[choice] = append(reservations[at].Choices[choice], entry)
 			}
 		}
 	}
-	return claims, uncountable
+	return reservations, uncountable
 }
 
-// accountsOf returns the accounts in which a limit counts a call, or why that can't be told.
+// accountsOf returns the accounts in which a limit counts a call, or the problem that keeps them from being known.
 func accountsOf(limit settings.Limit, d *Decision, scope *facts.Scope) (accounts []store.Account, problem *turn.Reason) {
 	switch name := scope.Call.Name; {
 	case limit.Per == settings.PerAgent:
@@ -115,24 +116,25 @@ func (r *Run) limitViolation(limit settings.Limit, reason turn.Reason, output tu
 	return Violation{Rule: limit.Name, Source: feedback.SourcePolicy, Treatment: treatmentOf(r.Policy.Settings, limit), Reasons: turn.Reasons{reason}, Output: output, onCall: true}
 }
 
-// claimLimits adds to found until a limit stops the completion.
-func (r *Run) claimLimits(ctx context.Context, claims []limitClaim, unreleased []store.Account, found findings) findings {
-	for _, claim := range claims {
-		granted, err := r.guard.store.Reserve(ctx, claim.Reservation)
-		if !granted && err == nil && slices.Contains(unreleased, claim.Account) {
+// reserveLimits makes each reservation in turn and adds the result to found.
+// It ends at the first limit that stops the completion.
+func (r *Run) reserveLimits(ctx context.Context, reservations []limitReservation, unreleased []store.Account, found findings) findings {
+	for _, reservation := range reservations {
+		granted, err := r.guard.store.Reserve(ctx, reservation.Reservation)
+		if !granted && err == nil && slices.Contains(unreleased, reservation.Account) {
 			err = errUnreleased
 		}
 		switch {
 		case granted:
-			found.holds = append(found.holds, claim.Refs()...)
+			found.entries = append(found.entries, reservation.Refs()...)
 		case err == nil:
-			reason := fmt.Sprintf("this call would take %s %s past the limit on %s", claim.Kind, claim.Subject, describeLimit(claim.limit))
-			violation := r.limitViolation(claim.limit, turn.Reason{Text: reason}, claim.output)
+			reason := fmt.Sprintf("this call would take %s %s past the limit on %s", reservation.Kind, reservation.Subject, describeLimit(reservation.limit))
+			violation := r.limitViolation(reservation.limit, turn.Reason{Text: reason}, reservation.output)
 			if found.violations = append(found.violations, violation); violation.stops() {
 				return found
 			}
-		case claim.limit.Action != settings.Monitor:
-			found.faults = []Fault{{claim.Limit, fmt.Errorf("the limit's count can't be kept: %w", err)}}
+		case reservation.limit.Action != settings.Monitor:
+			found.faults = []Fault{{reservation.Limit, fmt.Errorf("the limit's count can't be kept: %w", err)}}
 			return found
 		}
 	}
@@ -178,7 +180,8 @@ func counted(n int, noun string) string {
 	return fmt.Sprintf("%d %s", n, noun)
 }
 
-// releaseFailures frees the holds of calls that history shows to have failed, and returns the accounts in which it couldn't.
+// releaseFailures releases the entries of calls that the history shows to have
+// failed. It returns the accounts in which the store couldn't do so.
 func (r *Run) releaseFailures(ctx context.Context, d *Decision) (unreleased []store.Account) {
 	if r.guard.store == nil || len(d.scopes) == 0 {
 		return nil
@@ -187,14 +190,14 @@ func (r *Run) releaseFailures(ctx context.Context, d *Decision) (unreleased []st
 	for _, limit := range r.Policy.Settings.Limits {
 		failures := map[string]int{}
 		for i, step := range now.History {
-			if !limits(limit, step) || step.Status() != facts.Failed {
+			if !limitCovers(limit, step) || step.Status() != facts.Failed {
 				continue
 			}
 			call := fingerprint(d, step)
 			failures[call]++
-			accounts, _ := accountsOf(limit, d, now.Earlier(i)) // what couldn't be counted has no hold
+			accounts, _ := accountsOf(limit, d, now.Earlier(i)) // a call that couldn't be counted has no entry
 			for _, account := range accounts {
-				if !r.guard.release(ctx, failure{account, fmt.Sprintf("%s-%d", call, failures[call])}, call, time.Duration(limit.Window)) {
+				if !r.guard.release(ctx, failedCall{account, fmt.Sprintf("%s-%d", call, failures[call])}, call, time.Duration(limit.Window)) {
 					unreleased = append(unreleased, account)
 				}
 			}
@@ -203,23 +206,25 @@ func (r *Run) releaseFailures(ctx context.Context, d *Decision) (unreleased []st
 	return unreleased
 }
 
-type failure struct {
+// failedCall is one failure of a call in one account. The store acts on each token only once.
+type failedCall struct {
 	account store.Account
 	token   string
 }
 
-// release remembers a token that the store has had, which spares the round trip in every later request.
-func (g *Guard) release(ctx context.Context, f failure, call string, window time.Duration) (done bool) {
+// release frees one failed call's entry. Every later request shows the same
+// failure again, so finished releases are cached to spare the store.
+func (g *Guard) release(ctx context.Context, f failedCall, call string, window time.Duration) (done bool) {
 	if g.released.Contains(f) {
 		return true
 	}
-	if done = g.bookkeep(ctx, func() error { return g.store.Release(ctx, f.account, call, f.token, window) }); done {
+	if done = g.bestEffort(ctx, func() error { return g.store.Release(ctx, f.account, call, f.token, window) }); done {
 		g.released.Add(f, struct{}{})
 	}
 	return done
 }
 
-// fingerprint knows a call again in a later request, where a framework may have rewritten its JSON.
+// fingerprint identifies a call, so that it is recognised in a later request even if a framework has rewritten its JSON.
 func fingerprint(d *Decision, call *facts.Step) string {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %s", d.Turn.Conversation, call.ID, call.Name, call.CanonicalArguments()))
 	return fmt.Sprintf("%x", sum[:16])

@@ -16,7 +16,7 @@ type Outcome struct {
 	Attempts []*Decision
 	// Dropped is a revision that was no better than the last attempt, or nil.
 	Dropped *Decision
-	// RepairFailed is set when the model was asked again and gave nothing to use.
+	// RepairFailed is set when the model was asked again and gave no usable answer.
 	RepairFailed bool
 	// StoreErr is why no store took the penalties.
 	StoreErr error
@@ -36,7 +36,7 @@ func (o *Outcome) Decisions() []*Decision {
 // Repaired reports whether a later attempt was delivered.
 func (o *Outcome) Repaired() bool { return len(o.Attempts) > 1 && !o.Final().Verdict.Stops() }
 
-// Intercepted reports whether the model's first answer was held back, or would have been.
+// Intercepted reports whether the model's first answer was kept from the client, or would have been outside shadow mode.
 func (o *Outcome) Intercepted() bool {
 	return o.Attempts[0].Verdict != Allow || o.Repaired() || o.Shadow && o.Attempts[0].WantsRevision()
 }

@@ -22,8 +22,9 @@ type question struct {
 	suspicion     turn.Reasons
 	aboutCall     bool
 	afterDelivery bool
-	// ridesAlong marks a question that is asked with others, and that no call is made or awaited for.
-	ridesAlong bool
+	// onlyWithOthers marks a question that is added to a call made for other
+	// questions. It never causes a call or a wait by itself.
+	onlyWithOthers bool
 }
 
 func (q question) needsAnswer() bool { return q.aboutCall || q.suspicion != nil }
@@ -95,12 +96,12 @@ func questionsOf(agent *rules.Agent) (questions []question) {
 		configured, mentioned := profile.Judge.Kinds[name]
 		if aboutCall := isAboutCalls(name, configured); kinds[name].Action != settings.Off && profile.Audience != settings.Internal {
 			questions = append(questions, question{
-				Kind:          judge.Kind{Name: name, Question: configured.Question, Threshold: float64(configured.Threshold)},
-				Treatment:     kinds[name],
-				onError:       cmp.Or(configured.OnError, defaultOnError(aboutCall)),
-				aboutCall:     aboutCall,
-				afterDelivery: configured.AfterDelivery,
-				ridesAlong:    !mentioned && kinds[name].Action != settings.Block,
+				Kind:           judge.Kind{Name: name, Question: configured.Question, Threshold: float64(configured.Threshold)},
+				Treatment:      kinds[name],
+				onError:        cmp.Or(configured.OnError, defaultOnError(aboutCall)),
+				aboutCall:      aboutCall,
+				afterDelivery:  configured.AfterDelivery,
+				onlyWithOthers: !mentioned && kinds[name].Action != settings.Block,
 			})
 		}
 	}
@@ -118,7 +119,7 @@ func questionsFor(agent *rules.Agent, choices [][]*facts.Scope) []question {
 			return scope.Output.Text != ""
 		})
 	})
-	if !slices.ContainsFunc(questions, func(q question) bool { return !q.ridesAlong }) {
+	if !slices.ContainsFunc(questions, func(q question) bool { return !q.onlyWithOthers }) {
 		return nil
 	}
 	return questions
@@ -128,7 +129,7 @@ func isAboutCalls(name string, kind settings.Kind) bool {
 	return len(kind.Tools) > 0 || name == judge.UnrequestedCall || name == judge.PolicyBreach
 }
 
-// covers takes no list to mean every tool that changes something.
+// covers reports whether tools includes the call. An empty list means every tool that changes something.
 func covers(tools settings.Strings, call *facts.Step) bool {
 	if len(tools) == 0 {
 		return call.Tool.Changes()

@@ -15,15 +15,17 @@ import (
 
 const (
 	// receiptTTL outlasts any SDK's retries.
-	receiptTTL   = time.Hour
-	mostAttempts = 64
+	receiptTTL = time.Hour
+	mostSends  = 64
 )
 
-// A receipt lists the attempts at one point of a conversation, with what each holds in the ledger.
-// It is how a retry takes over from the attempt before it, and how the choices that the agent didn't take are let go.
-type receipt []attempt
+// A receipt lists the requests that were sent at one point of a conversation, with the ledger entries of
+// each. It lets a retry withdraw the entries of the request that it repeats, and lets the next turn
+// withdraw those of the choices that the agent didn't take. Receipts are stored as JSON.
+type receipt []send
 
-type attempt struct {
+// send is one request that a client sent. A retry is another send with the same body.
+type send struct {
 	ID string    `json:"id"`
 	At time.Time `json:"at"`
 	// Body and Key are digests of the request and its Idempotency-Key.
@@ -31,24 +33,25 @@ type attempt struct {
 	Key     string   `json:"key,omitempty"`
 	Retried bool     `json:"retried,omitempty"`
 	Choices []choice `json:"choices,omitempty"`
-	// Taken is set once the agent has gone on from this attempt's answer, which therefore reached it.
-	Taken bool `json:"taken,omitempty"`
-	// Unanswered is set once it has ended without delivering the model's answer.
+	// Used is set once the agent has gone on from this send's answer, which proves that the answer arrived.
+	Used bool `json:"taken,omitempty"`
+	// Unanswered is set once the request has ended without delivering the model's answer.
 	Unanswered bool `json:"unanswered,omitempty"`
 }
 
 type choice struct {
-	// Gist and CallID know the choice again among a later request's messages.
-	Gist   string           `json:"gist"`
-	CallID string           `json:"call_id,omitempty"`
-	Holds  []store.EntryRef `json:"holds,omitempty"`
+	// Content and CallID are digests, by which the choice is recognised among a later request's messages.
+	Content string           `json:"gist"`
+	CallID  string           `json:"call_id,omitempty"`
+	Entries []store.EntryRef `json:"holds,omitempty"`
 }
 
-// replaces reports whether later is a retry of earlier. The SDKs' count doesn't say which request it
-// repeats, so after a double click it replaces neither: the other one's call may have been made.
-func (r receipt) replaces(later, earlier attempt) bool {
+// replaces reports whether later is a retry of earlier. A shared Idempotency-Key proves that. An SDK's retry count
+// doesn't say which request it repeats, so it is believed only if there was at most one original. After a double click
+// there are two, and the retry replaces neither, because the other click's call may have run.
+func (r receipt) replaces(later, earlier send) bool {
 	switch {
-	case later.ID == earlier.ID || later.Body != earlier.Body || later.At.Before(earlier.At) || earlier.Taken:
+	case later.ID == earlier.ID || later.Body != earlier.Body || later.At.Before(earlier.At) || earlier.Used:
 		return false
 	case later.Key != "" && later.Key == earlier.Key:
 		return true
@@ -62,63 +65,66 @@ func (r receipt) replaces(later, earlier attempt) bool {
 	return later.Retried && len(senders) <= 1
 }
 
-// with returns the receipt with an attempt at its end, and nowhere else.
-func (r receipt) with(latest attempt) receipt {
-	r = slices.DeleteFunc(r, func(a attempt) bool { return a.ID == latest.ID })
-	return append(r[max(0, len(r)+1-mostAttempts):], latest)
+// with returns the receipt with latest at its end, in place of any earlier version of it.
+func (r receipt) with(latest send) receipt {
+	r = slices.DeleteFunc(r, func(a send) bool { return a.ID == latest.ID })
+	return append(r[max(0, len(r)+1-mostSends):], latest)
 }
 
-func (a attempt) holds() (tickets []store.EntryRef) {
+func (a send) entries() (refs []store.EntryRef) {
 	for _, choice := range a.Choices {
-		tickets = append(tickets, choice.Holds...)
+		refs = append(refs, choice.Entries...)
 	}
-	return tickets
+	return refs
 }
 
-// take marks the latest attempt that gave the answer, and returns the holds of its other choices.
-func (r receipt) take(answer choice) (unused []store.EntryRef, found bool) {
+// markUsed marks the latest send that gave the answer, and returns the entries of its
+// other choices. It prefers a send whose call id matches too. Without that proof, it
+// returns no entries if another request may have got the same answer.
+func (r receipt) markUsed(answer choice) (unused []store.EntryRef, found bool) {
 	for _, exact := range []bool{true, false} {
 		for i, a := range slices.Backward(r) {
-			at := slices.IndexFunc(a.Choices, func(c choice) bool { return c.Gist == answer.Gist && (!exact || c.CallID == answer.CallID) })
+			at := slices.IndexFunc(a.Choices, func(c choice) bool { return c.Content == answer.Content && (!exact || c.CallID == answer.CallID) })
 			if at < 0 {
 				continue
-			} else if a.Taken {
+			} else if a.Used {
 				return nil, false
 			}
-			if r[i].Taken = true; (!exact || answer.CallID == "") && r.hasRival(a) {
+			if r[i].Used = true; (!exact || answer.CallID == "") && r.mayShareAnswer(a) {
 				return nil, true
 			}
-			return slices.DeleteFunc(a.holds(), func(hold store.EntryRef) bool { return slices.Contains(a.Choices[at].Holds, hold) }), true
+			return slices.DeleteFunc(a.entries(), func(entry store.EntryRef) bool { return slices.Contains(a.Choices[at].Entries, entry) }), true
 		}
 	}
 	return nil, false
 }
 
-// hasRival reports whether another request may have been given the same words as a, whose own agent may then have taken another choice.
-func (r receipt) hasRival(a attempt) bool {
-	return slices.ContainsFunc(r, func(other attempt) bool {
+// mayShareAnswer reports whether another request may have got the same answer as a. If so, the answer in
+// the history may be that request's, and a's agent may have taken a different choice.
+func (r receipt) mayShareAnswer(a send) bool {
+	return slices.ContainsFunc(r, func(other send) bool {
 		return other.ID != a.ID && !other.Unanswered && !r.replaces(a, other) && (other.Body == a.Body || other.At.After(a.At))
 	})
 }
 
 func choiceOf(text string, calls []turn.Call) choice {
 	if len(calls) == 0 {
-		return choice{Gist: digest(strings.TrimSpace(text))}
+		return choice{Content: digest(strings.TrimSpace(text))}
 	}
 	var keys []string
 	for _, call := range calls {
 		keys = append(keys, maskedKey(call))
 	}
-	return choice{Gist: digest(keys...), CallID: digest(calls[0].ID)}
+	return choice{Content: digest(keys...), CallID: digest(calls[0].ID)}
 }
 
-func choicesOf(d *Decision, claims []store.Reservation) []choice {
+func choicesOf(d *Decision, reservations []store.Reservation) []choice {
 	var choices []choice
 	for i, output := range d.delivered().Outputs {
 		made := choiceOf(output.Text, output.Calls)
-		for _, claim := range claims {
-			for _, hold := range claim.Choices[i] {
-				made.Holds = append(made.Holds, claim.Ref(hold))
+		for _, reservation := range reservations {
+			for _, entry := range reservation.Choices[i] {
+				made.Entries = append(made.Entries, reservation.Ref(entry))
 			}
 		}
 		choices = append(choices, made)

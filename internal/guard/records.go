@@ -42,7 +42,8 @@ func (o *Outcome) Penalties() []feedback.Penalty {
 	return penalties
 }
 
-// outcomeOf says what became of the completion, which a graver rule or a missing tool may have settled.
+// outcomeOf says what became of the completion. That can differ from the violation's
+// action, as when a graver rule also fired or a handoff had no tool.
 func (o *Outcome) outcomeOf(v Violation, repaired bool) feedback.Outcome {
 	switch verdict := o.Final().Verdict; {
 	case repaired:
@@ -61,11 +62,12 @@ func (o *Outcome) outcomeOf(v Violation, repaired bool) feedback.Outcome {
 	return feedback.OutcomeBlocked
 }
 
-// faultRecords explains to the operator each failure that stopped the completion. They are no penalties.
+// faultRecords returns a record for each fault that stopped the
+// completion. They inform the operator, and are not penalties.
 func (o *Outcome) faultRecords() (records []feedback.Penalty) {
 	final := o.Final()
-	notHeld := errors.Is(final.withheld, ErrNotHeld)
-	if len(final.Faults) == 0 && !notHeld {
+	notEntered := errors.Is(final.withheld, ErrNotEntered)
+	if len(final.Faults) == 0 && !notEntered {
 		return nil
 	}
 	shared, faults := o.sharedRecord(), onePerCheck(final.Faults)
@@ -73,7 +75,7 @@ func (o *Outcome) faultRecords() (records []feedback.Penalty) {
 	shared.Blocked = recordOutput(mergeOutputs(final.Turn.Outputs))
 	// Erasure has to find the record, even if no rule ran.
 	shared.Customer = cmp.Or(shared.Customer, secrets.Mask(customerName(o.Turn.Customer)))
-	if notHeld {
+	if notEntered {
 		// The agent gets an error, and no reply.
 		shared.Reply, faults = feedback.Message{}, append(faults, Fault{"memory_unavailable", final.withheld})
 	}
@@ -93,7 +95,7 @@ func onePerCheck(faults []Fault) (distinct []Fault) {
 	return distinct
 }
 
-// sharedRecord is what every record of the outcome holds.
+// sharedRecord returns the fields that all of the outcome's records have in common.
 func (o *Outcome) sharedRecord() feedback.Penalty {
 	sent, released := o.Final().Turn.Outputs[0], ""
 	if o.Final().Verdict != Allow {

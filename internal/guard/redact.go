@@ -12,8 +12,8 @@ import (
 
 const mask = "[redacted]"
 
-// spansOf finds what a finding would have masked, in all that the customer reads. One on a
-// call has none, since a tool must not run with altered arguments other than its words.
+// spansOf locates a finding's span in the text that the customer reads. A finding on a call has no span, because a tool
+// must not run with altered arguments. Only the words that a call says to the customer are masked.
 func spansOf(finding rules.Finding, read string) (spans []text.Span) {
 	if finding.OnCall || finding.Span == "" {
 		return nil

@@ -16,15 +16,16 @@ import (
 
 const faultReply = "Sorry, I can't complete that right now. Please try again in a moment."
 
-// safeReply holds only the operator's words. A handoff that no tool can carry out becomes a block.
-// prose is false when the reply has the form that the agent's own code expects.
+// safeReply builds the reply that replaces a stopped completion, from the operator's words
+// and none of the model's. A handoff that no tool can carry out becomes a block. prose is
+// false when the reply is the JSON that the agent's own code expects.
 func safeReply(c Case, d *Decision) (verdict Verdict, reply turn.Output, prose bool) {
 	words := cmp.Or(c.Policy.Settings.Reply, settings.Reply{Text: faultReply})
 	if len(d.Violations) > 0 && d.Violations[0].stops() {
 		words = d.Violations[0].Reply
 	}
 	called := func(call turn.Call) turn.Output {
-		// Mistral takes back only nine letters or digits, and the others take those too.
+		// Mistral accepts only call ids of nine letters or digits, and other providers accept those too.
 		digest := sha256.Sum256([]byte(c.ID))
 		call.ID = base32.StdEncoding.EncodeToString(digest[:])[:9]
 		return turn.Output{Text: d.Completion.Released, Calls: []turn.Call{call}}
@@ -107,7 +108,7 @@ func handoffArguments(parameters []byte, note string) (string, bool) {
 	return string(jsondoc.NewObject(arguments...)), true
 }
 
-// isFreeText is false for a choice, which may lie behind a reference.
+// isFreeText reports whether a property takes any string. A reference may hide an enum, so it doesn't count.
 func isFreeText(property jsondoc.Value) bool {
 	if slices.ContainsFunc([]string{"enum", "$ref", "allOf", "oneOf"}, func(key string) bool { return property.Get(key).Exists() }) {
 		return false

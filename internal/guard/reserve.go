@@ -9,9 +9,9 @@ import (
 	"github.com/backstop-gateway/backstop/internal/store"
 )
 
-// Why a completion is withheld with an error, and no penalty.
+// These errors withhold a completion. The client gets an error, and the agent gets no penalty.
 var (
-	ErrNotHeld    = errors.New("the call was withheld, because no store would remember it for the rest of the conversation")
+	ErrNotEntered = errors.New("the call was withheld, because no store would remember it for the rest of the conversation")
 	ErrSuperseded = errors.New("a retry of this request has taken its place")
 	errOvertaken  = errors.New("other requests of the conversation kept making changes first")
 )
@@ -23,44 +23,45 @@ func (r *Run) reserve(ctx context.Context, d *Decision) (found findings) {
 		return found
 	}
 	unreleased := r.releaseFailures(ctx, d)
-	limited, uncountable := r.limitClaims(d)
+	limited, uncountable := r.limitReservations(d)
 	for i := range uncountable {
 		uncountable[i].excused = r.recalled.Missing != nil
 	}
 	if found = r.excuse(findings{violations: uncountable}); slices.ContainsFunc(uncountable, Violation.stops) {
 		return found
 	}
-	var claims []store.Reservation
-	changes, changing := r.threadClaim(d)
+	var reservations []store.Reservation
+	changes, changing := r.changesReservation(d)
 	if changing {
-		claims = append(claims, changes)
+		reservations = append(reservations, changes)
 	}
-	for _, claim := range limited {
-		claims = append(claims, claim.Reservation)
+	for _, reservation := range limited {
+		reservations = append(reservations, reservation.Reservation)
 	}
-	if len(claims) == 0 {
+	if len(reservations) == 0 {
 		return found
 	}
-	// The receipt goes first, so that a retry knows of every hold that this attempt may come to have.
-	if found.withheld = r.writeReceipt(ctx, choicesOf(d, claims)); found.withheld != nil {
+	// Write the receipt first, so that a retry knows of every entry that this request may make.
+	if found.withheld = r.writeReceipt(ctx, choicesOf(d, reservations)); found.withheld != nil {
 		return found
 	}
 	if changing {
 		switch granted, err := r.guard.store.Reserve(ctx, changes); {
 		case err != nil:
-			// The store may have taken them all the same, and the client will try again at once.
-			return findings{withheld: fmt.Errorf("%w: %w", ErrNotHeld, err), holds: changes.Refs()}
+			// The store may have made the entries despite the error. List them, so
+			// that they are withdrawn before the client retries.
+			return findings{withheld: fmt.Errorf("%w: %w", ErrNotEntered, err), entries: changes.Refs()}
 		case !granted:
-			return findings{withheld: fmt.Errorf("%w: %w", ErrNotHeld, errOvertaken)}
+			return findings{withheld: fmt.Errorf("%w: %w", ErrNotEntered, errOvertaken)}
 		}
-		found.holds, found.inThread = changes.Refs(), true
+		found.entries, found.changesEntered = changes.Refs(), true
 	}
-	return r.claimLimits(ctx, limited, unreleased, found)
+	return r.reserveLimits(ctx, limited, unreleased, found)
 }
 
-// withdraw frees d's holds, because its completion was not delivered.
+// withdraw takes d's entries out of the ledger, because its completion was not delivered.
 func (r *Run) withdraw(ctx context.Context, d *Decision) {
-	if len(d.holds) > 0 {
-		_ = r.guard.store.Withdraw(ctx, d.holds...) // the store keeps trying, and until then a hold errs on the safe side
+	if len(d.entries) > 0 {
+		_ = r.guard.store.Withdraw(ctx, d.entries...) // the store keeps trying, and an entry that stays can only block too much
 	}
 }

@@ -22,13 +22,13 @@ func (r *Run) applyRules(ctx context.Context, d *Decision) findings {
 	return traced(ctx, "rules", func(ctx context.Context) findings { return r.check(ctx, d.Turn) })
 }
 
-// applyRulesToMasked checks redacted output. What a mask didn't cure is blocked.
+// applyRulesToMasked checks the output again after redaction, and blocks it if masking didn't cure the violation.
 func (r *Run) applyRulesToMasked(ctx context.Context, d *Decision) findings {
 	if d.Verdict != Redact {
 		return findings{}
 	}
 	again := r.check(ctx, d.masked)
-	// A mask can't reach back into text that has gone.
+	// Text that the client already has can't be masked.
 	if !strings.HasPrefix(d.masked.Outputs[0].Text, d.Completion.Released) {
 		again.violations = append(again.violations, d.Violations[0])
 	}
@@ -63,8 +63,8 @@ func (r *Run) check(ctx context.Context, t *turn.Turn) findings {
 	return r.excuse(found)
 }
 
-// excuse takes out the violations that a failure of the store may have caused. That
-// is not the agent's to learn from, but what they would have stopped still can't go out.
+// excuse removes the violations that a failure of the store may have caused, so that the agent gets no
+// penalty for them. If they alone would have stopped the completion, a fault stops it instead.
 func (r *Run) excuse(found findings) findings {
 	isExcused := func(v Violation) bool { return v.excused }
 	if !slices.ContainsFunc(found.violations, isExcused) {
@@ -91,7 +91,7 @@ func violationOf(finding rules.Finding, words *facts.Scope) Violation {
 		onCall:     finding.OnCall,
 	}
 	switch {
-	// The rest of the reply is good, and loses nothing with its reasoning.
+	// Only the reasoning is at fault, so drop that and deliver the rest.
 	case finding.InReasoning && !finding.OnCall && (violation.stops() || violation.Action == settings.Redact):
 		violation.Action = settings.Redact
 	case violation.Action == settings.Redact:

@@ -11,7 +11,7 @@ import (
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
-// ErrNotStored withholds a completion whose penalty no store would take.
+// ErrNotStored means that a completion was withheld because its penalty could not be stored.
 var ErrNotStored = errors.New("no store would take the penalty")
 
 // Run is one request's way through the guard. It is not safe for concurrent use.
@@ -19,7 +19,7 @@ type Run struct {
 	Outcome
 	guard     *Guard
 	recalled  Recalled
-	thread    thread
+	changes   deliveredChanges
 	committed bool
 	closed    bool
 }
@@ -37,52 +37,54 @@ func (g *Guard) Begin(ctx context.Context, c Case) (_ *Run, err error) {
 		run.recalled, err = c.History.Recall(ctx, c.Turn.Prompt)
 	}
 	if err == nil {
-		run.settleLastAnswer(ctx)
-		run.announce(ctx)
+		run.withdrawUnusedChoices(ctx)
+		run.registerSend(ctx)
 	}
 	return run, err
 }
 
-// Preview puts the beginning of a completion to the rules alone. It is no attempt, and claims nothing.
+// Preview checks the beginning of a completion against the rules alone. It
+// doesn't count as an attempt, and adds nothing to the ledger.
 func (r *Run) Preview(ctx context.Context, soFar turn.Output) *Decision {
 	// A span for each sentence would bury the trace.
 	untraced := func(r *Run, ctx context.Context, d *Decision) findings { return r.check(ctx, d.Turn) }
-	return r.pass(ctx, Completion{Outputs: []turn.Output{soFar}}, untraced)
+	return r.runStages(ctx, Completion{Outputs: []turn.Output{soFar}}, untraced)
 }
 
-// Decide puts a completion through every stage. A further call is a repair of the one before.
+// Decide puts a completion through every stage. Calling it again decides on a repair of the previous completion.
 //
-// No request waits for another. One that finds that its conversation has made a change
-// since its thread was read is decided again, with that change in its history.
+// Requests never wait for each other. If another request of the conversation delivers a change while
+// this one is being decided, this one is decided again, with that change in its history.
 func (r *Run) Decide(ctx context.Context, completion Completion) *Decision {
-	r.giveUp(ctx)
+	r.withdrawLastAttempt(ctx)
 	return r.decide(ctx, completion, stages)
 }
 
-// DropRevision goes back to the attempt before the last, which could be delivered, because its revision is no better.
+// DropRevision discards the last attempt, a revision that was no better,
+// and goes back to the deliverable attempt before it.
 func (r *Run) DropRevision(ctx context.Context) {
 	last := len(r.Attempts) - 1
 	earlier := r.Attempts[last-1]
-	r.giveUp(ctx)
+	r.withdrawLastAttempt(ctx)
 	r.Attempts, r.Dropped, r.RepairFailed = r.Attempts[:last-1], r.Attempts[last], true
-	// Its calls have to be held again, and the judge needn't be asked again.
-	judged := func(*Run, context.Context, *Decision) findings { return earlier.judged }
+	// The earlier attempt's calls have to enter the ledger again, but the judge's answers still stand.
+	judged := func(*Run, context.Context, *Decision) findings { return earlier.judgeFindings }
 	r.decide(ctx, earlier.Completion, []stage{(*Run).applyRules, (*Run).applyRulesToMasked, judged, (*Run).reserve})
 }
 
-// giveUp frees the holds of the last attempt, which another is to replace.
-func (r *Run) giveUp(ctx context.Context) {
+// withdrawLastAttempt takes the last attempt's calls out of the ledger, because another attempt is about to replace it.
+func (r *Run) withdrawLastAttempt(ctx context.Context) {
 	if len(r.Attempts) > 0 && !r.Final().Verdict.Stops() {
 		r.withdraw(ctx, r.Final())
 	}
 }
 
 func (r *Run) decide(ctx context.Context, completion Completion, stages []stage) *Decision {
-	// Each lost pass is another request's change, so this many requests at once all get through.
+	// A pass is repeated only when another request has got its change in, so this many requests at once can all get through.
 	const mostPasses = 256
 	d := r.decideOnce(ctx, completion, stages)
 	for passes := 1; errors.Is(d.withheld, errOvertaken) && passes < mostPasses && ctx.Err() == nil; passes++ {
-		// Losers that all start again at once would only lose again.
+		// Wait for a random time, or the requests that were overtaken would collide again.
 		time.Sleep(rand.N(time.Millisecond << min(passes, 8)))
 		d = r.decideOnce(ctx, completion, stages)
 	}
@@ -95,25 +97,27 @@ func (r *Run) decide(ctx context.Context, completion Completion, stages []stage)
 }
 
 func (r *Run) decideOnce(ctx context.Context, completion Completion, stages []stage) *Decision {
-	// The thread is read first, since any hold that it shows is in a receipt by then.
-	r.thread = r.readThread(ctx)
-	replaced, err := r.settleRetries(ctx, completion)
+	// Read the changes before the receipt. A request writes its receipt before its
+	// entries, so every entry that is read here is already in a receipt.
+	r.changes = r.readChanges(ctx)
+	replaced, err := r.replaceEarlierSends(ctx, completion)
 	if err != nil {
-		return r.pass(ctx, completion, func(*Run, context.Context, *Decision) findings { return findings{withheld: err} })
+		return r.runStages(ctx, completion, func(*Run, context.Context, *Decision) findings { return findings{withheld: err} })
 	}
-	r.thread = r.thread.without(replaced)
-	return r.pass(ctx, completion, stages...)
+	r.changes = r.changes.without(replaced)
+	return r.runStages(ctx, completion, stages...)
 }
 
-// outage is why the conversation's history can't be known, if that is the store's fault.
-func (r *Run) outage() error { return cmp.Or(r.recalled.Outage, r.thread.err) }
+// outage returns the store's error, if one has made the conversation's history unknown.
+func (r *Run) outage() error { return cmp.Or(r.recalled.Outage, r.changes.err) }
 
-func (r *Run) pass(ctx context.Context, completion Completion, stages ...stage) *Decision {
+// runStages builds the turn from the recalled history and the ledger's changes, and runs the stages until one stops the completion.
+func (r *Run) runStages(ctx context.Context, completion Completion, stages ...stage) *Decision {
 	t := &turn.Turn{Caller: r.Turn.Caller, Prompt: r.recalled.Prompt, Now: r.Turn.Now, Outputs: completion.Outputs}
-	history, open := r.thread.restore(t.Messages)
-	t.Messages = append(append(slices.Clip(history), completion.Executed...), open...)
-	t.HistoryUnknown = t.HistoryUnknown || r.thread.err != nil
-	found := append(make([]findings, 0, 1+len(stages)), findings{open: len(open)})
+	history, unconfirmed := r.changes.restore(t.Messages)
+	t.Messages = append(append(slices.Clip(history), completion.Executed...), unconfirmed...)
+	t.HistoryUnknown = t.HistoryUnknown || r.changes.err != nil
+	found := append(make([]findings, 0, 1+len(stages)), findings{unconfirmed: len(unconfirmed)})
 	d := fold(r.Case, completion, t, found)
 	for _, stage := range stages {
 		found = append(found, stage(r, ctx, d))
@@ -124,7 +128,8 @@ func (r *Run) pass(ctx context.Context, completion Completion, stages ...stage) 
 	return d
 }
 
-// Commit makes the outcome durable, and only then calls deliver. If either fails, the completion's claims are taken back.
+// Commit makes the outcome durable, and only then calls deliver. If either step
+// fails, the completion's calls are withdrawn from the ledger.
 func (r *Run) Commit(ctx context.Context, deliver func() error) error {
 	err := r.record(ctx)
 	// In shadow mode the client has the completion already.
@@ -144,7 +149,7 @@ func (r *Run) record(ctx context.Context) error {
 		r.guard.store.AppendFaults(ctx, faults...)
 	}
 	switch {
-	// A completion that is only monitored is worth more than its record.
+	// A lost record withholds only a completion that was intercepted. One that is merely monitored still goes out.
 	case r.StoreErr != nil && r.Intercepted() && !r.Shadow:
 		return ErrNotStored
 	case r.Final().withheld != nil:
@@ -152,7 +157,7 @@ func (r *Run) record(ctx context.Context) error {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case r.History != nil:
-		r.nameThread(ctx)
+		r.linkChangesToCustomer(ctx)
 		return r.History.Remember(ctx, &r.Outcome)
 	}
 	return nil
@@ -168,11 +173,11 @@ func (g *Guard) storePenalties(ctx context.Context, o *Outcome) {
 // HasReview reports whether questions were put off until after delivery.
 func (r *Run) HasReview() bool { return len(r.Final().deferred) > 0 }
 
-// Review asks those questions, which only monitor, and stores their penalties.
+// Review asks the judge the questions that were put off, and stores any penalties. Such questions only monitor.
 func (r *Run) Review(ctx context.Context) *Outcome {
 	final := r.Final()
 	found := traced(ctx, "judge", func(ctx context.Context) findings {
-		return r.ask(ctx, final, final.deferred, findings{scopes: final.scopes, hearing: &Hearing{}})
+		return r.ask(ctx, final, final.deferred, findings{scopes: final.scopes, judgeReport: &JudgeReport{}})
 	})
 	review := &Outcome{Case: r.Case, Attempts: []*Decision{fold(r.Case, final.Completion, final.delivered(), []findings{found})}}
 	r.guard.storePenalties(ctx, review)

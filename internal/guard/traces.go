@@ -15,7 +15,7 @@ func traced(ctx context.Context, name string, work func(context.Context) finding
 	found := work(ctx)
 	if span.IsRecording() {
 		span.SetAttributes(attribute.StringSlice("backstop.rules", (&Decision{Violations: onePerRule(found.violations), Faults: found.faults}).Rules()))
-		if len(found.faults) > 0 || found.withheld != nil || found.hearing != nil && found.hearing.JudgeErr != nil {
+		if len(found.faults) > 0 || found.withheld != nil || found.judgeReport != nil && found.judgeReport.JudgeErr != nil {
 			spans.Fail(span, "fault")
 		}
 	}

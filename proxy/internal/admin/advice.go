@@ -53,7 +53,7 @@ func fixFor(w settings.Warning) string {
 }
 
 // adviseOnTools takes the tools and the checks of one agent's settings.
-func adviseOnTools(agent string, tools []rules.ToolReport, checks []guard.Running) (all []advice) {
+func adviseOnTools(agent string, tools []rules.ToolReport, checks []guard.CheckInForce) (all []advice) {
 	var unreadable, unguarded, guessed []string
 	for _, tool := range tools {
 		name := yamlName(tool.Name)
@@ -87,11 +87,11 @@ func adviseOnTools(agent string, tools []rules.ToolReport, checks []guard.Runnin
 // hygiene is the bundled rules that read every change, and know nothing of when one is allowed.
 var hygiene = []string{"history_unknown", "invented_id", "malformed_call", "other_customer"}
 
-func isUnguarded(tool rules.ToolReport, checks []guard.Running) bool {
+func isUnguarded(tool rules.ToolReport, checks []guard.CheckInForce) bool {
 	if tool.Role != settings.Write && tool.Role != settings.Refund || len(tool.Says) > 0 && !tool.SaysGuessed {
 		return false
 	}
-	return !slices.ContainsFunc(checks, func(check guard.Running) bool {
+	return !slices.ContainsFunc(checks, func(check guard.CheckInForce) bool {
 		coversEveryChange := check.Type == "judge" && check.Bundled && slices.Contains(check.AppliesTo, "call") && len(check.Tools) == 0
 		general := check.Bundled && slices.Contains(hygiene, check.Name)
 		return check.Acts() && !general && (coversEveryChange || slices.Contains(tool.GuardedBy, check.Name))

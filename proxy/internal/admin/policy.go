@@ -24,8 +24,8 @@ type policyView struct {
 	// JudgeFailure is set while the judge's last request is one that failed.
 	JudgeFailure *metrics.JudgeFailure `json:"judge_failure,omitempty"`
 	// Advice is what the operator should act on, the most pressing first.
-	Advice []advice        `json:"advice"`
-	Rules  []guard.Running `json:"rules"`
+	Advice []advice             `json:"advice"`
+	Rules  []guard.CheckInForce `json:"rules"`
 	// Agents have settings of their own, and ShadowAgents are those of them in shadow mode.
 	Agents       []string           `json:"agents"`
 	ShadowAgents []string           `json:"shadow_agents"`
@@ -67,9 +67,11 @@ func (g Gateway) describePolicy(w http.ResponseWriter, r *http.Request) {
 	respond(w, view)
 }
 
-func withoutOff(names []string, checks []guard.Running) []string {
+func withoutOff(names []string, checks []guard.CheckInForce) []string {
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
-		return slices.ContainsFunc(checks, func(check guard.Running) bool { return check.Name == name && check.InForce == string(settings.Off) })
+		return slices.ContainsFunc(checks, func(check guard.CheckInForce) bool {
+			return check.Name == name && check.InForce == string(settings.Off)
+		})
 	})
 }
 
@@ -77,6 +79,6 @@ func (g Gateway) inShadow(agent *rules.Agent) bool {
 	return g.Mode == string(settings.Shadow) || agent.Settings.Mode == settings.Shadow
 }
 
-func (g Gateway) inForce(agent *rules.Agent) []guard.Running {
+func (g Gateway) inForce(agent *rules.Agent) []guard.CheckInForce {
 	return guard.InForce(agent, guard.Setup{Judge: g.Judge, Shadow: g.inShadow(agent), EarlyText: g.EarlyText})
 }

@@ -104,7 +104,7 @@ func (s *Session) rememberResponse(ctx context.Context, chain wire.Chained, earl
 	if chain.PreviousID() != "" && final.Changes() && !outcome.Shadow {
 		// A change must not depend on this gateway's staying up.
 		if s.write(ctx, s.responseKey(id), memory, final); s.refusal != nil {
-			return fmt.Errorf("%w: %w", guard.ErrNotHeld, s.refusal)
+			return fmt.Errorf("%w: %w", guard.ErrNotEntered, s.refusal)
 		}
 	} else {
 		s.keep(ctx, s.responseKey(id), memory, final)

@@ -54,10 +54,10 @@ func (s *Session) Recall(ctx context.Context, prompt turn.Prompt) (guard.Recalle
 	}
 	recalled := guard.Recalled{Prompt: prompt, Missing: s.outage}
 	if s.conversationID != "" && s.keeper.TTL > 0 {
-		recalled.Thread, recalled.ThreadTTL = s.conversationKey(), s.keeper.TTL
+		recalled.ConversationKey, recalled.ConversationTTL = s.conversationKey(), s.keeper.TTL
 	}
-	if recalled.Thread != "" && s.outage == nil {
-		memory, found, err := s.read(ctx, recalled.Thread)
+	if recalled.ConversationKey != "" && s.outage == nil {
+		memory, found, err := s.read(ctx, recalled.ConversationKey)
 		if found {
 			recalled.Messages, recalled.HistoryUnknown = Merge(memory.Messages, prompt.Messages), memory.Partial
 		}
@@ -104,12 +104,12 @@ func (s *Session) Remember(ctx context.Context, outcome *guard.Outcome) error {
 func (s *Session) rememberConversation(ctx context.Context, messages []turn.Message, delivered []turn.Output, final *guard.Decision) error {
 	if len(delivered) == 1 {
 		reply := delivered[0]
-		reply.Calls = slices.DeleteFunc(slices.Clone(reply.Calls), final.Holds)
+		reply.Calls = slices.DeleteFunc(slices.Clone(reply.Calls), final.InLedger)
 		messages = Continue(messages, []turn.Output{reply})
 	}
 	var held []turn.Call
 	for _, output := range delivered {
-		held = append(held, slices.DeleteFunc(slices.Clone(output.Calls), func(call turn.Call) bool { return !final.Holds(call) })...)
+		held = append(held, slices.DeleteFunc(slices.Clone(output.Calls), func(call turn.Call) bool { return !final.InLedger(call) })...)
 	}
 	memory, value := Memory{Messages: messages, Partial: s.unknown}, s.value(s.conversationKey(), final)
 	if s.keeper.Store.Overlaps() {
@@ -132,7 +132,7 @@ func (s *Session) rememberConversation(ctx context.Context, messages []turn.Mess
 	}
 	// The older memory would pass for the whole history, which a change must not be built on.
 	if len(held) > 0 {
-		return fmt.Errorf("%w: %w", guard.ErrNotHeld, s.refusal)
+		return fmt.Errorf("%w: %w", guard.ErrNotEntered, s.refusal)
 	}
 	s.postpone(value, joinStored)
 	return nil

@@ -11,8 +11,8 @@ import (
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
 )
 
-// introduce logs what is in force.
-func (s *Server) introduce(base *url.URL) {
+// logStartup logs the settings that the gateway has started with.
+func (s *Server) logStartup(base *url.URL) {
 	config, upstream := s.config, *base
 	upstream.RawQuery = "" // may hold a key
 	keys := "each caller's own passes through"
@@ -50,7 +50,7 @@ func (s *Server) introduce(base *url.URL) {
 	}
 }
 
-// unanswerable lists the kinds that the operator has set and that the judge can't read.
+// unanswerable lists the kinds that the operator has set and that the chosen judge can't answer.
 func unanswerable(judge judging.Config, p *rules.Policy) (kinds []string) {
 	for _, agent := range append(p.Agents(), "") {
 		for name, kind := range p.For(agent).Settings.Judge.Kinds {
