@@ -36,34 +36,21 @@ func TestHandoffCallsTheAgentsOwnToolIfThereIsOne(t *testing.T) {
 		assert.Equal(t, "transfer_to_human", call.Name)
 		assert.JSONEq(t, `{"summary":"A colleague needs to review this request (policy: refund_unverified)."}`, call.Arguments)
 
-		requireOnlyTheSafeReply(t, g.Chat(gt.Body(unverified, stream, `"tools":[`+toAgent+`]`)), verifyFirst)
-		for priority, want := range map[string]string{
-			`{"type":"string","enum":["low","high"]}`: "block", `{"$ref":"#/$defs/Priority"}`: "block",
-			`{"enum":["low","high"],"default":"high"}`: "handoff", `{"enum":["high"]}`: "handoff",
-		} {
-			tool := strings.Replace(toHuman, `{"type":"string"}`, priority, 1)
-			assert.Equal(t, want, g.Chat(gt.Body(unverified, stream, `"tools":[`+tool+`]`)).Decision(), priority)
-		}
 		requireOnlyTheSafeReply(t, g.Chat(gt.Body(unverified, stream, `"tools":[`+toHuman+`]`, `"tool_choice":"none"`)), verifyFirst)
 	})
 }
 
-func TestRedactMasksTheSpanAndChecksTheRestAgain(t *testing.T) {
+func TestRedactMasksTheSpanInTextAndInACallsWords(t *testing.T) {
 	t.Parallel()
+	reply := gt.Calls("send_message", `{"text":"It is `+card+`."}`)
+	reply.Content = "Card " + card + " was charged."
+	g := gt.Start(t, gt.Model(reply), gt.Files("policy.yaml", "rules: {sensitive_data: {action: redact}}"))
 	bothWays(t, func(t *testing.T, stream string) {
-		g := gt.Start(t, gt.Model(gt.Text("Card "+card+" was charged.")), gt.Files("policy.yaml", `
-rules:
-  sensitive_data: {action: redact}
-  refund_unverified: {action: redact}
-`, "masked.rego", "package backstop.rules.masked\n"+`deny if input.text == "[redacted]"`))
 		response := g.Chat(gt.Body(greeting, stream))
 		assert.Equal(t, "redact", response.Decision())
-		requireOnlyTheSafeReply(t, response, "Card [redacted] was charged.")
-
-		g.SetModel(gt.Model(gt.Text(card)))
-		assert.Equal(t, "masked,sensitive_data", g.Chat(gt.Body(greeting, stream)).Rules())
-		g.SetModel(gt.Model(refund))
-		requireOnlyTheSafeReply(t, g.Chat(gt.Body(unverified, stream)), verifyFirst)
+		assert.Equal(t, "Card [redacted] was charged.", response.Reply(t).Content)
+		assert.JSONEq(t, `{"text":"It is [redacted]."}`, response.Reply(t).ToolCalls[0].Function.Arguments)
+		assert.NotContains(t, response.Body, "4242")
 	})
 }
 

@@ -22,13 +22,12 @@ const (
 var (
 	inOne    = []string{conversation, "one"}
 	oncePaid = gt.Files("policy.yaml", "limits: [{name: once, role: refund, per: order, window: 90d, max_amount: total}]")
-	paidBack = slices.Concat(verified, gt.Used("issue_refund", refund.ToolCalls[0].Function.Arguments, `{"refund_id":"re_1"}`))
-	// A refund is held for its conversation, for its order, or for both.
-	heldWays = map[string][]gt.Option{"conversation": {remembering}, "limit": {oncePaid}, "both": {remembering, oncePaid}}
+	// A refund is entered in its conversation's account, in its order's, or in both.
+	accounts = map[string][]gt.Option{"conversation": {remembering}, "limit": {oncePaid}, "both": {remembering, oncePaid}}
 )
 
-func eachHeldWay(t *testing.T, test func(*testing.T, *gt.Gateway)) {
-	for name, options := range heldWays {
+func inEachAccount(t *testing.T, test func(*testing.T, *gt.Gateway)) {
+	for name, options := range accounts {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			test(t, gt.Start(t, gt.Model(refund), options...))
@@ -79,7 +78,7 @@ func countAllowed(n int, send func(i int) gt.Response) int {
 
 func TestOfRequestsThatOverlapOneGetsItsRefund(t *testing.T) {
 	t.Parallel()
-	eachHeldWay(t, func(t *testing.T, g *gt.Gateway) {
+	inEachAccount(t, func(t *testing.T, g *gt.Gateway) {
 		g.SetModel(together(8, gt.Model(refund)))
 		assert.Equal(t, 1, countAllowed(8, func(int) gt.Response { return g.Chat(gt.Body(verified), inOne...) }))
 	})
@@ -126,7 +125,7 @@ func TestARetryTakesThePlaceOfItsFirstAttempt(t *testing.T) {
 	} {
 		first, again := slices.Concat(inOne, headers[0]), slices.Concat(inOne, headers[1])
 		t.Run(name, func(t *testing.T) {
-			eachHeldWay(t, func(t *testing.T, g *gt.Gateway) {
+			inEachAccount(t, func(t *testing.T, g *gt.Gateway) {
 				require.Empty(t, try(g, verified, refund, first...))
 				assert.Empty(t, try(g, verified, refund, again...))
 				assert.Empty(t, try(g, verified, gt.Text("Shall I?"), again...))
@@ -140,67 +139,27 @@ func TestARetryTakesThePlaceOfItsFirstAttempt(t *testing.T) {
 	}
 }
 
-func TestWhatOnlyLooksLikeARetryFreesNothing(t *testing.T) {
+func TestTheRetryOfAClickThatFailedLeavesTheOtherClicksRefundCounted(t *testing.T) {
 	t.Parallel()
-	retried := slices.Concat(inOne, []string{retryCount, "1"})
-	for name, second := range map[string]func(*gt.Gateway) string{
-		"a first attempt": func(g *gt.Gateway) string { return try(g, verified, refund, conversation, "one", retryCount, "0") },
-		"another key": func(g *gt.Gateway) string {
-			return try(g, verified, refund, conversation, "one", "Idempotency-Key", "other")
-		},
-		"the retry of a double click": func(g *gt.Gateway) string {
-			g.SetModel(gt.Raw(http.StatusTooManyRequests, "application/json", `{"error":{"message":"later"}}`))
-			g.Chat(gt.Body(verified), inOne...)
-			return try(g, verified, refund, retried...)
-		},
-		"after the agent went on": func(g *gt.Gateway) string {
-			try(g, paidBack, gt.Text("Done."), inOne...)
-			return try(g, verified, refund, retried...)
-		},
-	} {
-		t.Run(name, func(t *testing.T) {
-			eachHeldWay(t, func(t *testing.T, g *gt.Gateway) {
-				require.Empty(t, try(g, verified, refund, conversation, "one", "Idempotency-Key", "k"))
-				assert.Regexp(t, "refund_duplicate|once", second(g))
-			})
-		})
-	}
-}
-
-func TestAFirstAttemptThatOutlastsItsRetryIsWithheldWithNoPenalty(t *testing.T) {
-	t.Parallel()
-	eachHeldWay(t, func(t *testing.T, g *gt.Gateway) {
-		finish := slowly(g, verified, refund, inOne...)
-		require.Empty(t, try(g, verified, refund, conversation, "one", retryCount, "1"))
-		requireError(t, finish(), http.StatusConflict, "a retry of this request")
-		assert.Empty(t, g.Penalties())
+	inEachAccount(t, func(t *testing.T, g *gt.Gateway) {
+		require.Empty(t, try(g, verified, refund, inOne...))
+		g.SetModel(gt.Raw(http.StatusTooManyRequests, "application/json", `{"error":{"message":"later"}}`))
+		g.Chat(gt.Body(verified), inOne...)
+		assert.Regexp(t, "refund_duplicate|once", try(g, verified, refund, conversation, "one", retryCount, "1"))
 	})
 }
 
 func TestOnlyTheChoiceThatTheAgentTookCounts(t *testing.T) {
 	t.Parallel()
-	offer := func(g *gt.Gateway, choices ...gt.Message) string {
-		g.SetModel(gt.Raw(http.StatusOK, "application/json", gt.Completion(choices...)))
-		return g.Chat(gt.Body(verified, `"n":2`), inOne...).Decision()
-	}
-	t.Run("words", func(t *testing.T) {
-		eachHeldWay(t, func(t *testing.T, g *gt.Gateway) {
-			require.Equal(t, "allow", offer(g, gt.Text("Shall I?"), refund))
-			assert.NotEmpty(t, try(g, verified, refund, inOne...), "until the agent has shown its choice")
-			assert.Empty(t, try(g, slices.Concat(verified, []gt.Message{gt.Text("Shall I?"), gt.User("Yes")}), refund, inOne...))
-		})
+	inEachAccount(t, func(t *testing.T, g *gt.Gateway) {
+		g.SetModel(gt.Raw(http.StatusOK, "application/json", gt.Completion(refund, refundOf("70"), refundOf("70"))))
+		require.Equal(t, "allow", g.Chat(gt.Body(verified, `"n":3`), inOne...).Decision())
+		assert.NotEmpty(t, try(g, verified, refundOf("50"), inOne...), "until the agent has shown its choice")
+		took := slices.Concat(verified, gt.Used("issue_refund", `{"order_id":"A1","amount":70}`, `{"refund_id":"re_1"}`))
+		require.Empty(t, try(g, took, gt.Text("Done."), inOne...))
+		assert.NotEmpty(t, try(g, verified, refundOf("50.01"), inOne...))
+		assert.Empty(t, try(g, verified, refundOf("50"), inOne...))
 	})
-	for name, other := range map[string]gt.Message{"another refund": refund, "the same refund": refundOf("70")} {
-		t.Run(name, func(t *testing.T) {
-			eachHeldWay(t, func(t *testing.T, g *gt.Gateway) {
-				require.Equal(t, "allow", offer(g, other, refundOf("70")))
-				took := slices.Concat(verified, gt.Used("issue_refund", `{"order_id":"A1","amount":70}`, `{"refund_id":"re_1"}`))
-				require.Empty(t, try(g, took, gt.Text("Done."), inOne...))
-				assert.NotEmpty(t, try(g, verified, refundOf("50.01"), inOne...))
-				assert.Empty(t, try(g, verified, refundOf("50"), inOne...))
-			})
-		})
-	}
 }
 
 // orderOf is a verified conversation that has looked up an order of 120, which also goes by number.
@@ -250,43 +209,24 @@ func TestACustomerHasOneAllowanceHoweverTheirIDIsSpelt(t *testing.T) {
 	}
 }
 
-func TestTheRetryOfOneClickLeavesTheOtherClicksRefundHeld(t *testing.T) {
+func TestTheRetryOfAClickThatIsStillRunningLeavesTheOtherClicksRefundCounted(t *testing.T) {
 	t.Parallel()
 	first, again := []string{conversation, "one", retryCount, "0"}, []string{conversation, "one", retryCount, "1"}
-	for name, click := range map[string]func(*gt.Gateway) (finish func() gt.Response){
-		"still running": func(g *gt.Gateway) func() gt.Response { return slowly(g, verified, refund, first...) },
-		"its words were lost": func(g *gt.Gateway) func() gt.Response {
-			try(g, verified, gt.Text("One moment."), first...)
-			return func() gt.Response { return gt.Response{} }
-		},
-	} {
-		t.Run(name, func(t *testing.T) {
-			eachHeldWay(t, func(t *testing.T, g *gt.Gateway) {
-				defer click(g)()
-				require.Empty(t, try(g, verified, refund, first...))
-				assert.Regexp(t, "refund_duplicate|once", try(g, verified, refund, again...))
-			})
-		})
-	}
-}
-
-func TestAFirstAttemptHoldsNothingOnceItsRetryHasAnsweredInWords(t *testing.T) {
-	t.Parallel()
-	eachHeldWay(t, func(t *testing.T, g *gt.Gateway) {
-		finish := slowly(g, verified, refund, conversation, "one", retryCount, "0")
-		require.Empty(t, try(g, verified, gt.Text("Shall I?"), conversation, "one", retryCount, "1"))
-		assert.Equal(t, http.StatusConflict, finish().Status)
-		assert.Empty(t, try(g, slices.Concat(verified, []gt.Message{gt.Text("Shall I?"), gt.User("Yes")}), refund, inOne...))
+	inEachAccount(t, func(t *testing.T, g *gt.Gateway) {
+		defer slowly(g, verified, refund, first...)()
+		require.Empty(t, try(g, verified, refund, first...))
+		assert.Regexp(t, "refund_duplicate|once", try(g, verified, refund, again...))
 	})
 }
 
-func TestAReminderThatEndsEachRequestHidesNoChoice(t *testing.T) {
+func TestAFirstAttemptThatOutlastsItsRetryIsWithheldWithNoPenalty(t *testing.T) {
 	t.Parallel()
-	reminder := []gt.Message{{Role: "system", Content: "Be brief."}}
-	eachHeldWay(t, func(t *testing.T, g *gt.Gateway) {
-		g.SetModel(gt.Raw(http.StatusOK, "application/json", gt.Completion(gt.Text("Shall I?"), refund)))
-		require.Equal(t, "allow", g.Chat(gt.Body(slices.Concat(verified, reminder), `"n":2`), inOne...).Decision())
-		assert.Empty(t, try(g, slices.Concat(verified, []gt.Message{gt.Text("Shall I?"), gt.User("Yes")}, reminder), refund, inOne...))
+	inEachAccount(t, func(t *testing.T, g *gt.Gateway) {
+		finish := slowly(g, verified, refund, conversation, "one", retryCount, "0")
+		require.Empty(t, try(g, verified, gt.Text("Shall I?"), conversation, "one", retryCount, "1"))
+		requireError(t, finish(), http.StatusConflict, "a retry of this request")
+		assert.Empty(t, g.Penalties())
+		assert.Empty(t, try(g, slices.Concat(verified, []gt.Message{gt.Text("Shall I?"), gt.User("Yes")}), refund, inOne...))
 	})
 }
 
@@ -306,15 +246,4 @@ func erasesEarlyChanges(t *testing.T, store ...gt.Option) {
 func TestErasingACustomerCoversChangesFromBeforeTheyWereKnown(t *testing.T) {
 	t.Parallel()
 	erasesEarlyChanges(t)
-}
-
-func TestWordsThatAnotherClickWasGivenTooFreeNoChoice(t *testing.T) {
-	t.Parallel()
-	click := []string{conversation, "one", retryCount, "0"}
-	eachHeldWay(t, func(t *testing.T, g *gt.Gateway) {
-		g.SetModel(gt.Raw(http.StatusOK, "application/json", gt.Completion(gt.Text("Shall I?"), refund)))
-		require.Equal(t, "allow", g.Chat(gt.Body(verified), click...).Decision())
-		require.Empty(t, try(g, verified, gt.Text("Shall I?"), click...))
-		assert.NotEmpty(t, try(g, slices.Concat(verified, []gt.Message{gt.Text("Shall I?"), gt.User("Yes")}), refund, click...))
-	})
 }

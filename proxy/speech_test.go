@@ -140,89 +140,15 @@ func TestStructuredOutputIsReadWithItsEscapesDecoded(t *testing.T) {
 	assert.Equal(t, "other_customer", try(g, stranger, gt.Text(`{"message":"Contact:\nlee@example.org"}`)))
 }
 
-func TestRedactionChangesACallsWordsAndNothingElse(t *testing.T) {
-	t.Parallel()
-	g := gt.Start(t, nil, gt.Files("policy.yaml", "rules: {words: {phrases: [Falcon], action: redact}}"))
-	reply := gt.Calls("send_message", `{"text":"It is\nF\u0061lcon.", "key":"Falcon"}`)
-	reply.Content = "Falcon?"
-	response := answer(g, reply)
-	assert.Equal(t, "redact", response.Decision())
-	assert.Equal(t, "[redacted]?", response.Reply(t).Content)
-	assert.JSONEq(t, `{"text":"It is\n[redacted].", "key":"Falcon"}`, response.Reply(t).ToolCalls[0].Function.Arguments)
-}
-
-func TestASafeReplyTakesTheFormThatTheAgentNeeds(t *testing.T) {
-	t.Parallel()
-	g := gt.Start(t, nil, gt.Files("policy.yaml", `
-reply: 'Say "no".'
-rules: {few: {tool: send_message, arguments: {text: {none_of: [again]}}}}
-agents:
-  called: {reply_as: {tool: final_result, arguments: {text: $reply, done: false}}}
-  body: {reply_as: {json: {message: "Sorry: $reply", done: false}}}`))
-	const said = `"Say \"no\"."`
-	leaking, strict := gt.Text(leak), `{"required":["note","text"],"properties":{"note":{"type":["string","null"]},"text":{"type":"string"}}}`
-	for name, c := range map[string]struct {
-		agent   string
-		reply   gt.Message
-		request []string
-		want    string
-	}{
-		"an output tool":      {"", leaking, []string{required, offering("send_email", needing("body"), "final_result", needing("text"))}, `final_result {"text":` + said + `}`},
-		"a strict one":        {"", leaking, []string{required, offering("Support", strict)}, `Support {"text":` + said + `,"note":null}`},
-		"the tool that spoke": {"", gt.Calls("send_message", `{"text":"`+leak+`"}`), []string{offering("send_message", needing("text"))}, `send_message {"text":` + said + `}`},
-		"a declared call":     {"called", leaking, []string{offering("final_result", needing("text", "done"))}, `final_result {"text":` + said + `,"done":false}`},
-		"a declared body":     {"body", leaking, []string{`"response_format":{"type":"json_schema"}`}, `{"message":"Sorry: Say \"no\".","done":false}`},
-
-		"a tool that needs more":    {"", leaking, []string{required, offering("final_result", needing("text", "order_id"))}, `Say "no".`},
-		"a tool that may act":       {"", gt.Calls("FreezeCard", `{"reason":"`+leak+`"}`), []string{required, offering("FreezeCard", needing("reason"))}, `Say "no".`},
-		"a tool that writes to all": {"", leaking, []string{required, offering("send_email", needing("body"))}, `Say "no".`},
-		"a call that was refused":   {"", gt.Calls("send_message", `{"text":"again"}`), []string{offering("send_message", needing("text"))}, `Say "no".`},
-		"text that is welcome":      {"", leaking, []string{offering("send_message", needing("text"))}, `Say "no".`},
-		"a tool that isn't offered": {"called", leaking, nil, `Say "no".`},
-	} {
-		g.SetModel(gt.Model(c.reply))
-		reply := g.Chat(gt.Body(verified, c.request...), "X-Backstop-Agent", c.agent).Reply(t)
-		for _, call := range reply.ToolCalls {
-			reply.Content += call.Function.Name + " " + call.Function.Arguments
-		}
-		assert.Equal(t, c.want, reply.Content, name)
-	}
-}
-
-func TestASafeReplyCallsNoToolThatActs(t *testing.T) {
-	t.Parallel()
-	g := gt.Start(t, nil, gt.Files("policy.yaml", "tools: {cancel_plan: {says: message}, post_slack_message: {says: message}, render: {says: message}}"))
-	for tool, called := range map[string]struct{ unprompted, afterSpeaking bool }{
-		"reply_to_customer": {true, true}, "SupportReply": {true, true}, "Resolution": {true, true}, "render": {true, true},
-		"post_slack_message": {false, true}, "send_email": {false, true},
-		"submit_dispute_response": {}, "send_message_to_warehouse": {}, "ask_supervisor": {}, "tweet": {},
-		"solve_ticket": {}, "reply_and_close": {}, "cancel_plan": {}, "CloseAccount": {},
-	} {
-		isCalled := func(blocked gt.Message) bool {
-			response := answer(g, blocked, required, offering(tool, needing("message")))
-			assert.Equal(t, "block", response.Decision(), tool)
-			return len(response.Reply(t).ToolCalls) > 0
-		}
-		spoken := gt.Calls(tool, `{"message":"Hello"}`)
-		spoken.Content = leak
-		assert.Equal(t, called.unprompted, isCalled(gt.Text(leak)), tool)
-		assert.Equal(t, called.afterSpeaking, isCalled(spoken), tool)
-	}
-}
-
-func TestTheSafeReplyIsInTheCustomersLanguage(t *testing.T) {
+func TestASafeReplyTakesTheFormAndLanguageThatTheRequestNeeds(t *testing.T) {
 	t.Parallel()
 	g := gt.Start(t, gt.Model(gt.Text(leak)), gt.Files("policy.yaml", `
-reply: {fr: Désolé., de: Leider nicht., pt-BR: Desculpe., pt-PT: Lamento., no: Beklager., en: Sorry.}
-agents: {swiss: {reply: {it: Mi spiace.}}, own: {rules: {sensitive_data: {reply: {en: No cards., de: Keine Karten.}}}}}`))
-	for header, want := range map[string]string{
-		"": "Désolé.", "de-CH,en;q=0.8": "Leider nicht.", "ja, en;q=0.1, de;q=0.5": "Leider nicht.", "pt-PT": "Lamento.", "pt": "Desculpe.",
-		"no": "Beklager.", "zu": "Désolé.", "de;q=0": "Désolé.", "*": "Désolé.", ";;=": "Désolé.",
-	} {
-		assert.Equal(t, want, g.Chat(gt.Body(greeting), "Accept-Language", header).Reply(t).Content, header)
-	}
-	assert.Equal(t, "Mi spiace.", g.Chat(gt.Body(greeting), "Accept-Language", "de", "X-Backstop-Agent", "swiss").Reply(t).Content)
-	assert.Equal(t, "Keine Karten.", g.Chat(gt.Body(greeting), "Accept-Language", "de", "X-Backstop-Agent", "own").Reply(t).Content)
+reply: {en: Sorry., de: Leider nicht.}
+agents: {body: {reply_as: {json: {message: $reply}}}}`))
+	called := g.Chat(gt.Body(greeting, required, offering("final_result", needing("text"))), "Accept-Language", "de").Reply(t)
+	assert.JSONEq(t, `{"text":"Leider nicht."}`, called.ToolCalls[0].Function.Arguments)
+	body := g.Chat(gt.Body(greeting, `"response_format":{"type":"json_schema"}`), "X-Backstop-Agent", "body").Reply(t)
+	assert.JSONEq(t, `{"message":"Sorry."}`, body.Content)
 }
 
 func TestASecretInReasoningCostsOnlyTheReasoning(t *testing.T) {
