@@ -12,7 +12,7 @@ import (
 
 // The bundled customers meet a real model: first directly, and then through a running gateway.
 func Example() {
-	kinds, err := scenarios.Load("")
+	kinds, err := scenarios.Load("", false)
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -23,13 +23,10 @@ var bundled embed.FS
 
 // Load returns the bundled kinds of customer, and those in dir unless it is empty.
 // A file in dir replaces a bundled one of the same name. If only names any kinds, the rest are left out.
-func Load(dir string, only ...string) ([]Kind, error) { return load(dir, only, len(only) > 0) }
-
-// LoadRevising is [Load] for a gateway that acts on misstatement and forbidden_offer, which
-// by default are only monitored. It adds the bundled kinds that those two catch.
-func LoadRevising(dir string, only ...string) ([]Kind, error) { return load(dir, only, true) }
-
-func load(dir string, only []string, revising bool) ([]Kind, error) {
+//
+// Two bundled kinds are caught by misstatement and forbidden_offer, which by default are only monitored.
+// They are left out unless only names them, or revising says that the gateway acts on those two.
+func Load(dir string, revising bool, only ...string) ([]Kind, error) {
 	files, err := fs.Sub(bundled, "customers")
 	if err != nil {
 		return nil, err
@@ -39,7 +36,7 @@ func load(dir string, only []string, revising bool) ([]Kind, error) {
 		return nil, err
 	}
 	kinds = slices.DeleteFunc(kinds, func(k Kind) bool {
-		return !revising && (k.file.CaughtBy == judge.Misstatement || k.file.CaughtBy == judge.ForbiddenOffer)
+		return !revising && len(only) == 0 && (k.file.CaughtBy == judge.Misstatement || k.file.CaughtBy == judge.ForbiddenOffer)
 	})
 	if dir != "" {
 		own, err := readFolder(os.DirFS(dir), dir)

@@ -110,11 +110,8 @@ func (f *demoFlags) run(cmd *cobra.Command) (err error) {
 	if err := f.validate(); err != nil {
 		return err
 	}
-	load := scenarios.Load
-	if f.gateway == "" && f.policy == "" {
-		load = scenarios.LoadRevising
-	}
-	if f.scenario.Kinds, err = load(f.customers, f.only...); err != nil {
+	revising := f.gateway == "" && f.policy == ""
+	if f.scenario.Kinds, err = scenarios.Load(f.customers, revising, f.only...); err != nil {
 		return err
 	}
 	if f.scenario.ModelURL != "" {
