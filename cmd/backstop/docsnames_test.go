@@ -37,7 +37,7 @@ func TestEveryFlagAndMetricInTheManualExists(t *testing.T) {
 	for path, text := range manual(t) {
 		// This one is Docker's.
 		for _, flag := range captures("`(--[a-z-]+)[` ]", strings.ReplaceAll(text, "`--stop-timeout", "")) {
-			assert.True(t, strings.Contains(names, " "+flag+"\n"), "%s shows %s", path, flag)
+			assert.Contains(t, names, " "+flag+"\n", path)
 		}
 	}
 	metrics := captures("(?m)^\\| `(backstop_\\w+)", manualPage(t, "metrics.md"))
