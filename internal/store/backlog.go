@@ -15,14 +15,14 @@ import (
 const (
 	backlogBytes = 32 << 20
 	backlogRetry = 250 * time.Millisecond
-	// refusalEcho is how long after a refused write other gateways may still be catching up.
-	refusalEcho = 10 * time.Second
+	// catchUpTime is how long after a refused write other gateways may still be catching up.
+	catchUpTime = 10 * time.Second
 )
 
-// Join combines a memory with a later one under the same key.
+// Join combines a value with a later one under the same key.
 type Join func(earlier, later []byte) ([]byte, error)
 
-// postponed is a memory that the store has yet to take. Nothing changes it.
+// postponed is a value that the store has yet to take. It is immutable.
 type postponed struct {
 	Value
 	at   time.Time
@@ -41,9 +41,9 @@ func (p *postponed) size() int {
 	return overhead + len(p.Data)
 }
 
-// backlog holds postponed memories in this process. Past backlogBytes the oldest go, so that live conversations stay.
+// backlog keeps postponed values in this process. Past backlogBytes it drops the oldest, so that live conversations are kept.
 type backlog struct {
-	// delivering keeps an erasure from passing a memory that is on its way.
+	// delivering makes an erasure wait for a value that is being written, which it would otherwise miss.
 	delivering sync.Mutex
 
 	mu        sync.Mutex
@@ -75,7 +75,7 @@ func (b *backlog) oldest() *postponed {
 	return p
 }
 
-// remove leaves a later memory that has taken p's place.
+// remove takes p out of the backlog, unless a later value has replaced it.
 func (b *backlog) remove(p *postponed) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -104,13 +104,13 @@ func (b *backlog) refused(cause error) {
 	b.refusal, b.refusedAt = cause, time.Now()
 }
 
-// Postpone keeps a memory that the store has refused, for this gateway's Fetch, until the store
+// Postpone keeps a value that the store has refused, for this gateway's Fetch, until the store
 // takes it. It is lost if the gateway stops first. With no join it replaces what its key has.
-func (s *Store) Postpone(memory Value, join Join, refusal error) (err error) {
-	if _, err := memory.value(); err != nil {
+func (s *Store) Postpone(value Value, join Join, refusal error) (err error) {
+	if _, err := value.forBackend(); err != nil {
 		return err
 	}
-	b, p := s.backlog, &postponed{memory, time.Now(), join}
+	b, p := s.backlog, &postponed{value, time.Now(), join}
 	b.refused(refusal)
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -127,17 +127,18 @@ func (s *Store) Postpone(memory Value, join Join, refusal error) (err error) {
 	return nil
 }
 
-// Refusal returns why the store has lately refused a memory, or nil. While it does, it may lack turns that another gateway has postponed.
+// Refusal returns why the store has lately refused a value, or nil. After a refusal,
+// the store may lack values that wait in another gateway's backlog.
 func (s *Store) Refusal() error {
 	s.backlog.mu.Lock()
 	defer s.backlog.mu.Unlock()
-	if time.Since(s.backlog.refusedAt) < refusalEcho {
+	if time.Since(s.backlog.refusedAt) < catchUpTime {
 		return s.backlog.refusal
 	}
 	return nil
 }
 
-// CheckWrites is Refusal for a gateway that may not have written lately. It costs a write.
+// CheckWrites is like Refusal, but also tries a write, since this gateway may not have made one lately.
 func (s *Store) CheckWrites(ctx context.Context) error {
 	if err := s.Refusal(); err != nil {
 		return err
@@ -165,12 +166,12 @@ func (s *Store) deliverOldest(ctx context.Context) (more bool) {
 	return true
 }
 
-// deliver leaves out a memory that has expired, or been erased at another gateway, while it waited.
+// deliver writes a postponed value, unless it expired or was erased at another gateway while it waited.
 func (s *Store) deliver(ctx context.Context, p *postponed) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	memory := p.Value
-	if memory.TTL -= time.Since(p.at); memory.TTL <= 0 {
+	value := p.Value
+	if value.TTL -= time.Since(p.at); value.TTL <= 0 {
 		return nil
 	}
 	if s.redis != nil {
@@ -179,8 +180,8 @@ func (s *Store) deliver(ctx context.Context, p *postponed) error {
 			return err
 		}
 	}
-	return s.Update(ctx, memory, func(current []byte) ([]byte, error) {
-		data, _ := p.after(current) // what can't be joined is left as it is, and must not hold up the rest
+	return s.Update(ctx, value, func(current []byte) ([]byte, error) {
+		data, _ := p.after(current) // A value that can't be joined is dropped, so that it doesn't block the rest.
 		return data, nil
 	})
 }

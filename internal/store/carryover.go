@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -14,44 +15,38 @@ import (
 	"github.com/backstop-gateway/backstop/internal/store/contract"
 )
 
-// formerAccount is a limit's count in schema 1, which kept all of a subject's in one value, under the subject as it was spelt.
-type formerAccount struct {
-	Keep   time.Duration               `json:"keep"`
-	Claims []formerClaim               `json:"claims,omitempty"`
-	Tokens map[contract.Term]time.Time `json:"tokens,omitempty"`
+// v1Count is a limit's count in schema 1, which kept all of a subject's counts in one value, by the limit's name.
+// That value's key is a digest of the subject as it was spelt, so no migration can tell whose it is.
+type v1Count struct {
+	Keep    time.Duration               `json:"keep"`
+	Entries []v1Entry                   `json:"claims"`
+	Tokens  map[contract.Term]time.Time `json:"tokens"`
 }
 
-type formerClaim struct {
+// v1CountStart matches the start of such a value, as in {"daily":{"keep":86400000000000.
+var v1CountStart = regexp.MustCompile(`^\{"[^"]*":\{"keep":`)
+
+type v1Entry struct {
 	ID     contract.Term   `json:"id"`
 	Call   contract.Term   `json:"call"`
 	Amount decimal.Decimal `json:"amount"`
 	At     time.Time       `json:"at"`
 }
 
-// entry is the id that the reservation has in the ledger.
-func (c formerClaim) entry() string { return string(c.Call + c.ID) }
+func (e v1Entry) ledgerID() string { return string(e.Call + e.ID) }
 
-// formerKey is where schema 1 counts an account as it is spelt, or "" if it had no such accounts.
-func (a Account) formerKey() contract.Term {
-	switch a.Kind {
-	case Agent:
-		return contract.NewTerm("ledger", "agent "+a.Subject)
-	case Customer:
-		return contract.NewTerm("ledger", a.Subject)
-	default:
-		return ""
+// v1Keys lists where the backend may have counted an account in schema 1: under the subject's spelling at hand,
+// and under the usual other ones. It lists none if the backend never had such counts, or they have all expired.
+func (b *backend) v1Keys(account Account) (keys []contract.Term) {
+	if !b.mayHaveV1Counts() {
+		return nil
 	}
-}
-
-// formerKeys lists where schema 1 may have counted an account. Its keys are digests,
-// so they can only be found from the spelling at hand and the usual other ones.
-func (a Account) formerKeys() (keys []contract.Term) {
 	var spellings []string
-	switch bare := strings.TrimPrefix(strings.TrimSpace(a.Subject), "#"); a.Kind {
+	switch bare := strings.TrimPrefix(strings.TrimSpace(account.Subject), "#"); account.Kind {
 	case Agent:
-		spellings = []string{"agent " + a.Subject}
+		spellings = []string{"agent " + account.Subject}
 	case Customer:
-		spellings = []string{a.Subject}
+		spellings = []string{account.Subject}
 		lower := strings.ToLower(bare)
 		_, initial := utf8.DecodeRuneInString(lower)
 		for _, spelling := range []string{bare, lower, strings.ToUpper(bare), strings.ToUpper(lower[:initial]) + lower[initial:]} {
@@ -64,59 +59,54 @@ func (a Account) formerKeys() (keys []contract.Term) {
 	return keys
 }
 
-// carryInterval is how long a count may go unseen that an older gateway makes after the overlap.
-const carryInterval = 5 * time.Second
+func (b *backend) v1Counts(ctx context.Context, key contract.Term) (counts map[string]v1Count, err error) {
+	data, found, err := b.Fetch(ctx, key)
+	if found && json.Unmarshal(data, &counts) != nil {
+		return nil, errors.New("the stored count is damaged")
+	}
+	return counts, err
+}
 
-// carryOver moves an account's entries from schema 1 into the ledger, when it is used.
+// carryOver copies an account's counts of schema 1 into the ledger, the first time that this gateway uses the account.
 func (s *Store) carryOver(ctx context.Context, account Account) error {
-	keys := account.formerKeys()
-	if last, _ := s.carried.Get(account); len(keys) == 0 || time.Since(last) < carryInterval {
+	keys := s.backend.v1Keys(account)
+	if len(keys) == 0 || s.carried.Contains(account) {
 		return nil
 	}
 	for _, key := range keys {
-		former, err := formerAccounts(ctx, s.backend, key)
-		if counted, found := former[contract.Clean(account.Limit)]; err == nil && found {
-			err = s.carry(ctx, account, key, counted)
+		counts, err := s.backend.v1Counts(ctx, key)
+		if count, found := counts[contract.Clean(account.Limit)]; err == nil && found {
+			err = s.carry(ctx, account, key, count)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	s.carried.Add(account, time.Now())
+	s.carried.Add(account, struct{}{})
 	return nil
 }
 
-func formerAccounts(ctx context.Context, backend contract.Backend, key contract.Term) (accounts map[string]formerAccount, err error) {
-	data, found, err := backend.Fetch(ctx, key)
-	if found && json.Unmarshal(data, &accounts) != nil {
-		return nil, errDamagedCount
-	}
-	return accounts, err
-}
-
-var errDamagedCount = errors.New("the stored count is damaged")
-
-// carry leaves the old value to expire, since a gateway of that schema may still be counting in it.
-// Each step may be repeated, and the mark keeps an entry that has since been released from coming back.
-func (s *Store) carry(ctx context.Context, account Account, key contract.Term, former formerAccount) error {
-	mark := account.mark(string(key))
-	data, _, err := s.backend.Fetch(ctx, mark)
+// carry copies one count, and leaves its value to expire. Each step can be repeated. It ends by listing
+// what it copied in a marker, so that an entry that is later released isn't copied again.
+func (s *Store) carry(ctx context.Context, account Account, key contract.Term, count v1Count) error {
+	marker := account.markerKey(key)
+	data, _, err := s.backend.Fetch(ctx, marker)
 	if err != nil {
 		return err
 	}
-	carried := strings.Fields(string(data))
-	reservation := contract.Reservation{Book: account.book(), Account: account.name(), Now: time.Now(), Window: former.Keep}
-	done := len(carried)
-	for _, claim := range former.Claims {
-		if !slices.Contains(carried[:done], string(claim.ID)) {
-			carried = append(carried, string(claim.ID))
-			reservation.Add = append(reservation.Add, contract.Entry{ID: claim.entry(), At: claim.At, Amount: ledgerAmount(claim.Amount)})
+	earlier := strings.Fields(string(data))
+	copied := slices.Clone(earlier)
+	reservation := contract.Reservation{Book: account.book(), Account: account.name(), Now: time.Now(), Window: count.Keep}
+	for _, entry := range count.Entries {
+		if !slices.Contains(earlier, string(entry.ID)) {
+			copied = append(copied, string(entry.ID))
+			reservation.Add = append(reservation.Add, contract.Entry{ID: entry.ledgerID(), At: entry.At, Amount: ledgerAmount(entry.Amount)})
 		}
 	}
-	for token := range former.Tokens {
-		if !slices.Contains(carried[:done], string(token)) {
-			carried = append(carried, string(token))
-			if _, err := s.spend(ctx, account, token, noEntry, former.Keep); err != nil {
+	for token := range count.Tokens {
+		if !slices.Contains(earlier, string(token)) {
+			copied = append(copied, string(token))
+			if _, err := s.spendToken(ctx, account, token, noEntry, count.Keep); err != nil {
 				return err
 			}
 		}
@@ -126,8 +116,8 @@ func (s *Store) carry(ctx context.Context, account Account, key contract.Term, f
 			return err
 		}
 	}
-	if len(carried) == done {
+	if len(copied) == len(earlier) {
 		return nil
 	}
-	return s.backend.Put(ctx, mark, contract.Value{Data: []byte(strings.Join(carried, " ")), TTL: former.Keep + tokenGrace})
+	return s.backend.Put(ctx, marker, contract.Value{Data: []byte(strings.Join(copied, " ")), TTL: count.Keep + tokenGrace})
 }

@@ -4,14 +4,13 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/backstop-gateway/backstop/feedback"
 	"github.com/backstop-gateway/backstop/internal/store/contract"
 )
 
-// collection is where one kind of record is kept.
+// collection is where the records of one kind, penalties or faults, are kept.
 type collection struct {
 	log contract.Log
 	// outbox is nil without both Redis and a disk.
@@ -19,19 +18,19 @@ type collection struct {
 	cache  summaryCache
 }
 
-func (s *collection) add(ctx context.Context, records []contract.Record) error {
-	if s.outbox != nil {
-		return s.outbox.add(ctx, records)
+func (c *collection) add(ctx context.Context, records []contract.Record) error {
+	if c.outbox != nil {
+		return c.outbox.add(ctx, records)
 	}
-	return s.log.Add(ctx, records)
+	return c.log.Add(ctx, records)
 }
 
-func (s *collection) get(ctx context.Context, id string) (feedback.Penalty, error) {
-	summary, err := s.log.Find(ctx, id)
+func (c *collection) get(ctx context.Context, id string) (feedback.Penalty, error) {
+	summary, err := c.log.Find(ctx, id)
 	if err != nil {
 		return feedback.Penalty{}, err
 	}
-	penalties, err := s.load(ctx, []contract.Summary{summary})
+	penalties, err := c.load(ctx, []contract.Summary{summary})
 	if err != nil {
 		return feedback.Penalty{}, err
 	}
@@ -41,8 +40,8 @@ func (s *collection) get(ctx context.Context, id string) (feedback.Penalty, erro
 	return penalties[0], nil
 }
 
-func (s *collection) load(ctx context.Context, summaries []contract.Summary) ([]feedback.Penalty, error) {
-	records, err := s.log.Load(ctx, summaries)
+func (c *collection) load(ctx context.Context, summaries []contract.Summary) ([]feedback.Penalty, error) {
+	records, err := c.log.Load(ctx, summaries)
 	if err != nil {
 		return nil, err
 	}
@@ -56,37 +55,6 @@ func (s *collection) load(ctx context.Context, summaries []contract.Summary) ([]
 	return penalties, nil
 }
 
-// scan reads a span. With briefed set, a summary of schema 1 gets its brief from its record, once for good.
-func (s *collection) scan(ctx context.Context, span contract.Span, briefed bool) ([]contract.Summary, error) {
-	summaries, err := s.log.Scan(ctx, span)
-	if err != nil || !briefed {
-		return summaries, err
-	}
-	briefs := map[string]contract.Brief{}
-	bare := slices.DeleteFunc(slices.Clone(summaries), func(e contract.Summary) bool { return e.Outcome != "" })
-	for len(bare) > 0 {
-		batch := fitting(bare, deliveryBytes)
-		penalties, err := s.load(ctx, batch)
-		if err != nil {
-			return nil, err
-		}
-		for _, penalty := range penalties {
-			briefs[penalty.ID] = briefOf(penalty)
-		}
-		for i := range batch {
-			batch[i].Brief = briefs[batch[i].ID]
-		}
-		_ = s.log.Amend(ctx, batch) // a full store can still be read
-		bare = bare[len(batch):]
-	}
-	for i, summary := range summaries {
-		if summary.Outcome == "" {
-			summaries[i].Brief = briefs[summary.ID]
-		}
-	}
-	return summaries, nil
-}
-
 func briefOf(p feedback.Penalty) contract.Brief {
 	const longestReason = 240
 	if len(p.Reason) > longestReason {
@@ -95,7 +63,8 @@ func briefOf(p feedback.Penalty) contract.Brief {
 	return contract.Brief{Outcome: outcomeOf(p), Action: p.Action, Enforced: p.Enforced, Reason: p.Reason}
 }
 
-// outcomeOf works out what the first release didn't write down. Its only reply with a call of the gateway's own was a handoff.
+// outcomeOf returns a record's outcome. A record of the first release has none, so it is worked out from
+// the other fields. In that release, only a handoff's reply had a tool call.
 func outcomeOf(p feedback.Penalty) feedback.Outcome {
 	switch {
 	case p.Outcome != "":

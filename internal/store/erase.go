@@ -10,8 +10,8 @@ import (
 	"github.com/backstop-gateway/backstop/internal/store/contract"
 )
 
-// Erase removes a conversation's records and memory, or a customer's along with
-// their limit holds. A customer's conversations go too, since these begin before
+// Erase removes a conversation's records and values, or a customer's along with
+// their entries in the ledger. A customer's conversations go too, since these begin before
 // the customer is known. Records in any gateway's outbox are covered. Erase fails
 // while Redis is down, and is safe to repeat.
 func (s *Store) Erase(ctx context.Context, subject feedback.Erasure) (feedback.Erased, error) {
@@ -35,7 +35,7 @@ func (s *Store) Erase(ctx context.Context, subject feedback.Erasure) (feedback.E
 
 type eraser struct {
 	store *Store
-	// removed holds the penalties' ids, since a record may be in the outbox and in Redis at once.
+	// removed has the penalties' ids, since a record may be in the outbox and in Redis at once.
 	removed map[string]bool
 	counts  feedback.Erased
 }
@@ -68,26 +68,9 @@ func (e *eraser) erase(ctx context.Context, owner contract.Term, customer string
 	return e.store.disk.Scrub()
 }
 
-// backends includes the embedded store beside Redis, for what it kept before.
-func (e *eraser) backends() []contract.Backend {
-	var backends []contract.Backend
-	if e.store.disk != nil {
-		backends = append(backends, e.store.disk)
-	}
-	if e.store.redis != nil {
-		backends = append(backends, e.store.redis)
-	}
-	return backends
-}
-
-// logs puts the outbox first, so that a record on its way is met in one or the other.
-func (e *eraser) logs() []contract.Log {
-	var logs []contract.Log
-	if disk := e.store.disk; disk != nil {
-		logs = append(logs, disk.Outbox, disk.FaultOutbox, disk.Log, disk.Faults)
-	}
-	if redis := e.store.redis; redis != nil {
-		logs = append(logs, redis.Log, redis.Faults)
+func (e *eraser) logs() (logs []contract.Log) {
+	for _, backend := range e.store.backends {
+		logs = append(logs, backend.logs...)
 	}
 	return logs
 }
@@ -110,7 +93,7 @@ func (e *eraser) conversationsOf(ctx context.Context, customer contract.Term) ([
 	return slices.Collect(maps.Keys(conversations)), nil
 }
 
-// eraseOwner, with unnamed set, spares the records that name a customer.
+// eraseOwner removes a conversation's or a customer's records and values. With unnamed set, it spares the records that name a customer.
 func (e *eraser) eraseOwner(ctx context.Context, owner contract.Term, unnamed bool) error {
 	if e.store.redis != nil {
 		if err := e.store.redis.MarkErased(ctx, owner, unnamed); err != nil {
@@ -118,7 +101,7 @@ func (e *eraser) eraseOwner(ctx context.Context, owner contract.Term, unnamed bo
 		}
 	}
 	e.counts.Memories += e.store.backlog.forget(owner)
-	for _, backend := range e.backends() {
+	for _, backend := range e.store.backends {
 		count, err := backend.Forget(ctx, owner)
 		if err != nil {
 			return err
@@ -161,23 +144,23 @@ func (e *eraser) remove(ctx context.Context, log contract.Log, summaries []contr
 
 func (e *eraser) eraseEntries(ctx context.Context, customer string) error {
 	account := Account{Kind: Customer, Subject: customer}
-	for _, backend := range e.backends() {
-		holds, err := backend.Entries(ctx, account.book(), "")
+	for _, backend := range e.store.backends {
+		entries, err := backend.Entries(ctx, account.book(), "")
 		if err != nil {
 			return err
 		}
 		erased := map[string]bool{}
-		for _, hold := range holds {
-			erased[hold.ID] = true
+		for _, entry := range entries {
+			erased[entry.ID] = true
 		}
-		for _, key := range account.formerKeys() {
-			former, _ := formerAccounts(ctx, backend, key) // a damaged one is erased all the same
-			for _, counted := range former {
-				for _, claim := range counted.Claims {
-					erased[claim.entry()] = true
+		for _, key := range backend.v1Keys(account) {
+			counts, _ := backend.v1Counts(ctx, key) // a damaged one is erased all the same
+			for _, count := range counts {
+				for _, entry := range count.Entries {
+					erased[entry.ledgerID()] = true
 				}
 			}
-			if err := backend.Update(ctx, key, remove); err != nil {
+			if err := backend.Update(ctx, key, deleteValue); err != nil {
 				return err
 			}
 		}
@@ -189,7 +172,7 @@ func (e *eraser) eraseEntries(ctx context.Context, customer string) error {
 	return nil
 }
 
-func remove(current []byte) (*contract.Value, error) {
+func deleteValue(current []byte) (*contract.Value, error) {
 	if current == nil {
 		return nil, nil
 	}

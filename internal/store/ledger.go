@@ -21,13 +21,13 @@ const (
 	tokenGrace = 30 * 24 * time.Hour
 )
 
-// largestAmount is over any bound, and leaves the ledger's sums room.
+// largestAmount caps an amount. It exceeds any real limit, and is small enough for sums to fit in contract.AmountDigits.
 var largestAmount = decimal.New(1, 20)
 
-// Kind is the kind of thing whose account it is.
+// AccountKind says whose account it is.
 type AccountKind string
 
-// The holders.
+// The kinds of account.
 const (
 	Customer     AccountKind = "customer"
 	Agent        AccountKind = "agent"
@@ -38,7 +38,8 @@ const (
 // Account is where one subject's entries on one limit are counted.
 type Account struct {
 	Kind AccountKind
-	// Subject is the holder's id. A customer's is the same in any case, and with or without a leading #.
+	// Subject is the id of the customer, agent, order or conversation.
+	// A customer's is the same in any case, and with or without a leading #.
 	Subject string
 	Limit   string
 }
@@ -52,7 +53,7 @@ func (a Account) book() contract.Term {
 
 func (a Account) name() contract.Term { return contract.NewTerm("account", a.Limit) }
 
-// Entry is one call's share of an account.
+// Entry is one call in the ledger.
 type Entry struct {
 	// ID is unique to the entry: reserving it again changes nothing, but after an error it needs a new one.
 	ID string
@@ -63,25 +64,23 @@ type Entry struct {
 	Note []byte
 }
 
-// EntryRef is what it takes to cancel an entry. It shows nothing of a customer.
+// EntryRef names an entry, so that it can be withdrawn. It shows nothing of a customer.
 type EntryRef struct {
 	Book    contract.Term `json:"book"`
 	Account contract.Term `json:"account"`
 	ID      string        `json:"id"`
-	// Former is where the entry is instead during an overlap.
-	Former contract.Term `json:"former,omitempty"`
 }
 
-// EntryRef returns the reference that an entry has in this account.
+// Ref returns the reference to an entry in this account.
 func (a Account) Ref(entry Entry) EntryRef {
-	return EntryRef{a.book(), a.name(), string(contract.NewTerm("call", entry.Call) + contract.NewTerm("hold", entry.ID)), a.formerKey()}
+	return EntryRef{a.book(), a.name(), string(contract.NewTerm("call", entry.Call) + contract.NewTerm("hold", entry.ID))}
 }
 
-// Reservation asks for entries in one account, all or none.
+// Reservation asks to add entries to one account, all or none.
 type Reservation struct {
 	Account
 	// Choices are alternatives, of which the agent will take one. Each must fit
-	// the allowance by itself, and all are held until the others are cancelled.
+	// the allowance by itself, and all count until those not taken are withdrawn.
 	Choices [][]Entry
 	// At is now when zero.
 	At time.Time
@@ -89,11 +88,12 @@ type Reservation struct {
 	// Exclusive refuses the reservation if a conversation's account has any entry but those in Seen.
 	Exclusive bool
 	Seen      []EntryRef
-	// Conversation and Customer are optional, and let Erase find an account that has notes. A reservation with no entries only names them.
+	// Conversation and Customer are optional, and let Erase find an account that has notes.
+	// A reservation with no entries does nothing but add them to the account's owners.
 	Conversation, Customer string
 }
 
-// Allowance is what an account may entry within a sliding window. Nil is no bound.
+// Allowance is what an account may have within a sliding window. Nil is no bound.
 type Allowance struct {
 	Window    time.Duration
 	MaxCalls  *int
@@ -101,17 +101,17 @@ type Allowance struct {
 }
 
 // Refs returns the references of all the reservation's entries.
-func (c Reservation) Refs() (refs []EntryRef) {
-	for _, entry := range slices.Concat(c.Choices...) {
-		if ref := c.Ref(entry); !slices.Contains(refs, ref) {
+func (r Reservation) Refs() (refs []EntryRef) {
+	for _, entry := range slices.Concat(r.Choices...) {
+		if ref := r.Ref(entry); !slices.Contains(refs, ref) {
 			refs = append(refs, ref)
 		}
 	}
 	return refs
 }
 
-// Reserve grants the reservation if it fits, atomically across the gateways that share the store. While the
-// account can't be read it returns an error, and takes the entries back later if the store did receive them.
+// Reserve grants the reservation if it fits, atomically across the gateways that share the store. After an
+// error the entries are withdrawn in the background, in case the store did receive them.
 func (s *Store) Reserve(ctx context.Context, reservation Reservation) (granted bool, err error) {
 	request, fits, err := reservation.forBackend()
 	if err != nil || !fits {
@@ -119,55 +119,49 @@ func (s *Store) Reserve(ctx context.Context, reservation Reservation) (granted b
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	shared, err := s.locate(ctx, reservation.Account)
-	if err != nil {
+	if err := s.carryOver(ctx, reservation.Account); err != nil {
 		return false, err
 	}
-	if shared {
-		granted, err = s.postShared(ctx, reservation.Account, request)
-	} else {
-		granted, err = s.backend.Reserve(ctx, request)
-	}
-	if err != nil {
-		s.undo.add(reservation.Refs())
+	if granted, err = s.backend.Reserve(ctx, request); err != nil {
+		s.withdrawals.add(reservation.Refs())
 	}
 	return granted, err
 }
 
-// reservation turns the allowance into the room that must be left. fits is false if even an empty account lacks it.
-func (c Reservation) forBackend() (p contract.Reservation, fits bool, err error) {
-	if c.Subject == "" || c.Window <= 0 {
-		return p, false, fmt.Errorf("%w: a claim needs a subject and a positive window", ErrInvalid)
+// forBackend turns the allowance into the room that must be left. fits is false if even an empty account lacks it.
+func (r Reservation) forBackend() (request contract.Reservation, fits bool, err error) {
+	if r.Subject == "" || r.Window <= 0 {
+		return request, false, fmt.Errorf("%w: a reservation needs a subject and a positive window", ErrInvalid)
 	}
-	p = contract.Reservation{
-		Book: c.book(), Account: c.name(), Now: cmp.Or(c.At, time.Now()), Window: c.Window,
-		Exclusive: c.Exclusive, Owners: contract.Owners(c.Conversation, c.Customer),
+	request = contract.Reservation{
+		Book: r.book(), Account: r.name(), Now: cmp.Or(r.At, time.Now()), Window: r.Window,
+		Exclusive: r.Exclusive, Owners: contract.Owners(r.Conversation, r.Customer),
 	}
-	for _, ref := range c.Seen {
-		p.Seen = append(p.Seen, ref.ID)
+	for _, ref := range r.Seen {
+		request.Seen = append(request.Seen, ref.ID)
 	}
 	var calls int
 	var amount decimal.Decimal
-	for _, choice := range c.Choices {
+	for _, choice := range r.Choices {
 		var sum decimal.Decimal
 		for _, entry := range choice {
 			if exponent := entry.Amount.Exponent(); entry.ID == "" || entry.Amount.IsNegative() || max(exponent, -exponent) > maxExponent {
-				return p, false, fmt.Errorf("%w: a hold needs an id, and an amount that is neither negative nor out of range", ErrInvalid)
+				return request, false, fmt.Errorf("%w: an entry needs an id, and an amount that is neither negative nor out of range", ErrInvalid)
 			}
-			row := contract.Entry{ID: c.Ref(entry).ID, At: p.Now, Amount: ledgerAmount(entry.Amount), Note: entry.Note}
-			if sum = sum.Add(row.Amount); !slices.ContainsFunc(p.Add, func(added contract.Entry) bool { return added.ID == row.ID }) {
-				p.Add = append(p.Add, row)
+			row := contract.Entry{ID: r.Ref(entry).ID, At: request.Now, Amount: ledgerAmount(entry.Amount), Note: entry.Note}
+			if sum = sum.Add(row.Amount); !slices.ContainsFunc(request.Add, func(added contract.Entry) bool { return added.ID == row.ID }) {
+				request.Add = append(request.Add, row)
 			}
 		}
 		calls, amount = max(calls, len(choice)), decimal.Max(amount, sum)
 	}
-	if c.MaxCalls != nil {
-		p.MostCalls = new(*c.MaxCalls - calls)
+	if r.MaxCalls != nil {
+		request.MostCalls = new(*r.MaxCalls - calls)
 	}
-	if c.MaxAmount != nil {
-		p.MostAmount = new(decimal.Min(*c.MaxAmount, largestAmount).Sub(amount).RoundFloor(contract.AmountPlaces))
+	if r.MaxAmount != nil {
+		request.MostAmount = new(decimal.Min(*r.MaxAmount, largestAmount).Sub(amount).RoundFloor(contract.AmountPlaces))
 	}
-	return p, (p.MostCalls == nil || *p.MostCalls >= 0) && (p.MostAmount == nil || !p.MostAmount.IsNegative()), nil
+	return request, (request.MostCalls == nil || *request.MostCalls >= 0) && (request.MostAmount == nil || !request.MostAmount.IsNegative()), nil
 }
 
 // ledgerAmount rounds up, so that no amount is too small to count.
@@ -183,17 +177,17 @@ func (s *Store) Entries(ctx context.Context, account Account) (refs []EntryRef, 
 	entries, err := s.backend.Entries(ctx, book, string(name))
 	slices.SortStableFunc(entries, func(a, b contract.Entry) int { return a.At.Compare(b.At) })
 	for _, entry := range entries {
-		refs, notes = append(refs, EntryRef{book, name, entry.ID, account.formerKey()}), append(notes, entry.Note)
+		refs, notes = append(refs, EntryRef{book, name, entry.ID}), append(notes, entry.Note)
 	}
 	return refs, notes, err
 }
 
-// Withdraw undoes entries whose calls will not be made, even if ctx is already done.
+// Withdraw removes entries whose calls will not be made, even if ctx is already done.
 // If it fails, it is tried again in the background until the store closes.
 func (s *Store) Withdraw(ctx context.Context, refs ...EntryRef) error {
 	for i, ref := range refs {
 		if err := s.drop(context.WithoutCancel(ctx), ref); err != nil {
-			s.undo.add(refs[i:])
+			s.withdrawals.add(refs[i:])
 			return err
 		}
 	}
@@ -203,12 +197,7 @@ func (s *Store) Withdraw(ctx context.Context, refs ...EntryRef) error {
 func (s *Store) drop(ctx context.Context, ref EntryRef) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	if ref.Former != "" && s.Overlaps() {
-		if err := s.dropShared(ctx, ref.Former, ref.ID); err != nil {
-			return err
-		}
-	}
-	return s.backend.Drop(ctx, ref.Book, ref.Account, []string{ref.ID})
+	return s.backend.Drop(ctx, ref.Book, ref.Account, ref.ID)
 }
 
 // Release frees the oldest entry with the fingerprint call, because that call failed.
@@ -220,10 +209,8 @@ func (s *Store) Release(ctx context.Context, account Account, call, token string
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	if shared, err := s.locate(ctx, account); err != nil {
+	if err := s.carryOver(ctx, account); err != nil {
 		return err
-	} else if shared {
-		return s.releaseShared(ctx, account, contract.NewTerm("call", call), contract.NewTerm("token", token), window)
 	}
 	entries, err := s.backend.Entries(ctx, account.book(), string(account.name()+contract.NewTerm("call", call)))
 	if err != nil {
@@ -233,24 +220,26 @@ func (s *Store) Release(ctx context.Context, account Account, call, token string
 	if entries = slices.DeleteFunc(entries, func(entry contract.Entry) bool { return time.Since(entry.At) >= window }); len(entries) > 0 {
 		freed = slices.MinFunc(entries, func(a, b contract.Entry) int { return a.At.Compare(b.At) }).ID
 	}
-	if freed, err = s.spend(ctx, account, contract.NewTerm("token", token), freed, window); err != nil || freed == noEntry {
+	if freed, err = s.spendToken(ctx, account, contract.NewTerm("token", token), freed, window); err != nil || freed == noEntry {
 		return err
 	}
-	return s.backend.Drop(ctx, account.book(), account.name(), []string{freed})
+	return s.backend.Drop(ctx, account.book(), account.name(), freed)
 }
 
+// noEntry is what a token frees when no entry matched its call.
 const noEntry = "none"
 
-// spend ties a token to an entry, unless it is tied already, and returns the one that it is tied to.
-func (s *Store) spend(ctx context.Context, account Account, token contract.Term, entry string, window time.Duration) (tied string, err error) {
-	err = s.backend.Update(ctx, account.mark(string(token)), func(current []byte) (*contract.Value, error) {
-		tied = cmp.Or(string(current), entry)
-		return &contract.Value{Data: []byte(tied), TTL: window + tokenGrace}, nil
+// spendToken records that a token frees the entry with the given id, unless the token
+// was spent before. Either way, it returns the id of the entry that the token frees.
+func (s *Store) spendToken(ctx context.Context, account Account, token contract.Term, entry string, window time.Duration) (freed string, err error) {
+	err = s.backend.Update(ctx, account.markerKey(token), func(current []byte) (*contract.Value, error) {
+		freed = cmp.Or(string(current), entry)
+		return &contract.Value{Data: []byte(freed), TTL: window + tokenGrace}, nil
 	})
-	return tied, err
+	return freed, err
 }
 
-// mark is the key of a value that says that something has been done to an account.
-func (a Account) mark(what string) contract.Term {
-	return contract.NewTerm("mark", string(a.book()), string(a.name()), what)
+// markerKey names a value that records a step that must not be repeated on the account, such as spending a token.
+func (a Account) markerKey(step contract.Term) contract.Term {
+	return contract.NewTerm("mark", string(a.book()), string(a.name()), string(step))
 }

@@ -18,7 +18,7 @@ const (
 	cachedAgents = 256
 )
 
-// CachedLessons returns an agent's lessons from memory, most costly first. What
+// CachedLessons returns an agent's lessons without reading the store, most costly first. What
 // this store appends, labels or erases shows at once, and what other gateways do
 // within seconds. Scores are as of the agent's last change.
 func (s *Store) CachedLessons(agent string) []feedback.Lesson {
@@ -33,7 +33,7 @@ func (s *Store) refreshLessons(ctx context.Context) {
 	}
 }
 
-// lessonCache holds the lessons of the agents whose records changed last.
+// lessonCache has the lessons of the agents whose records changed last.
 type lessonCache struct {
 	stored contract.Log
 	outbox contract.Log // nil without one

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// directTimeout is all that a block waits for Redis before it turns to the
+	// directTimeout is the longest that a blocked turn waits for Redis before it turns to the
 	// disk. Later blocks don't wait at all until Redis answers within promptPing.
 	directTimeout = 150 * time.Millisecond
 	promptPing    = directTimeout / 4
@@ -23,9 +23,9 @@ const (
 	deliveryBytes   = 4 << 20
 	deliveryTimeout = 30 * time.Second
 	deliveryRetry   = 250 * time.Millisecond
-	// complaintInterval spaces the warnings during a long outage.
-	complaintInterval = time.Minute
-	scrubInterval     = time.Minute
+	// warningInterval spaces the warnings during a long outage.
+	warningInterval = time.Minute
+	scrubInterval   = time.Minute
 )
 
 // outbox stands in front of Redis. It writes records straight through while
@@ -42,11 +42,11 @@ type outbox struct {
 	// direct is set while Redis is prompt.
 	direct atomic.Bool
 	wake   chan struct{}
-	// complained is when run last warned, or zero outside an outage.
-	complained time.Time
-	// leftovers is set when records have left the outbox since it was scrubbed.
-	leftovers bool
-	scrubbed  time.Time
+	// warned is when run last warned, or zero outside an outage.
+	warned time.Time
+	// needsScrub is set when records have left the outbox since it was scrubbed.
+	needsScrub bool
+	scrubbed   time.Time
 }
 
 func (o *outbox) add(ctx context.Context, records []contract.Record) error {
@@ -85,10 +85,10 @@ func (o *outbox) run(ctx context.Context) {
 	for {
 		wake := o.wake
 		if err := o.catchUp(ctx); err != nil && ctx.Err() == nil {
-			o.complain(err)
+			o.warnOfOutage(err)
 			wake = nil // A Redis that is down isn't tried again for every block.
 		}
-		if o.leftovers && time.Since(o.scrubbed) >= scrubInterval {
+		if o.needsScrub && time.Since(o.scrubbed) >= scrubInterval {
 			o.scrub()
 		}
 		select {
@@ -107,14 +107,14 @@ func (o *outbox) finish(ctx context.Context) {
 			o.logger.Warn("penalties stay in the outbox until the next start", "waiting", depth(o.from), "error", err)
 		}
 	}
-	if o.leftovers {
+	if o.needsScrub {
 		o.scrub()
 	}
 }
 
-func (o *outbox) complain(err error) {
-	if time.Since(o.complained) >= complaintInterval {
-		o.complained = time.Now()
+func (o *outbox) warnOfOutage(err error) {
+	if time.Since(o.warned) >= warningInterval {
+		o.warned = time.Now()
 		o.logger.Warn("Redis is not taking penalties: they wait on disk", "waiting", depth(o.from), "error", err)
 	}
 }
@@ -130,8 +130,8 @@ func (o *outbox) catchUp(ctx context.Context) error {
 	}
 	o.direct.Store(roundTrip < promptPing)
 	o.redis.WarnOfDataLoss(ctx)
-	if !o.complained.IsZero() {
-		o.complained = time.Time{}
+	if !o.warned.IsZero() {
+		o.warned = time.Time{}
 		o.logger.Info("Redis is back, and has every penalty that waited")
 	}
 	return nil
@@ -140,7 +140,7 @@ func (o *outbox) catchUp(ctx context.Context) error {
 // scrub overwrites the copies of delivered records, which an erasure at another
 // gateway could not reach.
 func (o *outbox) scrub() {
-	o.leftovers, o.scrubbed = false, time.Now()
+	o.needsScrub, o.scrubbed = false, time.Now()
 	if err := o.disk.Scrub(); err != nil {
 		o.logger.Warn("delivered penalties may remain in the outbox's free space", "error", err)
 	}
@@ -181,7 +181,7 @@ func (o *outbox) deliverBatch(ctx context.Context) (more bool, err error) {
 	if err := o.from.Remove(ctx, batch); err != nil {
 		return false, fmt.Errorf("clear delivered penalties from the outbox: %w", err)
 	}
-	o.leftovers = true
+	o.needsScrub = true
 	return len(batch) < len(waiting), nil
 }
 

@@ -228,7 +228,7 @@ func TestHoldWhoseReplyWasLostIsTakenBack(t *testing.T) {
 	link.armed.Store(true)
 	_, err := storetest.Reserve(t, s, storetest.Reservation("blocked", "1"), storetest.Calls(2))
 	require.Error(t, err)
-	require.False(t, storetest.Granted(t, other, storetest.Reservation("2", "1"), storetest.Calls(2)), "Redis took the hold")
+	require.False(t, storetest.Granted(t, other, storetest.Reservation("2", "1"), storetest.Calls(2)), "Redis took the entry")
 
 	link.deaf.Store(false)
 	require.Eventually(t, func() bool {

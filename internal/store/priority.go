@@ -34,21 +34,21 @@ func (s *Store) Sample(ctx context.Context, filter feedback.Filter, n int) ([]fe
 	if err != nil {
 		return nil, err
 	}
-	summaries, err := s.penalties.scan(ctx, contract.Span{Term: contract.Narrowest(filter), Limit: sampleWindow, NewestFirst: true}, filter.Outcome != "")
+	summaries, err := s.scan(ctx, contract.Span{Term: contract.Narrowest(filter), Limit: sampleWindow, NewestFirst: true}, filter)
 	if err != nil {
 		return nil, err
 	}
 	summaries = slices.DeleteFunc(summaries, func(e contract.Summary) bool {
 		return e.Label == feedback.FalseBlock || !e.Matches(filter)
 	})
-	// Each summary rings at an exponential time with its weight as the rate. The
-	// first n to ring are a weighted sample without replacement.
+	// Each summary draws an exponentially distributed number, with its weight as the rate.
+	// The n lowest draws are a weighted sample without replacement.
 	now := time.Now()
-	rings := make(map[string]float64, len(summaries))
+	draws := make(map[string]float64, len(summaries))
 	for _, summary := range summaries {
-		rings[summary.ID] = math.Log(rand.ExpFloat64()) - logWeight(summary, now)
+		draws[summary.ID] = math.Log(rand.ExpFloat64()) - logWeight(summary, now)
 	}
-	slices.SortFunc(summaries, func(a, b contract.Summary) int { return cmp.Compare(rings[a.ID], rings[b.ID]) })
+	slices.SortFunc(summaries, func(a, b contract.Summary) int { return cmp.Compare(draws[a.ID], draws[b.ID]) })
 	return s.penalties.load(ctx, fitting(summaries[:min(n, len(summaries))], pageBytes))
 }
 

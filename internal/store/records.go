@@ -43,7 +43,7 @@ func (s *Store) Append(ctx context.Context, penalties ...feedback.Penalty) error
 	return nil
 }
 
-// AppendFaults keeps the records of failed checks, for the operator alone. They are in no listing, lesson or sample.
+// AppendFaults keeps the records of checks that couldn't run, for the operator alone. They are in no listing, lesson or sample.
 func (s *Store) AppendFaults(ctx context.Context, faults ...feedback.Penalty) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
 	defer cancel()
@@ -134,7 +134,7 @@ func (s *Store) List(ctx context.Context, query feedback.Query) (feedback.Page, 
 func (s *Store) pick(ctx context.Context, span contract.Span, filter feedback.Filter, limit int) (picked []contract.Summary, next *string, err error) {
 	size := 0
 	for scanned := 0; scanned < s.options.ScanBudget; span.Limit = feedback.MaxLimit {
-		summaries, err := s.penalties.scan(ctx, span, filter.Outcome != "")
+		summaries, err := s.scan(ctx, span, filter)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -156,12 +156,22 @@ func (s *Store) pick(ctx context.Context, span contract.Span, filter feedback.Fi
 	return picked, new(cursor(span.After)), nil
 }
 
+// scan reads summaries of penalties. A filter by outcome needs those of schema 1 to have been migrated.
+func (s *Store) scan(ctx context.Context, span contract.Span, filter feedback.Filter) ([]contract.Summary, error) {
+	if filter.Outcome != "" {
+		if err := s.backend.migrate(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return s.penalties.log.Scan(ctx, span)
+}
+
 // Get returns one record, or feedback.ErrNotFound.
 func (s *Store) Get(ctx context.Context, id string) (feedback.Penalty, error) {
 	return s.penalties.get(ctx, id)
 }
 
-// Fault is Get for the record of a failed check.
+// Fault is Get for the record of a check that couldn't run.
 func (s *Store) Fault(ctx context.Context, id string) (feedback.Penalty, error) {
 	return s.faults.get(ctx, id)
 }
@@ -192,7 +202,7 @@ func pageLimit(asked int) (int, error) {
 	return min(cmp.Or(asked, feedback.DefaultLimit), feedback.MaxLimit), nil
 }
 
-// fitting returns the longest start of summaries that fits in size, and at least one.
+// fitting returns as many of the first summaries as have records that fit in size bytes, and at least one.
 func fitting(summaries []contract.Summary, size int) []contract.Summary {
 	for i, summary := range summaries {
 		if size -= summary.Size; size < 0 {

@@ -48,16 +48,6 @@ func TestRedis(t *testing.T) {
 	runOn(t, server.URL, server)
 }
 
-func TestRedisSharedWithTheFirstRelease(t *testing.T) {
-	t.Parallel()
-	server := redistest.Start(t)
-	storetest.Run(t, func(t *testing.T) store.Options {
-		require.NoError(t, server.Client().FlushAll(t.Context()).Err())
-		require.NoError(t, server.Client().Set(t.Context(), "backstop:schema", 1, 0).Err())
-		return onRedis(t, server.URL)
-	})
-}
-
 func TestValkey(t *testing.T) {
 	t.Parallel()
 	server := redistest.StartProgram(t, "valkey-server")
@@ -215,7 +205,7 @@ func TestWrongPasswordStopsTheStartAndIsNeverShown(t *testing.T) {
 func TestNewerRedisSchemaIsNeverWrittenTo(t *testing.T) {
 	t.Parallel()
 	server := redistest.Start(t, "--appendfsync", "always")
-	require.NoError(t, server.Client().Set(t.Context(), "backstop:schema", 3, 0).Err())
+	require.NoError(t, server.Client().Set(t.Context(), "backstop:schema", 99, 0).Err())
 	_, err := store.Open(t.Context(), onRedis(t, server.URL))
 	require.ErrorIs(t, err, store.ErrNewerSchema)
 
@@ -273,7 +263,7 @@ func TestPythonExampleReadsEachRecordOnce(t *testing.T) {
 	assert.Empty(t, read())
 }
 
-func TestAHoldCostsRedisTheSameHoweverFullTheWindowIs(t *testing.T) {
+func TestAnEntryCostsRedisTheSameHoweverFullTheWindowIs(t *testing.T) {
 	server := redistest.Start(t)
 	s, client := storetest.Open(t, onRedis(t, server.URL)), server.Client()
 	rowCommands := regexp.MustCompile(`cmdstat_z(?:add|rem|rangebylex|lexcount):calls=\d+`)
@@ -293,7 +283,7 @@ func TestAHoldCostsRedisTheSameHoweverFullTheWindowIs(t *testing.T) {
 	assert.Equal(t, early, cost("last"))
 }
 
-func TestOnlyTheLatestPostponedMemoriesAreKept(t *testing.T) {
+func TestOnlyTheLatestPostponedValuesAreKept(t *testing.T) {
 	t.Parallel()
 	server := redistest.Start(t)
 	s := storetest.Open(t, onRedis(t, server.URL))

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/backstop-gateway/backstop/internal/store/contract"
@@ -15,8 +16,8 @@ const (
 	abandonedAfter = 2 * deliveryTimeout
 )
 
-// Trim removes the records beyond MaxAge and MaxCount, and expired memory and
-// holds. The store calls it when it opens and twice a minute. It leaves the
+// Trim removes the records beyond MaxAge and MaxCount, and expired values and
+// ledger entries. The store calls it when it opens and twice a minute. It leaves the
 // outbox alone.
 func (s *Store) Trim(ctx context.Context) error {
 	for _, collection := range s.collections() {
@@ -46,10 +47,11 @@ func (s *Store) finishWrites(ctx context.Context, grace time.Duration) error {
 	return s.redis.Faults.Finish(ctx, grace)
 }
 
-func (s *Store) retain(ctx context.Context) {
-	// An outage is reported where it matters, not again on every round.
-	if err := s.Trim(ctx); err != nil && ctx.Err() == nil && s.Ping(ctx) == nil {
-		s.options.Logger.Warn("old penalties were not removed", "error", err)
+// maintain trims the store, and migrates a Redis that was down or full when the store opened.
+func (s *Store) maintain(ctx context.Context) {
+	// The outbox reports an outage, so this warns only while the store answers.
+	if err := errors.Join(s.Trim(ctx), s.backend.migrate(ctx)); err != nil && ctx.Err() == nil && s.Ping(ctx) == nil {
+		s.options.Logger.Warn("the store was not trimmed or migrated", "error", err)
 	}
 }
 

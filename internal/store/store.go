@@ -1,6 +1,6 @@
-// Package store keeps penalty records, the ledger of holds and conversation memory,
-// in an embedded file or in Redis. Both behave alike; only Redis can be shared
-// by several gateways.
+// Package store keeps the records of penalties and faults, the ledger of delivered calls, and
+// expiring values such as conversation memory, in an embedded file or in Redis.
+// Both behave alike, but only Redis can be shared by several gateways.
 package store
 
 import (
@@ -20,7 +20,7 @@ import (
 )
 
 var (
-	// ErrLocked reports that another process holds the data directory.
+	// ErrLocked reports that another process is using the data directory.
 	ErrLocked = boltstore.ErrLocked
 	// ErrDamaged reports an embedded store whose file is cut short or corrupt.
 	ErrDamaged = boltstore.ErrDamaged
@@ -35,7 +35,7 @@ const requestTimeout = time.Second
 
 // Options says where a store lives and how much it keeps.
 type Options struct {
-	// Dir holds the embedded store, or the outbox when RedisURL is set. With
+	// Dir is the folder of the embedded store, or of the outbox when RedisURL is set. With
 	// Redis it may be empty, and Append then fails while Redis is down.
 	Dir string
 	// RedisURL has the scheme redis or rediss, plus "+sentinel" or "+cluster".
@@ -55,18 +55,20 @@ type Options struct {
 // Store is an open store. It is safe for concurrent use.
 type Store struct {
 	options Options
-	backend contract.Backend
-	disk    *boltstore.Store  // nil with Redis and no Dir
-	redis   *redisstore.Store // nil without RedisURL
+	// backend is the one in use. backends also has the embedded store beside Redis, for its outbox and what it kept before.
+	backend  *backend
+	backends []*backend
+	disk     *boltstore.Store  // nil with Redis and no Dir
+	redis    *redisstore.Store // nil without RedisURL
 	// penalties and faults are kept apart, so that a fault can neither teach nor push out a penalty.
 	penalties, faults collection
 	// writer names this process in the summaries that it adds.
-	writer  string
-	lessons *lessonCache
-	undo    undoList
-	backlog *backlog
-	// carried is when each account last had nothing left in schema 1.
-	carried *lru.Cache[Account, time.Time]
+	writer      string
+	lessons     *lessonCache
+	withdrawals withdrawalQueue
+	backlog     *backlog
+	// carried has the accounts whose counts of schema 1 are known to be in the ledger.
+	carried *lru.Cache[Account, struct{}]
 
 	stop     context.CancelFunc
 	workers  sync.WaitGroup
@@ -75,7 +77,7 @@ type Store struct {
 }
 
 // Open opens the embedded store, or Redis behind an outbox on disk. It succeeds
-// while Redis is down. ctx bounds only the opening.
+// while Redis is down, and migrates an older store. ctx bounds only the opening.
 func Open(ctx context.Context, options Options) (*Store, error) {
 	if options.Logger == nil {
 		options.Logger = slog.New(slog.DiscardHandler)
@@ -88,7 +90,7 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 	}
 	options.ScanBudget = cmp.Or(options.ScanBudget, defaultScanBudget)
 	s := &Store{options: options, backlog: newBacklog(), writer: rand.Text()[:8]}
-	s.carried, _ = lru.New[Account, time.Time](8192) // fails only for a size below 1
+	s.carried, _ = lru.New[Account, struct{}](8192) // fails only for a size below 1
 	if err := s.connect(ctx); err != nil {
 		return nil, errors.Join(err, s.disconnect())
 	}
@@ -101,11 +103,11 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 		s.workers.Go(func() { outbox.run(background) })
 	}
 	s.workers.Go(func() { every(background, lessonRefresh, s.refreshLessons) })
-	s.workers.Go(func() { every(background, undoRetry, s.retryUndo) })
+	s.workers.Go(func() { every(background, withdrawalRetry, s.retryWithdrawals) })
 	s.workers.Go(func() { every(background, backlogRetry, s.deliverBacklog) })
 	s.workers.Go(func() {
-		s.retain(background)
-		every(background, retentionInterval, s.retain)
+		s.maintain(background)
+		every(background, retentionInterval, s.maintain)
 	})
 	return s, nil
 }
@@ -115,15 +117,24 @@ func (s *Store) connect(ctx context.Context) (err error) {
 		if s.disk, err = boltstore.Open(s.options.Dir); err != nil {
 			return err
 		}
+		s.use(s.disk, s.disk.Outbox, s.disk.FaultOutbox, s.disk.Log, s.disk.Faults)
+		if err := s.backend.migrate(ctx); err != nil {
+			return err
+		}
 	}
 	if s.options.RedisURL != "" {
 		return s.connectRedis(ctx)
 	}
-	s.backend, s.penalties.log, s.faults.log = s.disk, s.disk.Log, s.disk.Faults
+	s.penalties.log, s.faults.log = s.disk.Log, s.disk.Faults
 	if waiting := s.OutboxDepth(); waiting > 0 {
 		s.options.Logger.Warn("penalties wait in the outbox for a Redis that is no longer configured", "waiting", waiting)
 	}
 	return nil
+}
+
+func (s *Store) use(kept contract.Backend, logs ...contract.Log) {
+	s.backend = &backend{Backend: kept, logs: logs}
+	s.backends = append(s.backends, s.backend)
 }
 
 func (s *Store) connectRedis(ctx context.Context) (err error) {
@@ -131,19 +142,23 @@ func (s *Store) connectRedis(ctx context.Context) (err error) {
 	if s.redis, err = redisstore.New(config, s.options.Logger); err != nil {
 		return err
 	}
-	s.backend, s.penalties.log, s.faults.log = s.redis, s.redis.Log, s.redis.Faults
+	s.use(s.redis, s.redis.Log, s.redis.Faults)
+	s.penalties.log, s.faults.log = s.redis.Log, s.redis.Faults
 	err = s.Ping(ctx)
 	if errors.Is(err, ErrNewerSchema) || errors.Is(err, redisstore.ErrRefused) {
 		return err
+	}
+	if err == nil {
+		_ = s.backend.migrate(ctx) // After a failure, maintain reports it and tries again.
 	}
 	if s.disk == nil {
 		return nil
 	}
 	s.penalties.outbox = s.newOutbox(s.disk.Outbox, s.redis.Log, s.options.Logger, err == nil)
-	// The penalties' outbox speaks for both of an outage.
+	// The faults' outbox logs nothing, since the penalties' outbox already reports an outage.
 	s.faults.outbox = s.newOutbox(s.disk.FaultOutbox, s.redis.Faults, slog.New(slog.DiscardHandler), err == nil)
 	if err != nil {
-		s.penalties.outbox.complain(err)
+		s.penalties.outbox.warnOfOutage(err)
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
@@ -198,7 +213,7 @@ func (s *Store) Close(ctx context.Context) error {
 	s.closing.Do(func() {
 		s.stop()
 		s.workers.Wait()
-		s.retryUndo(ctx)
+		s.retryWithdrawals(ctx)
 		for _, outbox := range s.outboxes() {
 			outbox.finish(ctx)
 		}

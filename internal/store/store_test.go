@@ -46,7 +46,7 @@ func TestNewerSchemaIsRefused(t *testing.T) {
 	require.NoError(t, storetest.Open(t, options).Close(t.Context()))
 	db, err := bolt.Open(filepath.Join(options.Dir, boltstore.FileName), 0o600, nil)
 	require.NoError(t, err)
-	require.NoError(t, db.Update(func(tx *bolt.Tx) error { return tx.Bucket([]byte("meta")).Put([]byte("schema"), []byte("3")) }))
+	require.NoError(t, db.Update(func(tx *bolt.Tx) error { return tx.Bucket([]byte("meta")).Put([]byte("schema"), []byte("99")) }))
 	require.NoError(t, db.Close())
 
 	_, err = store.Open(t.Context(), options)

@@ -15,13 +15,16 @@ type Summary = contract.Summary
 // Summaries returns a summary of every penalty and then every fault, in the order in which they were stored.
 // It reads no record, so its cost doesn't grow with their size.
 func (s *Store) Summaries(ctx context.Context) ([]*Summary, error) {
-	// A Redis that hangs is found out here, and not at the end of the caller's patience.
+	// Ping has a short timeout, so a Redis that hangs fails here and not at the caller's deadline.
 	if s.redis != nil {
 		if err := s.Ping(ctx); err != nil {
 			return nil, err
 		}
 	}
-	penalties, err := s.penalties.cache.current(ctx, &s.penalties)
+	if err := s.backend.migrate(ctx); err != nil {
+		return nil, err
+	}
+	penalties, err := s.penalties.cache.current(ctx, s.penalties.log)
 	if err != nil {
 		return nil, err
 	}
@@ -34,11 +37,11 @@ func (s *Store) Summaries(ctx context.Context) ([]*Summary, error) {
 			penalties[i] = withLabel(stored, feedback.Label(labels[stored.ID]))
 		}
 	}
-	faults, err := s.faults.cache.current(ctx, &s.faults)
+	faults, err := s.faults.cache.current(ctx, s.faults.log)
 	return slices.Concat(penalties, faults), err
 }
 
-// WithReasons completes summaries, and leaves out any whose record has gone.
+// WithReasons returns the summaries with their reasons, and leaves out any whose record has gone.
 func (s *Store) WithReasons(ctx context.Context, summaries []*Summary) (complete []Summary, _ error) {
 	for _, summary := range summaries {
 		log := s.penalties.log
@@ -51,10 +54,7 @@ func (s *Store) WithReasons(ctx context.Context, summaries []*Summary) (complete
 		} else if err != nil {
 			return nil, err
 		}
-		if stored.Outcome == "" {
-			stored.Brief = summary.Brief // a full store took no amendment
-		}
-		// One of schema 1 has no brief to be had if a consumer trimmed its stream.
+		// A record of schema 1 that was lost before the migration has nothing to show.
 		if stored.Outcome != "" {
 			complete = append(complete, stored)
 		}

@@ -16,18 +16,18 @@ import (
 	"github.com/backstop-gateway/backstop/internal/testkit/redistest"
 )
 
-func TestASurveySeesWhatAnotherGatewayDoes(t *testing.T) {
+func TestSummariesShowWhatAnotherGatewayDoes(t *testing.T) {
 	t.Parallel()
 	url := redistest.Start(t).URL
 	here, there := st.Open(t, store.Options{RedisURL: url}), st.Open(t, store.Options{RedisURL: url})
 	st.Append(t, there, st.Penalty("a"), st.Penalty("b", st.Of("chat", "")), st.Penalty("c"))
-	assert.Equal(t, []string{"a", "b", "c"}, st.Surveyed(t, here))
+	assert.Equal(t, []string{"a", "b", "c"}, st.Summarised(t, here))
 
 	require.NoError(t, there.Label(t.Context(), "a", feedback.FalseBlock))
 	_, err := there.Erase(t.Context(), feedback.Erasure{Conversation: "chat"})
 	require.NoError(t, err)
 	st.Append(t, there, st.Penalty("d"))
-	assert.Equal(t, []string{"a false_block", "c", "d"}, st.Surveyed(t, here))
+	assert.Equal(t, []string{"a false_block", "c", "d"}, st.Summarised(t, here))
 }
 
 func TestAFaultOutlastsAnOutageAndEntersNoPenaltyStream(t *testing.T) {
@@ -45,7 +45,7 @@ func TestAFaultOutlastsAnOutageAndEntersNoPenaltyStream(t *testing.T) {
 	assert.Empty(t, redis.Client().Keys(t.Context(), "backstop:*:penalties").Val())
 }
 
-func TestAnOldEntryWhoseStreamWasTrimmedIsNoRow(t *testing.T) {
+func TestAnOldSummaryWhoseStreamWasTrimmedIsNoRow(t *testing.T) {
 	t.Parallel()
 	redis := redistest.Start(t)
 	s := st.Open(t, store.Options{RedisURL: redis.URL})

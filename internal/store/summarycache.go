@@ -14,7 +14,7 @@ import (
 // summaryCacheIdle is how long a cache outlasts its last reader.
 const summaryCacheIdle = 5 * time.Minute
 
-// cache is a collection's summaries in memory, without their words, so that an open console
+// summaryCache keeps a log's summaries, without their reasons and lessons, so that an open console
 // can count them all at each poll and read only those that are new.
 type summaryCache struct {
 	// syncing lets one reader at a time go to the store, and mu is never held meanwhile.
@@ -28,8 +28,8 @@ type summaryCache struct {
 	edits int
 }
 
-// current returns every summary of the collection.
-func (m *summaryCache) current(ctx context.Context, from *collection) ([]*contract.Summary, error) {
+// current returns every summary of the log.
+func (m *summaryCache) current(ctx context.Context, from contract.Log) ([]*contract.Summary, error) {
 	m.syncing.Lock()
 	defer m.syncing.Unlock()
 	m.mu.Lock()
@@ -46,17 +46,17 @@ func (m *summaryCache) current(ctx context.Context, from *collection) ([]*contra
 	return summaries, err
 }
 
-func catchUp(ctx context.Context, from *collection, summaries []*contract.Summary) ([]*contract.Summary, error) {
+func catchUp(ctx context.Context, from contract.Log, summaries []*contract.Summary) ([]*contract.Summary, error) {
 	summaries, err := appendNewer(ctx, from, summaries)
 	if err != nil {
 		return summaries, err
 	}
-	count, err := from.log.Count(ctx)
+	count, err := from.Count(ctx)
 	if err != nil || count >= len(summaries) {
 		return summaries, err
 	}
 	// Retention takes the oldest, and only an erasure needs everything read again.
-	oldest, err := from.log.Scan(ctx, contract.Span{Term: contract.Everything, Limit: 1})
+	oldest, err := from.Scan(ctx, contract.Span{Term: contract.Everything, Limit: 1})
 	if err != nil || len(oldest) == 0 {
 		return nil, err
 	}
@@ -66,12 +66,12 @@ func catchUp(ctx context.Context, from *collection, summaries []*contract.Summar
 	return appendNewer(ctx, from, nil)
 }
 
-func appendNewer(ctx context.Context, from *collection, summaries []*contract.Summary) ([]*contract.Summary, error) {
+func appendNewer(ctx context.Context, from contract.Log, summaries []*contract.Summary) ([]*contract.Summary, error) {
 	for span := (contract.Span{Term: contract.Everything, Limit: feedback.MaxLimit}); ctx.Err() == nil; {
 		if len(summaries) > 0 {
 			span.After = summaries[len(summaries)-1].Position
 		}
-		newer, err := from.scan(ctx, span, true)
+		newer, err := from.Scan(ctx, span)
 		for _, summary := range newer {
 			summary.Reason, summary.Lesson, summary.StreamID = "", "", ""
 			summaries = append(summaries, &summary)

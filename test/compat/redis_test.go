@@ -26,21 +26,14 @@ func TestAChainInRedisGoesOnWithItsHistory(t *testing.T) {
 	eachRedis(t, func(t *testing.T, _ release, g *gt.Gateway) { requireChainGoesOn(t, g) })
 }
 
-// eachRedis opens each release's Redis as on the day of an upgrade, when older gateways may share it, and as after that.
 func eachRedis(t *testing.T, test func(*testing.T, release, *gt.Gateway)) {
 	eachRelease(t, func(t *testing.T, r release) {
-		for _, when := range []string{"at once", "later"} {
-			t.Run(when, func(t *testing.T) {
-				redis := redistest.Start(t, "--appendonly", "no", "--dir", gt.WriteFiles(t, t.TempDir(), "dump.rdb", r.read(t, "redis.rdb")))
-				g := r.start(t, proxy.StoreConfig{RedisURL: redis.URL})
-				if when == "later" {
-					require.NoError(t, redis.Client().Del(t.Context(), "backstop:overlap").Err())
-					g.Restart()
-				}
-				test(t, r, g)
-			})
-		}
+		test(t, r, r.start(t, proxy.StoreConfig{RedisURL: r.redis(t).URL}))
 	})
+}
+
+func (r release) redis(t *testing.T) *redistest.Server {
+	return redistest.Start(t, "--appendonly", "no", "--dir", gt.WriteFiles(t, t.TempDir(), "dump.rdb", r.read(t, "redis.rdb")))
 }
 
 func TestTheOutboxIsDelivered(t *testing.T) {
@@ -50,5 +43,6 @@ func TestTheOutboxIsDelivered(t *testing.T) {
 		penalties := g.Penalties()
 		require.Len(t, penalties, 1)
 		assert.Equal(t, "It is Project Falcon.", penalties[0].Blocked.Content)
+		assert.Contains(t, g.Admin("/v1/penalties?outcome=redacted"), penalties[0].ID)
 	})
 }

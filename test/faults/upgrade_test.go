@@ -24,11 +24,11 @@ import (
 	"github.com/backstop-gateway/backstop/internal/testkit/redistest"
 )
 
-// The upgrade tests need the first release's binary:
+// The upgrade tests need an earlier release's binary:
 //
 //	git worktree add /tmp/first 68d5201 && go build -C /tmp/first ./cmd/backstop
-//	go test -tags integration ./test/faults -run Upgrade -first-release /tmp/first/backstop
-var firstRelease = flag.String("first-release", "", "the first release's `binary`, to upgrade from")
+//	go test -tags integration ./test/faults -run Upgrade -old-release /tmp/first/backstop
+var oldRelease = flag.String("old-release", "", "an earlier release's `binary`, to upgrade from")
 
 const upgradePolicy = "limits: [{name: daily, tool: issue_refund, window: 24h, max_amount: 100}]"
 
@@ -40,8 +40,8 @@ type fleet struct {
 }
 
 func newFleet(t *testing.T, args ...string) *fleet {
-	if *firstRelease == "" {
-		t.Skip("run with -first-release")
+	if *oldRelease == "" {
+		t.Skip("run with -old-release")
 	}
 	f := &fleet{shop: &shop{t: t}, model: startModel(t)}
 	f.args = append([]string{"--policy", gt.WriteFiles(t, t.TempDir(), "policy.yaml", upgradePolicy), "--drain-timeout", patience.String()}, args...)
@@ -53,13 +53,17 @@ func (f *fleet) serve(binary string) *gateway {
 	return serveWith(f.t, binary, f.model, slices.Clone(f.args)...)
 }
 
-// upgrade replaces a gateway with this build, on the same address and data.
-func (g *gateway) upgrade() {
-	address, err := url.Parse(g.url)
-	require.NoError(g.t, err)
-	require.NoError(g.t, g.stop(syscall.SIGTERM))
-	g.binary, g.args = binary, append(g.args, "--listen", address.Host)
-	g.start()
+// upgrade stops all the gateways, and then starts this build on the same addresses and data.
+func upgrade(gateways ...*gateway) {
+	for _, g := range gateways {
+		require.NoError(g.t, g.stop(syscall.SIGTERM))
+	}
+	for _, g := range gateways {
+		address, err := url.Parse(g.url)
+		require.NoError(g.t, err)
+		g.binary, g.args = binary, append(g.args, "--listen", address.Host)
+		g.start()
+	}
 }
 
 // interrupt takes each story to each of its steps, and returns what finishes them all.
@@ -117,12 +121,12 @@ func (f *fleet) requireAllRecorded(g *gateway) {
 func TestUpgradeOfTheEmbeddedStoreUnderTraffic(t *testing.T) {
 	recording := filepath.Join(t.TempDir(), "recording.jsonl")
 	f := newFleet(t, "--record", recording)
-	g := f.serve(*firstRelease)
+	g := f.serve(*oldRelease)
 	finish, requireKept := f.interrupt(g), g.label()
 
 	stop := f.open(always(g))
 	f.awaitAnswers(200)
-	g.upgrade()
+	upgrade(g)
 	f.awaitAnswers(200)
 	stop()
 	require.Positive(t, f.retries.Load(), "no client met the restart")
@@ -141,13 +145,13 @@ func TestUpgradeOfTheEmbeddedStoreUnderTraffic(t *testing.T) {
 func TestUpgradeDeliversTheOutbox(t *testing.T) {
 	redis := redistest.Start(t, "--appendfsync", "always")
 	f := newFleet(t, "--redis", redis.URL)
-	g := f.serve(*firstRelease)
+	g := f.serve(*oldRelease)
 	finish := f.interrupt(g)
 	redis.Kill()
 	for range 20 {
 		f.customer().live([]step{unverifiedRefund}, always(g))
 	}
-	g.upgrade()
+	upgrade(g)
 	require.GreaterOrEqual(t, g.metric("backstop_outbox_depth"), 20)
 	redis.Restart()
 	g.awaitMetric("backstop_outbox_depth", 0)
@@ -155,44 +159,22 @@ func TestUpgradeDeliversTheOutbox(t *testing.T) {
 	f.requireAllRecorded(g)
 }
 
-func TestUpgradeRollsOverGatewaysThatShareARedis(t *testing.T) {
-	redis := redistest.Start(t)
-	f := newFleet(t, "--redis", redis.URL)
-	first, second := f.serve(*firstRelease), f.serve(*firstRelease)
+func TestUpgradeOfGatewaysThatShareARedis(t *testing.T) {
+	f := newFleet(t, "--redis", redistest.Start(t).URL)
+	first, second := f.serve(*oldRelease), f.serve(*oldRelease)
 	finish, requireKept := f.interrupt(first), first.label()
 
 	stop := f.open(atRandom(first, second))
 	f.awaitAnswers(100)
-	first.upgrade()
+	upgrade(first, second)
 	f.awaitAnswers(200)
-	second.upgrade()
-	f.awaitAnswers(100)
 	stop()
-	finishLater := f.interrupt(first)
+
 	finish(second)
-
-	// A day later, the overlap is over.
-	require.EqualValues(t, 1, redis.Client().Del(t.Context(), "backstop:overlap").Val())
-	second.upgrade()
-	finishLater(second)
-	requireKept(second)
-	f.requireAllRecorded(second)
-}
-
-func TestUpgradeLetsEveryStoryHopBetweenOldAndNew(t *testing.T) {
-	f := newFleet(t, "--redis", redistest.Start(t).URL)
-	both := []*gateway{f.serve(*firstRelease), f.serve(binary)}
-	for _, story := range stories {
-		for hops := range 1 << len(story) {
-			f.customer().live(story, func(step int) string { return both[hops>>step&1].url })
-		}
-	}
-	for range 10 {
-		c := f.customer()
-		assert.Equal(t, 3, c.race(8, both), "refunds of 30 within a limit of 100")
-	}
-	for _, g := range both {
+	assert.Equal(t, 3, f.customer().race(8, []*gateway{first, second}), "refunds of 30 within a limit of 100")
+	for _, g := range []*gateway{first, second} {
 		g.awaitMetric("backstop_outbox_depth", 0)
 	}
-	f.requireAllRecorded(both[1])
+	requireKept(second)
+	f.requireAllRecorded(second)
 }

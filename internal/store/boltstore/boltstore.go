@@ -1,4 +1,4 @@
-// Package boltstore is the embedded store: one bbolt file that holds the
+// Package boltstore is the embedded store: one bbolt file with the
 // records, the expiring values, the ledger and the outbox for Redis. Open it through
 // package store.
 package boltstore
@@ -34,12 +34,12 @@ var (
 	schemaKey  = []byte("schema")
 )
 
-// Store is the embedded store. Its own Log holds the records.
+// Store is the embedded store. Its own Log has the penalties.
 type Store struct {
 	*Log
-	// Outbox holds the records that wait for Redis.
+	// Outbox has the penalties that wait for Redis.
 	Outbox *Log
-	// Faults and FaultOutbox are the same two for the records of failed checks.
+	// Faults and FaultOutbox do for the records of faults what Log and Outbox do for penalties.
 	Faults, FaultOutbox *Log
 
 	db      *bolt.DB
@@ -84,16 +84,10 @@ func Open(dir string) (*Store, error) {
 	return s, nil
 }
 
-// prepare checks the schema. It writes only to a new or an older file, so that a current
-// store still opens on a full disk.
+// prepare checks the schema, and creates the buckets of a new or an older file. It doesn't
+// write to a current one, which therefore still opens on a full disk.
 func (s *Store) prepare() error {
-	var stored string
-	err := s.db.View(func(tx *bolt.Tx) error {
-		if meta := tx.Bucket(metaBucket); meta != nil {
-			stored = string(meta.Get(schemaKey))
-		}
-		return nil
-	})
+	stored, err := s.storedSchema()
 	if err != nil {
 		return err
 	}
@@ -112,9 +106,36 @@ func (s *Store) prepare() error {
 				return err
 			}
 		}
-		return tx.Bucket(metaBucket).Put(schemaKey, []byte(strconv.Itoa(contract.Schema)))
+		if stored != "" {
+			return nil // An older file keeps its version until it has been migrated.
+		}
+		return putSchema(tx)
 	})
 }
+
+// storedSchema returns "" for a new file.
+func (s *Store) storedSchema() (stored string, err error) {
+	err = s.view(func(tx *bolt.Tx) error {
+		if meta := tx.Bucket(metaBucket); meta != nil {
+			stored = string(meta.Get(schemaKey))
+		}
+		return nil
+	})
+	return stored, err
+}
+
+func putSchema(tx *bolt.Tx) error {
+	return tx.Bucket(metaBucket).Put(schemaKey, []byte(strconv.Itoa(contract.Schema)))
+}
+
+// Outdated implements contract.Backend.
+func (s *Store) Outdated(context.Context) (bool, error) {
+	stored, err := s.storedSchema()
+	return stored != strconv.Itoa(contract.Schema), err
+}
+
+// MarkCurrent implements contract.Backend.
+func (s *Store) MarkCurrent(context.Context) error { return s.commits.do(putSchema) }
 
 // Ping reports whether the store takes writes. It touches the disk only after
 // a write has failed.

@@ -85,7 +85,7 @@ func (c *committer) commit(group []write) {
 		return nil
 	})
 	if err != nil && len(group) > 1 {
-		// One write's fault must not fail its neighbours.
+		// One write's error must not fail the others in its group.
 		for i := range group {
 			c.commit(group[i : i+1])
 		}

@@ -75,7 +75,7 @@ func (a *account) between(from, to string) iter.Seq2[string, decimal.Decimal] {
 	}
 }
 
-// slide moves the tally's edge, in either direction.
+// slide moves the start of the window to edge, earlier or later, and adjusts the tally by the entries in between.
 func (a *account) slide(edge string) {
 	for _, amount := range a.between(min(a.Edge, edge), max(a.Edge, edge)) {
 		a.count(strings.Compare(a.Edge, edge), amount)
@@ -83,16 +83,16 @@ func (a *account) slide(edge string) {
 	a.Edge = edge
 }
 
-func (a *account) admits(p contract.Reservation) bool {
-	if p.Exclusive {
+func (a *account) admits(r contract.Reservation) bool {
+	if r.Exclusive {
 		prefix, cursor := a.key(entryRow), a.rows.Cursor()
 		for key, _ := cursor.Seek(prefix); bytes.HasPrefix(key, prefix); key, _ = cursor.Next() {
-			if !slices.Contains(p.Seen, string(key[len(prefix):])) {
+			if !slices.Contains(r.Seen, string(key[len(prefix):])) {
 				return false
 			}
 		}
 	}
-	return (p.MostCalls == nil || a.Calls <= *p.MostCalls) && (p.MostAmount == nil || a.Amount.LessThanOrEqual(*p.MostAmount))
+	return (r.MostCalls == nil || a.Calls <= *r.MostCalls) && (r.MostAmount == nil || a.Amount.LessThanOrEqual(*r.MostAmount))
 }
 
 func (a *account) add(entry contract.Entry) error {
@@ -133,28 +133,28 @@ func putJSON[Row tally | contract.Entry](rows *bolt.Bucket, key []byte, row Row)
 }
 
 // Reserve implements contract.Ledger.
-func (s *Store) Reserve(_ context.Context, p contract.Reservation) (granted bool, err error) {
+func (s *Store) Reserve(_ context.Context, r contract.Reservation) (granted bool, err error) {
 	err = s.commits.do(func(tx *bolt.Tx) (err error) {
-		granted, err = reserve(tx, p)
+		granted, err = reserve(tx, r)
 		return err
 	})
 	return granted && err == nil, err
 }
 
-func reserve(tx *bolt.Tx, p contract.Reservation) (granted bool, err error) {
-	rows, err := openBook(tx, p)
+func reserve(tx *bolt.Tx, r contract.Reservation) (granted bool, err error) {
+	rows, err := openBook(tx, r)
 	if err != nil {
 		return false, err
 	}
-	a, err := openAccount(rows, p.Account)
+	a, err := openAccount(rows, r.Account)
 	if err != nil {
 		return false, err
 	}
-	if len(p.Add) == 0 {
-		return true, extendBook(tx, p, p.Window)
+	if len(r.Add) == 0 {
+		return true, extendBook(tx, r, r.Window)
 	}
-	fresh := slices.DeleteFunc(slices.Clone(p.Add), func(entry contract.Entry) bool { return a.has(entry.ID) })
-	if a.slide(contract.Stamp(p.Now.Add(-p.Window))); len(fresh) == 0 || !a.admits(p) {
+	fresh := slices.DeleteFunc(slices.Clone(r.Add), func(entry contract.Entry) bool { return a.has(entry.ID) })
+	if a.slide(contract.Stamp(r.Now.Add(-r.Window))); len(fresh) == 0 || !a.admits(r) {
 		return len(fresh) == 0, nil
 	}
 	for _, entry := range fresh {
@@ -162,34 +162,34 @@ func reserve(tx *bolt.Tx, p contract.Reservation) (granted bool, err error) {
 			return false, err
 		}
 	}
-	a.Keep = max(a.Keep, p.Window)
+	a.Keep = max(a.Keep, r.Window)
 	var expired []string
-	for id := range a.between("", contract.Stamp(p.Now.Add(-a.Keep))) {
+	for id := range a.between("", contract.Stamp(r.Now.Add(-a.Keep))) {
 		expired = append(expired, id)
 	}
 	if err := a.drop(expired); err != nil {
 		return false, err
 	}
-	return true, extendBook(tx, p, a.Keep)
+	return true, extendBook(tx, r, a.Keep)
 }
 
 // openBook opens a book, afresh if it has expired.
-func openBook(tx *bolt.Tx, p contract.Reservation) (*bolt.Bucket, error) {
-	if rows := liveBook(tx, p.Book); rows != nil {
+func openBook(tx *bolt.Tx, r contract.Reservation) (*bolt.Bucket, error) {
+	if rows := liveBook(tx, r.Book); rows != nil {
 		return rows, nil
 	}
-	if err := errors.Join(deleteValue(tx, []byte(p.Book)), extendBook(tx, p, p.Window)); err != nil {
+	if err := errors.Join(deleteValue(tx, []byte(r.Book)), extendBook(tx, r, r.Window)); err != nil {
 		return nil, err
 	}
-	return tx.Bucket(booksBucket).CreateBucket([]byte(p.Book))
+	return tx.Bucket(booksBucket).CreateBucket([]byte(r.Book))
 }
 
-// extendBook never shortens a book's life, which another of its accounts may need.
-func extendBook(tx *bolt.Tx, p contract.Reservation, keep time.Duration) error {
-	if current, found := getValue(tx, []byte(p.Book)); found && bytes.Compare(current.expiry, instant(time.Now().Add(keep))) > 0 {
+// extendBook keeps a book for at least keep. It never shortens the book's life, which another of its accounts may need.
+func extendBook(tx *bolt.Tx, r contract.Reservation, keep time.Duration) error {
+	if current, found := getValue(tx, []byte(r.Book)); found && bytes.Compare(current.expiry, instant(time.Now().Add(keep))) > 0 {
 		return nil
 	}
-	return putValue(tx, []byte(p.Book), contract.Value{TTL: keep, Owners: p.Owners})
+	return putValue(tx, []byte(r.Book), contract.Value{TTL: keep, Owners: r.Owners})
 }
 
 func liveBook(tx *bolt.Tx, book contract.Term) *bolt.Bucket {
@@ -200,7 +200,7 @@ func liveBook(tx *bolt.Tx, book contract.Term) *bolt.Bucket {
 }
 
 // Drop implements contract.Ledger.
-func (s *Store) Drop(_ context.Context, book, name contract.Term, ids []string) error {
+func (s *Store) Drop(_ context.Context, book, name contract.Term, id string) error {
 	return s.commits.do(func(tx *bolt.Tx) error {
 		rows := liveBook(tx, book)
 		if rows == nil {
@@ -210,7 +210,7 @@ func (s *Store) Drop(_ context.Context, book, name contract.Term, ids []string) 
 		if err != nil {
 			return err
 		}
-		return a.drop(ids)
+		return a.drop([]string{id})
 	})
 }
 

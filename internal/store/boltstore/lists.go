@@ -30,7 +30,7 @@ func (s *Store) Extend(_ context.Context, key contract.Term, e contract.Extensio
 		list := contract.Value{TTL: e.TTL, Owners: slices.Clone(e.Owners)}
 		list.Data, _ = liveData(tx, []byte(key))
 		if former, found := getValue(tx, []byte(key)); found {
-			list.TTL = max(e.TTL, time.Until(time.UnixMicro(int64(binary.BigEndian.Uint64(former.expiry)))))
+			list.TTL = max(e.TTL, time.Until(former.expires()))
 			for owner := range slices.Chunk(former.owners, len(key)) {
 				list.Owners = append(list.Owners, contract.Term(owner))
 			}

@@ -279,7 +279,7 @@ func (l *Log) Count(context.Context) (count int, err error) {
 func (t tables) summary(position []byte) (contract.Summary, error) {
 	summary := contract.Summary{Position: binary.BigEndian.Uint64(position)}
 	if err := json.Unmarshal(t.summaries.Get(position), &summary); err != nil {
-		return summary, fmt.Errorf("entry %d is damaged: %w", summary.Position, err)
+		return summary, fmt.Errorf("summary %d is damaged: %w", summary.Position, err)
 	}
 	return summary, nil
 }

@@ -3,7 +3,9 @@ package boltstore
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"errors"
+	"regexp"
 	"slices"
 	"time"
 
@@ -29,6 +31,8 @@ type value struct {
 	owners []byte
 	data   []byte
 }
+
+func (v value) expires() time.Time { return time.UnixMicro(int64(binary.BigEndian.Uint64(v.expiry))) }
 
 func getValue(tx *bolt.Tx, key []byte) (value, bool) {
 	row := tx.Bucket(valuesBucket).Get(key)
@@ -140,6 +144,19 @@ func (s *Store) Forget(_ context.Context, owner contract.Term) (count int, err e
 		return deleteValues(tx, keys)
 	})
 	return count, err
+}
+
+// LastExpiry implements contract.Backend.
+func (s *Store) LastExpiry(_ context.Context, start *regexp.Regexp) (last time.Time, err error) {
+	err = s.view(func(tx *bolt.Tx) error {
+		return tx.Bucket(valuesBucket).ForEach(func(key, _ []byte) error {
+			if v, _ := getValue(tx, key); start.Match(v.data) && v.expires().After(last) {
+				last = v.expires()
+			}
+			return nil
+		})
+	})
+	return last, err
 }
 
 // Sweep removes the values that have expired.

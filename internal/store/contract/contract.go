@@ -7,20 +7,21 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"strconv"
 	"time"
 
 	"github.com/backstop-gateway/backstop/feedback"
 )
 
-// Schema is the version of the stores' layout.
-const Schema = 2
+// Schema is the version of the stores' layout. Version 2 added the ledger. Since version 3,
+// every summary has its brief, and a store says how long it still has counts of version 1.
+const Schema = 3
 
 // ErrNewerSchema reports a store that this build could damage by writing to it.
 var ErrNewerSchema = errors.New("the store was written by a newer Backstop: upgrade this one")
 
-// CheckSchema accepts a stored schema version that this build understands. An older
-// one is to be marked with Schema, so that the build that wrote it keeps out.
+// CheckSchema accepts a stored schema version that this build understands, and reports whether it needs migrating.
 func CheckSchema(stored string) (older bool, _ error) {
 	version, err := strconv.Atoi(stored)
 	if err != nil {
@@ -55,7 +56,7 @@ type Log interface {
 	Revisions(ctx context.Context, limit int) (map[string]uint64, error)
 }
 
-// Span is a stretch of one index.
+// Span is a range of one index.
 type Span struct {
 	Term Term
 	// After is the position to start past. Zero starts at the end that comes first.
@@ -79,7 +80,7 @@ type Values interface {
 	Items(ctx context.Context, key Term, n int) ([][]byte, error)
 }
 
-// Extension adds items to a list that has from Least to Most already, and renews it.
+// Extension adds items to a list whose length is from Least to Most, and renews the list.
 type Extension struct {
 	Items       [][]byte
 	Least, Most int
@@ -91,7 +92,7 @@ type Extension struct {
 type Value struct {
 	Data []byte
 	TTL  time.Duration
-	// Owners are those by whom Forget finds it.
+	// Owners are the conversation and the customer whose erasure removes the value.
 	Owners []Term
 }
 
@@ -108,4 +109,11 @@ type Backend interface {
 	// Sweep reclaims the space of expired values.
 	Sweep(ctx context.Context) error
 	Ping(ctx context.Context) error
+	// Outdated reports whether the store has an older schema than Schema.
+	Outdated(ctx context.Context) (bool, error)
+	// MarkCurrent records that the store has been migrated, which also keeps older releases out.
+	MarkCurrent(ctx context.Context) error
+	// LastExpiry returns when the last of the values that begin with start expires, or a time
+	// that has passed if there are none. It visits every value, so it is only for a migration.
+	LastExpiry(ctx context.Context, start *regexp.Regexp) (time.Time, error)
 }

@@ -14,19 +14,20 @@ const (
 	AmountDigits = 42
 )
 
-// Ledger keeps entries. A book has one subject's, in an account for each limit, and expires as a value does.
+// Ledger records delivered calls. Each subject, such as a customer, has a book with an account for
+// each limit, and each call is an entry in an account. A book expires as a value does.
 type Ledger interface {
 	// Reserve applies a reservation atomically, across processes too. Its cost doesn't depend on how many entries are in the window.
 	Reserve(ctx context.Context, reservation Reservation) (granted bool, err error)
-	// Drop removes those of the entries that are there.
-	Drop(ctx context.Context, book, account Term, ids []string) error
+	// Drop removes an entry, if it is there.
+	Drop(ctx context.Context, book, account Term, id string) error
 	// Entries lists the entries whose account and id, joined, begin with prefix.
 	Entries(ctx context.Context, book Term, prefix string) ([]Entry, error)
 	// DropBook removes a whole book.
 	DropBook(ctx context.Context, book Term) error
 }
 
-// Entry is one row of an account.
+// Entry is one call in an account.
 type Entry struct {
 	// ID has no space in it.
 	ID     string          `json:"id"`
@@ -39,16 +40,16 @@ type Entry struct {
 type Reservation struct {
 	Book, Account Term
 	Add           []Entry
-	// The window is the entries later than Now less Window. An account keeps what its longest window needs.
+	// The window covers the entries made after Now minus Window. An account keeps entries for the longest window that it has been given.
 	Now    time.Time
 	Window time.Duration
-	// MostCalls and MostAmount bound what the window may entry already. Nil is no bound.
+	// MostCalls and MostAmount bound what may be in the window before Add. Nil is no bound.
 	MostCalls  *int
 	MostAmount *decimal.Decimal
 	// Exclusive refuses the reservation if the account has any entry but those in Seen.
 	Exclusive bool
 	Seen      []string
-	// Owners are those by whom Forget finds the book.
+	// Owners are the conversation and the customer whose erasure removes the book.
 	Owners []Term
 }
 

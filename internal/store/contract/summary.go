@@ -29,7 +29,7 @@ type Summary struct {
 	Customer     string    `json:"customer,omitempty"`
 	Penalty      float64   `json:"penalty"`
 	Lesson       string    `json:"lesson,omitempty"`
-	// Brief is empty in a summary of schema 1, until Amend fills it in.
+	// Brief is empty only in a summary of schema 1 whose record was lost before the migration.
 	Brief
 	// Size is the length of the record's JSON.
 	Size  int            `json:"size"`
@@ -45,7 +45,7 @@ type Brief struct {
 	Outcome  feedback.Outcome `json:"outcome,omitempty"`
 	Action   string           `json:"action,omitempty"`
 	Enforced bool             `json:"enforced,omitempty"`
-	// Reason is the start of the record's.
+	// Reason is the start of the record's reason.
 	Reason string `json:"reason,omitempty"`
 	// Writer tells apart the processes that write to one store.
 	Writer string `json:"writer,omitempty"`
@@ -60,7 +60,7 @@ func (e *Summary) Matches(f feedback.Filter) bool {
 		!e.Time.Before(f.Since) && (f.Until.IsZero() || e.Time.Before(f.Until))
 }
 
-// Terms lists the indexes that hold this summary.
+// Terms lists the indexes that list this summary.
 func (e *Summary) Terms() []Term {
 	terms := []Term{Everything, AgentTerm(e.Agent), NewTerm("rule", e.Rule), NewTerm("agent rule", e.Agent, e.Rule)}
 	if e.DecisionID != "" {
@@ -102,7 +102,7 @@ func Owners(conversation, customer string) []Term {
 	return owners
 }
 
-// Narrowest returns the smallest index that holds everything the filter picks.
+// Narrowest returns the smallest index that lists everything the filter picks.
 func Narrowest(f feedback.Filter) Term {
 	switch {
 	case f.DecisionID != "":

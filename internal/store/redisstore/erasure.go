@@ -10,8 +10,8 @@ import (
 	"github.com/backstop-gateway/backstop/internal/store/contract"
 )
 
-// erasureMemory is how long a gateway can be away and still learn of an erasure.
-const erasureMemory = 30 * 24 * time.Hour
+// erasureTTL is how long a gateway can be away and still learn of an erasure.
+const erasureTTL = 30 * 24 * time.Hour
 
 // erasedKey marks an owner's records as erased: all of them, or with unnamed set
 // only those that name no customer.
@@ -26,7 +26,7 @@ func erasedKey(owner contract.Term, unnamed bool) string {
 // delivered from its outbox. With unnamed set, that spares those that name a customer.
 func (s *Store) MarkErased(ctx context.Context, owner contract.Term, unnamed bool) error {
 	return s.do(ctx, func() error {
-		return s.client.Set(ctx, erasedKey(owner, unnamed), time.Now().UnixMicro(), erasureMemory).Err()
+		return s.client.Set(ctx, erasedKey(owner, unnamed), time.Now().UnixMicro(), erasureTTL).Err()
 	})
 }
 

@@ -24,7 +24,7 @@ var ledgerScript = redis.NewScript(ledgerSource)
 // reservation is the script's argument. Now and Window are in milliseconds.
 type reservation struct {
 	Account    contract.Term `json:"account"`
-	Drop       []string      `json:"drop,omitempty"`
+	Drop       string        `json:"drop,omitempty"`
 	Add        []entry       `json:"add,omitempty"`
 	Now        int64         `json:"now"`
 	Window     int64         `json:"window"`
@@ -47,20 +47,20 @@ func digits(amount decimal.Decimal) string {
 }
 
 // Reserve implements contract.Ledger.
-func (s *Store) Reserve(ctx context.Context, p contract.Reservation) (granted bool, err error) {
+func (s *Store) Reserve(ctx context.Context, r contract.Reservation) (granted bool, err error) {
 	argument := reservation{
-		Account: p.Account, Now: p.Now.UnixMilli(), Window: milliseconds(p.Window), Edge: contract.Stamp(p.Now.Add(-p.Window)),
-		MostCalls: p.MostCalls, Exclusive: p.Exclusive, Seen: p.Seen,
+		Account: r.Account, Now: r.Now.UnixMilli(), Window: milliseconds(r.Window), Edge: contract.Stamp(r.Now.Add(-r.Window)),
+		MostCalls: r.MostCalls, Exclusive: r.Exclusive, Seen: r.Seen,
 	}
-	if p.MostAmount != nil {
-		argument.MostAmount = digits(*p.MostAmount)
+	if r.MostAmount != nil {
+		argument.MostAmount = digits(*r.MostAmount)
 	}
-	for _, added := range p.Add {
+	for _, added := range r.Add {
 		argument.Add = append(argument.Add, entry{added.ID, contract.Stamp(added.At), digits(added.Amount), string(added.Note)})
 	}
 	err = s.do(ctx, func() (err error) {
-		if err = s.own(ctx, p.Book, p.Owners, p.Window); err == nil {
-			granted, err = s.runLedger(ctx, p.Book, argument)
+		if err = s.addToOwners(ctx, r.Book, r.Owners, r.Window); err == nil {
+			granted, err = s.runLedger(ctx, r.Book, argument)
 		}
 		return err
 	})
@@ -68,9 +68,9 @@ func (s *Store) Reserve(ctx context.Context, p contract.Reservation) (granted bo
 }
 
 // Drop implements contract.Ledger.
-func (s *Store) Drop(ctx context.Context, book, account contract.Term, ids []string) error {
+func (s *Store) Drop(ctx context.Context, book, account contract.Term, id string) error {
 	return s.do(ctx, func() error {
-		_, err := s.runLedger(ctx, book, reservation{Account: account, Drop: ids})
+		_, err := s.runLedger(ctx, book, reservation{Account: account, Drop: id})
 		return err
 	})
 }
@@ -89,7 +89,7 @@ func (s *Store) Entries(ctx context.Context, book contract.Term, prefix string) 
 		rows, err := s.client.ZRangeArgs(ctx, redis.ZRangeArgs{Key: valueKey(book), ByLex: true, Start: "[h" + prefix, Stop: "(h" + prefix + "~"}).Result()
 		for _, row := range rows {
 			var parsed contract.Entry
-			if parsed, err = parseEntry(row[len("h")+len(book):]); err != nil {
+			if parsed, err = parseEntry(row[len("h")+len(book):]); err != nil { // All terms have one length.
 				break
 			}
 			entries = append(entries, parsed)
@@ -99,11 +99,11 @@ func (s *Store) Entries(ctx context.Context, book contract.Term, prefix string) 
 	return entries, err
 }
 
-// parseEntry reads a row from after its account, which is as long as any other term.
+// parseEntry reads an entry's row, without its leading "h" and account. ledger.lua describes the rows.
 func parseEntry(row string) (contract.Entry, error) {
 	fields := strings.SplitN(row, " ", 4)
 	if len(fields) < 4 {
-		return contract.Entry{}, errors.New("a hold in the ledger is damaged")
+		return contract.Entry{}, errors.New("an entry in the ledger is damaged")
 	}
 	at, timeErr := strconv.ParseInt(fields[1], 10, 64)
 	amount, amountErr := decimal.NewFromString(fields[2])

@@ -22,7 +22,7 @@ func (s *Store) Extend(ctx context.Context, key contract.Term, e contract.Extens
 		arguments = append(arguments, item)
 	}
 	err = s.do(ctx, func() (err error) {
-		if err = s.own(ctx, key, e.Owners, e.TTL); err == nil {
+		if err = s.addToOwners(ctx, key, e.Owners, e.TTL); err == nil {
 			at, err = extendList.Run(ctx, s.client, []string{valueKey(key)}, arguments...).Int()
 		}
 		return err

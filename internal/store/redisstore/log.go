@@ -25,7 +25,7 @@ const (
 	labelsKey     = "labels"     // hash: id → label
 	agentsKey     = "agents"     // sorted set: agent by revision
 	timesKey      = "times"      // sorted set: id by the record's time
-	unfinishedKey = "unfinished" // hash: id → note
+	unfinishedKey = "unfinished" // hash: id → unfinishedWrite
 )
 
 func (l *Log) key(part string) string { return "backstop:index:{" + l.name + "}:" + part }

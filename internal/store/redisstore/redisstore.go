@@ -10,29 +10,17 @@ import (
 	"log/slog"
 	"strings"
 	"sync/atomic"
-	"time"
 
 	"github.com/redis/go-redis/v9"
-
-	"github.com/backstop-gateway/backstop/internal/store/contract"
 )
-
-const (
-	schemaKey = "backstop:schema"
-	// overlapKey exists for overlapPeriod after an upgrade, while older gateways may still be running.
-	overlapKey    = "backstop:overlap"
-	overlapPeriod = 24 * time.Hour
-)
-
-var compareAndMark = redis.NewScript(`if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('SET', KEYS[1], ARGV[2]) end return 1`)
 
 // ErrRefused reports credentials that Redis rejects, which waiting won't mend.
 var ErrRefused = errors.New("the credentials were refused")
 
-// Store is a connection to Redis. Its own Log holds the penalties.
+// Store is a connection to Redis. Its own Log has the penalties.
 type Store struct {
 	*Log
-	// Faults holds the records of failed checks, which no reader of the penalties' streams meets.
+	// Faults has streams of its own, so that readers of the penalties' streams never see a fault.
 	Faults *Log
 
 	client redis.UniversalClient
@@ -40,10 +28,9 @@ type Store struct {
 	logger *slog.Logger
 	// checked is set once Redis has answered with a schema that this build knows.
 	checked atomic.Bool
-	// overlapEnd is in Unix milliseconds.
-	overlapEnd atomic.Int64
-	warned     atomic.Bool
-	turns      [1024]chan struct{}
+	warned  atomic.Bool
+	// updateLocks make this gateway's updates of one key take turns. A key's hash picks its lock.
+	updateLocks [1024]chan struct{}
 }
 
 // New prepares a store. It does not connect until it is used.
@@ -54,8 +41,8 @@ func New(config Config, logger *slog.Logger) (*Store, error) {
 	}
 	s := &Store{client: client, name: name, logger: logger}
 	s.Log, s.Faults = &Log{s, "penalties", "ids"}, &Log{s, "faults", "fault-ids"}
-	for i := range s.turns {
-		s.turns[i] = make(chan struct{}, 1)
+	for i := range s.updateLocks {
+		s.updateLocks[i] = make(chan struct{}, 1)
 	}
 	return s, nil
 }
@@ -64,7 +51,10 @@ func New(config Config, logger *slog.Logger) (*Store, error) {
 func (s *Store) Close() error { return s.client.Close() }
 
 // Ping reports whether Redis answers, with a schema that this build knows.
-func (s *Store) Ping(ctx context.Context) error { return s.explain(s.checkSchema(ctx)) }
+func (s *Store) Ping(ctx context.Context) error {
+	_, err := s.Outdated(ctx)
+	return err
+}
 
 // Sweep does nothing, since Redis expires values itself.
 func (s *Store) Sweep(context.Context) error { return nil }
@@ -90,61 +80,29 @@ func (s *Store) explain(err error) error {
 	}
 }
 
-func (s *Store) checkSchema(ctx context.Context) error {
-	stored, err := s.client.Get(ctx, schemaKey).Result()
-	if errors.Is(err, redis.Nil) {
-		if err := s.client.SetNX(ctx, schemaKey, contract.Schema, 0).Err(); err != nil {
-			return err
-		}
-		stored, err = s.client.Get(ctx, schemaKey).Result()
+// eachPrimary visits the one server, or all the primaries of a Cluster at once.
+func (s *Store) eachPrimary(ctx context.Context, visit func(context.Context, *redis.Client) error) error {
+	if cluster, ok := s.client.(*redis.ClusterClient); ok {
+		return cluster.ForEachMaster(ctx, visit)
 	}
-	if err != nil {
-		return err
-	}
-	older, err := contract.CheckSchema(stored)
-	if older {
-		err = s.upgrade(ctx, stored)
-	}
-	if err == nil && s.Overlaps() {
-		var left time.Duration
-		if left, err = s.client.PTTL(ctx, overlapKey).Result(); err != nil {
-			return err
-		}
-		s.overlapEnd.Store(time.Now().Add(left).UnixMilli())
-	}
-	s.checked.Store(err == nil)
-	return err
-}
-
-// upgrade begins the overlap first, so that no gateway finds the new schema without it.
-func (s *Store) upgrade(ctx context.Context, stored string) error {
-	if err := s.client.SetNX(ctx, overlapKey, stored, overlapPeriod).Err(); err != nil {
-		return err
-	}
-	return compareAndMark.Run(ctx, s.client, []string{schemaKey}, stored, contract.Schema).Err()
-}
-
-// Overlaps reports whether gateways of the first release may be using this Redis. Until it has answered, they may.
-func (s *Store) Overlaps() bool {
-	return !s.checked.Load() || time.Now().UnixMilli() < s.overlapEnd.Load()
+	return visit(ctx, s.client.(*redis.Client))
 }
 
 // WarnOfDataLoss warns, once, about settings under which Redis loses what it is given.
 func (s *Store) WarnOfDataLoss(ctx context.Context) {
-	if s.warned.Swap(true) {
-		return
-	}
-	if nodes, ok := s.client.(*redis.ClusterClient); ok {
-		_ = nodes.ForEachMaster(ctx, func(ctx context.Context, node *redis.Client) error {
-			s.warnOfDataLoss(ctx, node, node.Options().Addr)
+	if !s.warned.Swap(true) {
+		_ = s.eachPrimary(ctx, func(ctx context.Context, node *redis.Client) error {
+			s.warnOfDataLoss(ctx, node)
 			return nil
 		})
-		return
 	}
-	s.warnOfDataLoss(ctx, s.client, s.name)
 }
 
-func (s *Store) warnOfDataLoss(ctx context.Context, node redis.Cmdable, name string) {
+func (s *Store) warnOfDataLoss(ctx context.Context, node *redis.Client) {
+	name := s.name
+	if node != s.client {
+		name = node.Options().Addr
+	}
 	// Hosted services often hide CONFIG, so it is asked only for what INFO lacks.
 	info, err := node.Info(ctx, "persistence", "memory").Result()
 	if err != nil {

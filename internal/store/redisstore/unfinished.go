@@ -12,17 +12,17 @@ import (
 	"github.com/backstop-gateway/backstop/internal/store/contract"
 )
 
-// A note stands from before a record enters its stream until it is in the index. Without
+// An unfinishedWrite is kept from before a record enters its stream until it is in the index. Without
 // it, a gateway that died in between would leave a record that no erasure or retention finds.
-type note struct {
+type unfinishedWrite struct {
 	Made    time.Time        `json:"made"`
 	Summary contract.Summary `json:"entry"`
 }
 
-func (l *Log) noteUnfinished(ctx context.Context, records []contract.Record) error {
+func (l *Log) markUnfinished(ctx context.Context, records []contract.Record) error {
 	pipe := l.store.client.Pipeline()
 	for _, record := range records {
-		data, err := json.Marshal(note{time.Now(), record.Summary})
+		data, err := json.Marshal(unfinishedWrite{time.Now(), record.Summary})
 		if err != nil {
 			return err
 		}
@@ -36,24 +36,24 @@ func (l *Log) noteUnfinished(ctx context.Context, records []contract.Record) err
 // reached nothing. With a grace, it leaves newer writes to the gateways that are making them.
 func (l *Log) Finish(ctx context.Context, grace time.Duration) error {
 	return l.store.do(ctx, func() error {
-		notes, err := l.store.client.HVals(ctx, l.key(unfinishedKey)).Result()
+		writes, err := l.store.client.HVals(ctx, l.key(unfinishedKey)).Result()
 		if err != nil {
 			return err
 		}
 		var streamed []contract.Summary
-		for _, data := range notes {
-			var n note
-			if json.Unmarshal([]byte(data), &n) != nil {
+		for _, data := range writes {
+			var write unfinishedWrite
+			if json.Unmarshal([]byte(data), &write) != nil {
 				return l.damaged()
 			}
-			if grace > 0 && time.Since(n.Made) < grace {
+			if grace > 0 && time.Since(write.Made) < grace {
 				continue
 			}
-			n.Summary.StreamID, err = l.store.client.HGet(ctx, l.streamKeys(n.Summary.Agent)[1], n.Summary.ID).Result()
+			write.Summary.StreamID, err = l.store.client.HGet(ctx, l.streamKeys(write.Summary.Agent)[1], write.Summary.ID).Result()
 			if err == nil {
-				streamed = append(streamed, n.Summary)
+				streamed = append(streamed, write.Summary)
 			} else if errors.Is(err, redis.Nil) {
-				err = l.store.client.HDel(ctx, l.key(unfinishedKey), n.Summary.ID).Err()
+				err = l.store.client.HDel(ctx, l.key(unfinishedKey), write.Summary.ID).Err()
 			}
 			if err != nil {
 				return err

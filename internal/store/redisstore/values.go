@@ -39,15 +39,15 @@ func milliseconds(d time.Duration) int64 { return max(d.Milliseconds(), 1) }
 // Put stores a value.
 func (s *Store) Put(ctx context.Context, key contract.Term, value contract.Value) error {
 	return s.do(ctx, func() error {
-		if err := s.own(ctx, key, value.Owners, value.TTL); err != nil {
+		if err := s.addToOwners(ctx, key, value.Owners, value.TTL); err != nil {
 			return err
 		}
 		return s.client.Set(ctx, valueKey(key), value.Data, max(value.TTL, time.Millisecond)).Err()
 	})
 }
 
-// own comes before the value is written, so that no value escapes Forget.
-func (s *Store) own(ctx context.Context, key contract.Term, owners []contract.Term, ttl time.Duration) error {
+// addToOwners lists a value's key under its owners. It comes before the value is written, so that no value escapes Forget.
+func (s *Store) addToOwners(ctx context.Context, key contract.Term, owners []contract.Term, ttl time.Duration) error {
 	pipe := s.client.Pipeline()
 	for _, owner := range owners {
 		pipe.Eval(ctx, ownerAdd, []string{ownerKey(owner)}, valueKey(key), milliseconds(ttl))
@@ -93,8 +93,8 @@ func (s *Store) Forget(ctx context.Context, owner contract.Term) (count int, err
 // Update replaces a value unless another writer got there first, in which case
 // it starts again. Some writer always wins, so a race ends.
 func (s *Store) Update(ctx context.Context, key contract.Term, change contract.Change) error {
-	// This gateway's own writers of a key queue, so that only gateways race.
-	turn := s.turns[crc32.ChecksumIEEE([]byte(key))%uint32(len(s.turns))]
+	// Writers in this gateway wait for each other, so that only separate gateways can race.
+	turn := s.updateLocks[crc32.ChecksumIEEE([]byte(key))%uint32(len(s.updateLocks))]
 	select {
 	case turn <- struct{}{}:
 		defer func() { <-turn }()
@@ -110,7 +110,7 @@ func (s *Store) Update(ctx context.Context, key contract.Term, change contract.C
 		if err != nil || next == nil {
 			return err
 		}
-		if err := s.own(ctx, key, next.Owners, next.TTL); err != nil {
+		if err := s.addToOwners(ctx, key, next.Owners, next.TTL); err != nil {
 			return s.explain(err)
 		}
 		swapped, err := compareAndSwap.Run(ctx, s.client, []string{valueKey(key)}, current, next.Data, milliseconds(next.TTL)).Bool()

@@ -26,7 +26,7 @@ return redis.call('HDEL', KEYS[2], ARGV[1])`
 // indexPrelude names what indexKeys passes. tick follows the server's clock, so
 // that a reader's cursor is still good after Redis has lost data.
 const indexPrelude = `
-local clock, entries, labels, agents, times, unfinished, own = unpack(KEYS, 1, 7)
+local clock, summaries, labels, agents, times, unfinished, own = unpack(KEYS, 1, 7)
 local terms = {unpack(KEYS, 8)}
 local id, agent = ARGV[1], ARGV[2]
 local function tick()
@@ -38,9 +38,9 @@ local function tick()
 end`
 
 const indexAdd = indexPrelude + `
-if redis.call('HEXISTS', entries, id) == 0 then
+if redis.call('HEXISTS', summaries, id) == 0 then
 	local position = tick()
-	redis.call('HSET', entries, id, ARGV[3])
+	redis.call('HSET', summaries, id, ARGV[3])
 	redis.call('ZADD', times, ARGV[4], id)
 	for _, term in ipairs(terms) do redis.call('ZADD', term, position, id) end
 	redis.call('ZADD', agents, position, agent)
@@ -49,7 +49,7 @@ return redis.call('HDEL', unfinished, id)`
 
 const indexRemove = indexPrelude + `
 redis.call('HDEL', unfinished, id)
-if redis.call('HDEL', entries, id) == 0 then return 0 end
+if redis.call('HDEL', summaries, id) == 0 then return 0 end
 redis.call('HDEL', labels, id)
 redis.call('ZREM', times, id)
 for _, term in ipairs(terms) do redis.call('ZREM', term, id) end
@@ -57,7 +57,7 @@ if redis.call('EXISTS', own) == 0 then return redis.call('ZREM', agents, agent) 
 return redis.call('ZADD', agents, tick(), agent)`
 
 const indexLabel = indexPrelude + `
-if redis.call('HEXISTS', entries, id) == 0 then return 0 end
+if redis.call('HEXISTS', summaries, id) == 0 then return 0 end
 redis.call('HSET', labels, id, ARGV[3])
 redis.call('ZADD', agents, tick(), agent)
 return 1`
@@ -67,7 +67,7 @@ const indexAmend = `if redis.call('HEXISTS', KEYS[1], ARGV[1]) == 1 then redis.c
 // Add stores the records whose ids are new. After an error it must be repeated.
 func (l *Log) Add(ctx context.Context, records []contract.Record) error {
 	return l.store.do(ctx, func() error {
-		if err := l.noteUnfinished(ctx, records); err != nil {
+		if err := l.markUnfinished(ctx, records); err != nil {
 			return err
 		}
 		streams := l.store.client.Pipeline()

@@ -18,19 +18,19 @@ var limitTests = map[string]func(*testing.T, store.Options){
 	"calls are counted by limit and subject, across a restart": countsCalls,
 	"amounts add up exactly":                                   exactAmounts,
 	"the window slides":                                        windowSlides,
-	"a retried hold counts once and a cancelled one not":       retriesAndWithdrawals,
+	"a retried entry counts once and a withdrawn one not":      retriesAndWithdrawals,
 	"a failed call is released once":                           releasesOnce,
 	"a token is spent even when nothing matched":               spendsToken,
-	"racing holds never exceed the allowance": func(t *testing.T, options store.Options) {
+	"racing entries never exceed the allowance": func(t *testing.T, options store.Options) {
 		Race(t, Open(t, options))
 	},
-	"a customer is one however their id is spelt":  oneCustomer,
-	"choices must each fit, and are all held":      reservesChoices,
-	"an exclusive claim must have seen every hold": exclusiveReservations,
-	"large sums stay exact as holds come and go":   largeSums,
-	"racing revisions are all kept":                revises,
-	"a senseless hold is refused":                  badEntries,
-	"memory is recalled until it runs out":         remembers,
+	"a customer is one however their id is spelt":         oneCustomer,
+	"choices must each fit, and all count":                reservesChoices,
+	"an exclusive reservation must have seen every entry": exclusiveReservations,
+	"large sums stay exact as entries come and go":        largeSums,
+	"racing updates are all kept":                         keepsRacingUpdates,
+	"a senseless entry is refused":                        badEntries,
+	"a value is kept until it expires":                    keepsValues,
 }
 
 // Daily is customer C1's account on the limit "daily".
@@ -89,7 +89,7 @@ func countsCalls(t *testing.T, options store.Options) {
 	otherCustomer.Subject, otherLimit.Limit = "C2", "weekly"
 	assert.True(t, Granted(t, s, otherCustomer, Calls(1)))
 	assert.True(t, Granted(t, s, otherLimit, Calls(1)))
-	assert.True(t, Granted(t, s, Reservation("6", "1"), Calls(3)), "the refused hold did not count")
+	assert.True(t, Granted(t, s, Reservation("6", "1"), Calls(3)), "the refused entry did not count")
 }
 
 func exactAmounts(t *testing.T, options store.Options) {
@@ -126,7 +126,7 @@ func retriesAndWithdrawals(t *testing.T, options store.Options) {
 		assert.True(t, Granted(t, s, Reservation("1", "1"), Calls(2)))
 	}
 	assert.True(t, Granted(t, s, Reservation("2", "1"), Calls(2)))
-	for _, id := range []string{"1", "1", "never held"} {
+	for _, id := range []string{"1", "1", "never reserved"} {
 		require.NoError(t, s.Withdraw(t.Context(), Reservation(id, "1").Refs()...))
 	}
 	assert.True(t, Granted(t, s, Reservation("3", "1"), Calls(2)))
@@ -204,7 +204,7 @@ func exclusiveReservations(t *testing.T, options store.Options) {
 
 	require.NoError(t, s.Withdraw(t.Context(), refs[0]))
 	assert.True(t, after("3", refs[0]))
-	assert.False(t, after("4", refs[0]), "as many holds as were seen, but another one")
+	assert.False(t, after("4", refs[0]), "as many entries as were seen, but another one")
 }
 
 func largeSums(t *testing.T, options store.Options) {
@@ -217,7 +217,7 @@ func largeSums(t *testing.T, options store.Options) {
 	assert.True(t, Granted(t, s, Reservation("4", "0.01"), allowance))
 }
 
-func revises(t *testing.T, options store.Options) {
+func keepsRacingUpdates(t *testing.T, options store.Options) {
 	s := Open(t, options)
 	var writers sync.WaitGroup
 	for range 8 {
@@ -226,7 +226,7 @@ func revises(t *testing.T, options store.Options) {
 		})
 	}
 	writers.Wait()
-	assert.Equal(t, "xxxxxxxx", recall(t, s, "k"))
+	assert.Equal(t, "xxxxxxxx", fetch(t, s, "k"))
 }
 
 func badEntries(t *testing.T, options store.Options) {
@@ -242,7 +242,7 @@ func badEntries(t *testing.T, options store.Options) {
 	require.ErrorIs(t, err, store.ErrInvalid)
 }
 
-func recall(t *testing.T, s *store.Store, key string) string {
+func fetch(t *testing.T, s *store.Store, key string) string {
 	t.Helper()
 	data, found, err := s.Fetch(t.Context(), key)
 	require.NoError(t, err)
@@ -252,21 +252,21 @@ func recall(t *testing.T, s *store.Store, key string) string {
 	return string(data)
 }
 
-func remembers(t *testing.T, options store.Options) {
+func keepsValues(t *testing.T, options store.Options) {
 	s := Open(t, options)
-	for _, memory := range []store.Value{
+	for _, value := range []store.Value{
 		{Key: "renewed", Data: []byte("first"), TTL: time.Millisecond},
 		{Key: "renewed", Data: []byte("second\x00\xff"), TTL: time.Hour},
 		{Key: "empty", TTL: time.Hour},
 		{Key: "brief", Customer: "C1", Data: []byte("x"), TTL: time.Millisecond},
 	} {
-		require.NoError(t, s.Put(t.Context(), memory))
+		require.NoError(t, s.Put(t.Context(), value))
 	}
 	time.Sleep(moment)
-	assert.Equal(t, "not found", recall(t, s, "brief"))
+	assert.Equal(t, "not found", fetch(t, s, "brief"))
 	require.NoError(t, s.Trim(t.Context()))
-	assert.Equal(t, "second\x00\xff", recall(t, s, "renewed"))
-	assert.Empty(t, recall(t, s, "empty"))
-	assert.Equal(t, "not found", recall(t, s, "never"))
+	assert.Equal(t, "second\x00\xff", fetch(t, s, "renewed"))
+	assert.Empty(t, fetch(t, s, "empty"))
+	assert.Equal(t, "not found", fetch(t, s, "never"))
 	require.ErrorIs(t, s.Put(t.Context(), store.Value{Key: "forever"}), store.ErrInvalid)
 }

@@ -64,11 +64,11 @@ func populate(t *testing.T, options store.Options) *store.Store {
 	Append(t, s,
 		Penalty("unverified", Of("chat-1", "")), Penalty("verified", Of("chat-1", "C1")),
 		Penalty("elsewhere", Of("chat-2", "C1"), By("sales")), Penalty("shared", Of("chat-2", "C2")), Penalty("other", Of("chat-3", "C2")))
-	for _, memory := range []store.Value{
+	for _, value := range []store.Value{
 		{Key: "early", Conversation: "chat-1"}, {Key: "late", Conversation: "chat-9", Customer: "C1"}, {Key: "other", Customer: "C2"},
 	} {
-		memory.Data, memory.TTL = []byte("kept"), time.Hour
-		require.NoError(t, s.Put(t.Context(), memory))
+		value.Data, value.TTL = []byte("kept"), time.Hour
+		require.NoError(t, s.Put(t.Context(), value))
 	}
 	require.True(t, Granted(t, s, Reservation("1", "1"), Calls(1)))
 	return s
@@ -80,8 +80,8 @@ func erasesConversation(t *testing.T, options store.Options) {
 	require.NoError(t, err)
 	assert.Equal(t, feedback.Erased{Penalties: 2, Memories: 1}, erased)
 	assert.Equal(t, []string{"elsewhere", "shared", "other"}, IDs(t, s, feedback.Query{}))
-	assert.Equal(t, "not found", recall(t, s, "early"))
-	assert.Equal(t, "kept", recall(t, s, "late"))
+	assert.Equal(t, "not found", fetch(t, s, "early"))
+	assert.Equal(t, "kept", fetch(t, s, "late"))
 	assert.False(t, Granted(t, s, Reservation("2", "1"), Calls(1)))
 }
 
@@ -93,7 +93,7 @@ func erasesCustomer(t *testing.T, options store.Options) {
 		assert.Equal(t, want, erased)
 	}
 	assert.Equal(t, []string{"shared", "other"}, IDs(t, s, feedback.Query{}))
-	assert.Equal(t, []string{"not found", "not found", "kept"}, []string{recall(t, s, "early"), recall(t, s, "late"), recall(t, s, "other")})
+	assert.Equal(t, []string{"not found", "not found", "kept"}, []string{fetch(t, s, "early"), fetch(t, s, "late"), fetch(t, s, "other")})
 	requireLessons(t, s, "sales")
 	requireLessons(t, s, "support", `refund_unverified "Verify first." ×2 10.00`)
 	assert.True(t, Granted(t, s, Reservation("2", "1"), Calls(1)))

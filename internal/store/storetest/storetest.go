@@ -19,7 +19,7 @@ const (
 
 // Run runs the suite. empty returns the options of a store with nothing in it.
 func Run(t *testing.T, empty func(*testing.T) store.Options) {
-	for _, group := range []map[string]func(*testing.T, store.Options){recordTests, lessonTests, limitTests, memoryTests, removalTests, surveyTests} {
+	for _, group := range []map[string]func(*testing.T, store.Options){recordTests, lessonTests, limitTests, valueTests, removalTests, summaryTests} {
 		for name, test := range group {
 			t.Run(name, func(t *testing.T) { test(t, empty(t)) })
 		}

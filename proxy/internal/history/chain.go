@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// maxGaps bounds the reads of one request. The next one goes on from where it stopped.
+	// maxGaps bounds the gaps that one request fills. The next one goes on from where it stopped.
 	maxGaps = 256
 	// resumeTTL is how long an agent that sends its whole history finds its transcript again. After that it starts another.
 	resumeTTL = time.Hour
@@ -28,20 +28,20 @@ func (s *Session) recallChain(ctx context.Context, chain wire.Chained, prompt *t
 	id := chain.PreviousID()
 	previous, found, err := s.read(ctx, s.responseKey(id))
 	if !found && err == nil && s.keeper.TTL > 0 {
-		// It may be waiting at another gateway.
-		s.refusal = s.keeper.Store.CheckWrites(ctx)
+		// If the store is refusing writes, the response may be in another gateway's backlog.
+		s.storeErr = s.keeper.Store.CheckWrites(ctx)
 	}
 	switch {
 	case found:
 		s.previous, s.outage = s.fillGaps(ctx, previous)
-	case chain.IsOwnID(id) && s.refusal != nil:
-		return fmt.Errorf("%w: %w", ErrUnreachable, s.refusal)
+	case chain.IsOwnID(id) && s.storeErr != nil:
+		return fmt.Errorf("%w: %w", ErrUnreachable, s.storeErr)
 	case chain.IsOwnID(id):
 		return ErrForgotten
 	case err == nil && errors.Is(s.keeper.CheckNotWithheld(ctx, id), ErrWithheld):
 		return ErrWithheld
-	case s.refusal != nil:
-		s.previous.gap, s.outage = s.responseKey(id), s.refusal
+	case s.storeErr != nil:
+		s.previous.gap, s.outage = s.responseKey(id), s.storeErr
 	default:
 		s.previous.Partial = true
 	}
@@ -82,7 +82,7 @@ func (s *Session) Rerouted(ctx context.Context) []byte {
 	})
 }
 
-// rememberResponse keeps the turn under the id that the client gets, and marks the ids that it doesn't.
+// rememberResponse keeps the turn under the id that the client gets, and marks the ids of the upstream's other responses as withheld.
 func (s *Session) rememberResponse(ctx context.Context, chain wire.Chained, earlier []turn.Message, outcome *guard.Outcome) error {
 	// A Responses stream may tell its one output in several ways.
 	final, sent := outcome.Final(), outcome.Sent()[:1]
@@ -95,16 +95,13 @@ func (s *Session) rememberResponse(ctx context.Context, chain wire.Chained, earl
 			id = chain.OwnID(s.Token())
 		}
 	}
-	// The first release can't read a transcript.
-	if !s.keeper.Store.Overlaps() {
-		if before := s.placeBefore(ctx, chain, earlier); s.refusal == nil {
-			memory.place, s.refusal = transcribe(ctx, s.keeper.Store, s.value(s.Token(), final), memory.Messages, before)
-		}
+	if before := s.earlierTranscript(ctx, chain, earlier); s.storeErr == nil {
+		memory.transcript, s.storeErr = transcribe(ctx, s.keeper.Store, s.value(s.Token(), final), memory.Messages, before)
 	}
 	if chain.PreviousID() != "" && final.Changes() && !outcome.Shadow {
-		// A change must not depend on this gateway's staying up.
-		if s.write(ctx, s.responseKey(id), memory, final); s.refusal != nil {
-			return fmt.Errorf("%w: %w", guard.ErrNotEntered, s.refusal)
+		// The backlog is lost in a restart, so a write or refund is delivered only once its turn is in the store.
+		if s.write(ctx, s.responseKey(id), memory, final); s.storeErr != nil {
+			return fmt.Errorf("%w: %w", guard.ErrNotEntered, s.storeErr)
 		}
 	} else {
 		s.keep(ctx, s.responseKey(id), memory, final)
@@ -114,25 +111,25 @@ func (s *Session) rememberResponse(ctx context.Context, chain wire.Chained, earl
 			s.keep(ctx, withheldKey(attempt.Completion.ID), Memory{}, final)
 		}
 	}
-	if chain.PreviousID() == "" && memory.place != nil && s.refusal == nil {
+	if chain.PreviousID() == "" && memory.transcript != nil && s.storeErr == nil {
 		s.noteResumption(ctx, memory, final)
 	}
 	return nil
 }
 
-// placeBefore finds the transcript that the request continues, or returns nil.
-func (s *Session) placeBefore(ctx context.Context, chain wire.Chained, messages []turn.Message) *place {
-	// An opening in which no customer has spoken may be shared by all of them.
+// earlierTranscript finds the transcript that the request continues, or returns nil.
+func (s *Session) earlierTranscript(ctx context.Context, chain wire.Chained, messages []turn.Message) *transcriptRef {
+	// Many customers may continue from one response in which none has spoken yet, and they must not share its transcript.
 	if chain.PreviousID() != "" && slices.ContainsFunc(s.previous.Messages, func(m turn.Message) bool { return m.Role == turn.User }) {
-		return s.previous.place
+		return s.previous.transcript
 	}
-	if chain.PreviousID() != "" || s.refusal != nil {
+	if chain.PreviousID() != "" || s.storeErr != nil {
 		return nil
 	}
 	for i, message := range slices.Backward(messages) {
 		if message.Role == turn.Assistant {
-			before, _, _ := s.read(ctx, s.resumptionKey(messages[:i+1])) // a failure is in s.refusal
-			return before.place
+			before, _, _ := s.read(ctx, s.resumptionKey(messages[:i+1])) // a failure is in s.storeErr
+			return before.transcript
 		}
 	}
 	return nil
@@ -142,13 +139,14 @@ func (s *Session) placeBefore(ctx context.Context, chain wire.Chained, messages 
 func (s *Session) noteResumption(ctx context.Context, memory Memory, final *guard.Decision) {
 	value := s.value(s.resumptionKey(memory.Messages), final)
 	value.TTL = min(value.TTL, resumeTTL)
-	if data, err := (Memory{place: memory.place}).Encode(); err == nil {
+	if data, err := (Memory{transcript: memory.transcript}).Encode(); err == nil {
 		value.Data = data
 		_ = s.keeper.Store.Put(ctx, value) // it only saves space
 	}
 }
 
-// resumptionKey overlooks what frameworks rewrite between turns. A wrong match would cost only space.
+// resumptionKey digests a history by its texts and call ids, and ignores what frameworks rewrite between turns.
+// A wrong match would cost only space.
 func (s *Session) resumptionKey(messages []turn.Message) string {
 	parts := []string{s.credentials(), s.conversationID}
 	for _, message := range messages {
@@ -164,22 +162,22 @@ func (s *Session) resumptionKey(messages []turn.Message) string {
 
 // write stores a memory, unless the store has failed this request already.
 func (s *Session) write(ctx context.Context, key string, memory Memory, decision *guard.Decision) {
-	if s.refusal != nil {
+	if s.storeErr != nil {
 		return
 	}
 	value := s.value(key, decision)
-	if value.Data, s.refusal = memory.Encode(); s.refusal == nil {
-		s.refusal = s.keeper.Store.Put(ctx, value)
+	if value.Data, s.storeErr = memory.Encode(); s.storeErr == nil {
+		s.storeErr = s.keeper.Store.Put(ctx, value)
 	}
 }
 
 // keep writes a memory, now or once the store takes it.
 func (s *Session) keep(ctx context.Context, key string, memory Memory, decision *guard.Decision) {
-	if s.write(ctx, key, memory, decision); s.refusal == nil {
+	if s.write(ctx, key, memory, decision); s.storeErr == nil {
 		return
 	}
-	// With its own messages it can be read while the store can't.
-	memory.place = nil
+	// A postponed memory carries its own messages, since its transcript can't be read while the store is down.
+	memory.transcript = nil
 	value := s.value(key, decision)
 	var err error
 	if value.Data, err = memory.Encode(); err != nil {

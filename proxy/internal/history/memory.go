@@ -12,9 +12,9 @@ import (
 )
 
 const (
-	// schema 2 added the transcript and the gap.
+	// schema is the version of the stored form. Version 1 had no transcript and no gap.
 	schema = 2
-	// maxBytes bounds a memory. A longer history is given up as unknown, which fails closed.
+	// maxBytes bounds a memory. A longer history is stored as unknown, which blocks writes and refunds.
 	maxBytes = 4 << 20
 )
 
@@ -26,14 +26,12 @@ type Memory struct {
 	// Continuation is set for a reply that the upstream never saw; see wire.Chained.
 	Continuation []byte
 
-	// gap is the key of the response before Messages, if the store failed to give it. It may turn up later.
+	// gap is the key of the previous response's memory, if that couldn't be read when this one was made.
+	// Its messages belong before Messages, and a later request tries to read them again.
 	gap string
-	// place is where a transcript has the messages, or nil if the memory has them itself.
-	place *place
-	// held is the changes that Messages leave to the ledger. They are stored only for the first release, which
-	// has no ledger, and reads them as the last messages.
-	held []turn.Call
-	// stored is what Decode read.
+	// transcript says where the messages are stored, and is nil if the memory has them itself.
+	transcript *transcriptRef
+	// stored is the data that Decode read, which shows whether another request has changed the memory since.
 	stored []byte
 }
 
@@ -41,7 +39,7 @@ type Memory struct {
 type storedMemory struct {
 	Schema       int             `json:"schema"`
 	Messages     []storedMessage `json:"messages,omitempty"`
-	Place        *place          `json:"transcript,omitempty"`
+	Transcript   *transcriptRef  `json:"transcript,omitempty"`
 	Gap          string          `json:"gap,omitempty"`
 	Partial      bool            `json:"partial,omitempty"`
 	Continuation json.RawMessage `json:"detour,omitempty"`
@@ -54,8 +52,9 @@ type storedMessage struct {
 	CallID   string       `json:"call_id,omitempty"`
 	ToolName string       `json:"tool_name,omitempty"`
 	Failed   bool         `json:"failed,omitempty"`
-	Held     bool         `json:"held,omitempty"`
 	Media    turn.Media   `json:"media,omitempty"`
+	// InLedger is never written. The second release set it on a copy of calls that the ledger also has.
+	InLedger bool `json:"held,omitempty"`
 }
 
 type storedCall struct {
@@ -66,23 +65,14 @@ type storedCall struct {
 }
 
 // Encode returns the memory as it is stored, with keys and card numbers masked.
-func (e Memory) Encode() ([]byte, error) {
-	stored := storedMemory{Schema: 1, Place: e.place, Gap: e.gap, Partial: e.Partial, Continuation: json.RawMessage(secrets.MaskResult(string(e.Continuation)))}
-	// The first release may share the store for a while, and must refuse only what it would misread.
-	if e.place != nil || e.gap != "" {
-		stored.Schema = schema
-	}
-	if e.place == nil {
-		stored.Messages = masked(e.Messages)
-	}
-	if len(e.held) > 0 {
-		held := masked([]turn.Message{{Role: turn.Assistant, Calls: e.held}})[0]
-		held.Held = true
-		stored.Messages = append(stored.Messages, held)
+func (m Memory) Encode() ([]byte, error) {
+	stored := storedMemory{Schema: schema, Transcript: m.transcript, Gap: m.gap, Partial: m.Partial, Continuation: json.RawMessage(secrets.MaskResult(string(m.Continuation)))}
+	if m.transcript == nil {
+		stored.Messages = masked(m.Messages)
 	}
 	data, err := json.Marshal(stored)
 	if len(data) > maxBytes && len(stored.Messages) > 0 {
-		return Memory{Partial: true, Continuation: e.Continuation}.Encode()
+		return Memory{Partial: true, Continuation: m.Continuation}.Encode()
 	}
 	return data, err
 }
@@ -121,11 +111,9 @@ func Decode(data []byte) (Memory, error) {
 	} else if stored.Schema > schema {
 		return Memory{}, fmt.Errorf("a newer Backstop wrote this memory (schema %d)", stored.Schema)
 	}
-	memory := Memory{Partial: stored.Partial, Continuation: stored.Continuation, gap: stored.Gap, place: stored.Place, stored: data}
+	memory := Memory{Partial: stored.Partial, Continuation: stored.Continuation, gap: stored.Gap, transcript: stored.Transcript, stored: data}
 	for _, m := range stored.Messages {
-		if m.Held {
-			memory.held = m.message().Calls
-		} else {
+		if !m.InLedger {
 			memory.Messages = append(memory.Messages, m.message())
 		}
 	}
@@ -147,14 +135,4 @@ func Continue(history []turn.Message, delivered []turn.Output) []turn.Message {
 		history = append(history, turn.Message{Role: turn.Assistant, Text: output.Text, Calls: output.Calls})
 	}
 	return history
-}
-
-// stillHeld adds to latest the earlier changes that neither it repeats nor messages show.
-func stillHeld(earlier, latest []turn.Call, messages []turn.Message) []turn.Call {
-	return append(slices.DeleteFunc(slices.Clone(earlier), func(call turn.Call) bool {
-		repeats := func(other turn.Call) bool { return callKey(other) == callKey(call) }
-		shows := func(other turn.Call) bool { return other.ID == call.ID && repeats(other) }
-		return slices.ContainsFunc(latest, repeats) ||
-			slices.ContainsFunc(messages, func(m turn.Message) bool { return slices.ContainsFunc(m.Calls, shows) })
-	}), latest...)
 }

@@ -1,7 +1,6 @@
 package history
 
 import (
-	"encoding/json"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -10,24 +9,10 @@ import (
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
-func TestHeldChangesAreMessagesOnlyToTheFirstRelease(t *testing.T) {
-	memory := Memory{Messages: []turn.Message{{Role: turn.User, Text: "Refund A1."}}, held: []turn.Call{{ID: "1", Name: "refund", Arguments: "{}"}}}
-	data, err := memory.Encode()
+func TestCallsThatTheSecondReleaseCopiedFromTheLedgerAreNotReadAsMessages(t *testing.T) {
+	memory, err := Decode([]byte(`{"schema":1,"messages":[
+		{"role":"assistant","calls":[{"id":"1","name":"get_order","arguments":"{}"}]},
+		{"role":"assistant","calls":[{"id":"2","name":"refund","arguments":"{}"}],"held":true}]}`))
 	require.NoError(t, err)
-	var stored storedMemory
-	require.NoError(t, json.Unmarshal(data, &stored))
-	assert.Equal(t, 1, stored.Schema)
-	assert.Len(t, stored.Messages, 2)
-
-	memory.stored = data
-	decoded, err := Decode(data)
-	require.NoError(t, err)
-	assert.Equal(t, memory, decoded)
-}
-
-func TestAChangeStaysHeldUntilTheAgentShowsOrRepeatsIt(t *testing.T) {
-	call := func(id, name string) turn.Call { return turn.Call{ID: id, Name: name, Arguments: "{}"} }
-	earlier := []turn.Call{call("1", "shown"), call("2", "retried"), call("3", "trimmed")}
-	messages := []turn.Message{{Role: turn.Assistant, Calls: []turn.Call{call("0", "trimmed"), call("1", "shown")}}}
-	assert.Equal(t, []turn.Call{call("3", "trimmed"), call("4", "retried")}, stillHeld(earlier, []turn.Call{call("4", "retried")}, messages))
+	assert.Equal(t, []turn.Message{{Role: turn.Assistant, Calls: []turn.Call{{ID: "1", Name: "get_order", Arguments: "{}"}}}}, memory.Messages)
 }

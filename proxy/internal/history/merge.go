@@ -10,7 +10,7 @@ import (
 // Merge puts back what a request has dropped of a remembered conversation. The
 // request's system prompt comes first, then what was dropped, then the rest of it.
 //
-// A request holds the latest turns, so repeats are matched from the end. A call
+// A request has the latest turns, so repeats are matched from the end. A call
 // keeps the first result that it was seen with, since agents also blank old results.
 func Merge(remembered, sent []turn.Message) []turn.Message {
 	sent, dropped := compare(remembered, sent)

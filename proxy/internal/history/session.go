@@ -29,12 +29,14 @@ type Session struct {
 	credentials           func() string
 	// previous is the response that the request continues.
 	previous Memory
-	// conversation is its memory as this request found it.
+	// conversation is the conversation's memory as this request found it.
 	conversation Memory
 	// unknown is set when there are earlier turns that no store has.
 	unknown bool
-	// outage is why history can't be read, and refusal why the store needn't be asked again.
-	outage, refusal error
+	// outage is why the history couldn't be read.
+	outage error
+	// storeErr is set once the store has failed this request, which then makes no more writes.
+	storeErr error
 }
 
 // Session begins the request with the given id. Memory is found only with the credentials that it was made with.
@@ -42,7 +44,7 @@ func (k *Keeper) Session(id, owner, conversationID string, credentials func() st
 	return &Session{Request: request, keeper: k, id: id, owner: owner, conversationID: conversationID, credentials: credentials}
 }
 
-// Token makes the ids of a replacement.
+// Token is the request's id without its hyphens, from which a safe reply's ids are made.
 func (s *Session) Token() string { return strings.ReplaceAll(s.id, "-", "") }
 
 // Recall completes the prompt with what the request doesn't carry.
@@ -61,7 +63,7 @@ func (s *Session) Recall(ctx context.Context, prompt turn.Prompt) (guard.Recalle
 		if found {
 			recalled.Messages, recalled.HistoryUnknown = Merge(memory.Messages, prompt.Messages), memory.Partial
 		}
-		// An agent that trims relies on a memory whose latest turns may be waiting at another gateway.
+		// The agent has trimmed its history, and after a refused write the latest turns may be in another gateway's backlog.
 		if len(recalled.Messages) > len(prompt.Messages) {
 			recalled.Missing = s.keeper.Store.Refusal()
 		}
@@ -99,40 +101,34 @@ func (s *Session) Remember(ctx context.Context, outcome *guard.Outcome) error {
 	return s.rememberResponse(ctx, chain, earlier, outcome)
 }
 
-// rememberConversation leaves out what the agent has yet to show that it got: which
-// of several choices it took, and the changes, which the ledger keeps and can take back.
+// rememberConversation stores the turn under the conversation's id. It leaves out a reply with several choices, since only
+// the next request shows which one the agent took. It also leaves out writes and refunds, which the ledger keeps and can withdraw.
 func (s *Session) rememberConversation(ctx context.Context, messages []turn.Message, delivered []turn.Output, final *guard.Decision) error {
 	if len(delivered) == 1 {
 		reply := delivered[0]
 		reply.Calls = slices.DeleteFunc(slices.Clone(reply.Calls), final.InLedger)
 		messages = Continue(messages, []turn.Output{reply})
 	}
-	var held []turn.Call
-	for _, output := range delivered {
-		held = append(held, slices.DeleteFunc(slices.Clone(output.Calls), func(call turn.Call) bool { return !final.InLedger(call) })...)
-	}
+	changes := slices.ContainsFunc(delivered, func(output turn.Output) bool { return slices.ContainsFunc(output.Calls, final.InLedger) })
 	memory, value := Memory{Messages: messages, Partial: s.unknown}, s.value(s.conversationKey(), final)
-	if s.keeper.Store.Overlaps() {
-		memory.held = stillHeld(s.conversation.held, held, messages)
-	}
 	var err error
 	if value.Data, err = memory.Encode(); err != nil {
 		return err
 	}
-	if s.refusal == nil {
-		s.refusal = s.keeper.Store.Update(ctx, value, func(current []byte) ([]byte, error) {
+	if s.storeErr == nil {
+		s.storeErr = s.keeper.Store.Update(ctx, value, func(current []byte) ([]byte, error) {
 			if current == nil || bytes.Equal(current, s.conversation.stored) {
 				return value.Data, nil
 			}
 			return joinStored(current, value.Data)
 		})
 	}
-	if s.refusal == nil {
+	if s.storeErr == nil {
 		return nil
 	}
-	// The older memory would pass for the whole history, which a change must not be built on.
-	if len(held) > 0 {
-		return fmt.Errorf("%w: %w", guard.ErrNotEntered, s.refusal)
+	// Other gateways would take the older memory for the whole history, so a write or refund can't be delivered.
+	if changes {
+		return fmt.Errorf("%w: %w", guard.ErrNotEntered, s.storeErr)
 	}
 	s.postpone(value, joinStored)
 	return nil
@@ -144,8 +140,7 @@ func joinStored(earlier, later []byte) ([]byte, error) {
 	if err := cmp.Or(firstErr, secondErr); err != nil {
 		return nil, err
 	}
-	messages := Join(first.Messages, second.Messages)
-	return Memory{Messages: messages, Partial: first.Partial || second.Partial, held: stillHeld(first.held, second.held, messages)}.Encode()
+	return Memory{Messages: Join(first.Messages, second.Messages), Partial: first.Partial || second.Partial}.Encode()
 }
 
 func (s *Session) read(ctx context.Context, key string) (memory Memory, found bool, err error) {
@@ -153,13 +148,13 @@ func (s *Session) read(ctx context.Context, key string) (memory Memory, found bo
 	if err == nil && found {
 		memory, err = Decode(data)
 	}
-	if err == nil && memory.place != nil {
-		if found, err = memory.place.open(ctx, s.keeper.Store); found {
-			memory.Messages, err = memory.place.messages()
+	if err == nil && memory.transcript != nil {
+		if found, err = memory.transcript.open(ctx, s.keeper.Store); found {
+			memory.Messages, err = memory.transcript.messages()
 		}
 	}
 	if err != nil {
-		s.refusal = err
+		s.storeErr = err
 		s.keeper.Logger.Warn("a conversation's memory can't be read", "id", s.id, "error", err.Error())
 	}
 	if err != nil || !found {
@@ -173,11 +168,11 @@ func (s *Session) value(key string, decision *guard.Decision) store.Value {
 }
 
 func (s *Session) postpone(value store.Value, join store.Join) {
-	if err := s.keeper.Store.Postpone(value, join, s.refusal); err != nil {
+	if err := s.keeper.Store.Postpone(value, join, s.storeErr); err != nil {
 		s.keeper.Logger.Error("a turn can't be remembered", "id", s.id, "error", err.Error())
 		return
 	}
-	s.keeper.Logger.Warn("the store refused a turn, which waits in this gateway's memory", "id", s.id, "error", s.refusal.Error())
+	s.keeper.Logger.Warn("the store refused a turn, which waits in this gateway's backlog", "id", s.id, "error", s.storeErr.Error())
 }
 
 func (s *Session) conversationKey() string {

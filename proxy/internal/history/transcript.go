@@ -11,14 +11,14 @@ import (
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
-// A transcript is a list in the store that has each of a conversation's messages once. It only grows,
-// and each turn renews all of it. A response's memory gives its place there, so any history takes two reads.
-type place struct {
-	Transcript string `json:"id"`
-	// Length and Sum are those of the transcript as far as this response knows it.
+// transcriptRef says where a response's history is in a transcript. A transcript is a list in the store that has each of a
+// conversation's messages once. It only grows, and each turn renews all of it, so any history takes two reads.
+type transcriptRef struct {
+	ID string `json:"id"`
+	// Length and Sum are the transcript's length and checksum when this response was stored.
 	Length int    `json:"length"`
 	Sum    uint32 `json:"sum"`
-	// Spans are the stretches of the transcript that make up the history.
+	// Spans are the ranges of the transcript that make up the history.
 	Spans []span `json:"spans"`
 	// Owner is a digest of the conversation's id and its customer, if either was known.
 	Owner string `json:"owner,omitempty"`
@@ -39,18 +39,18 @@ func checksum(items [][]byte) (sum uint32) {
 	return sum
 }
 
-// open reads the transcript. It isn't found once it has been erased, or has lost turns in a failover.
-func (p *place) open(ctx context.Context, kept *store.Store) (found bool, err error) {
-	p.items, err = kept.Items(ctx, p.Transcript, p.Length)
-	return err == nil && len(p.items) == p.Length && checksum(p.items) == p.Sum, err
+// open reads the transcript. It counts as not found if it has been erased, or has lost turns in a failover.
+func (r *transcriptRef) open(ctx context.Context, kept *store.Store) (found bool, err error) {
+	r.items, err = kept.Items(ctx, r.ID, r.Length)
+	return err == nil && len(r.items) == r.Length && checksum(r.items) == r.Sum, err
 }
 
-func (p *place) messages() (messages []turn.Message, _ error) {
-	for _, s := range p.Spans {
-		if s[0] < 0 || s[0] > s[1] || s[1] > len(p.items) {
+func (r *transcriptRef) messages() (messages []turn.Message, _ error) {
+	for _, s := range r.Spans {
+		if s[0] < 0 || s[0] > s[1] || s[1] > len(r.items) {
 			return nil, errDamaged
 		}
-		for _, item := range p.items[s[0]:s[1]] {
+		for _, item := range r.items[s[0]:s[1]] {
 			var stored storedMessage
 			if err := json.Unmarshal(item, &stored); err != nil {
 				return nil, err
@@ -93,9 +93,9 @@ func size(items [][]byte) (bytes int) {
 	return bytes
 }
 
-// transcribe stores the messages that the earlier response's transcript lacks, or all of them in the new one that memory names.
+// transcribe stores the messages that the earlier response's transcript lacks, or all of them in the new one under value's key.
 // earlier may be nil. It returns nil for a history that is too long to keep.
-func transcribe(ctx context.Context, kept *store.Store, value store.Value, messages []turn.Message, earlier *place) (*place, error) {
+func transcribe(ctx context.Context, kept *store.Store, value store.Value, messages []turn.Message, earlier *transcriptRef) (*transcriptRef, error) {
 	var history [][]byte
 	for _, message := range masked(messages) {
 		item, err := json.Marshal(message)
@@ -112,35 +112,35 @@ func transcribe(ctx context.Context, kept *store.Store, value store.Value, messa
 			return extended, err
 		}
 	}
-	return (&place{Transcript: value.Key}).extend(ctx, kept, value, history)
+	return (&transcriptRef{ID: value.Key}).extend(ctx, kept, value, history)
 }
 
-// extend returns nil if the history needs a transcript of its own.
+// extend adds the history's new messages to the transcript. It returns nil if the history needs a transcript of its own.
 //
-// A second branch from one response may be another customer's, who must be erased apart. So it shares
+// A second branch from one response may be another customer's, whose words must be erasable separately. So it shares
 // the transcript only if it has the same owner, and only while that leaves little for a reader to skip.
-func (p *place) extend(ctx context.Context, kept *store.Store, value store.Value, history [][]byte) (*place, error) {
-	next := &place{Transcript: p.Transcript}
+func (r *transcriptRef) extend(ctx context.Context, kept *store.Store, value store.Value, history [][]byte) (*transcriptRef, error) {
+	next := &transcriptRef{ID: r.ID}
 	if value.Conversation != "" || value.Customer != "" {
 		next.Owner = key("", value.Conversation, value.Customer)[1:17]
 	}
-	most := p.Length
-	if next.Owner != "" && next.Owner == p.Owner {
+	most := r.Length
+	if next.Owner != "" && next.Owner == r.Owner {
 		most = max(most, 3*len(history))
 	}
-	spans, fresh := locate(history, p.items)
-	if size(p.items)+size(fresh) > 2*maxBytes {
+	spans, fresh := locate(history, r.items)
+	if size(r.items)+size(fresh) > 2*maxBytes {
 		return nil, nil
 	}
-	value.Key = p.Transcript
-	at, extended, err := kept.Extend(ctx, value, fresh, p.Length, most)
+	value.Key = r.ID
+	at, extended, err := kept.Extend(ctx, value, fresh, r.Length, most)
 	if !extended {
 		return nil, err
 	}
-	items := slices.Concat(p.items, fresh)
-	if at > p.Length {
+	items := slices.Concat(r.items, fresh)
+	if at > r.Length {
 		// Other branches' messages came between.
-		if items, err = kept.Items(ctx, p.Transcript, at+len(fresh)); err != nil {
+		if items, err = kept.Items(ctx, r.ID, at+len(fresh)); err != nil {
 			return nil, err
 		} else if spans, fresh = locate(history, items); len(fresh) > 0 {
 			return nil, nil

@@ -14,16 +14,16 @@ import (
 	"github.com/backstop-gateway/backstop/internal/store"
 )
 
-var memoryTests = map[string]func(*testing.T, store.Options){
+var valueTests = map[string]func(*testing.T, store.Options){
 	"a list grows, lasts and is erased as one": keepsLists,
-	"postponed memories arrive":                deliversPostponed,
+	"postponed values arrive":                  deliversPostponed,
 }
 
 func keepsLists(t *testing.T, options store.Options) {
 	s := Open(t, options)
-	extend := func(memory store.Value, words string, least, most int) int {
-		memory.Key = "list"
-		at, extended, err := s.Extend(t.Context(), memory, bytes.Fields([]byte(words)), least, most)
+	extend := func(value store.Value, words string, least, most int) int {
+		value.Key = "list"
+		at, extended, err := s.Extend(t.Context(), value, bytes.Fields([]byte(words)), least, most)
 		require.NoError(t, err)
 		if !extended {
 			return -1
@@ -53,7 +53,7 @@ func keepsLists(t *testing.T, options store.Options) {
 
 func deliversPostponed(t *testing.T, options store.Options) {
 	s, full := Open(t, options), errors.New("full")
-	memory := func(key, customer, data string) store.Value {
+	value := func(key, customer, data string) store.Value {
 		return store.Value{Key: key, Customer: customer, Data: []byte(data), TTL: time.Hour}
 	}
 	join := func(earlier, later []byte) ([]byte, error) {
@@ -61,16 +61,16 @@ func deliversPostponed(t *testing.T, options store.Options) {
 	}
 	require.NoError(t, s.CheckWrites(t.Context()))
 	require.NoError(t, errors.Join(
-		s.Put(t.Context(), memory("joined", "", "a")),
-		s.Postpone(memory("joined", "", "b"), join, full), s.Postpone(memory("joined", "", "c"), join, full),
-		s.Postpone(memory("replaced", "", "old"), nil, full), s.Postpone(memory("replaced", "", "new"), nil, full),
-		s.Postpone(memory("erased", "C1", "words"), nil, full),
+		s.Put(t.Context(), value("joined", "", "a")),
+		s.Postpone(value("joined", "", "b"), join, full), s.Postpone(value("joined", "", "c"), join, full),
+		s.Postpone(value("replaced", "", "old"), nil, full), s.Postpone(value("replaced", "", "new"), nil, full),
+		s.Postpone(value("erased", "C1", "words"), nil, full),
 	))
 	require.ErrorIs(t, s.CheckWrites(t.Context()), full)
 	_, err := s.Erase(t.Context(), feedback.Erasure{Customer: "C1"})
 	require.NoError(t, err)
 	for range 2 {
-		assert.Equal(t, []string{"abc", "new", "not found"}, []string{recall(t, s, "joined"), recall(t, s, "replaced"), recall(t, s, "erased")})
+		assert.Equal(t, []string{"abc", "new", "not found"}, []string{fetch(t, s, "joined"), fetch(t, s, "replaced"), fetch(t, s, "erased")})
 		require.NoError(t, s.Close(t.Context()))
 		s = Open(t, options)
 	}

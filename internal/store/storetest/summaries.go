@@ -12,14 +12,14 @@ import (
 	"github.com/backstop-gateway/backstop/internal/store"
 )
 
-var surveyTests = map[string]func(*testing.T, store.Options){
-	"a survey follows every change":                surveyFollowsChanges,
+var summaryTests = map[string]func(*testing.T, store.Options){
+	"summaries follow every change":                summariesFollowChanges,
 	"a fault is no penalty, and is kept no longer": faultsAreKeptApart,
 	"time, outcome and label filter a listing":     listingIsFiltered,
 }
 
-// Surveyed returns each record's id, with its label if it has one.
-func Surveyed(t testing.TB, s *store.Store) (ids []string) {
+// Summarised returns each record's id, with its label if it has one.
+func Summarised(t testing.TB, s *store.Store) (ids []string) {
 	t.Helper()
 	summaries, err := s.Summaries(t.Context())
 	require.NoError(t, err)
@@ -32,21 +32,21 @@ func Surveyed(t testing.TB, s *store.Store) (ids []string) {
 // Faulted makes a record that of a failed check.
 func Faulted(p *feedback.Penalty) { p.Outcome = feedback.OutcomeFault }
 
-func surveyFollowsChanges(t *testing.T, options store.Options) {
+func summariesFollowChanges(t *testing.T, options store.Options) {
 	options.MaxCount = 4
 	s := Open(t, options)
 	Append(t, s, Penalty("a"), Penalty("b"), Penalty("c", Of("chat", "")))
-	assert.Equal(t, []string{"a", "b", "c"}, Surveyed(t, s))
+	assert.Equal(t, []string{"a", "b", "c"}, Summarised(t, s))
 
 	require.NoError(t, s.Label(t.Context(), "b", feedback.FalseBlock))
 	Append(t, s, Penalty("d"), Penalty("e"))
 	require.NoError(t, s.Trim(t.Context()))
-	assert.Equal(t, []string{"b false_block", "c", "d", "e"}, Surveyed(t, s))
+	assert.Equal(t, []string{"b false_block", "c", "d", "e"}, Summarised(t, s))
 
 	_, err := s.Erase(t.Context(), feedback.Erasure{Conversation: "chat"})
 	require.NoError(t, err)
 	require.NoError(t, s.Label(t.Context(), "b", ""))
-	assert.Equal(t, []string{"b", "d", "e"}, Surveyed(t, s))
+	assert.Equal(t, []string{"b", "d", "e"}, Summarised(t, s))
 }
 
 func faultsAreKeptApart(t *testing.T, options store.Options) {
@@ -56,7 +56,7 @@ func faultsAreKeptApart(t *testing.T, options store.Options) {
 	s.AppendFaults(t.Context(), Penalty("first", Faulted), Penalty("old", Faulted, aged(2*time.Hour)), Penalty("erased", Faulted, Of("", "C1")), Penalty("kept", Faulted))
 	require.Eventually(t, func() bool { _, err := s.Fault(t.Context(), "kept"); return err == nil }, patience, moment)
 	require.NoError(t, s.Trim(t.Context()))
-	assert.Equal(t, []string{"penalty", "erased", "kept"}, Surveyed(t, s))
+	assert.Equal(t, []string{"penalty", "erased", "kept"}, Summarised(t, s))
 
 	assert.Equal(t, []string{"penalty"}, IDs(t, s, feedback.Query{}))
 	lessons, err := s.Lessons(t.Context(), "support")
@@ -68,7 +68,7 @@ func faultsAreKeptApart(t *testing.T, options store.Options) {
 	erased, err := s.Erase(t.Context(), feedback.Erasure{Customer: "C1"})
 	require.NoError(t, err)
 	assert.Zero(t, erased.Penalties)
-	assert.Equal(t, []string{"penalty", "kept"}, Surveyed(t, s))
+	assert.Equal(t, []string{"penalty", "kept"}, Summarised(t, s))
 }
 
 func listingIsFiltered(t *testing.T, options store.Options) {
