@@ -36,7 +36,7 @@ var limitTests = map[string]func(*testing.T, store.Options){
 // Daily is customer C1's account on the limit "daily".
 var Daily = store.Account{Kind: store.Customer, Subject: "C1", Limit: "daily"}
 
-// Entry is a reservation on that account for one call, "refund".
+// Reservation asks that account for one call, "refund".
 func Reservation(id, amount string) store.Reservation {
 	return store.Reservation{Account: Daily, Choices: [][]store.Entry{{{ID: id, Call: "refund", Amount: decimal.RequireFromString(amount)}}}}
 }
