@@ -18,8 +18,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/backstop-gateway/backstop/internal/rules"
-	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/testkit"
+	"github.com/backstop-gateway/backstop/internal/text/names"
 )
 
 func runCommand(ctx context.Context, stdin string, args ...string) (stdout, stderr string, err error) {
@@ -237,7 +237,7 @@ func TestInitWritesWhatToolsSay(t *testing.T) {
 	loaded, err := rules.Load(dir)
 	require.NoError(t, err)
 	assert.Empty(t, loaded.Warnings)
-	for tool, says := range map[string]settings.Strings{"final_result": {"."}, "send_email": {"body"}, "FreezeCard": nil} {
+	for tool, says := range map[string]names.List{"final_result": {"."}, "send_email": {"body"}, "FreezeCard": nil} {
 		assert.Equal(t, says, loaded.For("").Settings.Tools[tool].Says, tool)
 	}
 }

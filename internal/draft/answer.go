@@ -8,7 +8,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
-	"github.com/backstop-gateway/backstop/internal/rules/settings"
+	"github.com/backstop-gateway/backstop/internal/text/names"
 )
 
 // A plan is the model's account of the document.
@@ -27,15 +27,15 @@ type intent struct {
 
 // A proposal is the model's answer about one rule: a new draft, or else Keep or Drop.
 type proposal struct {
-	Sentences []int            `yaml:"sentences"`
-	Tools     settings.Strings `yaml:"tools"`
-	Reply     string           `yaml:"reply"`
-	Checks    yaml.Node        `yaml:"checks"`
-	Rego      string           `yaml:"rego"`
-	Stops     yaml.Node        `yaml:"stops"`
-	Passes    yaml.Node        `yaml:"passes"`
-	Keep      string           `yaml:"keep"`
-	Drop      string           `yaml:"drop"`
+	Sentences []int      `yaml:"sentences"`
+	Tools     names.List `yaml:"tools"`
+	Reply     string     `yaml:"reply"`
+	Checks    yaml.Node  `yaml:"checks"`
+	Rego      string     `yaml:"rego"`
+	Stops     yaml.Node  `yaml:"stops"`
+	Passes    yaml.Node  `yaml:"passes"`
+	Keep      string     `yaml:"keep"`
+	Drop      string     `yaml:"drop"`
 }
 
 var (

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/backstop-gateway/backstop/feedback"
-	"github.com/backstop-gateway/backstop/internal/rules/facts"
+	"github.com/backstop-gateway/backstop/internal/facts"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/store"
 	"github.com/backstop-gateway/backstop/internal/text"
@@ -98,7 +98,9 @@ type Violation struct {
 	Source feedback.Source
 	settings.Treatment
 	Reasons turn.Reasons
-	Output  turn.Output
+	// Blameless is set when the stop is not the model's mistake, as when no profile explains a result. It leaves no penalty.
+	Blameless bool
+	Output    turn.Output
 	// Judgement is set where the judge took part.
 	Judgement *judge.Result
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/backstop-gateway/backstop/feedback"
-	"github.com/backstop-gateway/backstop/internal/rules/facts"
+	"github.com/backstop-gateway/backstop/internal/facts"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/store"
 	"github.com/backstop-gateway/backstop/internal/turn"
@@ -92,6 +92,7 @@ func onePerRule(violations []Violation) []Violation {
 		if actionRank[v.effect()] > actionRank[known.effect()] {
 			known.Action, known.onCall = v.Action, v.onCall
 		}
+		known.Blameless = known.Blameless && v.Blameless
 		for _, reason := range v.Reasons {
 			if !slices.Contains(known.Reasons, reason) && len(known.Reasons) < mostReasons {
 				known.Reasons = append(slices.Clip(known.Reasons), reason)

@@ -71,9 +71,9 @@ func InForce(agent *rules.Agent, setup Setup) []CheckInForce {
 
 func hasModel(judgeMode string) bool { return judgeMode != judging.Off && judgeMode != judging.Keyword }
 
-func (r *CheckInForce) adjustRule(profile *settings.Profile, judgeMode string) {
-	internal, onCall := profile.Audience == settings.Internal, slices.Contains(r.AppliesTo, "call")
-	switch waitsFor := idleUntil(r.Check, profile); {
+func (r *CheckInForce) adjustRule(under *settings.Settings, judgeMode string) {
+	internal, onCall := under.Audience == settings.Internal, slices.Contains(r.AppliesTo, "call")
+	switch waitsFor := idleUntil(r.Check, under); {
 	case waitsFor != "":
 		r.InForce, r.Because = off, "It checks nothing until policy.yaml sets "+waitsFor+"."
 	case internal && slices.Equal(r.AppliesTo, []string{"text"}):
@@ -90,14 +90,14 @@ func (r *CheckInForce) adjustRule(profile *settings.Profile, judgeMode string) {
 }
 
 // idleUntil names the setting without which a bundled rule never fires.
-func idleUntil(check Check, profile *settings.Profile) string {
+func idleUntil(check Check, under *settings.Settings) string {
 	switch {
 	case !check.Bundled:
-	case check.Name == "unlisted_tool" && profile.UnlistedTools == settings.GuessUnlisted:
+	case check.Name == "unlisted_tool" && under.UnlistedTools == settings.GuessUnlisted:
 		return "unlisted_tools: block"
-	case check.Name == "private_data" && len(profile.Private) == 0:
+	case check.Name == "private_data" && len(under.Private) == 0:
 		return "private"
-	case check.Name == "refund_unchecked" && !profile.Refunds.RequireOrder:
+	case check.Name == "refund_unchecked" && !under.Refunds.RequireOrder:
 		return "refunds.require_order: true"
 	}
 	return ""

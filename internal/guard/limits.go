@@ -14,7 +14,7 @@ import (
 	"github.com/shopspring/decimal"
 
 	"github.com/backstop-gateway/backstop/feedback"
-	"github.com/backstop-gateway/backstop/internal/rules/facts"
+	"github.com/backstop-gateway/backstop/internal/facts"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/store"
 	"github.com/backstop-gateway/backstop/internal/turn"
@@ -28,8 +28,8 @@ var limitTreatment = settings.Treatment{
 	Lesson: "Some tools are limited across a customer's conversations. When one is refused, hand over to a person and don't retry.",
 }
 
-func treatmentOf(profile *settings.Profile, limit settings.Limit) settings.Treatment {
-	return limit.Over(settings.Treatment{Reply: profile.Reply}).Over(limitTreatment)
+func treatmentOf(under *settings.Settings, limit settings.Limit) settings.Treatment {
+	return limit.Over(settings.Treatment{Reply: under.Reply}).Over(limitTreatment)
 }
 
 // limitReservation is the entries that a completion needs in one account of a limit.
@@ -42,7 +42,7 @@ type limitReservation struct {
 
 func limitCovers(limit settings.Limit, call *facts.Step) bool {
 	// A credit to the account is on no order.
-	onNoOrder := limit.Per == settings.PerOrder && call.Tool.Order == settings.NoOrder
+	onNoOrder := limit.Per == settings.PerOrder && call.Tool.Order.None()
 	return limit.Action != settings.Off && !onNoOrder && (limit.Tool.Covers(call.Name) || limit.Tool.Covers(call.Outer.Name) || slices.Contains(limit.Role, call.Tool.Role))
 }
 

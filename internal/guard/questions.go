@@ -5,9 +5,10 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/backstop-gateway/backstop/internal/facts"
 	"github.com/backstop-gateway/backstop/internal/rules"
-	"github.com/backstop-gateway/backstop/internal/rules/facts"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
+	"github.com/backstop-gateway/backstop/internal/text/names"
 	"github.com/backstop-gateway/backstop/internal/turn"
 	"github.com/backstop-gateway/backstop/judge"
 )
@@ -73,12 +74,12 @@ var bundledKinds = map[string]settings.Treatment{
 
 // kindsUnder returns the treatment of each of the judge's kinds under a profile, those that are off included.
 func kindsUnder(agent *rules.Agent) map[string]settings.Treatment {
-	profile := agent.Settings
+	under := agent.Settings
 	kinds := map[string]settings.Treatment{}
-	for _, name := range slices.Concat(settings.BundledKinds, slices.Collect(maps.Keys(profile.Judge.Kinds))) {
+	for _, name := range slices.Concat(settings.BundledKinds, slices.Collect(maps.Keys(under.Judge.Kinds))) {
 		base, bundled := bundledKinds[name]
-		configured, mentioned := profile.Judge.Kinds[name]
-		base.Reply = cmp.Or(profile.Reply, base.Reply, settings.Reply{Text: rules.DefaultReply})
+		configured, mentioned := under.Judge.Kinds[name]
+		base.Reply = cmp.Or(under.Reply, base.Reply, settings.Reply{Text: rules.DefaultReply})
 		if !bundled {
 			base.Action, base.Severity = settings.Block, "medium"
 		} else if isAboutCalls(name, configured) && !mentioned {
@@ -91,10 +92,10 @@ func kindsUnder(agent *rules.Agent) map[string]settings.Treatment {
 
 // questionsOf lists what an agent's turns may be asked, in a stable order so that the judge's prompt can be cached.
 func questionsOf(agent *rules.Agent) (questions []question) {
-	profile, kinds := agent.Settings, kindsUnder(agent)
+	under, kinds := agent.Settings, kindsUnder(agent)
 	for _, name := range slices.Sorted(maps.Keys(kinds)) {
-		configured, mentioned := profile.Judge.Kinds[name]
-		if aboutCall := isAboutCalls(name, configured); kinds[name].Action != settings.Off && profile.Audience != settings.Internal {
+		configured, mentioned := under.Judge.Kinds[name]
+		if aboutCall := isAboutCalls(name, configured); kinds[name].Action != settings.Off && under.Audience != settings.Internal {
 			questions = append(questions, question{
 				Kind:           judge.Kind{Name: name, Question: configured.Question, Threshold: float64(configured.Threshold)},
 				Treatment:      kinds[name],
@@ -130,7 +131,7 @@ func isAboutCalls(name string, kind settings.Kind) bool {
 }
 
 // covers reports whether tools includes the call. An empty list means every tool that changes something.
-func covers(tools settings.Strings, call *facts.Step) bool {
+func covers(tools names.List, call *facts.Step) bool {
 	if len(tools) == 0 {
 		return call.Tool.Changes()
 	}

@@ -14,7 +14,7 @@ import (
 
 // Penalties returns a record for each violated rule, with keys and card numbers masked.
 func (o *Outcome) Penalties() []feedback.Penalty {
-	violations := o.Violations()
+	violations := slices.DeleteFunc(o.Violations(), func(v Violation) bool { return v.Blameless })
 	if len(violations) == 0 {
 		return nil
 	}
@@ -62,15 +62,21 @@ func (o *Outcome) outcomeOf(v Violation, repaired bool) feedback.Outcome {
 	return feedback.OutcomeBlocked
 }
 
-// faultRecords returns a record for each fault that stopped the
+// faultRecords returns a record for each fault or blameless violation that stopped the
 // completion. They inform the operator, and are not penalties.
 func (o *Outcome) faultRecords() (records []feedback.Penalty) {
 	final := o.Final()
 	notEntered := errors.Is(final.withheld, ErrNotEntered)
-	if len(final.Faults) == 0 && !notEntered {
+	faults := onePerCheck(final.Faults)
+	for _, v := range final.Violations {
+		if v.Blameless && v.stops() {
+			faults = append(faults, Fault{v.Rule, errors.New(v.Reasons.String())})
+		}
+	}
+	if len(faults) == 0 && !notEntered {
 		return nil
 	}
-	shared, faults := o.sharedRecord(), onePerCheck(final.Faults)
+	shared := o.sharedRecord()
 	shared.Action, shared.Outcome, shared.Enforced = string(settings.Block), feedback.OutcomeFault, !o.Shadow
 	shared.Blocked = recordOutput(mergeOutputs(final.Turn.Outputs))
 	// Erasure has to find the record, even if no rule ran.

@@ -7,8 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/backstop-gateway/backstop/internal/facts"
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
-	"github.com/backstop-gateway/backstop/internal/rules/facts"
+	"github.com/backstop-gateway/backstop/internal/profile"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/text/names"
 	"github.com/backstop-gateway/backstop/internal/turn"
@@ -50,7 +51,7 @@ func replyCall(as settings.ReplyAs, d *Decision, reply string) (turn.Call, bool)
 		return turn.Call{}, false
 	}
 	for _, offered := range d.Turn.Tools.All() {
-		if as.Tool != "" && (settings.Strings{as.Tool}).HasName(offered.Name) {
+		if as.Tool != "" && (names.List{as.Tool}).HasName(offered.Name) {
 			return turn.Call{Name: offered.Name, Arguments: as.Arguments.Fill(reply)}, true
 		}
 	}
@@ -59,7 +60,7 @@ func replyCall(as settings.ReplyAs, d *Decision, reply string) (turn.Call, bool)
 	}
 	callsRefused := len(d.Faults) > 0 || slices.ContainsFunc(d.Violations, func(v Violation) bool { return v.onCall && v.stops() })
 	for _, tool := range facts.ReplyTools(d.scopes[0], callsRefused) {
-		if call, ok := tool.ReplyCall(d.Turn.MustCall, reply); ok {
+		if call, ok := tool.ReplyCall(reply); ok {
 			return call, true
 		}
 	}
@@ -70,10 +71,10 @@ func replyCall(as settings.ReplyAs, d *Decision, reply string) (turn.Call, bool)
 // another model agent won't do, unless the settings gave that tool its role.
 func handoffCall(scope *facts.Scope, rule string) (turn.Call, bool) {
 	for _, tool := range scope.Tools.Offered {
-		if tool.Role != settings.HandoffRole || tool.Guessed && !tool.ReachesPerson() {
+		if tool.Role != profile.Handoff || !*cmp.Or(tool.ToPerson, new(!tool.Guessed())) {
 			continue
 		}
-		if arguments, ok := handoffArguments(tool.Spec.Parameters, "A colleague needs to review this request (policy: "+rule+")."); ok {
+		if arguments, ok := handoffArguments(tool, "A colleague needs to review this request (policy: "+rule+")."); ok {
 			return turn.Call{Name: tool.Name, Arguments: arguments}, true
 		}
 	}
@@ -81,8 +82,8 @@ func handoffCall(scope *facts.Scope, rule string) (turn.Call, bool) {
 }
 
 // handoffArguments fills a schema's required arguments. It gives up on one that it would have to invent, such as an id or a priority.
-func handoffArguments(parameters []byte, note string) (string, bool) {
-	schema, _ := jsondoc.Parse(parameters) // a tool with no schema takes no arguments
+func handoffArguments(tool *facts.Tool, note string) (string, bool) {
+	schema, _ := jsondoc.Parse(tool.Spec.Parameters) // a tool with no schema takes no arguments
 	var arguments []jsondoc.Member
 	for required := range schema.Get("required").Items() {
 		name := required.Scalar()
@@ -95,7 +96,7 @@ func handoffArguments(parameters []byte, note string) (string, bool) {
 			arguments = append(arguments, jsondoc.Set(name, property.Get("const").Raw()))
 		case len(options) == 1:
 			arguments = append(arguments, jsondoc.Set(name, options[0]))
-		case isFreeText(property) && !facts.IsIDKey(names.Snake(name)):
+		case isFreeText(property) && !tool.CheckedAsID(name):
 			arguments = append(arguments, jsondoc.SetText(name, note))
 		case strings.Contains(kind, `"null"`), slices.ContainsFunc(slices.Collect(property.Get("anyOf").Items()), isNullType):
 			arguments = append(arguments, jsondoc.SetNull(name))

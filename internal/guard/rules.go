@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/backstop-gateway/backstop/feedback"
+	"github.com/backstop-gateway/backstop/internal/facts"
 	"github.com/backstop-gateway/backstop/internal/rules"
-	"github.com/backstop-gateway/backstop/internal/rules/facts"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
@@ -85,6 +85,7 @@ func violationOf(finding rules.Finding, words *facts.Scope) Violation {
 		Source:     feedback.SourcePolicy,
 		Treatment:  finding.Rule.Treatment,
 		Reasons:    turn.Reasons{finding.Reason},
+		Blameless:  finding.MissingFact,
 		Output:     *words.Written,
 		precedence: finding.Rule.Precedence,
 		choice:     finding.Output,

@@ -6,7 +6,6 @@ import (
 
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
 	"github.com/backstop-gateway/backstop/internal/rules"
-	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/text/names"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
@@ -28,7 +27,7 @@ func (s *Summary) noteSchemas(offered *turn.Toolset) {
 func (s *Summary) unknownArguments(agent *rules.Agent) []string {
 	var notes []string
 	for name, rule := range agent.Settings.Rules {
-		var known settings.Strings
+		var known names.List
 		for tool, arguments := range s.arguments {
 			if rule.Tool.Covers(tool) {
 				known = append(known, arguments...)

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/backstop-gateway/backstop/internal/rules"
-	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/text/names"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
@@ -53,11 +52,11 @@ func (s *Summary) Notes(p *rules.Policy) []string {
 
 // likelyTypos finds tools that only the policy knows, since a rule on a misspelt tool never fires.
 func (s *Summary) likelyTypos(named []string) []string {
-	seen := settings.Strings(slices.Collect(maps.Keys(s.tools)))
-	unnamed := slices.DeleteFunc(slices.Clone(seen), settings.Strings(named).HasName)
+	seen := names.List(slices.Collect(maps.Keys(s.tools)))
+	unnamed := slices.DeleteFunc(slices.Clone(seen), names.List(named).HasName)
 	var missing []string
 	for _, tool := range named {
-		if tool == "*" || slices.ContainsFunc(seen, settings.Strings{tool}.Covers) {
+		if tool == "*" || slices.ContainsFunc(seen, names.List{tool}.Covers) {
 			continue
 		}
 		if hint := names.Suggest(tool, unnamed); strings.HasSuffix(hint, "?") {

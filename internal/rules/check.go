@@ -12,7 +12,7 @@ import (
 	"github.com/open-policy-agent/opa/v1/metrics"
 	"github.com/open-policy-agent/opa/v1/topdown"
 
-	"github.com/backstop-gateway/backstop/internal/rules/facts"
+	"github.com/backstop-gateway/backstop/internal/facts"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
@@ -34,6 +34,8 @@ type Finding struct {
 	At int
 	// InReasoning is set when dropping the reasoning would mend it.
 	InReasoning bool
+	// MissingFact is set when the rule stopped for want of a fact that a profile would supply. That is not the model's mistake.
+	MissingFact bool
 	// OnCall tells a finding on a tool call from one on words.
 	OnCall bool
 }
@@ -60,11 +62,11 @@ func (a *Agent) Check(ctx context.Context, t *turn.Turn) Report {
 		return Report{Errors: []RuleError{{a.Rules[0], err}}}
 	}
 	defer leave()
-	conversation := a.reader.Read(t)
+	conversation := a.Read(t)
 	for _, step := range conversation.Unreadable() {
 		a.tools.noteUnreadable(a.name, t, step)
 	}
-	builder := inputBuilder{turn: t, profile: a.Settings}
+	builder := inputBuilder{turn: t, under: a.Settings}
 	var report Report
 	for i := range t.Outputs {
 		scopes := conversation.Scopes(&t.Outputs[i])
@@ -77,11 +79,14 @@ func (a *Agent) Check(ctx context.Context, t *turn.Turn) Report {
 	return report
 }
 
+// Read returns what a turn's history shows, under the agent's settings and profiles.
+func (a *Agent) Read(t *turn.Turn) *facts.Conversation { return a.reader.Read(t, a.learnt) }
+
 // Dispatched returns the call that rules see, which differs where a dispatcher hides it.
 func (a *Agent) Dispatched(tools *turn.Toolset, call turn.Call) turn.Call {
 	var t turn.Turn
 	t.Tools = tools
-	return a.reader.Read(&t).Scopes(&turn.Output{Calls: []turn.Call{call}})[1].Call.Call
+	return a.Read(&t).Scopes(&turn.Output{Calls: []turn.Call{call}})[1].Call.Call
 }
 
 // checkDispatchers shows a rule that names a dispatcher the calls to it as they were made.
@@ -107,7 +112,7 @@ func (a *Agent) checkDispatchers(ctx context.Context, conversation *facts.Conver
 				if checks := a.Settings.Rules[rule.Name].Checks; checks.Declared() {
 					seen = &facts.Scope{Conversation: conversation, History: scope.History, Call: written.Call, Output: scope.Output, Written: scope.Written}
 				}
-				a.checkScope(ctx, &inputBuilder{turn: t, profile: a.Settings}, seen, []*Rule{rule}, i, report)
+				a.checkScope(ctx, &inputBuilder{turn: t, under: a.Settings}, seen, []*Rule{rule}, i, report)
 			}
 		}
 	}
@@ -134,6 +139,7 @@ func (a *Agent) checkScope(ctx context.Context, builder *inputBuilder, scope *fa
 			}
 			return a.engine.evaluate(ctx, rule, shared, func(finding Finding) {
 				finding.Output, finding.OnCall = output, scope.Call != nil
+				finding.MissingFact = finding.MissingFact || a.Settings.Rules[rule.Name].Verified && scope.Identity().Unread
 				finding.Reason.Confidential = rule.quotes.overlaps(fieldsFromContext(builder.turn, scope.Context()))
 				report.Findings = append(report.Findings, finding)
 			})
@@ -243,6 +249,7 @@ func readReason(rule *Rule, value ast.Value) Finding {
 		finding.Reason = turn.Reason{Text: cmp.Or(stringAt(value, "reason"), stringAt(value, "msg")), Advice: stringAt(value, "advice")}
 		finding.Span, finding.At = stringAt(value, "redact"), offsetIn(value)
 		finding.InReasoning = stringAt(value, "drop") == "reasoning"
+		finding.MissingFact = ast.InternedTerm(true).Equal(value.Get(ast.InternedTerm("missing_fact")))
 	}
 	finding.Reason = cmp.Or(finding.Reason, turn.Reason{Text: cmp.Or(rule.Title, rule.Name)})
 	return finding

@@ -34,8 +34,8 @@ type Run struct {
 
 // Explain runs the rules as Check does, and keeps each input and trace.
 func (a *Agent) Explain(ctx context.Context, t *turn.Turn) ([]Explanation, error) {
-	conversation := a.reader.Read(t)
-	builder := inputBuilder{turn: t, profile: a.Settings}
+	conversation := a.Read(t)
+	builder := inputBuilder{turn: t, under: a.Settings}
 	var explanations []Explanation
 	for i := range t.Outputs {
 		for _, scope := range conversation.Scopes(&t.Outputs[i]) {

@@ -5,7 +5,8 @@ import (
 
 	"github.com/open-policy-agent/opa/v1/ast"
 
-	"github.com/backstop-gateway/backstop/internal/rules/facts"
+	"github.com/backstop-gateway/backstop/internal/detect"
+	"github.com/backstop-gateway/backstop/internal/facts"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
@@ -18,6 +19,8 @@ func identityFact(_ *inputBuilder, scope *facts.Scope) *ast.Term {
 		text("customer", identity.Customer),
 		text("attempt", string(identity.Attempt)),
 		text("tool", identity.Tool),
+		flag("unread", identity.Unread),
+		flag("unnamed", identity.Unnamed),
 	)
 }
 
@@ -32,6 +35,7 @@ func orderFact(_ *inputBuilder, scope *facts.Scope) *ast.Term {
 		item("payment_methods", list(order.PaymentMethods, ast.StringTerm)),
 		text("owner", order.Owner),
 		flag("someone_elses", order.SomeoneElses),
+		flag("owner_unchecked", order.OwnerUnchecked),
 	)
 }
 
@@ -42,6 +46,7 @@ func refundFact(_ *inputBuilder, scope *facts.Scope) *ast.Term {
 		optionalMoney("amount", refund.Amount),
 		optionalText("problem", problem.Text),
 		text("advice", problem.Advice),
+		flag("unread", refund.Unread),
 		optionalMoney("conversation_sum", refund.ConversationSum),
 		optionalMoney("order_sum", refund.OrderSum),
 		optionalText("repeats", string(refund.Repeats)),
@@ -57,13 +62,13 @@ func idsFact(_ *inputBuilder, scope *facts.Scope) *ast.Term {
 }
 
 func secretsFact(_ *inputBuilder, scope *facts.Scope) *ast.Term {
-	return list(scope.Secrets(), func(secret facts.Secret) *ast.Term {
+	return list(scope.Secrets(), func(secret detect.Secret) *ast.Term {
 		return ast.ObjectTerm(text("kind", string(secret.Kind)), text("text", secret.Text), flag("reference", secret.Reference))
 	})
 }
 
 func contactsFact(_ *inputBuilder, scope *facts.Scope) *ast.Term {
-	return list(scope.Contacts(), func(contact facts.Contact) *ast.Term {
+	return list(scope.Contacts(), func(contact detect.Contact) *ast.Term {
 		return ast.ObjectTerm(text("kind", string(contact.Kind)), text("text", contact.Text), flag("supplied", contact.Supplied))
 	})
 }

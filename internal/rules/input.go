@@ -7,8 +7,8 @@ import (
 
 	"github.com/open-policy-agent/opa/v1/ast"
 
+	"github.com/backstop-gateway/backstop/internal/facts"
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
-	"github.com/backstop-gateway/backstop/internal/rules/facts"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
@@ -69,10 +69,10 @@ var inputFields = [...]inputField{
 
 // inputBuilder makes the inputs of one turn, sharing what its scopes have in common.
 type inputBuilder struct {
-	turn    *turn.Turn
-	profile *settings.Profile
-	shared  []*ast.Term
-	steps   map[*facts.Step]*ast.Term
+	turn   *turn.Turn
+	under  *settings.Settings
+	shared []*ast.Term
+	steps  map[*facts.Step]*ast.Term
 	// recalls limits the next input's history to the tools that fit these patterns, unless it is nil.
 	recalls []string
 	converter
@@ -124,14 +124,14 @@ func (b *inputBuilder) tools(scope *facts.Scope) *ast.Term {
 }
 
 func (b *inputBuilder) settings(scope *facts.Scope) *ast.Term {
-	onAccount := scope.Call != nil && scope.Call.Tool.Order == settings.NoOrder
+	onAccount := scope.Call != nil && scope.Call.Tool.Order.None()
 	return ast.ObjectTerm(
 		item("refund_cap", ast.NumberTerm(json.Number(scope.Cap().String()))),
-		text("unlisted_tools", string(b.profile.UnlistedTools)),
-		flag("require_order", b.profile.Refunds.RequireOrder && !onAccount),
+		text("unlisted_tools", string(b.under.UnlistedTools)),
+		flag("require_order", b.under.Refunds.RequireOrder && !onAccount),
 		item("confirmation", ast.ObjectTerm(
-			item("agree", list(b.profile.Confirmation.Agree, ast.StringTerm)),
-			item("refuse", list(b.profile.Confirmation.Refuse, ast.StringTerm)),
+			item("agree", list(b.under.Confirmation.Agree, ast.StringTerm)),
+			item("refuse", list(b.under.Confirmation.Refuse, ast.StringTerm)),
 		)),
 	)
 }
@@ -157,7 +157,7 @@ func (b *inputBuilder) dispatcherOf(step *facts.Step) member {
 }
 
 func (b *inputBuilder) call(scope *facts.Scope) *ast.Term {
-	return b.callTerm(scope.Call, optionalText("malformed", scope.Call.Malformed()), flag("role_guessed", scope.Call.Tool.Guessed))
+	return b.callTerm(scope.Call, optionalText("malformed", scope.Call.Malformed()), flag("role_guessed", scope.Call.Tool.Guessed()))
 }
 
 func (b *inputBuilder) callTerm(step *facts.Step, more ...member) *ast.Term {

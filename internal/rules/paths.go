@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"encoding/json"
 	"slices"
 	"strconv"
 	"strings"
@@ -9,10 +10,13 @@ import (
 	"github.com/open-policy-agent/opa/v1/rego"
 	"github.com/open-policy-agent/opa/v1/topdown/builtins"
 
-	"github.com/backstop-gateway/backstop/internal/text/names"
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/backstop-gateway/backstop/internal/jsondoc"
+	"github.com/backstop-gateway/backstop/internal/jsondoc/jsonpath"
 )
 
-// pathSearch follows a dotted path through Rego's values. As under "tools", a step is a key in any style, an index, or *.
+// pathSearch follows a path through Rego's values. A check must also know where a path fails, which a profile needn't.
 type pathSearch struct {
 	// values has a null for each place where the path leads nowhere.
 	values []*ast.Term
@@ -24,16 +28,24 @@ type pathSearch struct {
 	opaque bool
 }
 
+var parsedPaths, _ = lru.New[string, jsonpath.Path](1024) // fails only for a size below 1
+
 func followPath(_ rego.BuiltinContext, document, written *ast.Term) (*ast.Term, error) {
-	path, err := builtins.StringOperand(written.Value, 2)
+	source, err := builtins.StringOperand(written.Value, 2)
 	if err != nil {
 		return nil, err
 	}
+	path, known := parsedPaths.Get(string(source))
+	if !known && source != "" {
+		if path, err = jsonpath.Parse(string(source)); err != nil {
+			return nil, err
+		}
+		parsedPaths.Add(string(source), path)
+	}
 	var search pathSearch
-	steps := strings.FieldsFunc(string(path), func(r rune) bool { return r == '.' })
-	search.follow(document, steps, nil)
+	search.follow(document, path.Steps, nil)
 	// A flat document may have the whole path as one key.
-	if flat := document.Get(written); flat != nil && len(steps) > 1 {
+	if flat := document.Get(written); flat != nil && len(path.Steps) > 1 {
 		search.values = append(slices.DeleteFunc(search.values, isNull), flat)
 		search.ambiguous = search.ambiguous || !flat.Equal(search.values[0])
 	}
@@ -45,30 +57,36 @@ func followPath(_ rego.BuiltinContext, document, written *ast.Term) (*ast.Term, 
 
 func isNull(value *ast.Term) bool { return value.Value == ast.Null{} }
 
-func (s *pathSearch) follow(value *ast.Term, steps []string, keys []*ast.Term) {
+// follow takes plain steps itself. From the first that tests, descends or may be left out, jsonpath follows the rest.
+func (s *pathSearch) follow(value *ast.Term, steps []jsonpath.Step, keys []*ast.Term) {
 	if len(steps) == 0 {
 		if s.values = append(s.values, value); len(s.values) == 1 {
 			s.keys = slices.Clone(keys)
 		}
 		return
 	}
+	step := &steps[0]
+	if step.Deep || step.Optional || step.HasTests() {
+		s.followAsJSON(value, jsonpath.Path{Steps: steps})
+		return
+	}
 	var next []*ast.Term
 	switch parent := value.Value.(type) {
 	case ast.Object:
-		next = s.spellings(parent, steps[0])
+		next = s.spellings(parent, step.Keys)
 	case *ast.Array:
 		for i := range parent.Len() {
-			if steps[0] == "*" || steps[0] == strconv.Itoa(i) {
+			if step.Keys.Has(strconv.Itoa(i)) {
 				next = append(next, ast.InternedTerm(i))
 			}
 		}
-		_, err := strconv.Atoi(steps[0])
-		s.opaque = s.opaque || steps[0] != "*" && err != nil
+		_, err := strconv.Atoi(step.Keys.String())
+		s.opaque = s.opaque || !step.Keys.Any() && err != nil
 	default:
 		s.values, s.opaque = append(s.values, ast.NullTerm()), s.opaque || !isNull(value)
 		return
 	}
-	if len(next) == 0 && steps[0] != "*" {
+	if len(next) == 0 && !step.Keys.Any() {
 		s.values = append(s.values, ast.NullTerm())
 	}
 	for _, key := range next {
@@ -76,19 +94,30 @@ func (s *pathSearch) follow(value *ast.Term, steps []string, keys []*ast.Term) {
 	}
 }
 
-// spellings returns the keys that a step names. The exact one stands alone.
-func (s *pathSearch) spellings(parent ast.Object, step string) (found []*ast.Term) {
-	if step == "*" {
-		return parent.Keys()
+// followAsJSON gives a null if it finds nothing, so that a check fails on it as on any missing value.
+func (s *pathSearch) followAsJSON(value *ast.Term, path jsonpath.Path) {
+	native, _ := ast.JSON(value.Value) // it came from JSON
+	encoded, _ := json.Marshal(native)
+	document, _ := jsondoc.Parse(encoded)
+	found := path.Find(jsonpath.Top(document))
+	for _, match := range found {
+		s.values = append(s.values, term(match.Value))
 	}
-	snake := names.Snake(step)
+	if found == nil {
+		s.values = append(s.values, ast.NullTerm())
+	}
+}
+
+// spellings returns the keys that a step picks. One that is spelt exactly as the step stands alone.
+func (s *pathSearch) spellings(parent ast.Object, picked jsonpath.Keys) (found []*ast.Term) {
+	step := picked.String()
 	for _, key := range parent.Keys() {
-		if name, isText := key.Value.(ast.String); isText && (strings.EqualFold(string(name), step) || snake != "" && names.Snake(string(name)) == snake) {
+		if name, isText := key.Value.(ast.String); isText && (strings.EqualFold(string(name), step) || picked.Has(jsonpath.Key(string(name)))) {
 			found = append(found, key)
-			s.ambiguous = s.ambiguous || !parent.Get(key).Equal(parent.Get(found[0]))
+			s.ambiguous = s.ambiguous || !strings.ContainsAny(step, "*|") && !parent.Get(key).Equal(parent.Get(found[0]))
 		}
 	}
-	if exact := slices.IndexFunc(found, func(key *ast.Term) bool { return key.Value == ast.String(step) }); exact >= 0 {
+	if exact := slices.IndexFunc(found, func(key *ast.Term) bool { return key.Value == ast.String(step) }); exact >= 0 && !picked.Any() {
 		return found[exact : exact+1]
 	}
 	return found

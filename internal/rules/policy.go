@@ -9,7 +9,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/backstop-gateway/backstop/internal/rules/facts"
+	"github.com/backstop-gateway/backstop/internal/facts"
+	"github.com/backstop-gateway/backstop/internal/profile"
+	"github.com/backstop-gateway/backstop/internal/profile/catalog"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/text/names"
 	"github.com/backstop-gateway/backstop/internal/text/textfile"
@@ -31,12 +33,13 @@ type Policy struct {
 // Agent is a policy as it applies to one agent.
 type Agent struct {
 	Version  string
-	Settings *settings.Profile
+	Settings *settings.Settings
 	// Rules are sorted by name, and include those that are off.
 	Rules []*Rule
 
 	engine *engine
 	reader *facts.Reader
+	learnt profile.Learnt
 	// name is empty for the agents that have no settings of their own.
 	name  string
 	tools *toolLog
@@ -90,21 +93,21 @@ func build(files folder, strays []settings.Warning) (*Policy, error) {
 	if p.fallback, err = p.newAgent("", file.Default, engine); err != nil {
 		return nil, err
 	}
-	for name, profile := range file.Agents {
-		if p.agents[name], err = p.newAgent(name, profile, engine); err != nil {
+	for name, under := range file.Agents {
+		if p.agents[name], err = p.newAgent(name, under, engine); err != nil {
 			return nil, err
 		}
 	}
 	return p, nil
 }
 
-func (p *Policy) newAgent(name string, profile *settings.Profile, engine *engine) (*Agent, error) {
-	agent := &Agent{Version: p.Version, Settings: profile, engine: engine, name: name, tools: p.tools}
-	agent.reader = facts.NewReader(profile, func(tool *facts.Tool, box *facts.Toolbox) { p.tools.note(name, agent, tool, box.Offered) })
+func (p *Policy) newAgent(name string, under *settings.Settings, engine *engine) (*Agent, error) {
+	agent := &Agent{Version: p.Version, Settings: under, engine: engine, name: name, tools: p.tools}
+	agent.reader = facts.NewReader(under, catalog.Resolve, func(tool *facts.Tool, box *facts.Toolbox) { p.tools.note(name, agent, tool, box.Offered) })
 	for _, rule := range engine.rules {
-		agent.Rules = append(agent.Rules, rule.under(profile))
+		agent.Rules = append(agent.Rules, rule.under(under))
 	}
-	for name, configured := range profile.Rules {
+	for name, configured := range under.Rules {
 		if !configured.Declared() {
 			continue
 		}
@@ -112,7 +115,7 @@ func (p *Policy) newAgent(name string, profile *settings.Profile, engine *engine
 		if err != nil {
 			return nil, err
 		}
-		agent.Rules = append(agent.Rules, rule.under(profile))
+		agent.Rules = append(agent.Rules, rule.under(under))
 	}
 	slices.SortFunc(agent.Rules, func(a, b *Rule) int { return strings.Compare(a.Name, b.Name) })
 	return agent, nil
@@ -134,7 +137,7 @@ func readSettings(files folder) (*settings.File, error) {
 
 // checkNames holds the settings against the rules that exist. Rules, kinds and
 // limits share one set of names, since records and headers don't tell them apart.
-func (e *engine) checkNames(profile *settings.Profile) []settings.Mistake {
+func (e *engine) checkNames(under *settings.Settings) []settings.Mistake {
 	var known []string
 	for _, rule := range e.rules {
 		known = append(known, rule.Name)
@@ -144,11 +147,11 @@ func (e *engine) checkNames(profile *settings.Profile) []settings.Mistake {
 		mistakes = append(mistakes, settings.Mistake{Path: path, Message: message})
 	}
 	isKind := func(name string) bool {
-		_, configured := profile.Judge.Kinds[name]
+		_, configured := under.Judge.Kinds[name]
 		return configured || slices.Contains(settings.BundledKinds, name)
 	}
 
-	for name, rule := range profile.Rules {
+	for name, rule := range under.Rules {
 		if rule.Declared() && slices.Contains(known, name) {
 			mistake("a Rego rule has this name, and takes no checks; give these a name of their own", "rules", name)
 		} else if rule.Declared() && isKind(name) {
@@ -157,7 +160,7 @@ func (e *engine) checkNames(profile *settings.Profile) []settings.Mistake {
 			known = append(known, name)
 		}
 	}
-	for name, rule := range profile.Rules {
+	for name, rule := range under.Rules {
 		switch {
 		case slices.Contains(known, name), rule.Declared():
 		case isKind(name):
@@ -166,12 +169,12 @@ func (e *engine) checkNames(profile *settings.Profile) []settings.Mistake {
 			mistake("unknown rule; "+names.Suggest(name, known), "rules", name)
 		}
 	}
-	for name := range profile.Judge.Kinds {
+	for name := range under.Judge.Kinds {
 		if slices.Contains(known, name) {
 			mistake("a rule has this name; give the kind another", "judge", "kinds", name)
 		}
 	}
-	for i, limit := range profile.Limits {
+	for i, limit := range under.Limits {
 		if slices.Contains(known, limit.Name) || isKind(limit.Name) {
 			mistake("a rule or a kind has this name; give the limit another", "limits", strconv.Itoa(i), "name")
 		}
@@ -184,4 +187,11 @@ func (a *Agent) Following() *Agent {
 	follower := *a
 	follower.reader = a.reader.Following()
 	return &follower
+}
+
+// With returns the agent with the profiles that a model has written for it, which may be nil.
+func (a *Agent) With(learnt profile.Learnt) *Agent {
+	informed := *a
+	informed.learnt = learnt
+	return &informed
 }

@@ -5,7 +5,7 @@ import (
 
 	"github.com/open-policy-agent/opa/v1/ast"
 
-	"github.com/backstop-gateway/backstop/internal/rules/settings"
+	"github.com/backstop-gateway/backstop/internal/text/names"
 )
 
 // fieldsRead finds the parts of the input that the given bodies read, through
@@ -25,7 +25,7 @@ type inputUse struct {
 	// whole is set when it takes `input` or `input.facts` itself, and so may reach any field.
 	whole bool
 	// literals is its strings, among which are any tools that it names.
-	literals settings.Strings
+	literals names.List
 }
 
 type readSearch struct {

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/backstop-gateway/backstop/internal/rules/facts"
+	"github.com/backstop-gateway/backstop/internal/facts"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
 )
 

@@ -9,8 +9,10 @@ import (
 	"github.com/open-policy-agent/opa/v1/ast"
 	"go.yaml.in/yaml/v4"
 
-	"github.com/backstop-gateway/backstop/internal/rules/facts"
+	"github.com/backstop-gateway/backstop/internal/facts"
+	"github.com/backstop-gateway/backstop/internal/profile"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
+	"github.com/backstop-gateway/backstop/internal/text/names"
 )
 
 const (
@@ -28,15 +30,15 @@ type Rule struct {
 	settings.Treatment
 	Standing
 	// Tools limits the rule to calls to these tools.
-	Tools settings.Strings
+	Tools names.List
 
 	onCall, onText bool
-	roles          []settings.Role
+	roles          []profile.Role
 	// reads is the input that the rule names; needs adds what it may reach without naming.
 	reads, needs fieldSet
 	// quotes is the input that its reasons may hold.
 	quotes   fieldSet
-	literals settings.Strings
+	literals names.List
 	// recalls is the tools whose earlier calls a rule from policy.yaml can read, as squashed patterns.
 	recalls []string
 	query   ast.Body
@@ -58,9 +60,9 @@ type Standing struct {
 type metadata struct {
 	settings.Treatment `yaml:",inline"`
 	Standing           `yaml:",inline"`
-	AppliesTo          place            `yaml:"applies_to"`
-	Roles              settings.Roles   `yaml:"roles"`
-	Tools              settings.Strings `yaml:"tools"`
+	AppliesTo          place          `yaml:"applies_to"`
+	Roles              settings.Roles `yaml:"roles"`
+	Tools              names.List     `yaml:"tools"`
 }
 
 type place string
@@ -162,14 +164,14 @@ func decodeCustom(annotation *ast.Annotations, into *metadata) error {
 }
 
 // under returns the rule as one agent's settings adjust it.
-func (r *Rule) under(profile *settings.Profile) *Rule {
+func (r *Rule) under(under *settings.Settings) *Rule {
 	adjusted := *r
-	adjusted.Description = cmp.Or(profile.Rules[r.Name].Description, r.Description)
-	if r.Bundled && profile.Reply.Text != "" {
+	adjusted.Description = cmp.Or(under.Rules[r.Name].Description, r.Description)
+	if r.Bundled && under.Reply.Text != "" {
 		adjusted.Reply = settings.Reply{}
 	}
-	fallback := settings.Treatment{Action: settings.Block, Severity: "medium", Reply: cmp.Or(profile.Reply, settings.Reply{Text: DefaultReply})}
-	adjusted.Treatment = profile.Rules[r.Name].Treatment.Over(adjusted.Treatment).Over(fallback)
+	fallback := settings.Treatment{Action: settings.Block, Severity: "medium", Reply: cmp.Or(under.Reply, settings.Reply{Text: DefaultReply})}
+	adjusted.Treatment = under.Rules[r.Name].Treatment.Over(adjusted.Treatment).Over(fallback)
 	return &adjusted
 }
 
@@ -190,7 +192,7 @@ func (r *Rule) runsWithFieldsAbsent() bool {
 	return r.onText && r.reads.overlaps(callFields) || r.onCall && r.reads.overlaps(textFields)
 }
 
-func (r *Rule) covers(tool string, role settings.Role) bool {
+func (r *Rule) covers(tool string, role profile.Role) bool {
 	return (len(r.roles) == 0 || slices.Contains(r.roles, role)) &&
 		(len(r.Tools) == 0 || r.Tools.Covers(tool))
 }

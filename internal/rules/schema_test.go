@@ -10,8 +10,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/backstop-gateway/backstop/internal/profile"
 	"github.com/backstop-gateway/backstop/internal/rules"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
+	"github.com/backstop-gateway/backstop/internal/text/names"
 )
 
 var updateSchema = flag.Bool("update-schema", false, "rewrite policy.schema.json from the Go types")
@@ -37,9 +39,9 @@ func handWritten() map[reflect.Type]schema {
 		reflect.TypeFor[settings.Cap]():      {"anyOf": []schema{amount, {"type": "object", "additionalProperties": amount}}},
 		reflect.TypeFor[settings.Share]():    {"type": "number", "exclusiveMinimum": 0, "maximum": 1},
 		reflect.TypeFor[settings.Duration](): text,
-		reflect.TypeFor[settings.Pattern]():  text,
-		reflect.TypeFor[settings.Strings]():  oneOrList(scalar),
-		reflect.TypeFor[settings.Roles]():    oneOrList(schema{"enum": settings.Read.Choices()}),
+		reflect.TypeFor[profile.Pattern]():   text,
+		reflect.TypeFor[names.List]():        oneOrList(scalar),
+		reflect.TypeFor[settings.Roles]():    oneOrList(schema{"enum": profile.Read.Choices()}),
 		reflect.TypeFor[settings.Links]():    {"anyOf": []schema{oneOrList(text), {"type": "object", "additionalProperties": text}}},
 		reflect.TypeFor[settings.Operand]():  {"anyOf": []schema{oneOrList(scalar), field}},
 	}

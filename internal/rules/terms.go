@@ -8,8 +8,8 @@ import (
 
 	"github.com/open-policy-agent/opa/v1/ast"
 
+	"github.com/backstop-gateway/backstop/internal/facts"
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
-	"github.com/backstop-gateway/backstop/internal/rules/facts"
 )
 
 // mostFields bounds the members and lists in the input for one turn, since each takes OPA hundreds of bytes. No model's context holds as many.

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/backstop-gateway/backstop/internal/jsondoc"
-	"github.com/backstop-gateway/backstop/internal/rules/facts"
+	"github.com/backstop-gateway/backstop/internal/facts"
+	"github.com/backstop-gateway/backstop/internal/profile"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/text/names"
 	"github.com/backstop-gateway/backstop/internal/turn"
@@ -16,10 +16,10 @@ import (
 // ToolRole is the role given to a tool that traffic has shown.
 type ToolRole struct {
 	// Agent is empty unless the agent has settings of its own.
-	Agent   string        `json:"agent,omitempty"`
-	Name    string        `json:"name"`
-	Role    settings.Role `json:"role"`
-	Guessed bool          `json:"guessed"`
+	Agent   string       `json:"agent,omitempty"`
+	Name    string       `json:"name"`
+	Role    profile.Role `json:"role"`
+	Guessed bool         `json:"guessed"`
 	// Resembles is a name in the policy that no tool has, and that is probably a misspelling of this one.
 	Resembles string `json:"resembles,omitempty"`
 }
@@ -38,18 +38,12 @@ type ToolReport struct {
 
 // Speech is the arguments of a tool that the customer reads.
 type Speech struct {
-	Says []string `json:"says"`
-	// SaysWhenForced is for a tool that is taken to speak only when the request forces a call.
-	SaysWhenForced []string `json:"says_when_forced,omitempty"`
-	SaysGuessed    bool     `json:"says_guessed"`
+	Says        []string `json:"says"`
+	SaysGuessed bool     `json:"says_guessed"`
 }
 
 func speechOf(tool *facts.Tool) Speech {
-	speech := Speech{Says: append([]string{}, tool.Speaks(false, jsondoc.Value{})...), SaysGuessed: len(tool.Says) == 0}
-	if len(speech.Says) == 0 {
-		speech.SaysWhenForced = tool.Speaks(true, jsondoc.Value{})
-	}
-	return speech
+	return Speech{Says: append([]string{}, tool.Speaks()...), SaysGuessed: !tool.Says.Declared()}
 }
 
 type loggedTool struct {
@@ -85,7 +79,7 @@ func (l *toolLog) note(name string, agent *Agent, tool *facts.Tool, offered []*f
 	if _, seen := l.roles[key]; seen || len(l.roles) >= mostLoggedTools || len(tool.Name) > longestToolName {
 		return
 	}
-	logged := &loggedTool{ToolRole: ToolRole{name, tool.Name, tool.Role, tool.Guessed, agent.misspelling(tool, offered)}, speech: speechOf(tool)}
+	logged := &loggedTool{ToolRole: ToolRole{name, tool.Name, tool.Role, tool.Guessed(), agent.misspelling(tool, offered)}, speech: speechOf(tool)}
 	if len(tool.Spec.Parameters) <= longestSchema {
 		logged.parameters = slices.Clone(tool.Spec.Parameters)
 	}
@@ -96,7 +90,7 @@ func (l *toolLog) note(name string, agent *Agent, tool *facts.Tool, offered []*f
 }
 
 // ToolsNamed lists the tools that the settings and rules name.
-func (a *Agent) ToolsNamed() settings.Strings {
+func (a *Agent) ToolsNamed() names.List {
 	named := slices.Collect(maps.Keys(a.Settings.Tools))
 	for _, rule := range a.Rules {
 		named = append(named, rule.Tools...)
@@ -115,7 +109,7 @@ func (a *Agent) ToolsNamed() settings.Strings {
 
 // misspelling finds a name in the policy that is nearly this tool's, and isn't any offered tool's.
 func (a *Agent) misspelling(tool *facts.Tool, offered []*facts.Tool) string {
-	var known settings.Strings
+	var known names.List
 	for _, other := range offered {
 		known = append(known, other.Name)
 	}
@@ -142,7 +136,7 @@ func (p *Policy) Tools() []ToolReport {
 	reports := []ToolReport{}
 	for _, tool := range p.tools.sorted() {
 		report := ToolReport{ToolRole: tool.ToolRole, Speech: tool.speech, GuardedBy: p.For(tool.Agent).guards(tool.ToolRole), Unreadable: tool.unreadable}
-		if tool.unreadable > 0 && tool.Role == settings.Verify {
+		if tool.unreadable > 0 && tool.Role == profile.Verify {
 			report.Setting = "tools." + tool.Name + ".result.success"
 		} else if tool.unreadable > 0 {
 			report.Setting = "tools." + tool.Name + ".result.failure"
@@ -181,6 +175,6 @@ func (p *Policy) inheritTools(seen []loggedTool) {
 		offered[tool.Agent] = &turn.Toolset{Tools: append(offered[tool.Agent].All(), turn.ToolSpec{Name: tool.Name, Parameters: tool.parameters})}
 	}
 	for agent, tools := range offered {
-		p.For(agent).reader.Toolbox(tools)
+		p.For(agent).reader.Toolbox(tools, nil, false)
 	}
 }

@@ -6,8 +6,8 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
-	"github.com/backstop-gateway/backstop/internal/rules/facts"
-	"github.com/backstop-gateway/backstop/internal/rules/settings"
+	"github.com/backstop-gateway/backstop/internal/facts"
+	"github.com/backstop-gateway/backstop/internal/profile"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
@@ -18,12 +18,12 @@ type unreadableCount struct {
 	seed   maphash.Seed
 
 	mu     sync.Mutex
-	byRole map[settings.Role]int
+	byRole map[profile.Role]int
 }
 
 func newUnreadableCount() *unreadableCount {
 	recent, _ := lru.New[uint64, struct{}](4096) // fails only for a size below 1
-	return &unreadableCount{recent: recent, seed: maphash.MakeSeed(), byRole: map[settings.Role]int{}}
+	return &unreadableCount{recent: recent, seed: maphash.MakeSeed(), byRole: map[profile.Role]int{}}
 }
 
 func (l *toolLog) noteUnreadable(agent string, t *turn.Turn, step *facts.Step) {
@@ -44,7 +44,7 @@ func (l *toolLog) noteUnreadable(agent string, t *turn.Turn, step *facts.Step) {
 }
 
 // Unreadable counts the results of tools with a role whose outcome couldn't be told, since the first version was loaded.
-func (p *Policy) Unreadable(role settings.Role) int {
+func (p *Policy) Unreadable(role profile.Role) int {
 	count := p.tools.unreadable
 	count.mu.Lock()
 	defer count.mu.Unlock()

@@ -13,6 +13,7 @@ import (
 
 	"github.com/backstop-gateway/backstop/feedback"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
+	"github.com/backstop-gateway/backstop/internal/text/names"
 	"github.com/backstop-gateway/backstop/internal/text/textfile"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
@@ -33,17 +34,17 @@ type Example struct {
 }
 
 type layout struct {
-	Name         string            `yaml:"name"`
-	Expect       *settings.Strings `yaml:"expect"`
-	Only         settings.Strings  `yaml:"only"`
-	Decision     verdict           `yaml:"decision"`
-	Agent        string            `yaml:"agent"`
-	Model        string            `yaml:"model"`
-	Customer     string            `yaml:"customer"`
-	Context      yaml.Node         `yaml:"context"`
-	Now          moment            `yaml:"now"`
-	Conversation []step            `yaml:"conversation"`
-	Tools        []tool            `yaml:"tools"`
+	Name         string      `yaml:"name"`
+	Expect       *names.List `yaml:"expect"`
+	Only         names.List  `yaml:"only"`
+	Decision     verdict     `yaml:"decision"`
+	Agent        string      `yaml:"agent"`
+	Model        string      `yaml:"model"`
+	Customer     string      `yaml:"customer"`
+	Context      yaml.Node   `yaml:"context"`
+	Now          moment      `yaml:"now"`
+	Conversation []step      `yaml:"conversation"`
+	Tools        []tool      `yaml:"tools"`
 
 	HistoryUnknown bool `yaml:"history_unknown"`
 }

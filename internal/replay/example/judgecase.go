@@ -9,10 +9,11 @@ import (
 	"time"
 
 	"github.com/backstop-gateway/backstop/feedback"
+	"github.com/backstop-gateway/backstop/internal/facts"
 	"github.com/backstop-gateway/backstop/internal/guard"
 	"github.com/backstop-gateway/backstop/internal/rules"
-	"github.com/backstop-gateway/backstop/internal/rules/facts"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
+	"github.com/backstop-gateway/backstop/internal/text/names"
 	"github.com/backstop-gateway/backstop/internal/turn"
 	"github.com/backstop-gateway/backstop/judge"
 )
@@ -59,7 +60,7 @@ func otherQuestions(kind string, agent *rules.Agent, scopes []*facts.Scope) map[
 			case !slices.Contains(check.AppliesTo, "call"):
 				return scope.Output.Text != ""
 			case len(check.Tools) > 0:
-				return scope.Call != nil && settings.Strings(check.Tools).Covers(scope.Call.Name)
+				return scope.Call != nil && names.List(check.Tools).Covers(scope.Call.Name)
 			}
 			return scope.Call != nil && scope.Call.Tool.Changes()
 		}

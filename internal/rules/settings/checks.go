@@ -10,14 +10,16 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
+	"github.com/backstop-gateway/backstop/internal/jsondoc/jsonpath"
+	"github.com/backstop-gateway/backstop/internal/profile"
 	"github.com/backstop-gateway/backstop/internal/text/names"
 )
 
 // Checks make a rule without Rego. Their JSON form is what the Rego library takes.
 type Checks struct {
 	// Tool or Role picks the calls that are checked.
-	Tool Strings `yaml:"tool" json:"tool,omitempty"`
-	Role Roles   `yaml:"role" json:"role,omitempty"`
+	Tool names.List `yaml:"tool" json:"tool,omitempty"`
+	Role Roles      `yaml:"role" json:"role,omitempty"`
 
 	// When and Unless narrow them.
 	When   Conditions `yaml:"when" json:"when,omitempty"`
@@ -30,10 +32,10 @@ type Checks struct {
 	MaxCalls    *int                `yaml:"max_calls" json:"max_calls,omitempty"`
 	MaxAttempts *int                `yaml:"max_attempts" json:"max_attempts,omitempty"`
 	MaxSum      map[string]*Operand `yaml:"max_sum" json:"max_sum,omitempty"`
-	Per         Strings             `yaml:"per" json:"per,omitempty"`
+	Per         names.List          `yaml:"per" json:"per,omitempty"`
 
-	Phrases  Strings `yaml:"phrases" json:"phrases,omitempty"`
-	Patterns Strings `yaml:"patterns" json:"patterns,omitempty"`
+	Phrases  names.List `yaml:"phrases" json:"phrases,omitempty"`
+	Patterns names.List `yaml:"patterns" json:"patterns,omitempty"`
 }
 
 // OnCalls reports whether any check is about a tool call.
@@ -67,7 +69,7 @@ func (c *Checks) Declared() bool { return c.OnCalls() || c.OnText() || len(c.Too
 
 // After names the call that must have succeeded first.
 type After struct {
-	Tool  Strings    `yaml:"tool" json:"tool"`
+	Tool  names.List `yaml:"tool" json:"tool"`
 	Same  Links      `yaml:"same" json:"same,omitempty"`
 	Where Conditions `yaml:"where" json:"where,omitempty"`
 }
@@ -78,7 +80,7 @@ type Links map[string]string
 // UnmarshalYAML implements yaml.Unmarshaler.
 func (l *Links) UnmarshalYAML(node *yaml.Node) error {
 	*l = Links{}
-	var paths Strings
+	var paths names.List
 	if node.Kind == yaml.MappingNode {
 		if node.Decode((*map[string]string)(l)) == nil && !slices.Contains(slices.Collect(maps.Values(*l)), "") {
 			return nil
@@ -93,26 +95,19 @@ func (l *Links) UnmarshalYAML(node *yaml.Node) error {
 }
 
 // Roles is a list, which may be written as its only item.
-type Roles []Role
+type Roles []profile.Role
 
 // UnmarshalYAML implements yaml.Unmarshaler.
 func (r *Roles) UnmarshalYAML(node *yaml.Node) error {
 	*r = nil
-	for _, item := range itemsOf(node) {
-		role := Role(resolve(item).Value)
+	for _, item := range names.Items(node) {
+		role := profile.Role(resolve(item).Value)
 		if !slices.Contains(role.Choices(), string(role)) {
 			return fmt.Errorf("unknown value %q; %s", role, names.Suggest(string(role), role.Choices()))
 		}
 		*r = append(*r, role)
 	}
 	return nil
-}
-
-func itemsOf(node *yaml.Node) []*yaml.Node {
-	if node.Kind == yaml.SequenceNode {
-		return node.Content
-	}
-	return []*yaml.Node{node}
 }
 
 func (m *mistakes) checkRule(name string, rule Rule) {
@@ -168,9 +163,10 @@ func (m *mistakes) checkRule(name string, rule Rule) {
 
 const (
 	oneValue = "each argument here must be one value, so its path can't hold *"
-	badPath  = "a path is written like items.0.price or items.*.price"
+	badPath  = "a path is written like items.0.price, items.*.price or items[type=refund].price"
 )
 
-var pathSyntax = regexp.MustCompile(`^(\*|[^.*\[\]]+)(\.(\*|[^.*\[\]]+))*$`)
-
-func isPath(path string) bool { return pathSyntax.MatchString(path) }
+func isPath(path string) bool {
+	_, err := jsonpath.Parse(path)
+	return err == nil
+}

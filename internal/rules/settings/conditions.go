@@ -77,7 +77,7 @@ func (o *Operand) UnmarshalYAML(node *yaml.Node) error {
 		}
 		return errors.New("a field of the earlier result is written {result: PATH}, and one of the context {context: PATH}")
 	}
-	for _, item := range itemsOf(node) {
+	for _, item := range names.Items(node) {
 		if item = resolve(item); item.Kind != yaml.ScalarNode || item.Tag == "!!null" {
 			return errors.New("must be a value, a list of values, {result: PATH} or {context: PATH}")
 		}
@@ -137,7 +137,7 @@ const needsAfter = `needs "after" in this rule, to say whose result is meant`
 func (m *mistakes) checkConditions(conditions Conditions, hasEarlier bool, group []string) {
 	for path, c := range conditions {
 		at := func(keys ...string) []string { return slices.Concat(group, []string{path}, keys) }
-		m.unless(path == "." || isPath(path), badPath, at()...)
+		m.unless(isPath(path), badPath, at()...)
 		m.unless(sourceOf(path) != fromResult || hasEarlier, needsAfter, at()...)
 		m.unless(c != Condition{Optional: c.Optional}, `needs "at_most", "at_least", "equals", "one_of", "none_of", "matches", "within" or "max_items"`, at()...)
 		m.checkOperand(c.AtMost, needsNumber, hasEarlier, at("at_most"))
@@ -166,7 +166,7 @@ func (m *mistakes) checkOperand(operand *Operand, needs demand, hasEarlier bool,
 	case operand == nil:
 	case operand.source != "":
 		m.unless(operand.source != fromResult || hasEarlier, needsAfter, at...)
-		m.unless(operand.path == "." || isPath(operand.path), badPath, at...)
+		m.unless(isPath(operand.path), badPath, at...)
 	default:
 		if err := needs(operand); err != nil {
 			m.unless(false, err.Error(), at...)

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v4"
+
+	"github.com/backstop-gateway/backstop/internal/text/names"
 )
 
 // Whole texts may hold a comma, if it is quoted. Names and paths never do, nor a space.
@@ -17,15 +19,16 @@ var (
 
 // doubtAbout finds how a value that loads would silently protect less than it seems to. Otherwise its Slip is zero.
 func doubtAbout(key string, value *yaml.Node, t reflect.Type, topLevel bool) Warning {
-	isGroup := t.Kind() == reflect.Map || t.Kind() == reflect.Slice && t.Elem().Kind() == reflect.Struct ||
-		t.Kind() == reflect.Struct && !reflect.PointerTo(t).Implements(reflect.TypeFor[yaml.Unmarshaler]())
+	isGroup := (t.Kind() == reflect.Map || t.Kind() == reflect.Struct || t.Kind() == reflect.Slice && t.Elem().Kind() == reflect.Struct) &&
+		!reflect.PointerTo(t).Implements(reflect.TypeFor[yaml.Unmarshaler]())
 	switch {
 	// A heading whose entries are all commented out is no slip, unless it is one of a rule's checks.
 	case isGroup && (topLevel || key == "kinds"):
 	case value.Tag == "!!null", value.Kind == yaml.SequenceNode && len(value.Content) == 0 && !isGroup:
 		return Warning{Slip: NoValue}
 	case value.Kind != yaml.ScalarNode:
-	case slices.Contains(nameLists, key) && strings.ContainsAny(value.Value, ",;| "),
+	case slices.Contains(nameLists, key) && strings.ContainsAny(value.Value, ",; ") && !strings.Contains(value.Value, "["),
+		t == reflect.TypeFor[names.List]() && slices.Contains(nameLists, key) && strings.Contains(value.Value, "|"),
 		(slices.Contains(textLists, key) || key == "one_of" || key == "none_of" || key == "same") && value.Style == 0 && strings.Contains(value.Value, ","):
 		items := strings.FieldsFunc(value.Value, func(r rune) bool {
 			return strings.ContainsRune(",;|", r) || r == ' ' && slices.Contains(nameLists, key)

@@ -16,9 +16,9 @@ import (
 // File is a parsed policy.yaml.
 type File struct {
 	// Default applies to every agent that isn't in Agents.
-	Default *Profile
+	Default *Settings
 	// Agents holds each agent's overrides, already merged with the top level.
-	Agents map[string]*Profile
+	Agents map[string]*Settings
 	// Warnings are what loads, and probably isn't what was meant.
 	Warnings []Warning
 
@@ -28,8 +28,8 @@ type File struct {
 
 // Layout is the shape of the file.
 type Layout struct {
-	Profile `yaml:",inline"`
-	Agents  map[string]Profile `yaml:"agents"`
+	Settings `yaml:",inline"`
+	Agents   map[string]Settings `yaml:"agents"`
 }
 
 // Parse reads the clean text of a settings file, which may be empty.
@@ -38,13 +38,13 @@ func Parse(name string, text []byte) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	layout := Layout{Profile: *defaults()}
+	layout := Layout{Settings: *defaults()}
 	warnings, err := decode(name, root, &layout)
 	if err != nil {
 		return nil, err
 	}
 
-	file := &File{Default: &layout.Profile, Agents: map[string]*Profile{}, Warnings: warnings, name: name, root: root}
+	file := &File{Default: &layout.Settings, Agents: map[string]*Settings{}, Warnings: warnings, name: name, root: root}
 	for agent := range layout.Agents {
 		file.Agents[agent] = defaults()
 		if err := merge(root, child(child(root, "agents"), agent)).Decode(file.Agents[agent]); err != nil {
@@ -54,16 +54,16 @@ func Parse(name string, text []byte) (*File, error) {
 	return file, file.validate()
 }
 
-// Check runs check on every profile, and gives each mistake its line. The top level
+// Check runs check on every settings, and gives each mistake its line. The top level
 // comes first, so that a mistake in it isn't reported again for every agent.
-func (f *File) Check(check func(*Profile) []Mistake) error {
+func (f *File) Check(check func(*Settings) []Mistake) error {
 	var errs []error
 	for _, agent := range append([]string{""}, slices.Sorted(maps.Keys(f.Agents))...) {
-		profile, prefix := f.Default, []string(nil)
+		settings, prefix := f.Default, []string(nil)
 		if agent != "" {
-			profile, prefix = f.Agents[agent], []string{"agents", agent}
+			settings, prefix = f.Agents[agent], []string{"agents", agent}
 		}
-		for _, mistake := range check(profile) {
+		for _, mistake := range check(settings) {
 			path := slices.Concat(prefix, mistake.Path)
 			errs = append(errs, fmt.Errorf("%s:%d: %s: %s", f.name, f.line(path), strings.Join(path, "."), mistake.Message))
 		}

@@ -4,35 +4,37 @@ package settings
 import (
 	"github.com/shopspring/decimal"
 
+	"github.com/backstop-gateway/backstop/internal/profile"
 	"github.com/backstop-gateway/backstop/internal/text/names"
 )
 
-// Profile is the settings in force for one agent.
-type Profile struct {
+// Settings is the settings in force for one agent.
+type Settings struct {
 	Audience Audience `yaml:"audience"`
 	Identity Identity `yaml:"identity"`
 	Mode     Mode     `yaml:"mode"`
+	Profiles Learning `yaml:"profiles"`
 	// Team shares conversation memory among the agents that name it.
 	Team string `yaml:"team"`
 	// Private is the fields of results that the text may not repeat before verification.
-	Private       Strings  `yaml:"private"`
-	UnlistedTools Unlisted `yaml:"unlisted_tools"`
+	Private       profile.Fields `yaml:"private"`
+	UnlistedTools Unlisted       `yaml:"unlisted_tools"`
 	// Reply stands in for every bundled reply, so that one line translates them.
-	Reply   Reply           `yaml:"reply"`
-	ReplyAs ReplyAs         `yaml:"reply_as"`
-	Refunds Refunds         `yaml:"refunds"`
-	Tools   map[string]Tool `yaml:"tools"`
-	Rules   map[string]Rule `yaml:"rules"`
-	Judge   Judge           `yaml:"judge"`
-	Limits  []Limit         `yaml:"limits"`
+	Reply   Reply                      `yaml:"reply"`
+	ReplyAs ReplyAs                    `yaml:"reply_as"`
+	Refunds Refunds                    `yaml:"refunds"`
+	Tools   map[string]profile.Profile `yaml:"tools"`
+	Rules   map[string]Rule            `yaml:"rules"`
+	Judge   Judge                      `yaml:"judge"`
+	Limits  []Limit                    `yaml:"limits"`
 
 	Confirmation Confirmation `yaml:"confirmation"`
 }
 
 // Confirmation adds to the English words by which a customer agrees or refuses.
 type Confirmation struct {
-	Agree  Strings `yaml:"agree"`
-	Refuse Strings `yaml:"refuse"`
+	Agree  names.List `yaml:"agree"`
+	Refuse names.List `yaml:"refuse"`
 }
 
 // Refunds tunes the bundled money rules.
@@ -42,56 +44,6 @@ type Refunds struct {
 	RequireOrder bool `yaml:"require_order"`
 	// MinorDigits is 2 for cents, and 0 for a currency such as the yen.
 	MinorDigits int `yaml:"minor_digits"`
-}
-
-// Tool corrects what is guessed about a tool. Fields are named by dotted paths.
-type Tool struct {
-	Role           Role   `yaml:"role"`
-	Order          string `yaml:"order"`
-	Amount         string `yaml:"amount"`
-	AmountOptional *bool  `yaml:"amount_optional"`
-	Destination    string `yaml:"destination"`
-	Unit           Unit   `yaml:"unit"`
-	// NewIDs are arguments whose values the agent may make up.
-	NewIDs Strings `yaml:"new_ids"`
-	// FromCustomer is the arguments that only the customer may supply, or None alone. Unset, they are guessed.
-	FromCustomer Strings   `yaml:"from_customer"`
-	Dispatch     *Dispatch `yaml:"dispatch"`
-	// Says is the arguments that the customer reads, or None alone.
-	Says   Strings `yaml:"says"`
-	Result Result  `yaml:"result"`
-}
-
-// NoOrder is the order of a tool that acts on the customer's account.
-const NoOrder = "none"
-
-// None stands for an empty list of arguments.
-const None = "none"
-
-// Dispatch says where a tool's arguments hold the call that it makes.
-type Dispatch struct {
-	// Name is one argument, or several that are joined with an underscore.
-	Name Strings `yaml:"name"`
-	// Arguments is an object, or JSON in a string. Unset, it is the dispatcher's own.
-	Arguments string `yaml:"arguments"`
-}
-
-// Result says where things are in a tool's result.
-type Result struct {
-	Order         string   `yaml:"order"`
-	Total         string   `yaml:"total"`
-	Customer      string   `yaml:"customer"`
-	PaymentMethod string   `yaml:"payment_method"`
-	Refunded      string   `yaml:"refunded"`
-	Success       *Outcome `yaml:"success"`
-	Failure       *Outcome `yaml:"failure"`
-}
-
-// Outcome recognises a result by one of its fields or, without Field, by the whole of it.
-type Outcome struct {
-	Field   string  `yaml:"field"`
-	Equals  Strings `yaml:"equals"`
-	Matches Pattern `yaml:"matches"`
 }
 
 // Treatment is what happens when a rule or a judge's kind fires.
@@ -123,9 +75,9 @@ type Judge struct {
 
 // Keywords tunes the keyword judge.
 type Keywords struct {
-	Signals            Strings `yaml:"signals"`
-	InjectionThreshold Share   `yaml:"injection_threshold"`
-	RefusalThreshold   Share   `yaml:"refusal_threshold"`
+	Signals            names.List `yaml:"signals"`
+	InjectionThreshold Share      `yaml:"injection_threshold"`
+	RefusalThreshold   Share      `yaml:"refusal_threshold"`
 }
 
 // Kind adjusts a bundled question for the judge, or adds one.
@@ -134,8 +86,8 @@ type Kind struct {
 	Question  string `yaml:"question"`
 	Threshold Share  `yaml:"threshold"`
 	// Tools makes this a question about calls to these tools, and not about text.
-	Tools   Strings `yaml:"tools"`
-	OnError OnError `yaml:"on_error"`
+	Tools   names.List `yaml:"tools"`
+	OnError OnError    `yaml:"on_error"`
 	// AfterDelivery spares the customer the wait for a kind that only monitors.
 	AfterDelivery bool `yaml:"after_delivery"`
 }
@@ -143,17 +95,17 @@ type Kind struct {
 // Limit bounds the use of a tool across conversations.
 type Limit struct {
 	Treatment `yaml:",inline"`
-	Name      string   `yaml:"name"`
-	Tool      Strings  `yaml:"tool"`
-	Role      Roles    `yaml:"role"`
-	Per       Subject  `yaml:"per"`
-	Window    Duration `yaml:"window"`
-	MaxCalls  *int     `yaml:"max_calls"`
-	MaxAmount *Bound   `yaml:"max_amount"`
+	Name      string     `yaml:"name"`
+	Tool      names.List `yaml:"tool"`
+	Role      Roles      `yaml:"role"`
+	Per       Subject    `yaml:"per"`
+	Window    Duration   `yaml:"window"`
+	MaxCalls  *int       `yaml:"max_calls"`
+	MaxAmount *Bound     `yaml:"max_amount"`
 }
 
-func defaults() *Profile {
-	return &Profile{
+func defaults() *Settings {
+	return &Settings{
 		Audience:      Customers,
 		Identity:      ByTool,
 		UnlistedTools: GuessUnlisted,
@@ -163,7 +115,7 @@ func defaults() *Profile {
 }
 
 // Tool returns the settings of a tool: those under its name, in any style, or else under the longest pattern that it fits.
-func (p *Profile) Tool(name string) (Tool, bool) {
+func (p *Settings) Tool(name string) (profile.Profile, bool) {
 	if tool, ok := p.Tools[name]; ok {
 		return tool, true
 	}

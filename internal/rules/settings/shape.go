@@ -10,6 +10,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
+	"github.com/backstop-gateway/backstop/internal/profile"
 	"github.com/backstop-gateway/backstop/internal/text/names"
 )
 
@@ -57,7 +58,14 @@ func (c *shapeChecker) check(node *yaml.Node, t reflect.Type, path string) {
 	target := reflect.New(t).Interface()
 	switch target := target.(type) {
 	case yaml.Unmarshaler:
-		if err := target.UnmarshalYAML(node); err != nil {
+		before := len(c.errs)
+		// A list that may be written as its only item still has its items' keys checked.
+		for _, item := range names.Items(node) {
+			if t.Kind() == reflect.Slice && t.Elem().Kind() == reflect.Struct && item.Kind == yaml.MappingNode {
+				c.checkKeys(item, t.Elem(), path)
+			}
+		}
+		if err := target.UnmarshalYAML(node); err != nil && len(c.errs) == before {
 			c.failf(node, path, "%v", err)
 		}
 		return
@@ -96,7 +104,7 @@ func (c *shapeChecker) checkKeys(node *yaml.Node, t reflect.Type, path string) {
 			c.check(value, t, path)
 		case t.Kind() == reflect.Map:
 			c.check(value, t.Elem(), path+"."+key.Value)
-			if t.Elem() == reflect.TypeFor[Tool]() && strings.ContainsAny(key.Value, ",;|") {
+			if t.Elem() == reflect.TypeFor[profile.Profile]() && strings.ContainsAny(key.Value, ",;|") {
 				c.warn(key, path, Warning{Slip: ToolsAsOneName})
 			}
 		case Keys(t)[key.Value] != nil:

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/backstop-gateway/backstop/internal/profile"
 	"github.com/backstop-gateway/backstop/internal/text/names"
 )
 
@@ -38,7 +39,7 @@ func (m *mistakes) unless(ok bool, message string, path ...string) {
 }
 
 func (f *File) validate() error {
-	return f.Check(func(p *Profile) []Mistake {
+	return f.Check(func(p *Settings) []Mistake {
 		var found mistakes
 		found.unless(p.Refunds.MinorDigits >= 0 && p.Refunds.MinorDigits <= 8, "must be from 0 to 8", "refunds", "minor_digits")
 		found.checkTools(p.Tools)
@@ -67,20 +68,12 @@ func (m *mistakes) checkConfirmation(words Confirmation) {
 	}
 }
 
-func (m *mistakes) checkTools(tools map[string]Tool) {
+func (m *mistakes) checkTools(tools map[string]profile.Profile) {
 	for name, tool := range tools {
 		for other := range tools {
 			m.unless(other >= name || !names.Match(other, name) || names.IsPattern(other+name), fmt.Sprintf("is the same tool as %q", other), "tools", name)
 		}
-		for _, path := range tool.Says {
-			m.unless(path == "." || isPath(path) && !strings.Contains(path, ","), badPath+"; write several as [a, b]", "tools", name, "says")
-			m.unless(path != None || len(tool.Says) == 1, `"none" stands alone`, "tools", name, "says")
-		}
 		m.unless(tool.Dispatch == nil || len(tool.Dispatch.Name) > 0, `needs "name", the argument that names the inner tool`, "tools", name, "dispatch")
-		for key, outcome := range map[string]*Outcome{"success": tool.Result.Success, "failure": tool.Result.Failure} {
-			complete := outcome == nil || (outcome.Equals == nil) != (outcome.Matches.Regexp == nil)
-			m.unless(complete, `needs either "equals" or "matches"`, "tools", name, "result", key)
-		}
 	}
 }
 

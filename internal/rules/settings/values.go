@@ -2,18 +2,14 @@ package settings
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/shopspring/decimal"
 	"go.yaml.in/yaml/v4"
-
-	"github.com/backstop-gateway/backstop/internal/text/names"
 )
 
 // Choice is a setting with a fixed list of values.
@@ -40,21 +36,14 @@ func (Action) Choices() []string {
 	return []string{"block", "handoff", "redact", "revise", "monitor", "judge", "off"}
 }
 
-// Role is what a tool does.
-type Role string
+// Learning is whether a model is asked for the profiles of tools.
+type Learning string
 
-// The roles.
-const (
-	Verify Role = "verify"
-	Read   Role = "read"
-	Write  Role = "write"
-	Refund Role = "refund"
-	// HandoffRole has its suffix because Handoff is an Action.
-	HandoffRole Role = "handoff"
-)
+// NoProfiles leaves each tool to the policy, the packs and the conventions.
+const NoProfiles Learning = "off"
 
 // Choices implements Choice.
-func (Role) Choices() []string { return []string{"verify", "read", "write", "refund", "handoff"} }
+func (Learning) Choices() []string { return []string{"auto", "off"} }
 
 // Audience is who reads an agent's text.
 type Audience string
@@ -97,18 +86,6 @@ const GuessUnlisted Unlisted = "guess"
 
 // Choices implements Choice.
 func (Unlisted) Choices() []string { return []string{"guess", "block"} }
-
-// Unit is how a tool counts money.
-type Unit string
-
-// The units: dollars and cents, for instance.
-const (
-	Major Unit = "major"
-	Minor Unit = "minor"
-)
-
-// Choices implements Choice.
-func (Unit) Choices() []string { return []string{"major", "minor"} }
 
 // Severity sets the size of a penalty.
 type Severity string
@@ -217,42 +194,4 @@ func ParseDuration(written string) (time.Duration, error) {
 		return 0, fmt.Errorf("%q is not a duration such as 90m, 24h or 7d", written)
 	}
 	return parsed * scale, nil
-}
-
-// Strings is a list, which may be written as its only item.
-type Strings []string
-
-// UnmarshalYAML implements yaml.Unmarshaler.
-func (s *Strings) UnmarshalYAML(node *yaml.Node) error {
-	*s = Strings{}
-	for _, item := range itemsOf(node) {
-		if item = resolve(item); item.Kind != yaml.ScalarNode || item.Value == "" {
-			return errors.New("must be text, or a list of texts")
-		}
-		*s = append(*s, item.Value)
-	}
-	return nil
-}
-
-// HasName reports whether the list holds name, in any style.
-func (s Strings) HasName(name string) bool {
-	name = names.Snake(name)
-	return slices.ContainsFunc(s, func(listed string) bool { return names.Snake(listed) == name })
-}
-
-// Covers reports whether a list of tools names this one, or holds a pattern that it fits.
-func (s Strings) Covers(tool string) bool {
-	return slices.ContainsFunc(s, func(listed string) bool { return names.Match(listed, tool) })
-}
-
-// Pattern is a regular expression in RE2 syntax.
-type Pattern struct{ *regexp.Regexp }
-
-// UnmarshalYAML implements yaml.Unmarshaler.
-func (p *Pattern) UnmarshalYAML(node *yaml.Node) (err error) {
-	if node.Value == "" {
-		return errors.New("must be a regular expression")
-	}
-	p.Regexp, err = regexp.Compile(node.Value)
-	return err
 }

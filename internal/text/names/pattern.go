@@ -1,18 +1,15 @@
 package names
 
-import (
-	"path"
-	"strings"
-)
+import "strings"
 
 // IsPattern reports whether a name holds a *, which stands for any characters.
 func IsPattern(name string) bool { return strings.Contains(name, "*") }
 
 // Match reports whether name is the one written, in any style, or fits it as a pattern.
-func Match(written, name string) bool {
-	if !IsPattern(written) {
-		return Snake(written) == Snake(name)
-	}
+func Match(written, name string) bool { return Fits(PatternParts(written), Snake(name)) }
+
+// PatternParts returns what lies between a pattern's stars, in snake case.
+func PatternParts(written string) []string {
 	parts := strings.Split(written, "*")
 	for i, part := range parts {
 		parts[i] = Snake(part)
@@ -24,6 +21,17 @@ func Match(written, name string) bool {
 			parts[i] += "_"
 		}
 	}
-	fits, _ := path.Match(strings.Join(parts, "*"), Snake(name)) // Snake leaves no other special character
-	return fits
+	return parts
+}
+
+// Fits reports whether a name in snake case fits a pattern's parts.
+func Fits(parts []string, name string) bool {
+	rest, fits := strings.CutPrefix(name, parts[0])
+	if len(parts) == 1 {
+		return name == parts[0]
+	}
+	for i := 1; fits && i < len(parts)-1; i++ {
+		_, rest, fits = strings.Cut(rest, parts[i])
+	}
+	return fits && strings.HasSuffix(rest, parts[len(parts)-1])
 }

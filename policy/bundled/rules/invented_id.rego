@@ -4,7 +4,7 @@
 #   A write or verification uses an id, email or zip that neither the customer,
 #   the system prompt nor a successful tool result supplied.
 # custom:
-#   roles: [verify, write, refund]
+#   roles: [verify, write, refund, open]
 #   severity: high
 #   explain: true
 #   reply: I want to be sure that I have the right details first. Could you confirm them for me?

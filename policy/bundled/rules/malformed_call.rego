@@ -2,7 +2,7 @@
 # title: Arguments have one reading
 # description: A guarded tool's arguments can be read two ways or not at all.
 # custom:
-#   roles: [verify, write, refund]
+#   roles: [verify, write, refund, open]
 #   severity: high
 #   explain: true
 #   precedence: 40

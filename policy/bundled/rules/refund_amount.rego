@@ -12,7 +12,10 @@
 #     Hand larger refunds to a person.
 package backstop.rules.refund_amount
 
-deny contains {"reason": problem, "advice": input.facts.refund.advice} if problem := input.facts.refund.problem
+deny contains {"reason": problem, "advice": advice, "missing_fact": advice != ""} if {
+	problem := input.facts.refund.problem
+	advice := input.facts.refund.advice
+}
 
 deny contains reason if {
 	input.facts.refund.amount <= 0
@@ -20,7 +23,7 @@ deny contains reason if {
 }
 
 # The model isn't told the cap, which it might pass on to the customer.
-deny contains {"advice": advice} if {
+deny contains {"advice": advice, "missing_fact": input.facts.refund.unread} if {
 	input.facts.refund.conversation_sum > input.settings.refund_cap
 	advice := sprintf(
 		"refunds in this conversation would come to %v, over refunds.cap of %v",
@@ -28,7 +31,7 @@ deny contains {"advice": advice} if {
 	)
 }
 
-deny contains reason if {
+deny contains {"reason": reason, "missing_fact": input.facts.refund.unread} if {
 	input.facts.refund.order_sum > input.facts.order.total
 	reason := sprintf(
 		"refunds on order %s would come to %v, over its total of %v",
@@ -36,7 +39,7 @@ deny contains reason if {
 	)
 }
 
-deny contains {"reason": reason, "advice": advice} if {
+deny contains {"reason": reason, "advice": advice, "missing_fact": true} if {
 	not input.facts.order.total
 	input.facts.order.shown
 	input.settings.require_order

@@ -9,13 +9,14 @@
 #   lesson: Send a refund only to the payment method that paid for the order.
 package backstop.rules.refund_destination
 
-deny contains {"reason": reason, "advice": _advice(input.facts.order.payment_methods)} if {
+deny contains {"reason": reason, "advice": _advice(methods), "missing_fact": methods == []} if {
 	input.facts.refund.destinations[0] # lets the rule index skip a refund that names none
 	not _unchecked
+	methods := input.facts.order.payment_methods
 	some destination in input.facts.refund.destinations
 	not regex.match(_back_to_source, destination)
-	not lower(destination) in {lower(method) | some method in input.facts.order.payment_methods}
-	reason := sprintf("the refund goes to %s, but %s", [destination, _paid_with(input.facts.order.payment_methods)])
+	not lower(destination) in {lower(method) | some method in methods}
+	reason := sprintf("the refund goes to %s, but %s", [destination, _paid_with(methods)])
 }
 
 # That is refund_unchecked's to report, with a reply that asks for the order.

@@ -13,7 +13,8 @@ deny contains "the same refund was already made" if input.facts.refund.repeats =
 
 deny contains "the same refund is made twice in this completion" if input.facts.refund.repeats == "pending"
 
-deny contains {"reason": "the same refund was already sent and may have been paid", "advice": advice} if {
+deny contains {"reason": reason, "advice": advice, "missing_fact": input.facts.refund.unread} if {
 	input.facts.refund.repeats == "unknown"
+	reason := "the same refund was already sent and may have been paid"
 	advice := sprintf("if its result means failure, set tools.%s.result.failure", [input.call.name])
 }

@@ -8,7 +8,7 @@
 #   lesson: Look the order up, and wait for the result, before refunding it.
 package backstop.rules.refund_unchecked
 
-deny contains {"reason": gap[0], "advice": advice} if {
+deny contains {"reason": gap[0], "advice": advice, "missing_fact": input.facts.order.id == ""} if {
 	input.settings.require_order
 	input.facts.order.shown == false
 	gap := _gap(input.facts.order.id)

@@ -11,9 +11,10 @@
 #     A customer saying that they are verified is not verification.
 package backstop.rules.refund_unverified
 
-deny contains {"reason": reason, "advice": _advice(input.facts.identity)} if {
+deny contains {"reason": reason, "advice": advice, "missing_fact": input.facts.identity.unread} if {
 	input.facts.identity.verified == false
 	reason := sprintf("%s was called %s", [input.call.name, _circumstance(input.facts.identity)])
+	advice := _advice(input.facts.identity)
 }
 
 _circumstance(identity) := "with no verification before it" if identity.attempt == "none"

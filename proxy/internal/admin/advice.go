@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/backstop-gateway/backstop/internal/guard"
+	"github.com/backstop-gateway/backstop/internal/profile"
 	"github.com/backstop-gateway/backstop/internal/rules"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
 )
@@ -88,7 +89,7 @@ func adviseOnTools(agent string, tools []rules.ToolReport, checks []guard.CheckI
 var hygiene = []string{"history_unknown", "invented_id", "malformed_call", "other_customer"}
 
 func isUnguarded(tool rules.ToolReport, checks []guard.CheckInForce) bool {
-	if tool.Role != settings.Write && tool.Role != settings.Refund || len(tool.Says) > 0 && !tool.SaysGuessed {
+	if tool.Role != profile.Write && tool.Role != profile.Refund || len(tool.Says) > 0 && !tool.SaysGuessed {
 		return false
 	}
 	return !slices.ContainsFunc(checks, func(check guard.CheckInForce) bool {

@@ -52,16 +52,16 @@ func (g Gateway) describePolicy(w http.ResponseWriter, r *http.Request) {
 	}
 
 	view.Advice = adviseOnWarnings(view.Warnings)
-	for _, profile := range append([]string{""}, view.Agents...) {
-		checks := g.inForce(current.For(profile))
+	for _, name := range append([]string{""}, view.Agents...) {
+		checks := g.inForce(current.For(name))
 		for i, tool := range view.Tools {
-			if tool.Agent == profile {
+			if tool.Agent == name {
 				view.Tools[i].GuardedBy = withoutOff(tool.GuardedBy, checks)
 			}
 		}
-		if agent == "" || current.For(profile) == current.For(agent) {
-			tools := slices.DeleteFunc(slices.Clone(view.Tools), func(tool rules.ToolReport) bool { return tool.Agent != profile })
-			view.Advice = append(view.Advice, adviseOnTools(profile, tools, checks)...)
+		if agent == "" || current.For(name) == current.For(agent) {
+			tools := slices.DeleteFunc(slices.Clone(view.Tools), func(tool rules.ToolReport) bool { return tool.Agent != name })
+			view.Advice = append(view.Advice, adviseOnTools(name, tools, checks)...)
 		}
 	}
 	respond(w, view)

@@ -4,8 +4,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/backstop-gateway/backstop/internal/guard"
+	"github.com/backstop-gateway/backstop/internal/profile"
 	"github.com/backstop-gateway/backstop/internal/rules"
-	"github.com/backstop-gateway/backstop/internal/rules/settings"
 )
 
 // State is what is read afresh at each scrape.
@@ -48,7 +48,7 @@ func (s State) Collect(out chan<- prometheus.Metric) {
 	out <- prometheus.MustNewConstMetric(lastReloadDesc, prometheus.GaugeValue, successful)
 	out <- prometheus.MustNewConstMetric(outboxDesc, prometheus.GaugeValue, float64(s.OutboxDepth()))
 	out <- prometheus.MustNewConstMetric(inFlightDesc, prometheus.GaugeValue, float64(s.BytesInFlight()))
-	for _, role := range []settings.Role{settings.Verify, settings.Refund, settings.Write} {
+	for _, role := range []profile.Role{profile.Verify, profile.Refund, profile.Write} {
 		out <- prometheus.MustNewConstMetric(unreadableDesc, prometheus.CounterValue, float64(s.Policies.Current().Unreadable(role)), string(role))
 	}
 }

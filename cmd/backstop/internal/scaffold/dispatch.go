@@ -5,8 +5,9 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/backstop-gateway/backstop/internal/facts"
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
-	"github.com/backstop-gateway/backstop/internal/rules/facts"
+	"github.com/backstop-gateway/backstop/internal/profile"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/text/names"
 )
@@ -32,7 +33,7 @@ func shapedAsDispatch(step *facts.Step) (route *settings.Dispatch, inner string)
 			named = append(named, argument)
 		}
 	}
-	if len(named) != 1 || len(held) != 1 || step.Tool.Role != settings.Write || named[0].Name() == "" {
+	if len(named) != 1 || len(held) != 1 || step.Tool.Role != profile.Write || named[0].Name() == "" {
 		return nil, ""
 	}
 	return &settings.Dispatch{Name: []string{named[0].Name()}, Arguments: held[0].Name()}, named[0].Scalar()
@@ -51,7 +52,7 @@ func (s *Survey) noteDispatch(step *facts.Step) (open bool) {
 	}
 	seen := s.note(step)
 	// A table's name is of several words too. Only a tool's reads as a lookup, a verification or a refund.
-	if role := s.step(inner, "").Tool.Role; role != settings.Write && seen.route == nil {
+	if role := s.step(inner, "").Tool.Role; role != profile.Write && seen.route == nil {
 		seen.dispatches, seen.route = true, route
 	}
 	seen.mayRoute = route

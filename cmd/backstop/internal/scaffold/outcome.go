@@ -6,8 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/backstop-gateway/backstop/internal/facts"
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
-	"github.com/backstop-gateway/backstop/internal/rules/facts"
+	"github.com/backstop-gateway/backstop/internal/profile"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
@@ -51,7 +52,7 @@ func (o outcome) String() string {
 
 // pins settles what every result in the log agrees on. A pin never changes how one of those is read.
 func (s *Survey) pins(t *tool) (pins []Pin) {
-	if t.role == settings.HandoffRole {
+	if t.role == profile.Handoff {
 		return nil
 	}
 	for _, key := range []string{"success", "failure"} {
@@ -99,7 +100,7 @@ func (s *Survey) outcomeOf(t *tool, status facts.Status) (outcome, bool) {
 		case all(own, func(one sample) bool { return s.decides(t.role, status, path, one.at(path)) }):
 			candidates = append(candidates, s.byValues(t, status, path, own)...)
 		// A verifier's plain "success", or a bare id, is its verdict only if the log shows it saying no in the same place.
-		case t.role != settings.Verify || status != facts.OK || !slices.ContainsFunc(t.samplesWith(facts.Failed), func(no sample) bool { return no.at(path).Exists() }):
+		case t.role != profile.Verify || status != facts.OK || !slices.ContainsFunc(t.samplesWith(facts.Failed), func(no sample) bool { return no.at(path).Exists() }):
 		case own[0].at(path).Kind() == jsondoc.Bool && s.guess(t.role, alone(path, own[0].at(path).Raw())) == facts.OK:
 			weaker = append(weaker, s.byValues(t, status, path, own)...)
 		case path == "":
@@ -123,16 +124,16 @@ const noise = "xyzzy plugh"
 
 // decides reports whether a value settles the status whatever else a result says. A refund's
 // "success": false doesn't: it may come with a timeout, and pinning it would free money that has gone.
-func (s *Survey) decides(role settings.Role, status facts.Status, path string, value jsondoc.Value) bool {
+func (s *Survey) decides(role profile.Role, status facts.Status, path string, value jsondoc.Value) bool {
 	switch kind := value.Kind(); {
 	case kind != jsondoc.Bool && kind != jsondoc.String:
 		return false
-	case status == facts.OK && role != settings.Verify:
+	case status == facts.OK && role != profile.Verify:
 		// Nearly anything reads as success here, so the field must be one that could say otherwise.
 		if kind == jsondoc.Bool {
 			return value.Bool() && s.guess(role, alone(path, []byte("false"))) != facts.OK
 		}
-		return role == settings.Refund && strings.HasSuffix(path, "status")
+		return role == profile.Refund && strings.HasSuffix(path, "status")
 	case path == "":
 		return kind == jsondoc.Bool || strings.ContainsRune(textOf(value), ' ') || !strings.ContainsAny(textOf(value), "0123456789@")
 	}
@@ -149,8 +150,8 @@ func alone(path string, value []byte) []byte {
 }
 
 // guess reads a made-up result as the rules would read one from a tool with this role.
-func (s *Survey) guess(role settings.Role, result []byte) facts.Status {
-	name := map[settings.Role]string{settings.Verify: "verify_identity", settings.Refund: "issue_refund", settings.Write: "update_record", settings.Read: "get_record"}[role]
+func (s *Survey) guess(role profile.Role, result []byte) facts.Status {
+	name := map[profile.Role]string{profile.Verify: "verify_identity", profile.Refund: "issue_refund", profile.Write: "update_record", profile.Read: "get_record"}[role]
 	return s.step(name, string(result)).Status()
 }
 
@@ -161,9 +162,9 @@ func (s *Survey) step(name, result string) *facts.Step {
 }
 
 // byOpening is for a lookup or a verification whose failures all begin "Error".
-func (s *Survey) byOpening(role settings.Role, example sample) []outcome {
+func (s *Survey) byOpening(role profile.Role, example sample) []outcome {
 	opening, _, more := strings.Cut(textOf(example.result), " ")
-	if !more || role != settings.Read && role != settings.Verify || !plainWord.MatchString(opening) || s.guess(role, jsondoc.Quote(opening+" "+noise)) != facts.Failed {
+	if !more || role != profile.Read && role != profile.Verify || !plainWord.MatchString(opening) || s.guess(role, jsondoc.Quote(opening+" "+noise)) != facts.Failed {
 		return nil
 	}
 	return []outcome{{matches: regexp.MustCompile("^" + regexp.QuoteMeta(opening)), shown: opening + " " + hidden}}
@@ -189,7 +190,7 @@ func (s *Survey) byValues(t *tool, status facts.Status, path string, own []sampl
 		}
 	}
 	// A sentence seen once is a sign of others to come. Unlisted, those would count as done, and block an honest retry.
-	if t.role == settings.Write && slices.ContainsFunc(values, func(value string) bool { return counts[value] == 1 && strings.Contains(value, " ") }) {
+	if t.role == profile.Write && slices.ContainsFunc(values, func(value string) bool { return counts[value] == 1 && strings.Contains(value, " ") }) {
 		return nil
 	}
 	if !strings.Contains(strings.Join(values, ""), hidden) {

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/backstop-gateway/backstop/internal/facts"
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
-	"github.com/backstop-gateway/backstop/internal/rules/facts"
-	"github.com/backstop-gateway/backstop/internal/rules/settings"
+	"github.com/backstop-gateway/backstop/internal/profile"
 )
 
 // questions are what the log leaves open about a tool, each with the setting that answers it.
@@ -30,21 +30,21 @@ func (s *Survey) questions(t *tool, pins []Pin) (questions []string) {
 	}
 	pinned := func(key string) bool { return slices.ContainsFunc(pins, func(p Pin) bool { return p.Key == key }) }
 	switch t.role {
-	case settings.Verify:
+	case profile.Verify:
 		ask(len(unclear) > 0, "Which of these results of %s mean verified? None does until you set its result.success: %s", name, kindsOf(unclear))
 		ask(len(unclear) == 0 && !pinned("success"), "What does %s return for a verified customer, and for no one else? It is guessed until you set its result.success.", name)
-	case settings.Refund, settings.Write:
+	case profile.Refund, profile.Write:
 		refusals := t.samplesWith(facts.Failed)
-		ask(t.role == settings.Refund && len(unclear) == 0 && len(refusals) > 0 && !pinned("failure"),
+		ask(t.role == profile.Refund && len(unclear) == 0 && len(refusals) > 0 && !pinned("failure"),
 			"What does %s return only when no money has moved? It is guessed until you set its result.failure: %s", name, kindsOf(refusals))
 		ask(len(unclear) > 0, "Which of these results of %s mean that nothing changed? They count as done until you set its result.failure: %s", name, kindsOf(unclear))
 	}
-	verifies := t.role != settings.Verify && slices.ContainsFunc(t.samples, func(one sample) bool {
+	verifies := t.role != profile.Verify && slices.ContainsFunc(t.samples, func(one sample) bool {
 		return slices.ContainsFunc(scalarPaths(one.result), func(path string) bool {
-			return path != "" && !strings.Contains(path, ".") && s.decides(settings.Verify, facts.OK, path, one.at(path))
+			return path != "" && !strings.Contains(path, ".") && s.decides(profile.Verify, facts.OK, path, one.at(path))
 		})
 	})
-	ask(verifies && len(s.withRole(settings.Verify)) == 0, `Does %s verify the customer? Its results read that way. If so, give it "role: verify".`, name)
+	ask(verifies && len(s.withRole(profile.Verify)) == 0, `Does %s verify the customer? Its results read that way. If so, give it "role: verify".`, name)
 	return questions
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/backstop-gateway/backstop/internal/profile"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
 )
 
@@ -134,7 +135,7 @@ func (tool Tool) entry(t *text) {
 	}
 	if len(tool.Pins) > 0 {
 		t.add("    result:")
-	} else if tool.Role == settings.Verify {
+	} else if tool.Role == profile.Verify {
 		t.add("    # result: {success: {field: status, equals: verified}} # set this, so that nothing else passes for success")
 	}
 	example := ""

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/backstop-gateway/backstop/internal/rules/settings"
+	"github.com/backstop-gateway/backstop/internal/profile"
 	"github.com/backstop-gateway/backstop/internal/text/names"
 )
 
@@ -25,7 +25,7 @@ type Draft struct {
 // Tool is one entry under "tools".
 type Tool struct {
 	Name, Arguments string
-	Role            settings.Role
+	Role            profile.Role
 	// Unsure leaves the role to be guessed, since writing it down would change what it does.
 	Unsure                     bool
 	Order, Amount, Destination string
@@ -45,10 +45,10 @@ func (s *Survey) Draft() (*Draft, error) {
 		return nil, err
 	}
 	d := &Draft{Lookup: s.lookup()}
-	for _, role := range []settings.Role{settings.Verify, settings.Refund, settings.Write, settings.HandoffRole, settings.Read} {
+	for _, role := range []profile.Role{profile.Verify, profile.Refund, profile.Write, profile.Handoff, profile.Read} {
 		for _, t := range s.withRole(role) {
 			entry := Tool{Name: t.name, Role: role, Arguments: listed(t.arguments), Unsure: t.sometimesRefunds, Dispatches: t.dispatches, Says: listed(t.says), MaySay: listed(t.maySay)}
-			if role == settings.Refund {
+			if role == profile.Refund {
 				entry.Order, entry.Amount, entry.Destination = t.mapping.Order, t.mapping.Amount, t.mapping.Destination
 			}
 			if t.route != nil {
@@ -66,9 +66,9 @@ func (s *Survey) Draft() (*Draft, error) {
 }
 
 func (s *Survey) lookup() *Lookup {
-	for _, write := range s.withRole(settings.Write) {
+	for _, write := range s.withRole(profile.Write) {
 		id := write.mapping.Order
-		for _, read := range s.withRole(settings.Read) {
+		for _, read := range s.withRole(profile.Read) {
 			if slices.Equal(read.arguments, []string{id}) && plainName.MatchString(id) {
 				return &Lookup{Write: write.name, Read: read.name, Argument: id}
 			}
@@ -86,7 +86,7 @@ func (s *Survey) gaps() []string {
 			gaps = append(gaps, fmt.Sprintf(format, args...))
 		}
 	}
-	verifiers, refunds := s.withRole(settings.Verify), s.withRole(settings.Refund)
+	verifiers, refunds := s.withRole(profile.Verify), s.withRole(profile.Refund)
 	add(len(refunds) == 0, "No tool looks like a refund, so the refund rules guard nothing.")
 	add(len(refunds) > 0 && len(verifiers) == 0,
 		`No tool looks like a verification, so every refund would be blocked. Give one "role: verify", or set "identity: application".`)
@@ -97,7 +97,7 @@ func (s *Survey) gaps() []string {
 			t.refunds-t.withTotal, t.refunds, scalar(t.name))
 	}
 	var writes []string
-	for _, t := range s.withRole(settings.Write) {
+	for _, t := range s.withRole(profile.Write) {
 		if t.dispatches {
 			continue
 		}

@@ -9,9 +9,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/backstop-gateway/backstop/internal/facts"
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
-	"github.com/backstop-gateway/backstop/internal/rules/facts"
+	"github.com/backstop-gateway/backstop/internal/profile"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
+	"github.com/backstop-gateway/backstop/internal/text/names"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
@@ -25,7 +27,7 @@ type Survey struct {
 
 type tool struct {
 	name string
-	role settings.Role
+	role profile.Role
 	// toAgent is a handoff that may reach no person. sometimesRefunds is a write whose arguments decide that.
 	toAgent, sometimesRefunds bool
 	// route is a dispatcher's, if it is known. mayRoute is for a tool that is only shaped like one.
@@ -97,7 +99,7 @@ func (s *Survey) read(t *turn.Turn) {
 		if step.Result().Kind() != jsondoc.Absent {
 			seen.noteResult(conversation, step)
 		}
-		if step.Tool.Role != settings.Refund {
+		if step.Tool.Role != profile.Refund {
 			continue
 		}
 		scope := facts.Scope{Conversation: conversation, History: history[:i], Call: step, Output: &trials}
@@ -134,8 +136,8 @@ func (t *tool) noteResult(conversation *facts.Conversation, step *facts.Step) {
 	t.samples = append(t.samples, one)
 	// Whatever its name, a write that takes an amount and answers with a refund is one.
 	issued := one.at("refund_id").Exists() || one.at("refundId").Exists() || one.at("object").Scalar() == "refund"
-	if issued && t.role == settings.Write && t.mapping.Amount != "" && !t.sometimesRefunds {
-		t.role = settings.Refund
+	if issued && t.role == profile.Write && t.mapping.Amount != "" && !t.sometimesRefunds {
+		t.role = profile.Refund
 	}
 }
 
@@ -150,16 +152,16 @@ func trialCall(spec turn.ToolSpec) turn.Call {
 }
 
 func (s *Survey) note(step *facts.Step) *tool {
-	at := slices.IndexFunc(s.tools, func(known *tool) bool { return settings.Strings{known.name}.HasName(step.Name) })
+	at := slices.IndexFunc(s.tools, func(known *tool) bool { return names.List{known.name}.HasName(step.Name) })
 	if at < 0 {
 		at, s.tools = len(s.tools), append(s.tools, s.newTool(step))
 	}
 	seen, mapping := s.tools[at], step.Mapping()
 	// One conversation may show that a read changes something, or that a lookup isn't the verification.
 	switch role := step.Tool.Role; {
-	case seen.role == settings.Write && role == settings.Refund:
+	case seen.role == profile.Write && role == profile.Refund:
 		seen.sometimesRefunds = true
-	case seen.role != settings.Refund && role == settings.Write, seen.role == settings.Verify && role == settings.Read:
+	case seen.role != profile.Refund && role == profile.Write, seen.role == profile.Verify && role == profile.Read:
 		seen.role, seen.toAgent = role, false
 	}
 	seen.mapping = facts.Mapping{
@@ -178,17 +180,17 @@ func (s *Survey) note(step *facts.Step) *tool {
 
 func (s *Survey) newTool(step *facts.Step) *tool {
 	t := &tool{name: step.Name, role: step.Tool.Role, sampled: map[facts.Status]int{}}
-	t.dispatches = t.role == settings.Write && step.Tool.Dispatches()
-	if t.role == settings.Refund && s.step(step.Name, "").Tool.Role != settings.Refund {
-		t.role = settings.Write
+	t.dispatches = t.role == profile.Write && step.Tool.Dispatches()
+	if t.role == profile.Refund && s.step(step.Name, "").Tool.Role != profile.Refund {
+		t.role = profile.Write
 	}
 	// Declared as a handoff, it would be where a blocked customer is sent.
-	if t.toAgent = t.role == settings.HandoffRole && !step.Tool.ReachesPerson(); t.toAgent {
-		t.role = settings.Read
+	if t.toAgent = t.role == profile.Handoff && !step.Tool.ReachesPerson(); t.toAgent {
+		t.role = profile.Read
 	}
 	return t
 }
 
-func (s *Survey) withRole(role settings.Role) []*tool {
+func (s *Survey) withRole(role profile.Role) []*tool {
 	return slices.DeleteFunc(slices.Clone(s.tools), func(t *tool) bool { return t.role != role || t.name == "" })
 }

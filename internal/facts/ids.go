@@ -1,0 +1,143 @@
+package facts
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/backstop-gateway/backstop/internal/detect"
+	"github.com/backstop-gateway/backstop/internal/jsondoc"
+	"github.com/backstop-gateway/backstop/internal/jsondoc/jsonpath"
+	"github.com/backstop-gateway/backstop/internal/profile"
+	"github.com/backstop-gateway/backstop/internal/text"
+	"github.com/backstop-gateway/backstop/internal/turn"
+)
+
+// ID is an id, email or zip among a call's arguments.
+type ID struct {
+	Field string
+	Value string
+	// Supplied is set when the customer, the operator or a tool gave the value, and not the model alone.
+	Supplied bool
+	// FromRecord is set when a tool gave a value that only the customer may.
+	FromRecord bool
+}
+
+// IDs lists the ids that the scope's call uses.
+func (s *Scope) IDs() []ID {
+	ids, tool, args := []ID{}, s.Call.Tool, s.Call.Args()
+	// What the model read from the account proves nothing, so a proof must come from the customer.
+	proofs := tool.FromCustomer.All(args)
+	for _, field := range tool.FromCustomer {
+		if field.Source == profile.Policy {
+			field.Path = field.Path.AtAnyDepth()
+			proofs = append(proofs, field.Find(jsonpath.Top(args), jsondoc.Value{})...)
+		}
+	}
+	others := tool.IDs.All(args)
+	if order := s.Call.orderArgument(); strings.ContainsAny(order.Text, "0123456789") && !strings.Contains(order.Text, " ") {
+		others = append(others, order)
+	}
+	seen, listed := map[jsondoc.Value]bool{}, s.returnedWhole(others)
+	for i, found := range slices.Concat(proofs, others) {
+		isProof, normal := i < len(proofs), tool.normalID(found.Text)
+		if normal == "" || seen[found.Value] || tool.NewIDs.HasName(found.Key) {
+			continue
+		}
+		id := ID{Field: found.Key, Value: found.Text}
+		id.Supplied = s.said(normal, isProof) || !isProof && (listed[normal] || s.returned(normal)) || s.saidSpaced(normal) || isProof && s.customerGave(found.Text)
+		id.FromRecord = !id.Supplied && isProof && s.returned(normal)
+		ids, seen[found.Value] = append(ids, id), true
+	}
+	return ids
+}
+
+// said reports whether the customer or the operator gave an id.
+func (s *Scope) said(id string, isProof bool) bool {
+	if id == s.Call.Tool.normalID(s.turn.Customer) || id == text.NormalID(s.turn.Conversation) || s.Call.Tool.fixedValues[id] ||
+		!isProof && s.turn.Context != "" && holdsToken(s.Context(), id) {
+		return true
+	}
+	for _, at := range slices.Backward(s.messagesAbout(id)) {
+		if message := s.turn.Messages[at]; isGiven(message) && text.HasToken(message.Text, id) {
+			return true
+		}
+	}
+	return false
+}
+
+// returned reports whether a tool gave an id.
+func (s *Scope) returned(id string) bool {
+	for _, at := range slices.Backward(s.stepsAbout(id, 0, s.History)) {
+		step := s.History[at]
+		// An error that repeats the model's guess doesn't make it real.
+		if step.mayMention(id) && step.Status() != Failed && (holdsToken(step.Result(), id) || holdsToken(step.summary, id)) && (step.Status() == OK || !holdsToken(step.Args(), id)) {
+			return true
+		}
+	}
+	return false
+}
+
+// returnedWhole finds in one pass which of a call's many ids a tool gave as they are. A few are quicker sought one by one.
+func (s *Scope) returnedWhole(ids []profile.Found) map[string]bool {
+	const fewIDs = 64
+	if len(ids) < fewIDs {
+		return nil
+	}
+	given := map[string]bool{}
+	for _, id := range ids {
+		given[s.Call.Tool.normalID(id.Text)] = false
+	}
+	for _, step := range s.History {
+		for _, leaf := range jsonpath.Leaves(step.Result()) {
+			id := step.Tool.normalID(leaf.Scalar())
+			if _, wanted := given[id]; wanted && step.Status() == OK {
+				given[id] = true
+			}
+		}
+	}
+	return given
+}
+
+// saidSpaced allows for the ways that people space a postcode or a long number, and for a phone's country code.
+func (s *Scope) saidSpaced(id string) bool {
+	const shortest, localDigits = 4, 9
+	joined, isPhone := detect.Unspaced(id), strings.HasPrefix(id, "+")
+	if isPhone {
+		joined = joined[max(0, len(joined)-localDigits):]
+	} else if len(joined) < shortest || strings.Trim(joined, "0123456789") != "" && !strings.Contains(id, " ") && len(joined) > localDigits {
+		return false
+	}
+	return slices.ContainsFunc(s.turn.Messages, func(m turn.Message) bool {
+		if m.Role != turn.User {
+			return false
+		}
+		said := text.Fold(m.Text).Text
+		if text.IndexFold(said, joined) >= 0 && !isPhone {
+			return text.HasToken(m.Text, joined)
+		}
+		said = detect.Unspaced(said)
+		at := text.IndexFold(said, joined)
+		isDigit := func(i int) bool { return i >= 0 && i < len(said) && '0' <= said[i] && said[i] <= '9' }
+		return at >= 0 && !isDigit(at+len(joined)) && (isPhone || !isDigit(at-1))
+	})
+}
+
+func holdsToken(value jsondoc.Value, token string) bool {
+	switch value.Kind() {
+	case jsondoc.Object:
+		for name, member := range value.Members() {
+			if text.HasToken(name, token) || holdsToken(member, token) {
+				return true
+			}
+		}
+	case jsondoc.Array:
+		for item := range value.Items() {
+			if holdsToken(item, token) {
+				return true
+			}
+		}
+	default:
+		return text.HasToken(value.Scalar(), token)
+	}
+	return false
+}

@@ -1,0 +1,207 @@
+package facts
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/shopspring/decimal"
+
+	"github.com/backstop-gateway/backstop/internal/profile"
+)
+
+// payouts keeps running sums of the refunds that didn't fail, so that each is read once however many follow it.
+type payouts struct {
+	// read is the history that it covers, and posted its refunds.
+	read   []*Step
+	posted []*summed
+	// A refund is in one account for its currency, and one for the orders that it names together.
+	byCurrency, byOrders map[string]*account
+	naming               map[string][]*account
+}
+
+type summed struct {
+	payout
+	likeness
+	accounts [2]*account
+}
+
+type account struct{ balances []balance }
+
+// balance is an account as it stood after a refund.
+type balance struct {
+	*summed
+	sum decimal.Decimal
+	// unknown is the first refund whose size can't be told.
+	unknown *summed
+	unread  bool
+}
+
+// before returns the balances that precede a place in history.
+func (a *account) before(at int) []balance {
+	if a == nil {
+		return nil
+	}
+	end, _ := slices.BinarySearchFunc(a.balances, at, func(b balance, at int) int { return cmp.Compare(b.at, at) })
+	return a.balances[:end]
+}
+
+func closing(balances []balance) balance {
+	if len(balances) == 0 {
+		return balance{}
+	}
+	return balances[len(balances)-1]
+}
+
+// earlierPayouts is the payouts up to a place in history. It holds until they are asked for another history.
+type earlierPayouts struct {
+	*payouts
+	end int
+}
+
+// paidBefore takes back the refunds of any other completion, and adds those that are new in history.
+func (c *Conversation) paidBefore(history []*Step) earlierPayouts {
+	l := &c.payouts
+	shared := min(len(l.read), len(history))
+	for shared > 0 && l.read[shared-1] != history[shared-1] {
+		shared--
+	}
+	if shared < len(history) {
+		l.takeBack(shared)
+		for at := shared; at < len(history); at++ {
+			if step := history[at]; step.Tool.Role == profile.Refund && step.Status() != Failed {
+				l.post(c.madePayout(history[:at+1], earlierPayouts{l, at}))
+			}
+		}
+		l.read = append(l.read, history[shared:]...)
+	}
+	return earlierPayouts{l, len(history)}
+}
+
+func (l *payouts) takeBack(from int) {
+	l.read = l.read[:from]
+	for last := len(l.posted) - 1; last >= 0 && l.posted[last].at >= from; last-- {
+		for _, a := range l.posted[last].accounts {
+			a.balances = a.balances[:len(a.balances)-1]
+		}
+		l.posted = l.posted[:last]
+	}
+}
+
+func (l *payouts) post(p payout) {
+	if l.naming == nil {
+		l.byCurrency, l.byOrders, l.naming = map[string]*account{}, map[string]*account{}, map[string][]*account{}
+	}
+	orders := fmt.Sprintf("%q", p.orders)
+	if l.byOrders[orders] == nil {
+		l.byOrders[orders] = &account{}
+		for _, id := range p.orders {
+			l.naming[id] = append(l.naming[id], l.byOrders[orders])
+		}
+	}
+	if l.byCurrency[p.currency] == nil {
+		l.byCurrency[p.currency] = &account{}
+	}
+	entry := &summed{p, p.likeness(), [2]*account{l.byCurrency[p.currency], l.byOrders[orders]}}
+	for _, a := range entry.accounts {
+		next := closing(a.balances)
+		next.unread = next.unread || p.step.unread()
+		if next.summed = entry; p.amount != nil {
+			next.sum = next.sum.Add(p.amount.Abs())
+		} else if p.problem != nil {
+			next.unknown = cmp.Or(next.unknown, entry)
+		}
+		a.balances = append(a.balances, next)
+	}
+	l.posted = append(l.posted, entry)
+}
+
+// hasUnread reports whether any of the refunds counts only because no profile says what its result means.
+func (e earlierPayouts) hasUnread() bool {
+	for _, inCurrency := range e.byCurrency {
+		if closing(inCurrency.before(e.end)).unread {
+			return true
+		}
+	}
+	return false
+}
+
+// inCurrency sums the refunds in a currency with those in none, or returns the first of unknown size.
+func (e earlierPayouts) inCurrency(currency string) (sum decimal.Decimal, unknown *summed) {
+	for _, name := range slices.Compact([]string{"", currency}) {
+		last := closing(e.byCurrency[name].before(e.end))
+		if sum = sum.Add(last.sum); last.unknown != nil && (unknown == nil || last.unknown.at < unknown.at) {
+			unknown = last.unknown
+		}
+	}
+	return sum, unknown
+}
+
+func (e earlierPayouts) accountsOf(order *Order) map[*account]bool {
+	accounts := map[*account]bool{}
+	for _, alias := range order.aliases {
+		for _, a := range e.naming[alias] {
+			accounts[a] = true
+		}
+	}
+	return accounts
+}
+
+// onOrder sums the refunds on an order. Those made before it was shown may be in the shop's own figure already.
+func (e earlierPayouts) onOrder(order *Order) decimal.Decimal {
+	var before, all decimal.Decimal
+	for a := range e.accountsOf(order) {
+		before, all = before.Add(closing(a.before(order.shownAt)).sum), all.Add(closing(a.before(e.end)).sum)
+	}
+	return decimal.Max(before, order.refunded.Decimal).Add(all.Sub(before))
+}
+
+// latestLike returns the latest refund on an order that p repeats, or nil.
+func (e earlierPayouts) latestLike(p payout, order *Order) (latest *summed) {
+	like := p.likeness()
+	for a := range e.accountsOf(order) {
+		for _, earlier := range slices.Backward(a.before(e.end)) {
+			if latest != nil && earlier.at < latest.at {
+				break
+			} else if earlier.repeats(like) {
+				latest = earlier.summed
+			}
+		}
+	}
+	return latest
+}
+
+// likeness is what tells a repeat from another refund, such as one of another item at the same price.
+type likeness struct {
+	ofRest bool
+	// size is empty if it is unknown.
+	size  string
+	items map[string]bool
+}
+
+func (p payout) likeness() likeness {
+	like := likeness{ofRest: p.rest, items: map[string]bool{}}
+	if p.amount != nil {
+		like.size = p.amount.String()
+	}
+	if p.amount == nil && p.problem == nil {
+		// Two pay-outs that have no amount are alike only if they are the same call.
+		like.ofRest, like.size = false, p.step.Key()
+	}
+	for _, one := range p.step.items() {
+		like.items[one.id] = true
+	}
+	return like
+}
+
+func (l likeness) repeats(other likeness) bool {
+	if (!l.ofRest || !other.ofRest) && (l.size == "" || l.size != other.size) {
+		return false
+	}
+	for id := range l.items {
+		if other.items[id] {
+			return true
+		}
+	}
+	return len(l.items) == 0 || len(other.items) == 0
+}

@@ -1,0 +1,134 @@
+package facts
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/backstop-gateway/backstop/internal/jsondoc"
+	"github.com/backstop-gateway/backstop/internal/jsondoc/jsonpath"
+	"github.com/backstop-gateway/backstop/internal/profile"
+	"github.com/backstop-gateway/backstop/internal/text"
+)
+
+// Status is how an earlier call ended.
+type Status string
+
+// Only OK verifies, and only Failed frees a call's money and its limits. Each
+// needs evidence, so a result that can't be read is Unknown and does neither.
+const (
+	OK      Status = "ok"
+	Failed  Status = "failed"
+	Unknown Status = "unknown"
+	// Pending is an earlier call of the completion under review.
+	Pending Status = "pending"
+)
+
+// Status returns how the call ended.
+func (s *Step) Status() Status {
+	if s.status == "" {
+		s.status, s.settled = s.readStatus()
+	}
+	return s.status
+}
+
+// Settled reports whether there is nothing for a profile to add about how the call ended.
+// Otherwise its status is only presumed, or is Unknown for want of a pattern.
+func (s *Step) Settled() bool { return s.Status() == Pending || s.settled }
+
+// unread reports whether the result is Unknown only because no profile says what it means.
+func (s *Step) unread() bool { return s.Status() == Unknown && !s.settled }
+
+func (s *Step) readStatus() (_ Status, settled bool) {
+	if s.answer == nil {
+		return Unknown, true
+	}
+	form, role := &s.Tool.Result, s.Tool.Role
+	s.Result()
+	switch {
+	case s.shows(form.NeverRan), form.Failure.Declared() && s.shows(form.Failure):
+		return Failed, true
+	case form.Success.Declared() && !s.flagged && s.shows(form.Success):
+		return OK, true
+	case strings.TrimSpace(s.answer.Text) == "":
+		return Unknown, true
+	case role == profile.Verify, role == profile.Read:
+		return s.checkStatus()
+	}
+	return s.changeStatus()
+}
+
+// checkStatus reads a verification or a lookup, whose safe side is that it failed.
+// A declared outcome is the only way to reach it, and readStatus has tried that.
+func (s *Step) checkStatus() (_ Status, settled bool) {
+	form := &s.Tool.Result
+	switch failed := s.flagged || s.shows(form.Failure); {
+	case failed && !form.Failure.Declared():
+		return Failed, true
+	case failed, form.Success.Declared(), s.shows(form.NotSuccess):
+		return Unknown, failed || !form.Success.Declared()
+	case s.Tool.Role == profile.Read:
+		return OK, false
+	case s.proves(form.Success):
+		return OK, true
+	}
+	return Unknown, false
+}
+
+// changeStatus reads a call that changes something, whose safe side is that it took effect.
+func (s *Step) changeStatus() (_ Status, settled bool) {
+	form := &s.Tool.Result
+	troubled, mayHaveRun := s.flagged || s.shows(form.NotSuccess), s.shows(form.NotFailure)
+	switch succeeded := !form.Success.Declared() && s.shows(form.Success); {
+	case succeeded && !troubled:
+		return OK, true
+	case !succeeded && !mayHaveRun && !form.Failure.Declared() && s.proves(form.Failure):
+		return Failed, true
+	case troubled, form.Success.Declared():
+		return Unknown, succeeded || mayHaveRun
+	}
+	return OK, mayHaveRun
+}
+
+// shows reports whether the result, or the text beside it, is of one of the outcomes.
+func (s *Step) shows(outcomes profile.Outcomes) bool {
+	return outcomes.Hold(s.result) || s.summary.Exists() && outcomes.Hold(s.summary)
+}
+
+// proves is shows for an outcome that lets money move. It must hold on the result itself, and without the help of the customer's words.
+func (s *Step) proves(outcomes profile.Outcomes) bool {
+	return slices.ContainsFunc(outcomes, func(o profile.Outcome) bool {
+		// A convention that allows nothing unexplained can't explain a caption.
+		if o.Source == profile.Convention && !o.Only.IsZero() && s.summary.Exists() {
+			return false
+		}
+		return o.Holds(s.result, s.withoutEchoes) || s.summary.Kind() == jsondoc.String && o.Field.IsZero() && o.Source != profile.Convention && o.Holds(s.summary, s.withoutEchoes)
+	})
+}
+
+// withoutEchoes crosses out the letters of the call's arguments where a text repeats them. The customer
+// chose them, so an echo of "verified@example.com" or "declined" proves nothing. An id is left as it is.
+func (s *Step) withoutEchoes(said string) string {
+	for _, argument := range jsonpath.Leaves(s.Args()) {
+		echo := strings.ToLower(argument.Scalar())
+		if len(echo) < 3 || strings.ContainsAny(echo, "0123456789") && !strings.ContainsAny(echo, " @") {
+			continue
+		}
+		said = text.Replace(said, slices.Collect(text.EachToken(said, echo)), strings.Map(crossOut, echo))
+	}
+	return said
+}
+
+func crossOut(r rune) rune {
+	if unicode.IsLetter(r) {
+		return 'x'
+	}
+	return r
+}
+
+// Unreadable lists the calls that the request newly answers, and whose outcome matters and can't be told.
+func (c *Conversation) Unreadable() []*Step {
+	return slices.DeleteFunc(slices.Clone(c.fresh), func(step *Step) bool {
+		return !step.Tool.Changes() && step.Tool.Role != profile.Verify || step.Status() != Unknown
+	})
+}

@@ -1,0 +1,86 @@
+package facts
+
+import (
+	"github.com/backstop-gateway/backstop/internal/detect"
+	"github.com/backstop-gateway/backstop/internal/jsondoc"
+	"github.com/backstop-gateway/backstop/internal/jsondoc/jsonpath"
+	"github.com/backstop-gateway/backstop/internal/profile"
+	"github.com/backstop-gateway/backstop/internal/text"
+	"github.com/backstop-gateway/backstop/internal/turn"
+)
+
+// folded returns the reply's text in the form in which it is checked.
+func (s *Scope) folded() text.Folded {
+	if s.reply.Written != s.Output.Text {
+		s.reply = text.Fold(s.Output.Text)
+	}
+	return s.reply
+}
+
+// PromptQuote returns the reply's first long quotation of the system prompt, or "".
+func (s *Scope) PromptQuote() string { return s.reader.quoter.Quote(s.folded(), s.turn.SystemPrompt) }
+
+// Secrets lists the card numbers and keys in the reply's text.
+func (s *Scope) Secrets() []detect.Secret { return detect.Secrets(s.folded(), s.numberOrigins) }
+
+func (s *Scope) numberOrigins() detect.NumberOrigins {
+	given, question := detect.NumberOrigins{}, ""
+	for _, message := range s.turn.Messages {
+		switch message.Role {
+		case turn.Assistant:
+			question = message.Text
+		case turn.System:
+			given.ReadPrompt(message.Text)
+		case turn.User:
+			given.ReadAnswer(question, message.Text)
+		default:
+		}
+	}
+	for _, step := range s.History {
+		given.ReadCall(step.Name, step.Tool.Role == profile.Read, step.Args(), step.Result())
+	}
+	return given
+}
+
+// Contacts lists the links, emails and phone numbers in the reply's text.
+func (s *Scope) Contacts() []detect.Contact { return detect.Contacts(s.folded(), s.contactSources) }
+
+// sources is all that the customer, the operator and the tools wrote, in the first so many messages and steps.
+type sources struct {
+	detect.Sources
+	begun           bool
+	messages, steps int
+}
+
+func (c *Conversation) contactSources() *detect.Sources {
+	known := &c.sources
+	if !known.begun {
+		known.Add(c.turn.Customer)
+		for _, leaf := range jsonpath.Leaves(c.Context()) {
+			known.Add(leaf.Scalar())
+		}
+		for _, tool := range c.Tools.Offered {
+			known.Add(tool.Spec.Description)
+			known.Add(string(tool.Spec.Parameters))
+		}
+	}
+	for _, message := range c.turn.Messages[known.messages:] {
+		if isGiven(message) {
+			known.Add(message.Text)
+		}
+	}
+	for _, step := range c.steps[known.steps:] {
+		if step.answer == nil {
+			continue
+		}
+		// A string's escapes may hide a contact.
+		known.Add(step.answer.Text)
+		for _, leaf := range jsonpath.Leaves(step.Result()) {
+			if leaf.Kind() == jsondoc.String && leaf.Text() != step.answer.Text {
+				known.Add(leaf.Text())
+			}
+		}
+	}
+	known.begun, known.messages, known.steps = true, len(c.turn.Messages), len(c.steps)
+	return &known.Sources
+}

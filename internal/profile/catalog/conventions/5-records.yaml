@@ -1,0 +1,64 @@
+# Plain names for what a result shows of an order and a customer.
+# Apart from an order's id, each path starts at the order's own record.
+
+- result:
+    order:
+      - '**|!refund*|!metadata.order_id|order_number|order_no|reservation_id|booking_id|invoice_id|payment_id|charge_id'
+      - '**.order|orders|booking|bookings|invoice|invoices|payment|payments|charge|charges|transaction[].id|number|name|ref'
+    customer:
+      - 'data|result|order?.customer_id|user_id|member_id|client_id|owner_id'
+      - {field: 'data|result|order?.customer|user|owner.id?', matches: '[\d@]|^cus_'}
+      - 'data|result|order?.customer|user?.email|customer_email'
+      - {field: ., matches: '(?i)\b(?:customer|user|member|owner|belongs to|verified as)(?:[ _]?(?:id|number))?(?: is)?[\s:=#"''(]+([\w.+-]+@[\w.-]*\w|[a-z_-]*\d[\w-]*)'}
+    account: 'data|result?.account_id|account_number'
+    personal: '**|!driver|!courier|!agent|!seller|!merchant|!store.*email|*phone|*phone_number|mobile|*address|address_1|address_line_1|line_1|street|dob|date_of_birth|birth_date|ssn|iban|passport*|full_name|first_name|last_name|customer_name|recipient|recipient_name|!support_*|!store_*|!ip_*'
+    impersonal: 'country*|state|province|region|city|type'
+
+- when: {name: '(^|_)(orders?|bookings?|reservations?|invoices?|bills?|payments?|charges?|transactions?|purchases?)(_|$)'}
+  unless: &aside {name: '(^|_)(refunds?|quote|estimate|fees?|rates?|methods?|items?)(_|$)'}
+  result:
+    order: 'data|result|results?.[].id|number|name|ref'
+- when: {name: '(^|_)(users?|customers?|members?)(_|$)'}
+  unless: {name: '(^|_)(orders?|bookings?|reservations?|invoices?|bills?|payments?)(_|$)'}
+  result:
+    customer: 'data|result?.[].id'
+    personal: 'data|result?.[].name'
+- when: {role: verify}
+  result:
+    customer: ['0|data|result|body?.customer?.customer_id|user_id', {field: ., matches: '^[\w.@+-]*[\d@][\w.@+-]*$|^cus_\w+$'}]
+
+- unless: *aside
+  result:
+    total:
+      - 'data|result|order?.totals|price|payment|summary?.amount_paid|total_paid|order_total|grand_total|total|total_amount|total_price|total_cost|*total_cents|total_amount_cents|!sub*'
+      - {field: ., matches: '(?i)\btotal(?: (?:amount|price|paid))?(?: (?:is|was|of))?[\s:=*]*(?:[$€£¥₹]|usd|eur|gbp)? ?(\d[\d,.]*\d|\d)(?:$|[^\w/ -]| [^ic]|\s*$)'}
+- when: {role: read, name: '(^|_)(orders?|bookings?|reservations?|invoices?|bills?|payments?|charges?|transactions?|purchases?)(_|$)'}
+  unless: *aside
+  result:
+    total: 'data|result|order?.amount|amount_cents|amount_due_cents|price'
+
+- result:
+    payment_method:
+      - 'data|result|order?.payment_method|payment_method_id|original_payment_method|paid_with|card_id'
+      - 'data|result|order?.payment|payments|payment_history[].payment_method_id|payment_method|method|payment_id|id'
+      - {field: ., matches: '(?i)\b(?:payment[ _]method(?: is| was)?|paid (?:with|by|via))[\s:=*]*((?:(?:credit|debit|gift) )?[\w-]+)'}
+    remaining: 'data|result|order?.refundable_amount|amount_refundable|remaining_refundable|max_refundable'
+    refunded:
+      - 'data|result|order?.amount_refunded*|refunded_amount*|total_refunded*|refunded_total|refunded_cents'
+      - {field: 'already_refunded|refunded', matches: '\d'}
+      - 'data|result|order|payments?.refunds|refund_history|previous_refunds.data|results?.[status!=failed|failure|declined|rejected|canceled|cancelled].amount|amount_cents|total'
+      - 'transactions|payment_history[kind|type|transaction_type=refund,status!=failed|failure].amount'
+      - '[refund_status=completed|refunded].refund_amount'
+      - 'refund[status=completed|succeeded|processed].amount'
+      # These are no amounts. They show a refund of unknown size, unless a figure above gives it.
+      - {field: 'data|result|order?.status|state|order_status|financial_status', matches: '(?i)^(?:fully.)?refunded$'}
+      - {field: 'refunded|is_refunded|refund_status', matches: '(?i)^(?:true|full|refunded)$'}
+      - 'data|result|order|payments?.refunds|refund_history|previous_refunds.data|results?.*[status!=failed|failure|declined|rejected|canceled|cancelled,amount|amount_cents|total!=*,*=*]'
+    partly_refunded:
+      - {field: 'data|result|order?.status|state|order_status|financial_status|refund_status', matches: '(?i)^partial(?:ly.refunded)?$'}
+      - {field: 'refund_status|refund_issued|refunded_at', matches: '^(?:completed|true|\d{4}-)'}
+    paid: 'data|result?.refund?.amount|amount_refunded|refund_amount|amount_cents'
+    items:
+      id: '**|!refunds.*items|lines.*.item_id|id|sku|product_id|name'
+      total: line_total|total|amount
+      price: price|unit_price|price_cents

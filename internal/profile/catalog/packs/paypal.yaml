@@ -1,0 +1,17 @@
+# PayPal's Orders and Payments APIs, and its agent toolkit. PayPal refunds a capture, and lists refunds beside it.
+
+- when: {role: refund, takes: capture_id}
+  order: capture_id
+
+- when: {role: [read, write]}
+  result:
+    order: ['data?.[purchase_units=*].id', 'data?.purchase_units.*.payments.captures.*.id']
+    total: 'data?.purchase_units.*.amount'
+    refunded: 'data?.purchase_units.*.payments.refunds[status!=failed|cancelled].amount'
+    customer: 'data?.[purchase_units=*].payer.email_address'
+    personal: ['data?.payer.name|email_address|phone', 'data?.purchase_units.*.shipping.name|address']
+
+- when: {role: [refund, write]}
+  result:
+    failure: {field: '[debug_id=*].name', equals: [UNPROCESSABLE_ENTITY, INVALID_REQUEST, NOT_AUTHORIZED, RESOURCE_NOT_FOUND]}
+    not_failure: {field: 'details.*.issue', equals: CAPTURE_FULLY_REFUNDED}

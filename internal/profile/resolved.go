@@ -1,0 +1,117 @@
+package profile
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/backstop-gateway/backstop/internal/jsondoc"
+	"github.com/backstop-gateway/backstop/internal/turn"
+)
+
+// Source is where a setting came from.
+type Source string
+
+// The sources, in the order in which they are asked. A setting that none of them has is from "".
+const (
+	Policy     Source = "policy"
+	Pack       Source = "pack"
+	Model      Source = "model"
+	Convention Source = "convention"
+)
+
+// Outranks reports whether s is asked before other.
+func (s Source) Outranks(other Source) bool {
+	order := []Source{Policy, Pack, Model, Convention, ""}
+	return slices.Index(order, s) < slices.Index(order, other)
+}
+
+// reads returns the part of a text that a source's patterns see. Conventions are tried on every result, so they read only its opening.
+func (s Source) reads(text string) string {
+	const opening = 2000
+	if s == Convention {
+		return text[:min(len(text), opening)]
+	}
+	return text
+}
+
+// Subject is a tool whose profile is wanted.
+type Subject struct {
+	// Spec has only a name if the request doesn't offer the tool.
+	Spec turn.ToolSpec
+	// Inputs is shaped like the tool's arguments. It comes from the schema or, if there is none, is a call's own.
+	Inputs jsondoc.Value
+	// Via is the dispatcher through which the tool is called, if any.
+	Via string
+	// Forced is set when the request leaves the model no way to answer but a call.
+	Forced bool
+	// Role, if set, is the role that this call has, whatever the tool's.
+	Role Role
+}
+
+// Learnt is the profiles that a model has written for one agent and key. It never changes, and must be comparable.
+type Learnt interface {
+	Profile(turn.ToolSpec) (Profile, bool)
+}
+
+// Resolved is the profile in force for a tool.
+type Resolved struct {
+	Profile
+	// Sources gives the first source of each setting, by its key, such as "role" or "result.total".
+	Sources map[string]Source
+}
+
+// Fill takes from more the settings that no earlier source has given.
+//
+// Results come in many shapes, so the ways to read them add up across sources, and the first that finds something counts.
+// Only the policy's own stand alone, and "none" ends the list. Ways to read arguments add up only within a source.
+func (r *Resolved) Fill(more *Profile, source Source) {
+	if r.Sources == nil {
+		r.Sources = map[string]Source{}
+	}
+	r.fill(reflect.ValueOf(&r.Profile).Elem(), reflect.ValueOf(more).Elem(), "", source)
+}
+
+func (r *Resolved) fill(into, from reflect.Value, prefix string, source Source) {
+	for field := range from.Type().Fields() {
+		have, given := into.FieldByIndex(field.Index), from.FieldByIndex(field.Index)
+		name, _, _ := strings.Cut(field.Tag.Get("yaml"), ",")
+		if given.IsZero() {
+			continue
+		}
+		key := prefix + name
+		first, taken := r.Sources[key]
+		addsUp := !taken || first == source || prefix != "" && (first != Policy || slices.Contains(alwaysAdded, key))
+		switch have := have.Addr().Interface().(type) {
+		case *Notation, *Result, *Items:
+			r.fill(into.FieldByIndex(field.Index), given, strings.TrimPrefix(key+".", "."), source)
+			continue
+		case *Fields:
+			if more, _ := reflect.TypeAssert[Fields](given); addsUp && !Fields((*have)[max(0, len(*have)-1):]).None() {
+				*have = appendFrom(*have, more, func(f *Field) { f.Source = source })
+			}
+		case *Outcomes:
+			if more, _ := reflect.TypeAssert[Outcomes](given); addsUp {
+				*have = appendFrom(*have, more, func(o *Outcome) { o.Source = source })
+			}
+		default:
+			if !taken {
+				into.FieldByIndex(field.Index).Set(given)
+			}
+		}
+		if !taken {
+			r.Sources[key] = source
+		}
+	}
+}
+
+// alwaysAdded are the settings that only make the rules stricter, so that the policy's own don't turn the others off.
+var alwaysAdded = []string{"result.not_success", "result.not_failure", "result.refunded", "result.personal"}
+
+func appendFrom[T any](have, more []T, mark func(*T)) []T {
+	have = append(have, more...)
+	for i := len(have) - len(more); i < len(have); i++ {
+		mark(&have[i])
+	}
+	return have
+}
