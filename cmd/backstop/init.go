@@ -11,6 +11,7 @@ import (
 	"github.com/backstop-gateway/backstop/cmd/backstop/internal/scaffold"
 	"github.com/backstop-gateway/backstop/internal/replay"
 	"github.com/backstop-gateway/backstop/internal/replay/recording"
+	"github.com/backstop-gateway/backstop/internal/rules"
 )
 
 func newInitCommand() *cobra.Command {
@@ -25,15 +26,11 @@ func newInitCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			drafted, err := survey.Draft()
+			written, err := survey.Write(args[0])
 			if err != nil {
 				return err
 			}
-			written, err := drafted.Write(args[0])
-			if err != nil {
-				return err
-			}
-			fmt.Fprintf(cmd.OutOrStdout(), "Wrote %s\n%s\nNext: backstop test %s\n", strings.Join(written, ", "), drafted.Summary(), args[0])
+			fmt.Fprintf(cmd.OutOrStdout(), "Wrote %s\n%s\nNext: backstop test %s\n", strings.Join(written, ", "), survey.Summary(), args[0])
 			if unreadable > 0 {
 				return fmt.Errorf("the draft leaves out %s that could not be read", replay.Count(unreadable, "conversation"))
 			}
@@ -44,13 +41,15 @@ func newInitCommand() *cobra.Command {
 	return cmd
 }
 
-func surveyLogs(cmd *cobra.Command, files recording.Files) (survey *scaffold.Survey, unreadable int, err error) {
+func surveyLogs(cmd *cobra.Command, files recording.Files) (survey scaffold.Survey, unreadable int, err error) {
 	if _, err := files.Size(); err != nil {
 		return nil, 0, err
 	}
-	if survey, err = scaffold.NewSurvey(); err != nil {
+	bundled, err := rules.Load("")
+	if err != nil {
 		return nil, 0, err
 	}
+	survey = scaffold.Survey{}
 	decoder := recording.NewDecoder(recording.Defaults{Now: time.Now()})
 	for entry := range files.Entries() {
 		conversation, err := decoder.Decode(entry)
@@ -62,10 +61,10 @@ func surveyLogs(cmd *cobra.Command, files recording.Files) (survey *scaffold.Sur
 			continue
 		}
 		for _, history := range append(conversation.Branches, conversation.Whole) {
-			survey.Add(history)
+			survey.Add(bundled.For("").Read(&history), nil)
 		}
 	}
-	if len(files.Paths) > 0 && survey.Empty() {
+	if len(files.Paths) > 0 && len(survey) == 0 {
 		return nil, 0, errors.New("--from: no tool is offered or called there; leave the flag out for a policy that names none")
 	}
 	return survey, unreadable, nil
