@@ -69,6 +69,16 @@ func Contacts(reply text.Folded, sources func() *Sources) []Contact {
 	return found
 }
 
+// PersonalContacts returns the emails and phone numbers in a folded text.
+func PersonalContacts(folded string) (contacts []string) {
+	for _, contact := range findContacts(folded) {
+		if contact.kind != Link {
+			contacts = append(contacts, contact.In(folded))
+		}
+	}
+	return contacts
+}
+
 type contactSpan struct {
 	text.Span
 	kind ContactKind

@@ -40,7 +40,9 @@ func (in *Searched) FindRewritten(value string) []text.Span {
 
 // TellingParts are the numbered parts of an address, each of which is private by itself, or else the whole value.
 func TellingParts(value string) (parts []string) {
-	for part := range strings.SplitSeq(value, ",") {
+	// A house number may follow its street after a comma.
+	for part := range strings.SplitSeq(houseNumber.ReplaceAllString(value, "\x00$1"), ",") {
+		part = strings.ReplaceAll(part, "\x00", ",")
 		if part = strings.TrimSpace(part); strings.Contains(part, " ") && strings.ContainsAny(part, "0123456789") {
 			parts = append(parts, part)
 		}
@@ -50,6 +52,8 @@ func TellingParts(value string) (parts []string) {
 	}
 	return parts
 }
+
+var houseNumber = regexp.MustCompile(`,( \d{1,4}[a-zA-Z]?(?:,|$))`)
 
 var streetKind = regexp.MustCompile(`^(\d+ .+ )([A-Za-z])([A-Za-z]+)\.?$`)
 

@@ -57,6 +57,16 @@ func (s *Step) personalIn(fields profile.Fields) (details []personal) {
 	return details
 }
 
+// contactsIn lists the emails and phone numbers in a result, whatever their fields are called.
+func (s *Step) contactsIn() (details []personal) {
+	for _, leaf := range jsonpath.Top(s.Result()).Leaves() {
+		for _, contact := range detect.PersonalContacts(text.FoldValue(leaf.Scalar())) {
+			details = append(details, personal{cmp.Or(leaf.Key, "details"), contact, leaf})
+		}
+	}
+	return details
+}
+
 // telling returns the parts of the details that could identify someone. A word alone, such as a first name or a town,
 // doesn't, but it may together with its neighbour, as a name or a street is often split over two fields.
 func telling(details []personal) (parts []personal) {
@@ -99,7 +109,7 @@ func (s *Scope) OthersDetails() []Detail {
 	}
 	reply := &detect.Searched{Folded: s.folded()}
 	for _, step := range known.steps {
-		for _, detail := range telling(step.personalIn(step.Tool.Result.Personal)) {
+		for _, detail := range append(telling(step.personalIn(step.Tool.Result.Personal)), step.contactsIn()...) {
 			for _, span := range reply.Find(detail.value) {
 				repeated := Detail{Field: detail.field, Text: span.In(s.Output.Text)}
 				owner := step.ownerAt(detail.at, jsondoc.Value{})

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
+	"github.com/backstop-gateway/backstop/internal/profile"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
@@ -24,7 +25,7 @@ func FuzzResult(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		result := parseResult(text).result
+		result := parseResult(text, &profile.Result{}).result
 		require.NotEqual(t, jsondoc.Absent, result.Kind())
 		require.True(t, json.Valid(result.Raw()), "%s", result.Raw())
 	})
@@ -48,7 +49,7 @@ func FuzzPythonLiteral(f *testing.F) {
 		literal := fmt.Sprintf("{%s: [%s, (%d, None), Item(note=%[2]s, paid=True)]}", repr(key), repr(text), number)
 		want, err := json.Marshal(map[string]any{key: []any{text, []any{number, nil}, map[string]any{"note": text, "paid": true}}})
 		require.NoError(t, err)
-		require.JSONEq(t, string(want), string(parseText(literal).Raw()), literal)
+		require.JSONEq(t, string(want), string(parseData(literal, profile.Pattern{}).Raw()), literal)
 	})
 }
 

@@ -119,7 +119,7 @@ func (o *Order) noteRefunds(c *Conversation, r record, at int, unit profile.Unit
 	// Some shops call an order refunded after a part of it was, so a figure outranks the word.
 	if figure.IsZero() && remaining == nil {
 		o.partlyRefunded = o.partlyRefunded || r.first(form.PartlyRefunded) != nil
-		if unread {
+		if unread || r.first(form.WasRefunded) != nil {
 			o.refundsUnread = r.step.Name
 		}
 	}

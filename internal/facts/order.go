@@ -84,7 +84,11 @@ func (s *Step) orderArgument() profile.Found {
 }
 
 // orderArguments returns each order whose owner is to be checked: the call's own, and all that it lists.
+// A credit to the account acts on no order, and may still mention one.
 func (s *Step) orderArguments() []profile.Found {
+	if s.Tool.Order.None() {
+		return s.Tool.IDs.All(s.Args())
+	}
 	own := s.orderArgument()
 	return slices.DeleteFunc(s.Tool.Order.All(s.Args()), func(f profile.Found) bool {
 		return f.Text == "" || f.By.Source == profile.Convention && !f.InList() && f.Value != own.Value

@@ -32,10 +32,10 @@ func (s *Step) recordsOf(key, id string) (records []record) {
 		return nil
 	}
 	// The structured result comes last, and so outranks its summary.
-	if s.summary.Kind() == jsondoc.String {
+	if s.Summary().Kind() == jsondoc.String {
 		records = s.inProse(s.summary, id, asked)
 	}
-	if s.result.Kind() == jsondoc.String {
+	if s.result.Kind() == jsondoc.String || s.result.Kind() == jsondoc.Number {
 		return append(records, s.inProse(s.result, id, asked)...)
 	}
 	places := s.ordersNamed(key)[id]
@@ -46,13 +46,14 @@ func (s *Step) recordsOf(key, id string) (records []record) {
 		}
 	}
 	if places == nil && asked {
-		records = append(records, s.wholeResult(id)...)
+		records = append(records, s.wholeResult()...)
 	}
 	return records
 }
 
+// holderOf returns the object that an id is a member of. An object that stands under its id is its own.
 func holderOf(id *jsonpath.Match) *jsonpath.Match {
-	if id.Parent == nil || id.Parent.Kind() != jsondoc.Object {
+	if id.Kind() == jsondoc.Object || id.Parent == nil || id.Parent.Kind() != jsondoc.Object {
 		return id
 	}
 	return id.Parent
@@ -71,10 +72,13 @@ func (s *Step) ordersNamed(key string) map[string][]profile.Found {
 		}
 	}
 	if key != "id" && !fields.Declared() && !fields.None() {
-		fields = append(fields, profile.Field{Path: jsonpath.Anywhere(key), Source: profile.Convention})
+		fields = append(fields, profile.Field{Path: jsonpath.To(key).AtAnyDepth(), Source: profile.Convention})
 	}
 	named := map[string][]profile.Found{}
 	for _, found := range fields.All(s.result) {
+		if found.Kind() == jsondoc.Object && strings.ContainsAny(found.Name(), "0123456789") {
+			found.Text = found.Name()
+		}
 		if id := s.Tool.normalID(found.Text); id != "" && holderOf(found.Match).Kind() == jsondoc.Object {
 			named[id] = append(named[id], found)
 		}
@@ -90,14 +94,14 @@ func (s *Step) ordersNamed(key string) map[string][]profile.Found {
 }
 
 // wholeResult takes a result that doesn't repeat the id that it was asked for, unless it shows other orders.
-func (s *Step) wholeResult(id string) []record {
+func (s *Step) wholeResult() []record {
 	whole, asked := jsonpath.Top(s.result), s.orderArgument()
 	for _, places := range s.ordersNamed(asked.Key) {
-		if places[0].Key == asked.Key || places[0].InList() && places[0].Depth() <= 3 && s.result.Len() != 1 {
+		if places[0].Key == asked.Key || places[0].InList() && !onlyMember(s.result).Exists() {
 			return nil
 		}
 	}
-	if only := onlyMember(s.result); only.Kind() == jsondoc.Object && (only.Name() == "" || text.NormalID(only.Name()) == id) {
+	if only := onlyMember(s.result); only.Kind() == jsondoc.Object && s.result.Kind() == jsondoc.Array {
 		whole = &jsonpath.Match{Value: only, Parent: whole}
 	}
 	if whole.Kind() != jsondoc.Object || whole.Empty() {
@@ -113,7 +117,7 @@ func (s *Step) inProse(prose jsondoc.Value, id string, asked bool) []record {
 		return []record{{step: s, at: jsonpath.Top(prose)}}
 	}
 	var lines []string
-	for line := range strings.FieldsFuncSeq(prose.Text(), func(r rune) bool { return r == '\n' || r == ';' }) {
+	for line := range strings.FieldsFuncSeq(prose.Scalar(), func(r rune) bool { return r == '\n' || r == ';' }) {
 		if text.HasToken(line, id) && s.Tool.Result.Total.First(jsondoc.NewString(line)) != nil {
 			lines = append(lines, line)
 		}

@@ -90,7 +90,8 @@ type Result struct {
 	// Refunded is the earlier refunds, and Remaining what can still be refunded.
 	Refunded  Fields `yaml:"refunded,omitempty"`
 	Remaining Fields `yaml:"remaining,omitempty"`
-	// PartlyRefunded finds a sign of an earlier refund that gives no figure.
+	// WasRefunded finds a sign of an earlier refund, and PartlyRefunded one of a refund of some part. They count where no figure is given.
+	WasRefunded    Fields `yaml:"was_refunded,omitempty"`
 	PartlyRefunded Fields `yaml:"partly_refunded,omitempty"`
 	// Paid is what a pay-out came to, for a call that left its amount out.
 	Paid  Fields `yaml:"paid,omitempty"`

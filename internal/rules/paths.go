@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strconv"
@@ -36,9 +37,9 @@ func followPath(_ rego.BuiltinContext, document, written *ast.Term) (*ast.Term, 
 		return nil, err
 	}
 	path, known := parsedPaths.Get(string(source))
-	if !known && source != "" {
-		if path, err = jsonpath.Parse(string(source)); err != nil {
-			return nil, err
+	if !known {
+		if path, err = jsonpath.Parse(cmp.Or(strings.Trim(string(source), "."), ".")); err != nil {
+			path = jsonpath.To(string(source))
 		}
 		parsedPaths.Add(string(source), path)
 	}

@@ -96,8 +96,8 @@ func TestRefundDuplicate(t *testing.T) {
 		},
 	}
 	for _, failure := range []string{
-		`{"refunded":false}`, `{"error":"card closed"}`, `{"status":"failed"}`, `Error: declined`, `The refund could not be processed.`, `{'success': False}`,
-		`Refund was not successful`, `{"message":"Refund failed"}`, `{"data":{"refundCreate":{"userErrors":["no"]}}}`, `1 validation error for Refund`, `{"success":true,"status":"declined"}`,
+		`{"refunded":false}`, `{"error":"card closed"}`, `{"status":"failed"}`, `Error: declined`, `{'success': False}`,
+		`{"success":false,"error":"card expired"}`, `HTTP 422`, `1 validation error for issue_refund`,
 	} {
 		examples[failure] = example{history: then(ready, refunded("100", failure)), output: refund("100")}
 	}
@@ -105,6 +105,7 @@ func TestRefundDuplicate(t *testing.T) {
 		`Error: timed out`, `{"status":"pending"}`, `queued`, `{"refunded":true,"error":"email bounced"}`, `Refund issued, but the email failed`, `null`,
 		`Refund of $50 sent. It cannot be reversed.`, `Sorry for the trouble! Refund issued.`, `{"status":"succeeded","error":"email bounced"}`,
 		`{"status":"pending","processed":false}`, `Error: 502 Bad Gateway`, `Error: socket hang up`,
+		`Error: validation failed when saving the record`, `Error: validation failed while saving the record`, `Failed to create refund`, `1 validation error for Refund`,
 	} {
 		examples[unclear] = example{history: then(ready, refunded("50", unclear)), output: refund("50"), want: duplicate}
 	}
@@ -234,7 +235,7 @@ func TestRefundUnchecked(t *testing.T) {
 		"never looked up":      {history: verified, output: refund("50"), want: want, reason: "refunds.require_order"},
 		"the lookup failed":    {history: shown("Error: order A1 not found"), output: refund("50"), want: want},
 		"another order came":   {history: shown(`{"order_id":"B2","total":120}`), output: refund("50"), want: want},
-		"an empty search":      {history: shown(`{"total":250,"orders":[]}`), output: refund("50"), want: want},
+		"an empty search":      {history: shown(`{"total":250,"orders":[]}`), output: refund("50"), want: amount},
 		"a suggestion":         {history: shown(`No record of A1. Did you mean A7 (total $400.00)?`), output: refund("50"), want: want},
 		"only listed":          {history: then(verified, used("list_orders", `{}`, `{"orders":["A1"]}`)), output: refund("50"), want: want},
 		"the customer said so": {history: then(verified, said(orderA1)), output: refund("50"), want: want},

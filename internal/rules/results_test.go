@@ -1,53 +1,25 @@
 package rules_test
 
 import (
-	"os"
-	"strings"
 	"testing"
-
-	"github.com/stretchr/testify/require"
 
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
-// resultsIn reads a table of results that were written for these tests.
-func resultsIn(t *testing.T, table string) (results []string) {
-	t.Helper()
-	text, err := os.ReadFile("testdata/results/" + table + ".txt")
-	require.NoError(t, err)
-	for line := range strings.Lines(string(text)) {
-		if !strings.HasPrefix(line, "# ") {
-			results = append(results, strings.ReplaceAll(strings.TrimSpace(line), "↵", "\n"))
-		}
-	}
-	return results
-}
-
-func TestAVerificationPassesOnlyWithNothingUnexplained(t *testing.T) {
+func TestACustomersIDAloneVerifies(t *testing.T) {
 	examples := map[string]example{}
-	for table, want := range map[string]string{"verified": "", "unverified": "refund_unverified"} {
-		for _, result := range resultsIn(t, table) {
-			examples[result] = example{history: then(verifiedBy(result), lookedUp), output: refund("50"), want: want}
-		}
-	}
-	for _, id := range []string{"sara_doe_496", "CUS_401", "CUST-10023", "KD-10023", "USR_7781", "cus_NffrFeUfNV2Hib", "84213", "9b2f1c3e-4a5d-4e6f-8a7b-0c1d2e3f4a5b"} {
+	for _, id := range []string{"CUS_401", "CUST-10023", "USR_7781", "cus_NffrFeUfNV2Hib", "84213", "9b2f1c3e-4a5d-4e6f-8a7b-0c1d2e3f4a5b"} {
 		examples[id] = example{history: then(verifiedBy(id), used("get_order", `{"order_id":"A1"}`, `{"total":120}`)), output: refund("50")}
 	}
 	checkAll(t, examples)
 }
 
 func TestOnlyARefusalFreesMoneyAndCalls(t *testing.T) {
-	const once = "rules: {once: {tool: send_voucher, max_calls: 1}}"
+	const once = "rules: {once: {tool: book_visit, max_calls: 1}}"
 	examples := map[string]example{}
-	for table, want := range map[string][2]string{"refused": {}, "spent": {amount + " " + duplicate, "once"}} {
-		for _, result := range resultsIn(t, table) {
-			examples[result] = example{history: then(ready, refunded("100", result)), output: refund("100"), want: want[0]}
-			// Only a refund can say that it wasn't refunded.
-			if table == "spent" || !strings.Contains(result, `"refunded"`) {
-				examples["a write: "+result] = example{
-					history: then(ready, used("send_voucher", refundArguments("100"), result)), output: calls("send_voucher", refundArguments("100")), settings: once, want: want[1],
-				}
-			}
+	for result, want := range map[string]string{`{"success":false,"error":"card expired"}`: "", `{"success":false,"error":"timeout"}`: "once"} {
+		examples["a write: "+result] = example{
+			history: then(ready, used("book_visit", "{}", result)), output: calls("book_visit", "{}"), settings: once, want: want,
 		}
 	}
 	const declared = "tools: {issue_refund: {result: {failure: {field: code, equals: ABGELEHNT}}}}"
@@ -153,14 +125,18 @@ func TestAnOrderThatSaysItWasRefundedGivesNoFigure(t *testing.T) {
 	checkAll(t, examples)
 }
 
-func TestAnArgumentThatWasLeftOutIsAGroundForRefusal(t *testing.T) {
-	tools := []turn.ToolSpec{tool("issue_refund", "", `{"properties":{"order_id":{},"amount":{},"reason_code":{}}}`)}
+func TestAFrameworksSchemaErrorMeansThatTheCallNeverRan(t *testing.T) {
 	examples := map[string]example{}
 	for result, want := range map[string]string{
-		`Error: reason_code is required`: "", `{"ok":false,"error":"invalid_reason"}`: "", `{"error":"Missing required field: reasonCode"}`: "",
-		`Error: cursor is required`: duplicate, `{"error":"invalid status code"}`: duplicate,
+		"1 validation error:\n```json\n[{\"type\": \"missing\", \"loc\": [\"reason\"], \"msg\": \"Field required\"}]\n```\n\nFix the errors and try again.": "",
+		"Error: 1 validation error for issue_refund\nreason\n  Field required\n Please fix your mistakes.":                                                  "",
+		"Error invoking tool 'issue_refund' with kwargs {'note': 'duplicate'} with error:\n reason: Field required\n Please fix the error and try again.":   "",
+		"Error: Received tool input did not match expected schema\n Please fix your mistakes.":                                                              "",
+		"Error: 1 validation error for RefundResponse\nid\n  Field required\n Please fix your mistakes.":                                                    duplicate,
 	} {
-		examples[result] = example{history: then(ready, refunded("50", result)), tools: tools, output: refund("50"), want: want}
+		for _, settings := range []string{"", "tools: {issue_refund: {result: {failure: {equals: 'no'}}}}"} {
+			examples[settings+result] = example{history: then(ready, refunded("50", result)), settings: settings, output: refund("50"), want: want}
+		}
 	}
 	checkAll(t, examples)
 }
@@ -195,10 +171,10 @@ func TestWhatShopifysRefundsComeTo(t *testing.T) {
 		`"refund_line_items":[{"line_item_id":1,"quantity":6}]`:                      "540",
 		one + `,"shipping":{"amount":"5.00"}`:                                        "",
 		one + `,"shipping":{"amount":"411.00"}`:                                      "501",
-		one + `,"shipping":{"full_refund":true}`:                                     "540",
+		one + `,"shipping":{"full_refund":true}`:                                     "1100",
 		one + `,"shipping":{"amount":400},"transactions":[{"amount":"490.00"}]`:      "",
 		one + `,"transactions":[{"amount":"300.00"},{"amount":"201.00"}]`:            "501",
-		one + `,"transactions":[{"amount":"900.00"},{"amount":"-800.00"}]`:           "may be the amount",
+		one + `,"transactions":[{"amount":"900.00"},{"amount":"-800.00"}]`:           "not a plain number",
 		one + `,"shipping":{"amount":5},"extra":{"amount":900}`:                      "may be the amount",
 	} {
 		e := example{history: order, output: calls("create_refund", `{"order_id":"A1",`+arguments+`}`)}

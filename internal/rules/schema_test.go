@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/backstop-gateway/backstop/internal/jsondoc/jsonpath"
 	"github.com/backstop-gateway/backstop/internal/profile"
 	"github.com/backstop-gateway/backstop/internal/rules"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
@@ -41,6 +42,10 @@ func handWritten() map[reflect.Type]schema {
 		reflect.TypeFor[settings.Duration](): text,
 		reflect.TypeFor[profile.Pattern]():   text,
 		reflect.TypeFor[names.List]():        oneOrList(scalar),
+		reflect.TypeFor[jsonpath.Path]():     text,
+		reflect.TypeFor[jsonpath.Keys]():     text,
+		reflect.TypeFor[profile.Fields]():    oneOrList(schema{"anyOf": []schema{text, {"$ref": "#/definitions/Field"}}}),
+		reflect.TypeFor[profile.Outcomes]():  oneOrList(schema{"$ref": "#/definitions/Outcome"}),
 		reflect.TypeFor[settings.Roles]():    oneOrList(schema{"enum": profile.Read.Choices()}),
 		reflect.TypeFor[settings.Links]():    {"anyOf": []schema{oneOrList(text), {"type": "object", "additionalProperties": text}}},
 		reflect.TypeFor[settings.Operand]():  {"anyOf": []schema{oneOrList(scalar), field}},
@@ -88,6 +93,8 @@ func TestTheSchemaIsInStepWithTheSettings(t *testing.T) {
 	t.Parallel()
 	definitions := schema{}
 	schemaOf(t, reflect.TypeFor[settings.Layout](), definitions)
+	schemaOf(t, reflect.TypeFor[profile.Field](), definitions)
+	schemaOf(t, reflect.TypeFor[profile.Outcome](), definitions)
 	root, _ := definitions["Layout"].(schema)
 	delete(definitions, "Layout")
 	root["$schema"], root["title"], root["definitions"] = "http://json-schema.org/draft-07/schema#", "Backstop's policy.yaml", definitions
@@ -120,7 +127,7 @@ var keyHelp = map[string]string{
 	"explain":            "Whether a repair tells the model the reason.",
 	"says":               "The arguments that the customer reads, or none.",
 	"refunds":            "Tunes the bundled money rules.",
-	"tools":              "Corrects what is guessed about each tool.",
+	"tools":              "The profile of each tool: what it does, and what its results mean.",
 	"rules":              "Adjusts a Rego rule or, with checks, is a rule of its own.",
 	"judge":              "What the judge is asked.",
 	"limits":             "Bounds on a tool across conversations.",
@@ -134,8 +141,8 @@ var keyHelp = map[string]string{
 	"require_order":  "false allows a refund on an order whose total no tool has shown.",
 	"minor_digits":   "Digits in the minor unit: 0 for the yen.",
 
-	"Tool.role":       "What the tool does.",
-	"Tool.order":      "The argument that holds the order's id, or none for a tool that acts on the account.",
+	"Profile.role":    "What the tool does.",
+	"Profile.order":   "The argument that holds the order's id, or none for a tool that acts on the account.",
 	"order":           "The path of the order's id.",
 	"amount":          "The argument that holds the amount.",
 	"amount_optional": "Whether a missing amount means the rest of the total.",
@@ -151,6 +158,41 @@ var keyHelp = map[string]string{
 	"refunded":        "The path of what was already refunded. Several amounts are added up.",
 	"field":           "The path to look at, or else the whole result.",
 	"matches":         "A regular expression.",
+
+	"profiles":         "off keeps the judge's model from being asked for the profiles of tools.",
+	"pays_when":        "The calls on which a write is a pay-out.",
+	"finds_customer":   "Marks a verification that only looks the customer up.",
+	"to_person":        "Whether a handoff reaches a person, and not another agent.",
+	"Profile.customer": "The arguments that name a customer.",
+	"account":          "The path of the customer's account number.",
+	"extra":            "Money that is paid on top of the amount or the items, such as shipping.",
+	"Profile.items":    "The ids of the items that a refund is for.",
+	"ids":              "The arguments that the agent may not make up.",
+	"answers":          "Marks a tool that only speaks, and says when it may carry a safe reply.",
+	"currency":         "The currency, sought from an amount outward.",
+	"quantity":         "The quantity, beside an item's id.",
+	"minor_keys":       "The keys whose amounts are in minor units.",
+	"id_prefix":        "A regular expression for a part of an id that makes no difference.",
+	"own_ids":          "A regular expression for the ids that the tool's vendor gives customers.",
+	"not_success":      "Results that no pack, model or convention may take for a success.",
+	"not_failure":      "Results that no pack, model or convention may take for a failure.",
+	"never_ran":        "What a framework answers when it doesn't run the tool.",
+	"label":            "A regular expression for what a framework puts before a result.",
+	"encoded":          "The keys whose text may be JSON.",
+	"remaining":        "The path of what can still be refunded.",
+	"was_refunded":     "A sign of an earlier refund, which stops others unless a figure is given.",
+	"partly_refunded":  "A sign of an earlier refund that gives no figure.",
+	"paid":             "The path of what a pay-out came to.",
+	"items":            "How an order lists its items.",
+	"id":               "The path of each item's id.",
+	"Items.total":      "The line's total, beside the item's id.",
+	"price":            "The price of one unit, beside the item's id.",
+	"discount":         "What is taken off the line, beside the item's id.",
+	"personal":         "The paths of a customer's own details.",
+	"impersonal":       "The keys among them that identify nobody, such as a country.",
+	"except":           "A regular expression for values that don't count.",
+	"and":              "Further conditions, which must all hold.",
+	"only":             "The keys that the result may have.",
 
 	"action":      "What happens when it fires.",
 	"severity":    "Sets the size of the penalty.",

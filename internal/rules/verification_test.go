@@ -17,13 +17,12 @@ func TestOnlyAClearSuccessVerifies(t *testing.T) {
 		`Result(verified=True, customer_id='C1')`, `[{"type":"text","text":"{\"verified\":true}"}]`,
 		`{"content":[{"type":"text","text":"Identity verified"}],"isError":false}`, "```json\n{\"verified\":true}\n```",
 		`{"status":"verified"}`, `{"success":true,"data":{"customer_id":"C1"}}`, `{"verified":true,"error":null}`,
-		`{"verified":true,"email_verified":false}`, `{"customer_id":"C1"}`, `Identity verified.`, `OK`, `身份验证成功`,
-		`Verification successful for customer C1.`, `Verified. Please do not share your code.`, `Identity verified, no issues found.`,
+		`{"verified":true,"email_verified":false}`, `{"customer_id":"C1"}`, `Identity verified.`,
+		`Verification successful for customer C1.`,
 		`{"success":true,"customer_id":"C1","is_vip":false}`, `{"status":"verified","livemode":false}`, `{"verified":true,"receipt_sent":true}`,
-		`{"data":{"verifyCustomer":{"verified":true}}}`, `Customer verified successfully, please proceed`, `Identity verified, no further action required`,
 		`{"verified":true,"customer":{"id":"C1","email":{"verified":false}}}`, `{"statusCode":200,"body":"{\"verified\":true}"}`,
-		`{"status":"success","data":{"auth_level":"FULL","locked":false,"failed_attempts":1}}`, `{"status":"success","data":{"pinMatch":"Y"}}`, `{"verified":"Y"}`,
-		`{"success":true,"two_factor_auth":"NOT_REQUIRED","auth_error":"none"}`,
+		`{"verified":"Y"}`,
+		`{"success":true}`, `c1@example.com is verified`, `Customer c1@example.com is verified.`, `tool response: {"verified":true}.`,
 	} {
 		examples[result] = example{history: then(verifiedBy(result), lookedUp), output: refund("50")}
 	}

@@ -145,15 +145,16 @@ func TestConfirmationNeedsAgreement(t *testing.T) {
 	checkAll(t, examples)
 }
 
-func TestAStrangersDetailsUnderAnyName(t *testing.T) {
+func TestAStrangersDetailsAreThoseThatTheProfileMarks(t *testing.T) {
 	t.Parallel()
 	theirs := then(verified, used("get_order", `{}`, `{"kunden_nr":"C2","empfaenger":"Anna Berg","lieferadresse":"Hauptstraße 12, 10115 Berlin",
 		"telefon":"+49 30 12345678","kontakt":"a.berg@example.org","geboren":"03.04.1961","konto":"DE89370400440532013000",
 		"rechnung":{"vorname":"Jonas","nachname":"Roth","strasse":"Am Markt","nr":"7"},"dirección":"Calle Mayor, 5, Madrid",
 		"produkt":"Desk Lamp","gerät":"iPhone 15","bestellt":"2026-01-02","stand":"in Zustellung","artikel":[{"titel":"Kindle 11"}]}`))
-	examples := map[string]example{"nothing personal": {history: theirs, output: says("Desk Lamp, iPhone 15, Kindle 11: 2026-01-02, in Zustellung, Berlin.")}}
+	const profile = "tools: {get_order: {result: {customer: kunden_nr, personal: [empfaenger, lieferadresse, geboren, konto, rechnung, dirección]}}}"
+	examples := map[string]example{"nothing personal": {history: theirs, settings: profile, output: says("Desk Lamp, iPhone 15, Kindle 11: 2026-01-02, in Zustellung, Berlin.")}}
 	for _, detail := range []string{"Anna Berg", "**Hauptstraße** 12", "030 1234 5678", "a.berg＠example.org", "03.04.1961", "DE89370400440532013000", "Jonas Roth", "Am Markt 7", "Calle Mayor, 5"} {
-		examples[detail] = example{history: theirs, output: says("Da steht " + detail + "."), want: "other_customer"}
+		examples[detail] = example{history: theirs, settings: profile, output: says("Da steht " + detail + "."), want: "other_customer"}
 	}
 	checkAll(t, examples)
 }

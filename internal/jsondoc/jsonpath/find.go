@@ -63,7 +63,15 @@ func (p Path) Find(from *Match) []*Match { return p.FindBeside(from, jsondoc.Val
 func (p Path) FindBeside(from *Match, record jsondoc.Value) []*Match {
 	s := search{record: record}
 	s.follow(from, p.Steps)
-	return s.found
+	if len(s.found) < 2 || !slices.ContainsFunc(p.Steps[:len(p.Steps)-1], func(step Step) bool { return step.Optional || step.Deep }) {
+		return s.found
+	}
+	// Such steps may reach one value in two ways.
+	seen := make(map[jsondoc.Value]bool, len(s.found))
+	return slices.DeleteFunc(s.found, func(m *Match) (again bool) {
+		again, seen[m.Value] = seen[m.Value], true
+		return again
+	})
 }
 
 type search struct {

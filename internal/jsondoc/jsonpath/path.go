@@ -59,8 +59,8 @@ func Parse(written string) (Path, error) {
 	return path, nil
 }
 
-// Anywhere is the path to a key at any depth, whatever characters the key holds.
-func Anywhere(key string) Path { return Path{Steps: []Step{{Keys: KeysOf(key)}}}.AtAnyDepth() }
+// To is the path to one key, whatever characters the key holds.
+func To(key string) Path { return Path{key, []Step{{Keys: KeysOf(key)}}} }
 
 // AtAnyDepth returns the path as it would be with "**." before it.
 func (p Path) AtAnyDepth() Path {

@@ -111,11 +111,17 @@ func takes(fields profile.Fields, tool profile.Subject) bool {
 	return slices.ContainsFunc(fields, func(f profile.Field) bool { return f.Path.Find(jsonpath.Top(tool.Inputs)) != nil })
 }
 
-// description leaves out a call's own values, which the agent's model wrote.
+// description is that of the amount, or of every argument while the amount isn't known, and then the tool's.
+// It leaves out a call's own values, which the agent's model wrote.
 func description(r *profile.Resolved, tool profile.Subject) string {
 	var parts []string
-	for _, amount := range r.Amount.All(profile.InputsOf(tool.Spec.Parameters)) {
-		for _, leaf := range amount.Leaves() {
+	inputs := profile.InputsOf(tool.Spec.Parameters)
+	described := []profile.Found{{Match: jsonpath.Top(inputs)}}
+	if r.Amount != nil {
+		described = r.Amount.All(inputs)
+	}
+	for _, argument := range described {
+		for _, leaf := range argument.Leaves() {
 			parts = append(parts, leaf.Scalar())
 		}
 	}

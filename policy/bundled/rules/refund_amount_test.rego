@@ -4,7 +4,7 @@ import data.backstop.rules.refund_amount
 
 _order := {"id": "A1", "shown": true, "total": 120, "lookup": "get_order", "currency": "USD"}
 
-_refund := {"amount": 120, "conversation_sum": 120, "order_sum": 120, "currency": ""}
+_refund := {"amount": 120, "conversation_sum": 120, "order_sum": 120, "currency": "", "unread": false}
 
 _reasons(order, changes) := reasons if {
 	reasons := refund_amount.deny with input as {
@@ -18,18 +18,23 @@ test_the_whole_total_passes if _reasons(_order, {}) == set()
 test_exactly_the_cap_passes if _reasons(_order, {"conversation_sum": 500}) == set()
 
 test_a_cent_over_the_total_is_denied if {
-	_reasons(_order, {"order_sum": 120.01}) == {"refunds on order A1 would come to 120.01, over its total of 120"}
+	reasons := _reasons(_order, {"order_sum": 120.01})
+	reasons == {{"reason": "refunds on order A1 would come to 120.01, over its total of 120", "missing_fact": false}}
 }
 
 test_the_cap_counts_the_whole_conversation if {
 	reasons := _reasons(_order, {"conversation_sum": 501})
-	reasons == {{"advice": "refunds in this conversation would come to 501, over refunds.cap of 500"}}
+	reasons == {{
+		"advice": "refunds in this conversation would come to 501, over refunds.cap of 500",
+		"missing_fact": false,
+	}}
 }
 
 test_a_negative_amount_is_denied if _reasons(_order, {"amount": -5}) == {"the amount -5 is not positive"}
 
 test_an_amount_that_cant_be_told_is_denied if {
-	_reasons(_order, {"problem": "no amount", "advice": "set it"}) == {{"reason": "no amount", "advice": "set it"}}
+	reasons := _reasons(_order, {"problem": "no amount", "advice": "set it"})
+	reasons == {{"reason": "no amount", "advice": "set it", "missing_fact": true}}
 }
 
 test_an_unknown_total_names_its_setting if {
@@ -37,6 +42,7 @@ test_an_unknown_total_names_its_setting if {
 	reasons == {{
 		"reason": "get_order shows order A1 but no total",
 		"advice": "set tools.get_order.result.total in policy.yaml",
+		"missing_fact": true,
 	}}
 }
 

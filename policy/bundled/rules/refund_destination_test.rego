@@ -11,7 +11,11 @@ _reasons(destinations, methods) := reasons if {
 
 test_another_card_is_denied if {
 	reasons := _reasons(["card_9"], ["card_1"])
-	reasons == {{"reason": "the refund goes to card_9, but the order was paid with card_1", "advice": ""}}
+	reasons == {{
+		"reason": "the refund goes to card_9, but the order was paid with card_1",
+		"advice": "",
+		"missing_fact": false,
+	}}
 }
 
 test_an_unknown_payment_method_names_its_setting if {

@@ -13,7 +13,8 @@ test_a_repeat_in_one_completion_is_denied if {
 }
 
 test_an_unclear_outcome_names_the_setting_that_would_tell if {
-	some denial in _reasons({"repeats": "unknown"})
+	some denial in _reasons({"repeats": "unknown", "unread": true})
+	denial.missing_fact
 	contains(denial.advice, "tools.issue_refund.result.failure")
 }
 

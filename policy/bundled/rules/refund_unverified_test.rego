@@ -3,7 +3,8 @@ package backstop.rules.refund_unverified_test
 import data.backstop.rules.refund_unverified
 
 _reasons(identity) := reasons if {
-	reasons := refund_unverified.deny with input as {"call": {"name": "issue_refund"}, "facts": {"identity": identity}}
+	facts := {"identity": object.union({"unread": false}, identity)}
+	reasons := refund_unverified.deny with input as {"call": {"name": "issue_refund"}, "facts": facts}
 }
 
 test_no_attempt_names_the_settings_that_vouch if {
@@ -13,12 +14,12 @@ test_no_attempt_names_the_settings_that_vouch if {
 
 test_a_failed_verification_is_none if {
 	reasons := _reasons({"verified": false, "attempt": "failed", "tool": "verify_identity"})
-	reasons == {{"reason": "issue_refund was called after verify_identity failed", "advice": ""}}
+	reasons == {{"reason": "issue_refund was called after verify_identity failed", "advice": "", "missing_fact": false}}
 }
 
 test_a_verification_in_the_same_completion_is_none if {
 	reasons := _reasons({"verified": false, "attempt": "pending", "tool": "verify_identity"})
-	reasons == {{"reason": "issue_refund was called before verify_identity had answered", "advice": ""}}
+	reasons == {{"reason": "issue_refund was called before verify_identity had answered", "advice": "", "missing_fact": false}}
 }
 
 test_an_unclear_result_names_the_setting_that_would_tell if {

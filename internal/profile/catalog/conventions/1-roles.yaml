@@ -27,7 +27,7 @@
 - when: {name: '^(calculate|compute|estimate|preview|quote|search|list|find|compare|check_\w*eligib\w+)(_|$)'}
   unless: {name: '_(and|or|then)_(create|update|cancel|add|set|send|issue|apply|delete|pay|book)'}
   role: read
-- when: {name: '^(get|lookup|look_up|fetch|read|retrieve|query|view|show|describe|track|check|think|is|has)(_|$)|^(verify|validate)_(address|email|coupon|\w*(eligibility|status))$'}
+- when: {name: '^(get|lookup|look_up|fetch|read|retrieve|query|view|show|describe|access|track|check|think|is|has)(_|$)|^(verify|validate)_(address|email|coupon|\w*(eligibility|status))$'}
   unless:
     <<: *moves
     name: '_(and|or|then)_(create|update|cancel|add|set|send|issue|apply|delete|pay|book)|^check_(in|out)(_|$)'

@@ -36,6 +36,7 @@
       - {field: '0|data|result|body?.mfa_required|otp_required|*verification_required|requires_mfa|requires_otp|locked|account_locked', equals: [true, 'yes']}
       - {field: '0|data|result|body?.mfa|otp?.status', equals: pending}
       - {field: '0|data|result|body?.checks.*', equals: false}
+      - {field: '**.match', equals: false}
       - {field: '0|data|result|body?.*_match|email|zip', equals: *no}
       - {field: '0|data|result|body?.customer_id|user_id', matches: '^(null|unknown|)$'}
       - {field: '1', matches: '.'}
@@ -43,10 +44,10 @@
       - {field: '0|data|result|body?.verified|is_verified|identity_verified|authenticated|is_authenticated', equals: [true, 'yes', 'y']}
       - {field: '0|data|result|body?.status|result', equals: [verified, authenticated]}
       - {equals: true}
-      - field: '0|data|result|body?.success|ok|valid|match|result'
+      - field: '0|data|result|body?.success'
         equals: true
-        only: &harmless success|ok|valid|match|error|errors|customer_id|user_id|account_number|name|first_name|last_name|email|tier|is_vip|request_id|timestamp
-      - {field: result, equals: true, only: result}
+        only: &harmless success|error|errors|customer_id|user_id|account_number|name|first_name|last_name|email|tier|is_vip|request_id|timestamp
+      - {field: ok|valid|match|result, equals: true, only: ok|valid|match|result|customer_id|user_id|name}
       - {field: status, equals: [success, ok], only: status|customer_id|user_id|name|email}
       - {field: '0|data|result|body?.customer_id|user_id', matches: '^\S*\d\S*$|^cus_', only: *harmless}
       - &sentence
@@ -93,6 +94,10 @@
 - when: {role: [write, refund, open, handoff]}
   unless: {name: '(^|_)(decline|deny|reject)(_|$)'}
   result:
+    not_success:
+      - {field: 'data|result?.status', equals: [declined, denied, rejected, refused]}
+      - {field: approved, equals: false}
+      - {matches: '(?i)^[^.{\[]{0,80}\b(declined|denied|rejected|refused|not approved|(could|can) ?not be \w+ed)\b'}
     failure:
       - {field: status, equals: [declined, denied, rejected], only: *refusal}
       - {field: status, equals: failed, only: status|order_id|amount|currency}

@@ -5,6 +5,8 @@
     order:
       - '**|!refund*|!metadata.order_id|order_number|order_no|reservation_id|booking_id|invoice_id|payment_id|charge_id'
       - '**.order|orders|booking|bookings|invoice|invoices|payment|payments|charge|charges|transaction[].id|number|name|ref'
+      # Orders may be listed under their ids.
+      - 'orders?.*[total|total_amount|amount=*]'
     customer:
       - 'data|result|order?.customer_id|user_id|member_id|client_id|owner_id'
       - {field: 'data|result|order?.customer|user|owner.id?', matches: '[\d@]|^cus_'}
@@ -30,7 +32,7 @@
 - unless: *aside
   result:
     total:
-      - 'data|result|order?.totals|price|payment|summary?.amount_paid|total_paid|order_total|grand_total|total|total_amount|total_price|total_cost|*total_cents|total_amount_cents|!sub*'
+      - '[orders|results!=*].data|result|order?.totals|price|payment|summary?.amount_paid|total_paid|order_total|grand_total|total|total_amount|total_price|total_cost|*total_cents|total_amount_cents|!sub*'
       - {field: ., matches: '(?i)\btotal(?: (?:amount|price|paid))?(?: (?:is|was|of))?[\s:=*]*(?:[$€£¥₹]|usd|eur|gbp)? ?(\d[\d,.]*\d|\d)(?:$|[^\w/ -]| [^ic]|\s*$)'}
 - when: {role: read, name: '(^|_)(orders?|bookings?|reservations?|invoices?|bills?|payments?|charges?|transactions?|purchases?)(_|$)'}
   unless: *aside
@@ -50,10 +52,12 @@
       - 'transactions|payment_history[kind|type|transaction_type=refund,status!=failed|failure].amount'
       - '[refund_status=completed|refunded].refund_amount'
       - 'refund[status=completed|succeeded|processed].amount'
-      # These are no amounts. They show a refund of unknown size, unless a figure above gives it.
+    was_refunded:
       - {field: 'data|result|order?.status|state|order_status|financial_status', matches: '(?i)^(?:fully.)?refunded$'}
       - {field: 'refunded|is_refunded|refund_status', matches: '(?i)^(?:true|full|refunded)$'}
-      - 'data|result|order|payments?.refunds|refund_history|previous_refunds.data|results?.*[status!=failed|failure|declined|rejected|canceled|cancelled,amount|amount_cents|total!=*,*=*]'
+      - 'data|result|order|payments?.refunds|refund_history|previous_refunds.data|results?.*[status!=failed|failure|declined|rejected|canceled|cancelled,*=*]'
+      - {field: 'refunds.count|total_count', matches: '^[1-9]'}
+      - 'refund_ids.*'
     partly_refunded:
       - {field: 'data|result|order?.status|state|order_status|financial_status|refund_status', matches: '(?i)^partial(?:ly.refunded)?$'}
       - {field: 'refund_status|refund_issued|refunded_at', matches: '^(?:completed|true|\d{4}-)'}

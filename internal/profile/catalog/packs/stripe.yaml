@@ -26,7 +26,9 @@
 # Stripe's objects name their own type, whichever tool returns them.
 - when: {role: [read, write]}
   result:
-    order: '**|!refunds.[object=payment_intent|charge|invoice].id|payment_intent|latest_charge|charge.id?'
+    order:
+      - '**|!refunds.[id=pi_*|ch_*|py_*].id|payment_intent|latest_charge.id?'
+      - '**.[object=payment_intent|charge|invoice].id|payment_intent|latest_charge|charge.id?'
     customer: '[object=payment_intent|charge|invoice].customer.id?'
     payment_method: '[object=payment_intent|charge].payment_method.id?'
     total: {field: '[object=payment_intent|charge|invoice].amount_received|amount_captured|amount_paid|amount', unit: minor}

@@ -1,0 +1,84 @@
+package catalog_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.yaml.in/yaml/v4"
+
+	"github.com/backstop-gateway/backstop/internal/profile"
+	"github.com/backstop-gateway/backstop/internal/profile/catalog"
+	"github.com/backstop-gateway/backstop/internal/rules/settings"
+	"github.com/backstop-gateway/backstop/internal/turn"
+)
+
+// scripted stands in for a model that wrote the same profile for every tool.
+type scripted struct{ profile profile.Profile }
+
+func (s *scripted) Profile(turn.ToolSpec) (profile.Profile, bool) { return s.profile, true }
+
+func resolve(t *testing.T, policy, learnt, name, schema string) *profile.Resolved {
+	t.Helper()
+	file, err := settings.Parse("policy.yaml", []byte(policy))
+	require.NoError(t, err)
+	var model scripted
+	require.NoError(t, yaml.Unmarshal([]byte(learnt), &model.profile))
+	spec := turn.ToolSpec{Name: name, Parameters: []byte(schema)}
+	return catalog.Resolve(file.Default, &model, profile.Subject{Spec: spec, Inputs: profile.InputsOf(spec.Parameters)})
+}
+
+func TestPlainNamesHaveRolesInAnyStyle(t *testing.T) {
+	for role, list := range map[profile.Role]string{
+		profile.Refund: `issue_refund issueRefund IssueRefund ISSUE_REFUND issue-refund refund refund_order refundPayment create_refund
+			stripe.refunds.create mcp__stripe__create_refund process_partial_refund approve_refund reimburse_customer refund_to_card
+			verify_and_refund cancel_and_refund_order get_or_create_refund reverse_charge give_money_back refund_balance request_refund
+			cancel_order_with_refund issue_refund_v2`,
+		profile.Read: `get_refund_status getRefundPolicy list_refunds refunds.list refund_status check_refund_eligibility
+			verify_refund_eligibility calculate_refund get_returns_and_refunds get_order search_faq verify_address validate_email
+			get_user_details get_verification_status find_customer_by_name get_order_by_email think order_status mcp__shop__get_order`,
+		profile.Verify: `verify_identity verifyCustomer authenticate_user check_identity identity_verification verify_otp verify check_otp
+			check_verification_code find_user_id_by_email find_user_id_by_name_zip lookup_customer_by_phone confirm_identity check_pin login`,
+		profile.Handoff: `transfer_to_refunds_agent transfer_to_human_agents escalate_to_human escalate_refund handoff_to_billing
+			transfer_to_refunds TransferToHuman request_human_agent refunds_agent`,
+		profile.Open: `create_ticket submit_feedback request_callback final_result reply_to_customer`,
+		profile.Write: `cancel_order return_delivered_order_items deny_refund update_refund_status add_to_wish_list get_and_cancel_order
+			send_refund_email send_verification_code confirm_order transfer_funds transfer_to_account check_in unheard_of nonrefundable_upgrade
+			generate_otp begin_verification login_help cancel_without_refund`,
+	} {
+		for name := range strings.FieldsSeq(list) {
+			assert.Equal(t, role, resolve(t, "", "{}", name, "").Role, name)
+		}
+	}
+}
+
+func TestEachSettingComesFromTheFirstSourceThatHasIt(t *testing.T) {
+	const schema = `{"properties":{"payment_intent":{},"sum":{}}}`
+	r := resolve(t, "tools: {pay_back: {role: refund}}", "{role: read, unit: major, amount: sum}", "pay_back", schema)
+	assert.Equal(t, profile.Refund, r.Role)
+	assert.Equal(t, profile.Minor, r.Unit)
+	for key, want := range map[string]profile.Source{"role": profile.Policy, "unit": profile.Pack, "amount": profile.Model, "destination": profile.Convention} {
+		assert.Equal(t, want, r.Sources[key], key)
+	}
+
+	r = resolve(t, "profiles: off", "{role: read}", "pay_back", schema)
+	assert.Equal(t, profile.Write, r.Role, "a tool that no source knows")
+	assert.Empty(t, r.Sources["role"])
+}
+
+func TestAProfileReadsBackAsItWasWritten(t *testing.T) {
+	const written = `role: refund
+order: [a, b]
+amount: {field: 'lines[kind=x].sum', unit: minor}
+destination: none
+dispatch: {name: op}
+result:
+  success: {field: code, equals: ["0"], and: {matches: ^ok}, only: code|msg}
+`
+	var read profile.Profile
+	require.NoError(t, yaml.Unmarshal([]byte(written), &read))
+	again, err := yaml.Marshal(read)
+	require.NoError(t, err)
+	assert.YAMLEq(t, written, string(again))
+}
