@@ -75,7 +75,7 @@
       - {field: 'data|result?.status|status_code', matches: '^(?i:error|fail(ed|ure)|[45]\d\d)$'}
       - {matches: '(?i)^\W*(an? |mcp )?\w*(error|exception|traceback)\b|^(http\S* )?[45]\d\d\b|^[^.{\[]{0,80}\b(failed|unable|timed? ?out|not found|not eligible)\b|^(cannot|could not|false$|null$)'}
     not_failure:
-      - {matches: '(?i)\b(timed?[ _-]?out|deadline|already|duplicate|previously|in.progress|was paid|been refunded|went through)|(_|\b)already_'}
+      - {matches: '(?i)\b(timed?[ _-]?out|deadline|already|duplicate|previously|in.progress|was paid|order has been refunded|went through)|(_|\b)already_'}
       - {field: '**.status|status_code|http_status', matches: '^(5\d\d|408)$'}
       - {matches: '(?i)^(\w+: )*(http\S* |request failed with status code )?(5\d\d|408)\b'}
       - {field: 'refunded', equals: true}
@@ -90,6 +90,10 @@
         and: {matches: '(?i)"(success|ok|refunded)":\s*false|"status":\s*"(error|failed)"|^\{\s*"error"'}
       - {matches: '(?i)^(error|refund failed): (the )?((card|payment method) (is |has |was )?(expired|declined|closed)|(insufficient|not enough) [\w ]{1,60}|[\w -]{1,60} not (found|available|eligible|enough)( or available| on date \S+)?|[\w -]{1,40} cannot be (refunded|returned|exchanged|modified|cancell?ed)|declined)\.?$'}
       - {matches: '(?i)^refund (was )?(declined|denied|rejected)(\.?$|: [\w -]{1,80}\.?$)'}
+# A write's one-line error that states a rule of the business is a refusal too.
+- when: {role: write}
+  result:
+    failure: {matches: '(?i)^error: [\w -]{1,60} ((should|must) (be|match)|does not (match|add up)|cannot be used)\b[\w ,.-]{0,80}$'}
 # "rejected" is how reject_claim succeeds.
 - when: {role: [write, refund, open, handoff]}
   unless: {name: '(^|_)(decline|deny|reject)(_|$)'}

@@ -57,7 +57,7 @@
       - {field: 'refunded|is_refunded|refund_status', matches: '(?i)^(?:true|full|refunded)$'}
       - 'data|result|order|payments?.refunds|refund_history|previous_refunds.data|results?.*[status!=failed|failure|declined|rejected|canceled|cancelled,*=*]'
       - {field: 'refunds.count|total_count', matches: '^[1-9]'}
-      - 'refund_ids.*'
+      - 'data|result|invoice?.refund_ids|*credit_notes.*'
     partly_refunded:
       - {field: 'data|result|order?.status|state|order_status|financial_status|refund_status', matches: '(?i)^partial(?:ly.refunded)?$'}
       - {field: 'refund_status|refund_issued|refunded_at', matches: '^(?:completed|true|\d{4}-)'}
