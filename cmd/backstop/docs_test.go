@@ -12,8 +12,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/backstop-gateway/backstop/internal/facts"
 	"github.com/backstop-gateway/backstop/internal/rules"
 	"github.com/backstop-gateway/backstop/internal/testkit"
+	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
 // manual returns the README and every page, by path.
@@ -35,13 +37,13 @@ func TestTheManualStaysShort(t *testing.T) {
 	for _, page := range pages {
 		words += len(strings.Fields(page))
 	}
-	assert.LessOrEqual(t, len(pages), 28, "the README and 27 pages")
-	assert.LessOrEqual(t, words, 21_600)
+	assert.LessOrEqual(t, len(pages), 30, "the README and 29 pages")
+	assert.LessOrEqual(t, words, 24_000)
 }
 
 func TestTheManualsSamplePoliciesLoad(t *testing.T) {
 	sample := regexp.MustCompile("(?s)```(yaml|rego)\n(.*?)```")
-	for _, page := range []string{"../../docs/policy.md", "../../docs/rego.md", "../../docs/init.md"} {
+	for _, page := range []string{"../../docs/policy.md", "../../docs/rego.md", "../../docs/init.md", "../../docs/profiles.md"} {
 		samples := sample.FindAllStringSubmatch(manual(t)[page], -1)
 		require.NotEmpty(t, samples, page)
 		for _, match := range samples {
@@ -62,6 +64,30 @@ func TestEachBundledRulesEntryShowsWhatItStopsAndPasses(t *testing.T) {
 	printed, _, err := runCommand(t.Context(), "", "test", policyFolder(t, "policy.yaml", samples[0], "entries.yaml", strings.Join(samples[1:], "")))
 	require.NoError(t, err, printed)
 	assert.Contains(t, printed, fmt.Sprintf("%d passed, 0 failed", 2*len(bundled.For("").Rules)))
+}
+
+func TestTheManualsRolesAndResultsNeedNoModel(t *testing.T) {
+	bundled, err := rules.Load("")
+	require.NoError(t, err)
+	read := func(tool, result string) *facts.Step {
+		return bundled.For("").Read(&turn.Turn{Prompt: turn.Prompt{Messages: []turn.Message{
+			{Role: turn.Assistant, Calls: []turn.Call{{ID: "1", Name: tool}}}, {Role: turn.Tool, CallID: "1", Text: result},
+		}}}).Steps()[0]
+	}
+	tables, _, _ := strings.Cut(manualPage(t, "profiles.md"), "## Paths")
+	row := regexp.MustCompile("(?m)^\\| `(verify|read|refund|handoff|open|write)` \\| (?:`(\\w+)` \\| )?[^|]+\\| (.*)$")
+	rows := row.FindAllStringSubmatch(tables, -1)
+	require.Len(t, rows, 10)
+	for _, cells := range rows {
+		role, status := cells[1], cells[2]
+		for _, example := range captures("`([^`]+)`", cells[3]) {
+			if status == "" {
+				assert.EqualValues(t, role, read(example, "").Tool.Role, example)
+			} else {
+				assert.EqualValues(t, status, read(map[string]string{"verify": "verify_identity", "refund": "issue_refund"}[role], example).Status(), example)
+			}
+		}
+	}
 }
 
 func TestTheReadmesCommandsRunInAClone(t *testing.T) {

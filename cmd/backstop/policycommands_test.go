@@ -19,7 +19,6 @@ import (
 
 	"github.com/backstop-gateway/backstop/internal/rules"
 	"github.com/backstop-gateway/backstop/internal/testkit"
-	"github.com/backstop-gateway/backstop/internal/text/names"
 )
 
 func runCommand(ctx context.Context, stdin string, args ...string) (stdout, stderr string, err error) {
@@ -190,7 +189,10 @@ func TestInitKeepsNamesAsTextAndNeverOverwrites(t *testing.T) {
 	dir := t.TempDir()
 	printed, _, err := runCommand(t.Context(), request, "init", dir, "--from", "-")
 	require.NoError(t, err)
-	assert.Contains(t, printed, "order in orderId, amount in amountCents")
+	written, err := os.ReadFile(filepath.Join(dir, "policy.yaml"))
+	require.NoError(t, err)
+	assert.Contains(t, string(written), "order: orderId\n    amount: amountCents")
+	assert.NotContains(t, string(written), "\nidentity: application")
 	assert.Contains(t, printed, "every refund would be blocked")
 	printed, _, err = runCommand(t.Context(), "", "test", dir)
 	require.NoError(t, err)
@@ -237,8 +239,12 @@ func TestInitWritesWhatToolsSay(t *testing.T) {
 	loaded, err := rules.Load(dir)
 	require.NoError(t, err)
 	assert.Empty(t, loaded.Warnings)
-	for tool, says := range map[string]names.List{"final_result": {"."}, "send_email": {"body"}, "FreezeCard": nil} {
-		assert.Equal(t, says, loaded.For("").Settings.Tools[tool].Says, tool)
+	for tool, says := range map[string][]string{"final_result": {"."}, "send_email": {"body"}, "FreezeCard": nil} {
+		var paths []string
+		for _, field := range loaded.For("").Settings.Tools[tool].Says {
+			paths = append(paths, field.Path.String())
+		}
+		assert.Equal(t, says, paths, tool)
 	}
 }
 

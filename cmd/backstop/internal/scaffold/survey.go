@@ -11,6 +11,7 @@ import (
 	"github.com/backstop-gateway/backstop/internal/jsondoc/jsonpath"
 	"github.com/backstop-gateway/backstop/internal/profile"
 	"github.com/backstop-gateway/backstop/internal/text/names"
+	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
 // Survey gathers what conversations show of each tool, by its name in snake case.
@@ -33,7 +34,16 @@ func (s Survey) Add(c *facts.Conversation, learnt profile.Learnt) {
 	for _, offered := range c.Tools.Offered {
 		s.note(offered, profile.InputsOf(offered.Spec.Parameters), learnt)
 	}
+	for _, step := range c.AsWritten().Steps() {
+		if step.Tool.Dispatch != nil {
+			s.note(step.Tool, step.Args(), learnt)
+		}
+	}
 	for _, step := range c.Steps() {
+		// A write that pays on this call is still a write on others.
+		if own := c.Scopes(&turn.Output{Calls: []turn.Call{{Name: step.Name}}})[1].Call.Tool; step.Tool.Role == profile.Refund && own.PaysWhen.Hold(step.Args()) {
+			s.note(own, step.Args(), learnt)
+		}
 		seen := s.note(step.Tool, step.Args(), learnt)
 		if form := &step.Tool.Result; step.Status() == facts.OK && !step.Tool.Changes() {
 			seen.place("result.customer", form.Customer.All(step.Result()))
@@ -56,8 +66,8 @@ func (s Survey) note(used *facts.Tool, args jsondoc.Value, learnt profile.Learnt
 			s[key] = seen
 		}
 	}
-	// One conversation may show that a lookup isn't the verification, or that a pay-out is a write on its other calls.
-	if seen.Role == profile.Verify && used.Role == profile.Read || used.Role == profile.Write && seen.Role == profile.Refund {
+	// One conversation may show that a lookup isn't the verification.
+	if seen.Role == profile.Verify && used.Role == profile.Read {
 		seen.Tool = used
 	}
 	if learnt != nil {
@@ -107,9 +117,15 @@ func (t *tool) place(setting string, found []profile.Found) {
 
 func (t *tool) noteUnsettled(result jsondoc.Value) {
 	const mostShapes, mostKeys = 4, 12
-	shape := "plain text or a bare value"
-	if keys := slices.DeleteFunc(profile.Keys(result), func(key string) bool { return !plainName.MatchString(key) }); len(keys) > 0 {
-		shape = "{" + strings.Join(keys[:min(len(keys), mostKeys)], ", ") + "}"
+	var keys []string
+	for key := range result.Members() {
+		if len(keys) < mostKeys && plainName.MatchString(key) {
+			keys = append(keys, key)
+		}
+	}
+	shape := "{" + strings.Join(keys, ", ") + "}"
+	if result.Kind() != jsondoc.Object {
+		shape = result.Kind().String()
 	}
 	if len(t.unsettled) < mostShapes && !slices.Contains(t.unsettled, shape) {
 		t.unsettled = append(t.unsettled, shape)
