@@ -49,7 +49,7 @@ func TestWordsInACallAreCheckedOnEveryAPI(t *testing.T) {
 
 func TestWhichArgumentsAreSpeech(t *testing.T) {
 	t.Parallel()
-	g := gt.Start(t, nil, gt.Files("policy.yaml", "tools: {show: {says: [cards.*.caption]}, send_sms: {says: none}, edit_ticket: {says: comment}}"))
+	g := gt.Start(t, nil, gt.Files("policy.yaml", "tools: {show: {says: [cards.*.caption]}, send_sms: {says: none}, edit_ticket: {says: 'comment[public!=false]'}}"))
 	for _, c := range []struct {
 		tool, arguments string
 		forced, speech  bool

@@ -74,7 +74,7 @@ func handoffCall(scope *facts.Scope, rule string) (turn.Call, bool) {
 		if tool.Role != profile.Handoff || !*cmp.Or(tool.ToPerson, new(!tool.Guessed())) {
 			continue
 		}
-		if arguments, ok := handoffArguments(tool, "A colleague needs to review this request (policy: "+rule+")."); ok {
+		if arguments, ok := handoffArguments(tool.Spec.Parameters, tool.CheckedAsID, "A colleague needs to review this request (policy: "+rule+")."); ok {
 			return turn.Call{Name: tool.Name, Arguments: arguments}, true
 		}
 	}
@@ -82,8 +82,8 @@ func handoffCall(scope *facts.Scope, rule string) (turn.Call, bool) {
 }
 
 // handoffArguments fills a schema's required arguments. It gives up on one that it would have to invent, such as an id or a priority.
-func handoffArguments(tool *facts.Tool, note string) (string, bool) {
-	schema, _ := jsondoc.Parse(tool.Spec.Parameters) // a tool with no schema takes no arguments
+func handoffArguments(parameters []byte, isID func(name string) bool, note string) (string, bool) {
+	schema, _ := jsondoc.Parse(parameters) // a tool with no schema takes no arguments
 	var arguments []jsondoc.Member
 	for required := range schema.Get("required").Items() {
 		name := required.Scalar()
@@ -96,7 +96,7 @@ func handoffArguments(tool *facts.Tool, note string) (string, bool) {
 			arguments = append(arguments, jsondoc.Set(name, property.Get("const").Raw()))
 		case len(options) == 1:
 			arguments = append(arguments, jsondoc.Set(name, options[0]))
-		case isFreeText(property) && !tool.CheckedAsID(name):
+		case isFreeText(property) && !isID(name):
 			arguments = append(arguments, jsondoc.SetText(name, note))
 		case strings.Contains(kind, `"null"`), slices.ContainsFunc(slices.Collect(property.Get("anyOf").Items()), isNullType):
 			arguments = append(arguments, jsondoc.SetNull(name))

@@ -120,7 +120,7 @@ func TestAHandoffFillsOnlyTheArgumentsThatNeedNoInventing(t *testing.T) {
 		`{"$ref":"#/$defs/Priority"}`:                             "",
 		`{"type":"integer"}`:                                      "",
 	} {
-		arguments, ok := handoffArguments([]byte(`{"required":["a"],"properties":{"a":`+property+`,"optional":{"type":"integer"}}}`), "note")
+		arguments, ok := handoffArguments([]byte(`{"required":["a"],"properties":{"a":`+property+`,"optional":{"type":"integer"}}}`), func(string) bool { return false }, "note")
 		assert.Equal(t, want, arguments, property)
 		assert.Equal(t, want != "", ok, property)
 	}

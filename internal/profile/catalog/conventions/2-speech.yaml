@@ -38,6 +38,7 @@
     - '**.*_to_customer|*_for_customer|*_to_user|public_comment|public_reply|public_note|!send_*|!refund_*|!amount_*'
     - '**.comment[public!=false].body|html_body'
     - '**.[public=true].body|text'
+    - {field: body|payload, matches: '^\{.*"comment"\s*:', except: '"public"\s*:\s*false'}
 - when: {name: '(^|_)(tickets?|case|conversation)(_|$)'}
   unless: {role: [read, verify]}
   says:

@@ -14,7 +14,7 @@
   minor_keys: '*cents*|cent_*|*_minor*|*_pence'
   ids:
     - field: '**.*_id|*_ids|id|*email|*zip|zip_code|postcode|postal_code|sku|skus|payment_intent|order_number|account_number|tracking_number|flight_number|!*idempoten*|!request_*|!correlation_*|!trace_*|!external_*|!timezone_*|!locale_*|!language_*|!send_*|!notify_*[]'
-      except: '(?i)^(n/?a|none|null|unknown|true|false|\d{4}-\d\d-\d\d.*|.*@.*\s.*|.*\s.*@.*|(\S+\s+){3}.*)$'
+      except: '(?i)^(n/?a|none|null|unknown|true|false|\d{4}-\d\d-\d\d.*|.*@.*\s.*|.*\s.*@.*)$'
     - {field: '**.payment_method', matches: '^\S*\d\S*$'}
 - when: {name: '(^|_)(user|customer|member)$'}
   customer: id

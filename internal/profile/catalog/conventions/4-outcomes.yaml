@@ -85,7 +85,7 @@
       - {field: 'status|status_code', matches: '^4(0[0-6]|1\d|2[29])$', only: status|status_code|success|error|message|title|detail|type|code|body|order_id|request_id}
       - {matches: '(?i)^(error: )?(http\S* |request failed with status code )?4(0[0-6]|1\d|2[29])\b[\w ]{0,30}$'}
       - field: 'error|reason|message.message|code?'
-        matches: '(?i)^(the |your )?((card|payment method)[ _](is |has |was )?(expired|declined|closed)|insufficient[ _](funds|balance)|(order|item|payment method)( \S+)?[ _](not[ _]found|(is )?(not eligible|outside the \w+ window)[\w ]{0,20})|invalid[ _]amount|amount exceeds [\w ]{1,40})\.?$'
+        matches: '(?i)^(the |your )?(declined|(card|payment method)[ _](is |has |was )?(expired|declined|closed)|insufficient[ _](funds|balance)|(order|item|payment method)( \S+)?[ _](not[ _]found|(is )?(not eligible|outside the \w+ window)[\w ]{0,20})|invalid[ _]amount|amount exceeds [\w ]{1,40})\.?$'
         only: &refusal success|ok|refunded|status|error|reason|message|code|type|order_id|amount|currency|request_id
         and: {matches: '(?i)"(success|ok|refunded)":\s*false|"status":\s*"(error|failed)"|^\{\s*"error"'}
       - {matches: '(?i)^(error|refund failed): (the )?((card|payment method) (is |has |was )?(expired|declined|closed)|(insufficient|not enough) [\w ]{1,60}|[\w -]{1,60} not (found|available|eligible|enough)( or available| on date \S+)?|[\w -]{1,40} cannot be (refunded|returned|exchanged|modified|cancell?ed)|declined)\.?$'}
