@@ -55,7 +55,7 @@ agents:
 }
 
 func TestASafeReplyCallsNoToolThatActs(t *testing.T) {
-	agent := loadPolicy(t, "tools: {cancel_plan: {says: message}, post_slack_message: {says: message}, render: {says: message}}").For("")
+	agent := loadPolicy(t, "tools: {cancel_plan: {says: message}, post_slack_message: {says: message}, render: {says: message, answers: unprompted}}").For("")
 	for tool, called := range map[string]struct{ unprompted, afterSpeaking bool }{
 		"reply_to_customer": {true, true}, "SupportReply": {true, true}, "Resolution": {true, true}, "render": {true, true},
 		"post_slack_message": {false, true}, "send_email": {false, true},
