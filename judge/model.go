@@ -33,6 +33,9 @@ type Answer struct {
 	InputTokens, OutputTokens int
 }
 
+// JSON returns the answer's text without a reasoning model's thoughts or a code fence. It doesn't check that this is JSON.
+func (a Answer) JSON() string { return unwrap(a.Text) }
+
 // A Caller is someone whose own credentials and model answer for them. A
 // service that judges for many tenants gives one to a client's As.
 type Caller struct {

@@ -19,7 +19,9 @@ import (
 // scripted stands in for a model that wrote the same profile for every tool.
 type scripted struct{ profile profile.Profile }
 
-func (s *scripted) Profile(turn.ToolSpec) (profile.Profile, bool) { return s.profile, true }
+func (s *scripted) Profile(turn.ToolSpec, profile.Role) (profile.Profile, bool) {
+	return s.profile, true
+}
 
 // reading returns a function that reads one call and its result, with no policy.
 func reading(t *testing.T, learnt string) func(tool, arguments, result string) *facts.Step {

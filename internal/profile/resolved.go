@@ -51,7 +51,8 @@ type Subject struct {
 
 // Learnt is the profiles that a model has written for one agent and key. It never changes, and must be comparable.
 type Learnt interface {
-	Profile(turn.ToolSpec) (Profile, bool)
+	// Profile returns a tool's profile in the given role, which is empty while the role is being settled.
+	Profile(turn.ToolSpec, Role) (Profile, bool)
 }
 
 // Resolved is the profile in force for a tool.

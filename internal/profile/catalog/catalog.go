@@ -64,16 +64,15 @@ func load(dir string) func() []entry {
 
 // Resolve returns a tool's profile. Each setting comes from the first source that has it. learnt may be nil.
 func Resolve(policy *settings.Settings, learnt profile.Learnt, tool profile.Subject) *profile.Resolved {
-	var written profile.Profile
-	if learnt != nil && policy.Profiles != settings.NoProfiles {
-		written, _ = learnt.Profile(tool.Spec)
-	}
 	declared, _ := policy.Tool(tool.Spec.Name)
 	fill := func(role profile.Role) *profile.Resolved {
 		r := &profile.Resolved{}
 		r.Fill(&declared, profile.Policy)
 		fillFrom(r, packs(), profile.Pack, tool, role)
-		r.Fill(&written, profile.Model)
+		if learnt != nil && policy.Profiles != settings.NoProfiles {
+			written, _ := learnt.Profile(tool.Spec, role)
+			r.Fill(&written, profile.Model)
+		}
 		fillFrom(r, conventions(), profile.Convention, tool, role)
 		return r
 	}

@@ -17,7 +17,9 @@ import (
 // scripted stands in for a model that wrote the same profile for every tool.
 type scripted struct{ profile profile.Profile }
 
-func (s *scripted) Profile(turn.ToolSpec) (profile.Profile, bool) { return s.profile, true }
+func (s *scripted) Profile(turn.ToolSpec, profile.Role) (profile.Profile, bool) {
+	return s.profile, true
+}
 
 func resolve(t *testing.T, policy, learnt, name, schema string) *profile.Resolved {
 	t.Helper()
