@@ -129,6 +129,7 @@ linters:
             - github.com/backstop-gateway/backstop/feedback
             - github.com/backstop-gateway/backstop/internal/guard$
             - github.com/backstop-gateway/backstop/internal/jsondoc
+            - github.com/backstop-gateway/backstop/internal/profile$
             - github.com/backstop-gateway/backstop/internal/replay
             - github.com/backstop-gateway/backstop/internal/rules
             - github.com/backstop-gateway/backstop/internal/secrets
@@ -141,7 +142,10 @@ linters:
           files: ["${base-path}/internal/draft/**", "!$test"]
           list-mode: lax
           allow:
+            - github.com/backstop-gateway/backstop/internal/facts
             - github.com/backstop-gateway/backstop/internal/guard$
+            - github.com/backstop-gateway/backstop/internal/jsondoc
+            - github.com/backstop-gateway/backstop/internal/profile$
             - github.com/backstop-gateway/backstop/internal/replay
             - github.com/backstop-gateway/backstop/internal/rules
             - github.com/backstop-gateway/backstop/internal/secrets

@@ -29,6 +29,7 @@ type draftFlags struct {
 	document    string
 	logs        recordingFlags
 	model       judging.Config
+	judge       judgeFlags
 	mostCalls   int
 	yes, dryRun bool
 }
@@ -55,6 +56,7 @@ func newDraftCommand() *cobra.Command {
 	flags.BoolVar(&f.yes, "yes", false, "send without asking first")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "print the first prompt, and send nothing")
 	f.logs.register(flags)
+	f.judge.registerLearner(flags)
 	return cmd
 }
 
@@ -62,8 +64,13 @@ func (f *draftFlags) run(cmd *cobra.Command, args []string) error {
 	if len(args) == 0 || args[0] == "" || len(f.from) == 0 {
 		return errors.New("name a policy folder and a log: " + cmd.UseLine())
 	}
-	config := draft.Config{Dir: args[0], ModelName: f.model.Model, MostCalls: f.mostCalls, Progress: cmd.ErrOrStderr()}
-	var err error
+	learner, err := f.judge.learner()
+	if err != nil {
+		return err
+	}
+	defer learner.Close()
+	defer learner.warn(cmd.ErrOrStderr())
+	config := draft.Config{Dir: args[0], ModelName: f.model.Model, MostCalls: f.mostCalls, Learnt: learner.learnt, Progress: cmd.ErrOrStderr()}
 	if config.Model, err = f.connect(); err != nil && !f.dryRun {
 		return err
 	}
@@ -76,6 +83,9 @@ func (f *draftFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	fmt.Fprint(cmd.ErrOrStderr(), material.Notice(f.recipient(), f.mostCalls))
+	if learner.model.Ask != nil {
+		fmt.Fprintln(cmd.ErrOrStderr(), "To write profiles, the judge's model will first be sent the schemas, and one masked result of each shape.")
+	}
 	if f.dryRun {
 		_, err := io.WriteString(cmd.OutOrStdout(), drafter.FirstPrompt())
 		return err

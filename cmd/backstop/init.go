@@ -16,13 +16,19 @@ import (
 
 func newInitCommand() *cobra.Command {
 	var from []string
+	var judge judgeFlags
 	cmd := &cobra.Command{
 		Use:   "init DIR",
 		Short: "Write a policy folder to start from",
 		Long:  "Writes a commented policy.yaml with one example rule, its tests and a JSON Schema. It never overwrites.",
 		Args:  oneFolder,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			survey, unreadable, err := surveyLogs(cmd, recording.Files{Paths: from, Stdin: cmd.InOrStdin()})
+			learner, err := judge.learner()
+			if err != nil {
+				return err
+			}
+			defer learner.Close()
+			survey, unreadable, err := surveyLogs(cmd, learner, recording.Files{Paths: from, Stdin: cmd.InOrStdin()})
 			if err != nil {
 				return err
 			}
@@ -38,10 +44,11 @@ func newInitCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().StringArrayVar(&from, "from", nil, "map the tools in this `FILE`: a request, or any log that replay reads")
+	judge.registerLearner(cmd.Flags())
 	return cmd
 }
 
-func surveyLogs(cmd *cobra.Command, files recording.Files) (survey scaffold.Survey, unreadable int, err error) {
+func surveyLogs(cmd *cobra.Command, learner *offlineLearner, files recording.Files) (survey scaffold.Survey, unreadable int, err error) {
 	if _, err := files.Size(); err != nil {
 		return nil, 0, err
 	}
@@ -61,7 +68,11 @@ func surveyLogs(cmd *cobra.Command, files recording.Files) (survey scaffold.Surv
 			continue
 		}
 		for _, history := range append(conversation.Branches, conversation.Whole) {
-			survey.Add(bundled.For("").Read(&history), nil)
+			learnt := learner.learnt(cmd.Context(), bundled.For(""), &history)
+			if err := learner.err(); err != nil {
+				return nil, 0, fmt.Errorf("%w; nothing was written, and init needs no model if you leave out --judge", err)
+			}
+			survey.Add(bundled.For("").With(learnt).Read(&history), learnt)
 		}
 	}
 	if len(files.Paths) > 0 && len(survey) == 0 {

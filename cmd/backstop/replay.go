@@ -48,7 +48,7 @@ func newReplayCommand() *cobra.Command {
 	flags.IntVar(&f.examples, "examples", 3, "examples to show for each rule")
 	f.logs.register(flags)
 	f.judge.registerWithTuning(flags, judging.Off)
-	flags.Lookup("judge").Usage = "who judges: openai, anthropic, keyword, off"
+	flags.Lookup("judge").Usage = "who judges, and writes the profiles that are lacking: openai, anthropic, keyword, off"
 	cmd.MarkFlagsMutuallyExclusive("explain", "json")
 	cmd.MarkFlagsMutuallyExclusive("explain", "against")
 	return cmd
@@ -65,10 +65,17 @@ func (f *replayFlags) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
+	learner, err := f.judge.learner()
+	if err != nil {
+		return err
+	}
+	defer learner.Close()
+	defer learner.warn(cmd.ErrOrStderr())
 	run, err := f.build()
 	if err != nil {
 		return err
 	}
+	run.Learnt = learner.learnt
 	warn(cmd.ErrOrStderr(), run.Policy.Warnings)
 	if f.explain != "" {
 		return run.Explain(cmd.Context(), cmd.OutOrStdout(), files.Entries(), f.explain)
@@ -133,9 +140,6 @@ func (f *replayFlags) conclude(stdout, stderr io.Writer, summary *replay.Summary
 }
 
 func (f *replayFlags) build() (*replay.Replay, error) {
-	if f.judge.Mode == judging.Upstream {
-		return nil, errors.New("--judge upstream needs a live request; use openai, anthropic, keyword or off")
-	}
 	config, err := f.judge.build()
 	if err != nil {
 		return nil, err

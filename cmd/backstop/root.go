@@ -57,7 +57,7 @@ func applyEnvironment(cmd *cobra.Command) error {
 		}
 		name := variable(flag.Name)
 		// A live gateway's variables must not point these commands at its model and its Redis, or choose who is sent the logs.
-		if slices.Contains([]string{"demo", "draft", "replay"}, cmd.Name()) {
+		if slices.Contains([]string{"demo", "draft", "replay"}, cmd.Name()) || cmd.Name() == "init" && flag.Name != "from" {
 			own := variable(cmd.Name() + "-" + flag.Name)
 			if os.Getenv(name) != "" && os.Getenv(own) == "" {
 				fmt.Fprintf(cmd.ErrOrStderr(), "note: %s is ignored; %s reads %s\n", name, cmd.Name(), own)

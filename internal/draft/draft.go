@@ -15,8 +15,10 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/backstop-gateway/backstop/internal/guard"
+	"github.com/backstop-gateway/backstop/internal/replay"
 	"github.com/backstop-gateway/backstop/internal/rules"
 	"github.com/backstop-gateway/backstop/internal/text"
+	"github.com/backstop-gateway/backstop/internal/turn"
 	"github.com/backstop-gateway/backstop/judge"
 )
 
@@ -33,7 +35,9 @@ type Config struct {
 	Model     judge.Model
 	ModelName string
 	MostCalls int
-	Progress  io.Writer
+	// Learnt gives the profiles with which the logs are read. It may be nil.
+	Learnt   replay.Learnt
+	Progress io.Writer
 }
 
 // A Drafter makes one run.
@@ -41,6 +45,7 @@ type Drafter struct {
 	Config
 	material *Material
 	source   rules.Source
+	policy   *rules.Policy
 	inForce  []guard.Check
 	system   string
 
@@ -65,10 +70,10 @@ func New(config Config, material *Material) (*Drafter, error) {
 	if _, err := withRules(source, &rule{entry: "probe: {}\n"}); err != nil {
 		return nil, err
 	}
-	if material.noteTools(policy); len(material.tools) == 0 {
+	if material.noteTools(func(t *turn.Turn) *rules.Agent { return policy.For(t.Agent) }); len(material.tools) == 0 {
 		return nil, errors.New("the logs show no tool, and drafted rules check tool calls")
 	}
-	d := &Drafter{Config: config, material: material, source: source, system: systemPrompt(material, policy.For("").Rules)}
+	d := &Drafter{Config: config, material: material, source: source, policy: policy, system: systemPrompt(material, policy.For("").Rules)}
 	for _, agent := range append(policy.Agents(), "") {
 		d.inForce = append(d.inForce, guard.Checks(policy.For(agent))...)
 	}
@@ -87,6 +92,9 @@ func (d *Drafter) Run(ctx context.Context) (summary string, err error) {
 		return "", err
 	}
 	defer d.root.Close()
+	// Nothing may be sent before Run, so only now can a model say what the tools do.
+	d.material.noteTools(func(t *turn.Turn) *rules.Agent { return d.Learnt.Inform(ctx, d.policy.For(t.Agent), t) })
+	d.system = systemPrompt(d.material, d.policy.For("").Rules)
 	if err := d.makePlan(ctx); err != nil {
 		return "", err
 	}

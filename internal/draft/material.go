@@ -9,6 +9,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/backstop-gateway/backstop/internal/facts"
+	"github.com/backstop-gateway/backstop/internal/jsondoc"
+	"github.com/backstop-gateway/backstop/internal/jsondoc/jsonpath"
+	"github.com/backstop-gateway/backstop/internal/profile"
 	"github.com/backstop-gateway/backstop/internal/replay"
 	"github.com/backstop-gateway/backstop/internal/replay/recording"
 	"github.com/backstop-gateway/backstop/internal/rules"
@@ -36,6 +40,7 @@ type Material struct {
 
 type tool struct {
 	turn.ToolSpec
+	role profile.Role
 	// samples holds a call and its result, for each of the first few shapes of result.
 	samples map[byte]sample
 }
@@ -95,29 +100,27 @@ func Gather(conversations iter.Seq2[*recording.Conversation, error], written str
 	return m, nil
 }
 
-func (m *Material) tool(name string) *tool {
-	m.tools[name] = cmp.Or(m.tools[name], &tool{ToolSpec: turn.ToolSpec{Name: name}, samples: map[byte]sample{}})
-	return m.tools[name]
+func (m *Material) tool(seen *facts.Tool) *tool {
+	m.tools[seen.Name] = cmp.Or(m.tools[seen.Name], &tool{ToolSpec: seen.Spec, role: seen.Role, samples: map[byte]sample{}})
+	return m.tools[seen.Name]
 }
 
-// noteTools goes by the calls that rules see, so a tool behind a dispatcher has a name and samples of its own.
-func (m *Material) noteTools(policy *rules.Policy) {
+// noteTools goes by what rules see, so a tool behind a dispatcher has a name of its own, and results are unwrapped.
+func (m *Material) noteTools(agentOf func(*turn.Turn) *rules.Agent) {
+	clear(m.tools)
 	for _, conversation := range m.conversations {
 		for _, history := range append(conversation.Branches, conversation.Whole) {
-			for _, spec := range history.Tools.All() {
-				m.tool(spec.Name).ToolSpec = spec
+			read := agentOf(&history).Read(&history)
+			for _, offered := range read.Tools.Offered {
+				m.tool(offered).ToolSpec = offered.Spec
 			}
-			answers := turn.Answers(history.Messages)
-			for i, message := range history.Messages {
-				for j, written := range message.Calls {
-					call := policy.For(history.Agent).Dispatched(history.Tools, written)
-					t := m.tool(call.Name)
-					if call.Name != written.Name {
-						t.Description = "Reached through " + written.Name + ". Rules and examples use this name and these arguments."
-					}
-					if at, answered := answers[turn.Place{Message: i, Call: j}]; answered {
-						t.noteResult(call, strings.TrimSpace(history.Messages[at].Text), history.Messages)
-					}
+			for _, step := range read.Steps() {
+				t := m.tool(step.Tool)
+				if step.Name != step.Outer.Name {
+					t.Description = "Reached through " + step.Outer.Name + ". Rules and examples use this name and these arguments."
+				}
+				if result := step.Result(); result.Kind() != jsondoc.Absent {
+					t.noteResult(step.Call, jsonpath.Top(result).Written(), history.Messages)
 				}
 			}
 		}

@@ -37,7 +37,7 @@ func systemPrompt(m *Material, inForce []*rules.Rule) string {
 	b.WriteString(fenced("policy", m.document.numbered))
 	for _, name := range slices.Sorted(maps.Keys(m.tools)) {
 		t := m.tools[name]
-		lines := []string{secrets.Mask(fmt.Sprintf("%s: %s\n%s", t.Name, t.Description, text.OneLine(string(t.Parameters))))}
+		lines := []string{secrets.Mask(fmt.Sprintf("%s: %s\nRole: %s\n%s", t.Name, t.Description, t.role, text.OneLine(string(t.Parameters))))}
 		for _, shape := range slices.Sorted(maps.Keys(t.samples)) {
 			lines = append(lines, "Sample: "+clip(t.samples[shape].masked(), sampleBytes))
 		}

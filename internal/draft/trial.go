@@ -91,11 +91,12 @@ func (d *Drafter) try(ctx context.Context, r *rule) error {
 	for _, conversation := range d.material.conversations {
 		for i := range conversation.Turns {
 			t := &conversation.Turns[i]
-			if !r.covers(policy.For(t.Agent), &t.Turn) {
+			agent := d.Learnt.Inform(ctx, policy.For(t.Agent), &t.Turn)
+			if !r.covers(agent, &t.Turn) {
 				continue
 			}
 			r.calls++
-			reason, err := r.firesIn(replay.Decide(ctx, decider, guard.Case{Policy: policy.For(t.Agent), Turn: &t.Turn}))
+			reason, err := r.firesIn(replay.Decide(ctx, decider, guard.Case{Policy: agent, Turn: &t.Turn}))
 			if err != nil {
 				r.hits = []hit{{conversation, t, err.Error()}}
 				return fmt.Errorf("on a call in the logs: %s", r.hits[0].masker().mask(err.Error()))

@@ -41,7 +41,7 @@ func (r *Replay) Explain(ctx context.Context, w io.Writer, entries iter.Seq[reco
 }
 
 func (r *Replay) explain(ctx context.Context, w io.Writer, name string, t *recording.Turn, verdict Verdict) error {
-	explanations, err := r.Policy.For(t.Agent).Explain(ctx, &t.Turn)
+	explanations, err := r.Learnt.Inform(ctx, r.Policy.For(t.Agent), &t.Turn).Explain(ctx, &t.Turn)
 	if err != nil {
 		return err
 	}

@@ -36,6 +36,10 @@ func (s *Summary) Notes(p *rules.Policy) []string {
 	if s.unchecked > 0 {
 		notes = append(notes, fmt.Sprintf("the judge gave no verdict on %s: %v", Count(s.unchecked, "turn"), s.judgeErr))
 	}
+	if s.missingFacts > 0 {
+		notes = append(notes, "a profile lacked a fact in "+Count(s.missingFacts, "intercepted turn")+
+			"; each reason names the setting, and a gateway whose judge has a model may learn it")
+	}
 	agents := append(p.Agents(), "")
 	if slices.ContainsFunc(agents, func(name string) bool { return len(p.For(name).Settings.Limits) > 0 }) {
 		notes = append(notes, "limits across conversations are not replayed")

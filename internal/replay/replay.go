@@ -7,10 +7,23 @@ import (
 	"runtime"
 
 	"github.com/backstop-gateway/backstop/internal/guard"
+	"github.com/backstop-gateway/backstop/internal/profile"
 	"github.com/backstop-gateway/backstop/internal/replay/recording"
 	"github.com/backstop-gateway/backstop/internal/rules"
+	"github.com/backstop-gateway/backstop/internal/turn"
 	"github.com/backstop-gateway/backstop/judge"
 )
+
+// Learnt returns the profiles that a model has written for a turn's agent, or nil. It may ask the model first.
+type Learnt func(context.Context, *rules.Agent, *turn.Turn) profile.Learnt
+
+// Inform returns the agent with its profiles. A nil Learnt has none.
+func (l Learnt) Inform(ctx context.Context, agent *rules.Agent, t *turn.Turn) *rules.Agent {
+	if l == nil {
+		return agent
+	}
+	return agent.With(l(ctx, agent, t))
+}
 
 // Replay is how turns are decided.
 type Replay struct {
@@ -20,7 +33,8 @@ type Replay struct {
 	// Against is the policy to compare with, or nil.
 	Against *rules.Policy
 	// Model is the judge's, or nil.
-	Model judge.Model
+	Model  judge.Model
+	Learnt Learnt
 	// Workers is how many conversations are checked at once, if that is more than there are cores.
 	Workers int
 }
@@ -117,7 +131,7 @@ func (r *Replay) check(ctx context.Context, entry recording.Entry) Result {
 }
 
 func (r *Replay) decide(ctx context.Context, agent *rules.Agent, t *recording.Turn) Verdict {
-	c := guard.Case{Policy: agent, Turn: &t.Turn}
+	c := guard.Case{Policy: r.Learnt.Inform(ctx, agent, &t.Turn), Turn: &t.Turn}
 	if r.Model != nil {
 		c.Judge = func() (judge.Model, string) { return r.Model, "replay" }
 	}

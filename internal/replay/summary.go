@@ -25,6 +25,7 @@ type Summary struct {
 	changes               map[Change]int
 	groups                map[groupKey]*group
 	unsettled, unchecked  int
+	missingFacts          int
 	judgeErr              error
 	tools                 map[string]bool
 	arguments             map[string][]string
@@ -101,6 +102,9 @@ func (s *Summary) addTurn(id string, t Checked) {
 	}
 	if len(t.Unsettled) > 0 {
 		s.unsettled++
+	}
+	if t.Intercepts() && slices.ContainsFunc(t.Findings, func(f Finding) bool { return f.MissingFact }) {
+		s.missingFacts++
 	}
 	if t.Unchecked != nil {
 		s.unchecked, s.judgeErr = s.unchecked+1, t.Unchecked

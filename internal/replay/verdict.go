@@ -30,6 +30,8 @@ type Finding struct {
 	Reason string
 	// Fault marks a check that failed, and so blocks.
 	Fault bool
+	// MissingFact marks a stop for want of something that a profile could say.
+	MissingFact bool
 }
 
 // Intercepts reports whether the customer would get something other than the model's answer.
@@ -55,7 +57,7 @@ func Decide(ctx context.Context, g *guard.Guard, c guard.Case) Verdict {
 		v.Action = decision.Violations[0].Action
 	}
 	for _, violation := range decision.Violations {
-		v.Findings = append(v.Findings, Finding{Rule: violation.Rule, Action: violation.Action, Reason: secrets.Mask(violation.Reasons.String())})
+		v.Findings = append(v.Findings, Finding{Rule: violation.Rule, Action: violation.Action, Reason: secrets.Mask(violation.Reasons.String()), MissingFact: violation.Blameless})
 	}
 	for _, fault := range decision.Faults {
 		v.Findings = append(v.Findings, Finding{Rule: fault.Rule, Action: settings.Block, Reason: secrets.Mask(fault.Err.Error()), Fault: true})

@@ -3,6 +3,7 @@
 package scaffold
 
 import (
+	"reflect"
 	"slices"
 	"strings"
 
@@ -71,7 +72,7 @@ func (s Survey) note(used *facts.Tool, args jsondoc.Value, learnt profile.Learnt
 		seen.Tool = used
 	}
 	if learnt != nil {
-		if written, ok := learnt.Profile(used.Spec); ok {
+		if written, ok := learnt.Profile(used.Spec, seen.Role); ok {
 			seen.learnt = written
 		}
 	}
@@ -135,6 +136,12 @@ func (t *tool) noteUnsettled(result jsondoc.Value) {
 // entry is the tool's entry under "tools".
 func (t *tool) entry() profile.Profile {
 	entry := t.learnt
+	// Once in the policy, the model's word would outrank the pack's.
+	for field, value := range reflect.ValueOf(&entry).Elem().Fields() {
+		if key, _, _ := strings.Cut(field.Tag.Get("yaml"), ","); t.Sources[key] == profile.Pack {
+			value.SetZero()
+		}
+	}
 	entry.Role, entry.Dispatch = t.Role, t.Dispatch
 	switch {
 	case t.Dispatch != nil:
