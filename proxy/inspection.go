@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/backstop-gateway/backstop/internal/guard"
+	"github.com/backstop-gateway/backstop/internal/profile/learn"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/turn"
 	"github.com/backstop-gateway/backstop/internal/wire"
@@ -47,10 +48,24 @@ func (i *inspection) begin(ctx context.Context, request history.Request, body []
 		ID: i.id, API: api, Policy: i.policy, Shadow: i.inShadow(),
 		Turn:    &turn.Turn{Caller: i.caller, Prompt: prompt, Now: i.started},
 		Judge:   i.judges.judgeOf(i.outward, body, judgeAPI, prompt.Model),
+		Learn:   i.learning(body, judgeAPI, prompt.Model),
 		History: i.session,
 		Retry:   guard.RetryHints{Body: body, IdempotencyKey: header.Get("Idempotency-Key"), HasRetryCount: noCount == nil, Retried: retries > 0},
 	})
 	return err
+}
+
+// learning returns the function that has the judge's model write the request's profiles, or nil if none are learnt.
+func (in *inbound) learning(body []byte, api, callersModel string) func(*turn.Turn) *learn.Session {
+	if !in.judges.hasModel() || in.policy.Settings.Profiles == settings.NoProfiles {
+		return nil
+	}
+	return func(t *turn.Turn) *learn.Session {
+		return in.learner.Begin(learn.Request{
+			Policy: in.policy, Turn: t, Key: in.credentials(), Unproven: in.judges.own != nil && in.keys == nil,
+			Model: func() learn.Model { return in.judges.learnerOf(in.outward, body, api, callersModel) },
+		})
+	}
 }
 
 func (in *inbound) inShadow() bool {

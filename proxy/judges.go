@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/backstop-gateway/backstop/internal/guard/judging"
+	"github.com/backstop-gateway/backstop/internal/profile/learn"
+	"github.com/backstop-gateway/backstop/internal/text"
 	"github.com/backstop-gateway/backstop/internal/wire"
 	"github.com/backstop-gateway/backstop/judge"
 	"github.com/backstop-gateway/backstop/judge/anthropic"
@@ -32,9 +34,24 @@ func newJudges(config judging.Config, client, ownClient *http.Client) *judges {
 	}
 }
 
+func (j *judges) hasModel() bool { return j.own != nil || j.config.Mode == judging.Upstream }
+
+// learnerOf returns a request's judge, for questions that may outlive the request.
+func (j *judges) learnerOf(outward outwardRequest, body []byte, api, callersModel string) learn.Model {
+	if j.own != nil {
+		standard := map[string]string{judging.OpenAI: openai.DefaultModel, judging.Anthropic: anthropic.DefaultModel}[j.config.Mode]
+		return learn.Model{Name: cmp.Or(j.config.Model, standard), Route: j.config.Mode + " " + j.config.URL, Ask: j.own}
+	}
+	outward.header = outward.header.Clone()
+	ask, _ := j.judgeOf(outward, body, api, callersModel)()
+	// Azure names the model in the path, and a router may be given a list of them in place of one.
+	route := fmt.Sprintf("%s%s %s", outward.url.Host, outward.url.Path, wire.Routing(body)["models"])
+	return learn.Model{Name: text.Shorten(strings.Clone(cmp.Or(j.config.Model, callersModel, "the upstream's choice")), 200), Route: route, Ask: ask}
+}
+
 // judgeOf returns the function that gives a request's judge, or nil if no model judges.
 func (j *judges) judgeOf(outward outwardRequest, body []byte, api, callersModel string) func() (judge.Model, string) {
-	if j.own == nil && j.config.Mode != judging.Upstream {
+	if !j.hasModel() {
 		return nil
 	}
 	model := cmp.Or(j.config.Model, callersModel)

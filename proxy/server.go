@@ -18,6 +18,7 @@ import (
 
 	"github.com/backstop-gateway/backstop/internal/guard"
 	"github.com/backstop-gateway/backstop/internal/guard/judging"
+	"github.com/backstop-gateway/backstop/internal/profile/learn"
 	"github.com/backstop-gateway/backstop/internal/replay/recording"
 	"github.com/backstop-gateway/backstop/internal/rules"
 	"github.com/backstop-gateway/backstop/internal/store"
@@ -34,6 +35,7 @@ type Server struct {
 	policies *rules.Watcher
 	store    *store.Store
 	guard    *guard.Guard
+	learner  *learn.Learner
 	metrics  *metrics.Metrics
 	// recorder is nil without a RecordFile.
 	recorder *recording.Writer
@@ -112,6 +114,7 @@ func (s *Server) assemble(upstream *url.URL) {
 		judges = judging.New(options)
 	}
 	s.guard = guard.New(judges, s.store)
+	s.learner = learn.New(learn.Options{Store: s.store, Logger: s.config.Logger, Patience: s.config.Judge.Timeout})
 	s.agents = newAgentPort(s, upstream)
 	s.metrics.Watch(metrics.State{
 		Version: s.config.Version, Mode: s.config.mode(), Policies: s.policies,
@@ -119,7 +122,7 @@ func (s *Server) assemble(upstream *url.URL) {
 	})
 	s.admin = &http.Server{
 		Handler: admin.Handler(admin.Gateway{
-			Policies: s.policies, Store: s.store, Metrics: s.metrics, Draining: s.draining.Load, Token: s.config.AdminToken, Mode: s.config.mode(),
+			Policies: s.policies, Store: s.store, Learner: s.learner, Metrics: s.metrics, Draining: s.draining.Load, Token: s.config.AdminToken, Mode: s.config.mode(),
 			Judge: s.config.Judge.Mode, EarlyText: s.config.StreamSentences, BaseURL: s.url + "/v1",
 		}),
 		ReadHeaderTimeout: 10 * time.Second,
@@ -158,6 +161,7 @@ func (s *Server) Shutdown(ctx context.Context) error {
 	}
 	s.stopWatching()
 	err := errors.Join(s.agents.shutdown(ctx), s.admin.Close())
+	s.learner.Close()
 	for _, listener := range s.listeners {
 		_ = listener.Close() // its server has closed it, unless that had yet to begin
 	}

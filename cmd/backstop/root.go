@@ -41,6 +41,7 @@ func newRootCommand() *cobra.Command {
 		newReplayCommand(),
 		newJudgeCommand(),
 		newPenaltiesCommand(),
+		newProfilesCommand(),
 		newProbeCommand(),
 		newHealthCommand(),
 	)

@@ -11,6 +11,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/backstop-gateway/backstop/internal/guard/judging"
+	"github.com/backstop-gateway/backstop/internal/profile/learn"
 	"github.com/backstop-gateway/backstop/internal/rules"
 	"github.com/backstop-gateway/backstop/internal/store"
 	"github.com/backstop-gateway/backstop/internal/turn"
@@ -45,6 +46,8 @@ type Case struct {
 	// Judge returns the model that judges this case, and a hash of the key
 	// that pays for it. If Judge is nil, only keywords judge.
 	Judge func() (model judge.Model, payer string)
+	// Learn starts to learn the profiles that a turn needs. If it is nil, Policy is used as it is.
+	Learn func(*turn.Turn) *learn.Session
 	// History is nil when the request carries all that there is.
 	History History
 	Retry   RetryHints

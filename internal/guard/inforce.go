@@ -16,6 +16,8 @@ type CheckInForce struct {
 	Check
 	// InForce is an action, "count", "shadow", "late" or "fault".
 	InForce string `json:"in_force"`
+	// Partial is set when it has let calls through for want of a fact.
+	Partial bool `json:"partial,omitempty"`
 	// Because explains why InForce differs from the check's action, or what limits it.
 	Because string `json:"because,omitempty"`
 }
@@ -56,6 +58,9 @@ func InForce(agent *rules.Agent, setup Setup) []CheckInForce {
 			r.adjustKind(agent, setup.Judge)
 		case check.Type == "rule":
 			r.adjustRule(agent.Settings, setup.Judge)
+			if unchecked := agent.OwnersUnchecked(); unchecked > 0 && check.Bundled && check.Name == "other_customer" {
+				r.Partial, r.Because = true, fmt.Sprintf("It is not fully in force. Calls that went unchecked: %d. %s", unchecked, rules.OwnerAdvice)
+			}
 		}
 		switch {
 		case !r.Acts():

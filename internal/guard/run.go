@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/backstop-gateway/backstop/internal/profile/learn"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
@@ -19,6 +20,7 @@ type Run struct {
 	Outcome
 	guard     *Guard
 	recalled  Recalled
+	learning  *learn.Session
 	changes   deliveredChanges
 	committed bool
 	closed    bool
@@ -36,6 +38,10 @@ func (g *Guard) Begin(ctx context.Context, c Case) (_ *Run, err error) {
 	if c.History != nil {
 		run.recalled, err = c.History.Recall(ctx, c.Turn.Prompt)
 	}
+	if err == nil && c.Learn != nil {
+		run.learning = c.Learn(&turn.Turn{Caller: c.Turn.Caller, Prompt: run.recalled.Prompt})
+		run.Policy = run.learning.Policy()
+	}
 	if err == nil {
 		run.withdrawUnusedChoices(ctx)
 		run.registerSend(ctx)
@@ -48,7 +54,18 @@ func (g *Guard) Begin(ctx context.Context, c Case) (_ *Run, err error) {
 func (r *Run) Preview(ctx context.Context, soFar turn.Output) *Decision {
 	// A span for each sentence would bury the trace.
 	untraced := func(r *Run, ctx context.Context, d *Decision) findings { return r.check(ctx, d.Turn) }
-	return r.runStages(ctx, Completion{Outputs: []turn.Output{soFar}}, untraced)
+	completion := Completion{Outputs: []turn.Output{soFar}}
+	r.awaitProfiles(ctx, completion)
+	return r.runStages(ctx, completion, untraced)
+}
+
+// awaitProfiles gives the rules the latest profiles, once those that the completion needs have been learnt or the wait is over.
+func (r *Run) awaitProfiles(ctx context.Context, completion Completion) {
+	if r.learning != nil {
+		t := &turn.Turn{Caller: r.Turn.Caller, Prompt: r.recalled.Prompt, Outputs: completion.Outputs}
+		t.Messages = append(slices.Clip(t.Messages), completion.Executed...)
+		r.Policy = r.learning.Await(ctx, t)
+	}
 }
 
 // Decide puts a completion through every stage. Calling it again decides on a repair of the previous completion.
@@ -57,6 +74,7 @@ func (r *Run) Preview(ctx context.Context, soFar turn.Output) *Decision {
 // this one is being decided, this one is decided again, with that change in its history.
 func (r *Run) Decide(ctx context.Context, completion Completion) *Decision {
 	r.withdrawLastAttempt(ctx)
+	r.awaitProfiles(ctx, completion)
 	return r.decide(ctx, completion, stages)
 }
 

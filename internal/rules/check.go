@@ -73,6 +73,7 @@ func (a *Agent) Check(ctx context.Context, t *turn.Turn) Report {
 		report.Scopes = append(report.Scopes, scopes)
 		for _, scope := range scopes {
 			a.checkScope(ctx, &builder, scope, a.rulesIn(scope), i, &report)
+			a.tools.noteOwner(a.name, t, scope)
 		}
 	}
 	a.checkDispatchers(ctx, conversation, t, &report)

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"cmp"
+	"hash/maphash"
 	"maps"
 	"slices"
 	"sync"
@@ -34,6 +35,9 @@ type ToolReport struct {
 	Unreadable int `json:"unreadable_results"`
 	// Setting is the one that would let them be read.
 	Setting string `json:"setting_to_add,omitempty"`
+	// OwnerUnchecked counts its calls on an order whose owner couldn't be compared with the verified customer.
+	OwnerUnchecked int               `json:"owner_unchecked"`
+	Profile        *profile.Resolved `json:"-"`
 }
 
 // Speech is the arguments of a tool that the customer reads.
@@ -48,10 +52,11 @@ func speechOf(tool *facts.Tool) Speech {
 
 type loggedTool struct {
 	ToolRole
-	speech Speech
+	speech  Speech
+	profile *profile.Resolved
 	// parameters lets the next version of the policy guess from the same schema.
-	parameters []byte
-	unreadable int
+	parameters                 []byte
+	unreadable, ownerUnchecked int
 }
 
 // Clients and models choose tool names, so the log is bounded.
@@ -66,6 +71,8 @@ type toolLog struct {
 	roles      map[[2]string]*loggedTool
 	unreadable *unreadableCount
 	onNew      func(ToolRole)
+	// onOwnerUnchecked is told of each tool's first such call.
+	onOwnerUnchecked func(ToolRole)
 }
 
 func newToolLog() *toolLog {
@@ -76,17 +83,58 @@ func (l *toolLog) note(name string, agent *Agent, tool *facts.Tool, offered []*f
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	key := [2]string{name, tool.Name}
-	if _, seen := l.roles[key]; seen || len(l.roles) >= mostLoggedTools || len(tool.Name) > longestToolName {
+	logged := l.roles[key]
+	switch {
+	case logged == nil && (len(l.roles) >= mostLoggedTools || len(tool.Name) > longestToolName):
+		return
+	case logged == nil:
+		logged = &loggedTool{ToolRole: ToolRole{Agent: name, Name: tool.Name, Resembles: agent.misspelling(tool, offered)}}
+		l.roles[key] = logged
+	case logged.parameters != nil && tool.Spec.Parameters == nil:
 		return
 	}
-	logged := &loggedTool{ToolRole: ToolRole{name, tool.Name, tool.Role, tool.Guessed(), agent.misspelling(tool, offered)}, speech: speechOf(tool)}
+	// A model may have written the tool's profile since it was last seen.
+	isNew := logged.Role != tool.Role
+	logged.Role, logged.Guessed, logged.speech, logged.profile = tool.Role, tool.Guessed(), speechOf(tool), tool.Resolved
 	if len(tool.Spec.Parameters) <= longestSchema {
 		logged.parameters = slices.Clone(tool.Spec.Parameters)
 	}
-	l.roles[key] = logged
-	if l.onNew != nil {
+	if isNew && l.onNew != nil {
 		l.onNew(logged.ToolRole)
 	}
+}
+
+// OwnerAdvice says what supplies the fact that other_customer lacked.
+const OwnerAdvice = "The verified customer couldn't be compared with the order's owner. " +
+	"Set result.customer for the verification tool, or send customer_ids in X-Backstop-Context."
+
+// noteOwner counts a change to an order of which nothing says whether it is the verified customer's.
+func (l *toolLog) noteOwner(agent string, t *turn.Turn, scope *facts.Scope) {
+	if scope.Call == nil || !scope.Call.Tool.Changes() || !scope.Order().OwnerUnchecked {
+		return
+	}
+	// A completion may be checked more than once.
+	call := maphash.Comparable(l.unreadable.seed, [...]string{t.Agent, t.Conversation, scope.Call.ID, scope.Call.Name, scope.Call.Arguments})
+	if seen, _ := l.unreadable.recent.ContainsOrAdd(call, struct{}{}); seen {
+		return
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if tool := l.roles[[2]string{agent, scope.Call.Name}]; tool != nil {
+		if tool.ownerUnchecked++; tool.ownerUnchecked == 1 && l.onOwnerUnchecked != nil {
+			l.onOwnerUnchecked(tool.ToolRole)
+		}
+	}
+}
+
+// OwnersUnchecked counts the calls, under this version of the policy, whose order's owner couldn't be compared with the verified customer.
+func (a *Agent) OwnersUnchecked() (calls int) {
+	for _, tool := range a.tools.sorted() {
+		if tool.Agent == a.name {
+			calls += tool.ownerUnchecked
+		}
+	}
+	return calls
 }
 
 // ToolsNamed lists the tools that the settings and rules name.
@@ -136,6 +184,7 @@ func (p *Policy) Tools() []ToolReport {
 	reports := []ToolReport{}
 	for _, tool := range p.tools.sorted() {
 		report := ToolReport{ToolRole: tool.ToolRole, Speech: tool.speech, GuardedBy: p.For(tool.Agent).guards(tool.ToolRole), Unreadable: tool.unreadable}
+		report.OwnerUnchecked, report.Profile = tool.ownerUnchecked, tool.profile
 		if tool.unreadable > 0 && tool.Role == profile.Verify {
 			report.Setting = "tools." + tool.Name + ".result.success"
 		} else if tool.unreadable > 0 {

@@ -155,6 +155,9 @@ func (w *Watcher) install(next *Policy, logged []loggedTool) {
 			w.logger.Warn("the policy names a tool that the agent doesn't offer; is it misspelt?", "named", tool.Resembles, "offered", tool.Name)
 		}
 	}
+	next.tools.onOwnerUnchecked = func(tool ToolRole) {
+		w.logger.Warn("other_customer is not fully in force", "tool", tool.Name, "agent", tool.Agent, "advice", OwnerAdvice)
+	}
 	next.inheritTools(logged)
 	w.current.Store(next)
 }

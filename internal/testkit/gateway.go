@@ -23,6 +23,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/backstop-gateway/backstop/feedback"
+	"github.com/backstop-gateway/backstop/internal/profile/learn"
 	"github.com/backstop-gateway/backstop/internal/store"
 	"github.com/backstop-gateway/backstop/proxy"
 )
@@ -37,6 +38,7 @@ type Gateway struct {
 	t        testing.TB
 	mu       sync.Mutex
 	model    http.Handler
+	learner  http.Handler
 	received []Request
 	log      bytes.Buffer
 }
@@ -84,7 +86,7 @@ func WriteFiles(t testing.TB, dir string, pairs ...string) string {
 // Start runs a gateway until the test ends.
 func Start(t testing.TB, model http.Handler, options ...Option) *Gateway {
 	t.Helper()
-	g := &Gateway{t: t, model: model}
+	g := &Gateway{t: t, model: model, learner: noProfiles}
 	upstream := httptest.NewServer(http.HandlerFunc(g.serveModel))
 	t.Cleanup(upstream.Close)
 
@@ -136,10 +138,29 @@ func (g *Gateway) serveModel(w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body) // a cut request is recorded as it came
 	r.Body = io.NopCloser(bytes.NewReader(body))
 	g.mu.Lock()
-	model := g.model
-	g.received = append(g.received, Request{r.URL, r.Header, string(body)})
+	model := g.learner
+	if !bytes.Contains(body, []byte(learn.Opening)) {
+		model, g.received = g.model, append(g.received, Request{r.URL, r.Header, string(body)})
+	}
 	g.mu.Unlock()
 	model.ServeHTTP(w, r)
+}
+
+// noProfiles turns down the questions about profiles, in a way that no client retries.
+var noProfiles = Raw(http.StatusForbidden, "application/json", `{"error":{"message":"this scripted stand-in writes no profiles"}}`)
+
+// SetLearner has a scripted stand-in answer the questions about profiles. They never reach the model, or Received.
+func (g *Gateway) SetLearner(learner http.Handler) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.learner = learner
+}
+
+// Judge serves a scripted stand-in for the operator's own judge until the test ends, and returns its URL. It writes no profiles.
+func Judge(t testing.TB, judge http.Handler) string {
+	server := httptest.NewServer(http.HandlerFunc((&Gateway{model: judge, learner: noProfiles}).serveModel))
+	t.Cleanup(server.Close)
+	return server.URL
 }
 
 // SetModel changes how the model answers, and forgets what it has received.

@@ -41,7 +41,8 @@ func batchesOf(questions []*question) (batches [][]*question) {
 	return batches
 }
 
-// call puts numbered questions to the model, and returns the answer to each, which is absent if there is none. An error is an outage.
+// call puts numbered questions to the model, and returns the answer to each, which is absent if there is none.
+// An error is an outage, unless it wraps judge.ErrNoVerdict because the provider turned these questions down.
 func (l *Learner) call(model Model, prompt string, questions []*question) (answers []jsondoc.Value, err error) {
 	const tokensEach = 400
 	var numbered []jsondoc.Member
@@ -60,8 +61,10 @@ func (l *Learner) call(model Model, prompt string, questions []*question) (answe
 	said, err := model.Ask(ctx, judge.Query{
 		System: Opening + prompt + "\n" + pathsPrompt, User: string(jsondoc.NewObject(numbered...)), MaxTokens: tokensEach * (2 + len(questions)),
 	})
-	if err != nil && !errors.Is(err, judge.ErrNoVerdict) {
+	if isOutage(err) {
 		return nil, err
+	} else if said.Text != "" {
+		err = nil
 	}
 	all, _ := jsondoc.ParseString(said.JSON()) // what isn't JSON answers nothing
 	answers = make([]jsondoc.Value, len(questions))
@@ -70,8 +73,10 @@ func (l *Learner) call(model Model, prompt string, questions []*question) (answe
 			answers[n-1] = answer
 		}
 	}
-	return answers, nil
+	return answers, err
 }
+
+func isOutage(err error) bool { return err != nil && !errors.Is(err, judge.ErrNoVerdict) }
 
 // answer fills in a batch of questions, which are all about schemas or all about results.
 func (l *Learner) answer(model Model, batch []*question) error {
@@ -103,6 +108,7 @@ func (l *Learner) challenge(model Model, batch []*question) error {
 		if q := doubted[i]; string(answer.Get("could").Raw()) == "false" {
 			q.Loosened = append(q.Loosened, "result."+q.Means)
 		} else {
+			q.Unanswered = !answer.Exists()
 			q.drop(q.Means, "the model didn't rule out that it matches the opposite")
 			*q.outcomesIn(&q.written), q.Means = nil, ""
 		}

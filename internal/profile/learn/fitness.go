@@ -36,7 +36,8 @@ type Verdict struct {
 
 func (m Model) id() string { return digest(m.Name, m.Route, fitnessVersion) }
 
-func (v Verdict) err() error {
+// Err wraps ErrUnfit if the model failed.
+func (v Verdict) Err() error {
 	if len(v.Missed) == 0 {
 		return nil
 	}
@@ -54,10 +55,10 @@ func (l *Learner) requireFitness(c *caller, model Model) error {
 	if err != nil {
 		return err
 	}
-	if l.keepVerdict(verdict); verdict.err() != nil {
-		l.Logger.Warn("no profiles are learnt with this model: declare them in policy.yaml, or set --judge-model", "error", verdict.err().Error())
+	if l.keepVerdict(verdict); verdict.Err() != nil {
+		l.Logger.Warn("no profiles are learnt with this model: declare them in policy.yaml, or set --judge-model", "error", verdict.Err().Error())
 	}
-	return verdict.err()
+	return verdict.Err()
 }
 
 // test puts the cases through the prompts and the checks that real questions go through, in two calls.

@@ -49,6 +49,9 @@ type Request struct {
 	Turn   *turn.Turn
 	// Key stands for the caller's key. It may be empty.
 	Key string
+	// Unproven is set where the operator pays for the model, and only the upstream can tell whether the key is good.
+	// Nothing is then asked for a key until a request with it has had a completion.
+	Unproven bool
 	// Model is called only if there is something to ask.
 	Model func() Model
 }
@@ -83,6 +86,7 @@ type caller struct {
 	callerID
 	profiles atomic.Pointer[Profiles]
 	loaded   sync.Once
+	proven   atomic.Bool
 
 	// saving orders the changes to profiles, and guards revision. testing lets the caller pay for one fitness test at a time.
 	saving, testing sync.Mutex
@@ -199,7 +203,7 @@ func (l *Learner) unusable(c *caller, model Model) error {
 		return down.err
 	}
 	if verdict, taken := l.verdicts.Get(model.id()); taken {
-		return verdict.err()
+		return verdict.Err()
 	}
 	return nil
 }
@@ -245,10 +249,13 @@ func (l *Learner) ask(c *caller, model Model, questions []*question) error {
 	var calls sync.WaitGroup
 	for i, batch := range batches {
 		calls.Go(func() {
-			if errs[i] = l.answer(model, batch); errs[i] == nil {
-				errs[i] = l.challenge(model, batch)
+			err := l.answer(model, batch)
+			if err == nil {
+				err = l.challenge(model, batch)
 			}
-			if errs[i] == nil {
+			if isOutage(err) {
+				errs[i] = err
+			} else {
 				l.keep(c, batch)
 			}
 		})

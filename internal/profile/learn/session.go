@@ -23,15 +23,25 @@ type Session struct {
 	asking context.Context
 	// overdue is set once a decision has waited in vain, so that a request does so only once.
 	overdue bool
+	started bool
 }
 
-// Begin starts on the questions that a request brings, without waiting for their answers.
+// Begin starts on the questions that a request brings, without waiting for their answers. Its policy must not have "profiles: off".
 func (l *Learner) Begin(r Request) *Session {
 	r.Model = sync.OnceValue(r.Model)
 	s := &Session{learner: l, caller: l.callerOf(r.Turn.Agent, r.Key), request: r}
+	if !r.Unproven || s.caller.proven.Load() {
+		s.start()
+	}
+	return s
+}
+
+func (s *Session) start() {
+	l, r := s.learner, s.request
+	s.started = true
 	// Earlier results were seen by earlier requests. Any that weren't are found if a decision needs them.
 	if len(l.questions(s.caller, s.caller.profiles.Load(), r, (*facts.Conversation).Fresh)) == 0 || l.unusable(s.caller, r.Model()) != nil {
-		return s
+		return
 	}
 	select {
 	case l.sessions <- struct{}{}:
@@ -44,7 +54,6 @@ func (l *Learner) Begin(r Request) *Session {
 		}()
 	default:
 	}
-	return s
 }
 
 // Policy returns the request's policy with the profiles that there are now.
@@ -54,6 +63,10 @@ func (s *Session) Policy() *rules.Agent {
 
 // Await returns Policy, but first waits for any answers that the decision on t's outputs needs.
 func (s *Session) Await(ctx context.Context, t *turn.Turn) *rules.Agent {
+	if !s.started {
+		s.caller.proven.Store(true)
+		s.start()
+	}
 	if !s.overdue && s.needsAnswers(t) {
 		ctx, cancel := context.WithTimeout(ctx, s.learner.Patience)
 		defer cancel()

@@ -233,9 +233,21 @@ func Stored(ctx context.Context, from *store.Store) (tools []Tool, _ []Verdict, 
 	return tools, all.Verdicts, err
 }
 
-// Forget removes all that was learnt of a tool, for one agent or, if that is empty, for all. It counts the versions removed.
-func Forget(ctx context.Context, in *store.Store, agent, name string) (removed int, err error) {
-	isNamed := func(t Tool) bool { return t.Name == name && (agent == "" || t.Agent == agent) }
+// Forgetting names a tool, for one agent or for all, or else a model that is to take the fitness test again.
+type Forgetting struct{ Agent, Tool, Model string }
+
+// Forget counts the versions or the verdicts that it removes.
+func Forget(ctx context.Context, in *store.Store, what Forgetting) (removed int, err error) {
+	if what.Model != "" {
+		_, err = update(ctx, in, indexKey, func(all index) index {
+			before := len(all.Verdicts)
+			all.Verdicts = slices.DeleteFunc(all.Verdicts, func(v Verdict) bool { return v.Model == what.Model })
+			removed = before - len(all.Verdicts)
+			return all
+		})
+		return removed, err
+	}
+	isNamed := func(t Tool) bool { return t.Name == what.Tool && (what.Agent == "" || t.Agent == what.Agent) }
 	tools, _, err := Stored(ctx, in)
 	for _, tool := range tools {
 		if owner := (listed{Agent: tool.Agent, Key: tool.Key}); err == nil && isNamed(tool) {
@@ -244,16 +256,5 @@ func Forget(ctx context.Context, in *store.Store, agent, name string) (removed i
 			}
 		}
 	}
-	return removed, err
-}
-
-// Retest removes the verdicts on a model, so that it takes the test again. It counts them.
-func Retest(ctx context.Context, in *store.Store, model string) (removed int, err error) {
-	_, err = update(ctx, in, indexKey, func(all index) index {
-		before := len(all.Verdicts)
-		all.Verdicts = slices.DeleteFunc(all.Verdicts, func(v Verdict) bool { return v.Model == model })
-		removed = before - len(all.Verdicts)
-		return all
-	})
 	return removed, err
 }

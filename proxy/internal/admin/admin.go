@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 
+	"github.com/backstop-gateway/backstop/internal/profile/learn"
 	"github.com/backstop-gateway/backstop/internal/rules"
 	"github.com/backstop-gateway/backstop/internal/store"
 	"github.com/backstop-gateway/backstop/proxy/internal/admin/console"
@@ -17,6 +18,7 @@ import (
 type Gateway struct {
 	Policies *rules.Watcher
 	Store    *store.Store
+	Learner  *learn.Learner
 	Metrics  *metrics.Metrics
 	// Draining reports whether the gateway has begun to shut down.
 	Draining func() bool
@@ -37,6 +39,8 @@ func Handler(gateway Gateway) http.Handler {
 	private := http.NewServeMux()
 	private.Handle("GET /metrics", gateway.Metrics.Handler())
 	private.HandleFunc("GET /v1/policy", gateway.describePolicy)
+	private.HandleFunc("GET /v1/profiles", gateway.listProfiles)
+	private.HandleFunc("DELETE /v1/profiles", gateway.forgetProfiles)
 	penaltyapi.Register(private, gateway.Store, gateway.Policies.Current)
 	penaltyapi.RegisterOverview(private, gateway.Store, gateway.Metrics)
 

@@ -16,7 +16,7 @@ import (
 
 // advice is one thing for the operator to act on.
 type advice struct {
-	// Kind is "warning", "unreadable", "unguarded" or "guessed".
+	// Kind is "warning", "unfit", "loosened", "partial", "unreadable", "unguarded" or "guessed".
 	Kind  string `json:"kind"`
 	Agent string `json:"agent,omitempty"`
 	Text  string `json:"text"`
@@ -55,6 +55,11 @@ func fixFor(w settings.Warning) string {
 
 // adviseOnTools takes the tools and the checks of one agent's settings.
 func adviseOnTools(agent string, tools []rules.ToolReport, checks []guard.CheckInForce) (all []advice) {
+	for _, check := range checks {
+		if check.Partial {
+			all = append(all, advice{Kind: "partial", Agent: agent, Text: check.Name + ": " + check.Because})
+		}
+	}
 	var unreadable, unguarded, guessed []string
 	for _, tool := range tools {
 		name := yamlName(tool.Name)
@@ -81,7 +86,7 @@ func adviseOnTools(agent string, tools []rules.ToolReport, checks []guard.CheckI
 	}
 	add("unreadable", "tools", unreadable, "Such a result verifies nobody and counts as paid, so honest customers may be blocked. Fill in the field that tells.")
 	add("unguarded", "rules", unguarded, "These tools change something, and no rule or limit of their own stops a call. A first rule could ask for the customer's agreement.")
-	add("guessed", "tools", guessed, "A role decides which rules check a tool, and these are guesses from its name. Correct any that is wrong.")
+	add("guessed", "tools", guessed, "A role decides which rules check a tool, and policy.yaml doesn't declare these. Correct any that is wrong.")
 	return all
 }
 

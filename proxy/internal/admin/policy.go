@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/backstop-gateway/backstop/internal/guard"
+	"github.com/backstop-gateway/backstop/internal/profile/learn"
 	"github.com/backstop-gateway/backstop/internal/rules"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/proxy/internal/metrics"
@@ -30,6 +31,7 @@ type policyView struct {
 	Agents       []string           `json:"agents"`
 	ShadowAgents []string           `json:"shadow_agents"`
 	Tools        []rules.ToolReport `json:"tools"`
+	learn.Overview
 }
 
 func (g Gateway) describePolicy(w http.ResponseWriter, r *http.Request) {
@@ -51,7 +53,9 @@ func (g Gateway) describePolicy(w http.ResponseWriter, r *http.Request) {
 		view.Error = new(status.Err.Error())
 	}
 
-	view.Advice = adviseOnWarnings(view.Warnings)
+	learnt, models := g.Learner.InMemory()
+	view.Overview = learn.NewOverview(current, learnt, models)
+	view.Advice = append(adviseOnWarnings(view.Warnings), adviseOnProfiles(view.Overview)...)
 	for _, name := range append([]string{""}, view.Agents...) {
 		checks := g.inForce(current.For(name))
 		for i, tool := range view.Tools {

@@ -6,7 +6,8 @@ import { count, dateAndTime, falseRate } from "./format.js";
 import { baseURL } from "./welcome.js";
 
 const tones = { block: "bad", handoff: "bad", redact: "bad", judge: "bad", revise: "warn", late: "warn", fault: "warn", shadow: "shadow" };
-const headings = { warning: "Policy warning", unreadable: "Unreadable results", unguarded: "Unguarded tools", guessed: "Guessed roles" };
+const headings = { warning: "Policy warning", unreadable: "Unreadable results", unguarded: "Unguarded tools", guessed: "Guessed roles",
+  unfit: "No profiles are learnt", loosened: "Loosened by the model", partial: "Not fully in force" };
 
 export const policyPage = {
   load: async ({ filters }, signal) => ({ overview: await getJSON(`v1/overview${query({ ...filters, limit: 1, bars: 2 })}`, signal) }),
@@ -41,7 +42,7 @@ const drawAdvice = ({ kind, agent, text, paste }) =>
 
 function drawRule(rule, { rules, store_error: storeError }) {
   const counted = rules.find((candidate) => candidate.rule === rule.name) ?? {};
-  const fallsShort = ["off", "late", "fault"].includes(rule.in_force);
+  const fallsShort = rule.partial || ["off", "late", "fault"].includes(rule.in_force);
   return el(rule.in_force === "off" ? "details.check.off" : "details.check", { "data-key": rule.name },
     el("summary",
       el("code.name", rule.name),
