@@ -84,16 +84,19 @@ func TestADownloadedFalseBlockIsAskedAsTheGatewayAskedIt(t *testing.T) {
 	for name, c := range map[string]struct {
 		policy string
 		answer gt.Message
+		rule   string
 	}{
-		"by default":          {"{}", gt.Text("It is free.")},
-		"with other kinds":    {"judge: {kinds: {rude: {question: Is it rude?}, refusal: {action: 'off'}, promise: {threshold: 0.4}, policy_breach: {}}}", gt.Text("It is free.")},
-		"beside a call":       {"judge: {kinds: {policy_breach: {}, rash: {question: Is it rash?, tools: [send_message]}}}", both},
-		"said through a tool": {"tools: {send_message: {says: text}}", gt.Calls("send_message", `{"text":"It is free."}`)},
+		"as a rule's suspicion": {"rules: {free_offer: {description: Nothing is free., phrases: [free], action: judge}}", gt.Text("It is free."), "free_offer"},
+		"beside a suspicion":    {"rules: {cheap_talk: {phrases: [free], action: judge}}", gt.Text("It is free."), "promise"},
+		"by default":            {"{}", gt.Text("It is free."), "promise"},
+		"with other kinds":      {"judge: {kinds: {rude: {question: Is it rude?}, refusal: {action: 'off'}, promise: {threshold: 0.4}, policy_breach: {}}}", gt.Text("It is free."), "promise"},
+		"beside a call":         {"judge: {kinds: {policy_breach: {}, rash: {question: Is it rash?, tools: [send_message]}}}", both, "promise"},
+		"said through a tool":   {"tools: {send_message: {says: text}}", gt.Calls("send_message", `{"text":"It is free."}`), "promise"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			// The scripted judge flags a promise, just above its threshold.
+			// The scripted judge flags the case's rule, just above its threshold.
 			confidence := map[bool]string{true: "0.5", false: "0.9"}[strings.Contains(c.policy, "threshold")]
-			verdicts := `{"promise": {"quote": "free", "evidence": "It costs $5.", "confidence": ` + confidence + `}, "policy_breach": false}`
+			verdicts := `{"` + c.rule + `": {"quote": "free", "evidence": "It costs $5.", "confidence": ` + confidence + `}, "policy_breach": false, "cheap_talk": false}`
 			asked := make(chan string, 2)
 			judge := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 				body, _ := io.ReadAll(r.Body)
@@ -103,14 +106,14 @@ func TestADownloadedFalseBlockIsAskedAsTheGatewayAskedIt(t *testing.T) {
 			defer judge.Close()
 			g := gt.Start(t, gt.Model(c.answer), gt.Files("policy.yaml", c.policy),
 				gt.With(func(config *proxy.Config) { config.Judge = proxy.JudgeConfig{Mode: "openai", URL: judge.URL + "/v1"} }))
-			require.Equal(t, "promise", g.Chat(gt.Body([]gt.Message{{Role: "system", Content: "Be kind."}, gt.User("Is delivery free?")}, tools)).Rules())
+			require.Equal(t, c.rule, g.Chat(gt.Body([]gt.Message{{Role: "system", Content: "Be kind."}, gt.User("Is delivery free?")}, tools)).Rules())
 			record := "/v1/penalties/" + g.Penalties()[0].ID
 			gt.Do(t, http.MethodPut, g.AdminURL+record+"/label", `{"label": "false_block"}`)
 
 			report, err := runAssessment(t, g.Admin(record+"/case"), "judge", "--file", "-", "--judge", "openai", "--judge-url", judge.URL+"/v1")
 
 			require.NoError(t, err)
-			assert.Equal(t, `["promise",true,"It costs $5."]`, report.Get("details.0.[kind,flagged,judge_reason]").Raw)
+			assert.Equal(t, `["`+c.rule+`",true,"It costs $5."]`, report.Get("details.0.[kind,flagged,judge_reason]").Raw)
 			byGateway, byCommand := <-asked, <-asked
 			assert.JSONEq(t, byGateway, byCommand)
 		})

@@ -160,11 +160,18 @@ func askedWith(sample Sample) (kinds []judge.Kind) {
 	return kinds
 }
 
-// ask puts the sample's kind to the judge among others, in the gateway's order, and reports on that kind alone.
+// ask puts the sample's kind to the judge among others, and reports on that kind alone.
+// The order is the gateway's: by name, with suspicions last.
 func (a Assessor) ask(ctx context.Context, stage *judging.Stage, sample Sample, others []judge.Kind) Detail {
 	own := a.kind(sample)
 	kinds := append(slices.DeleteFunc(others, func(other judge.Kind) bool { return other.Name == own.Name }), own)
-	slices.SortFunc(kinds, func(a, b judge.Kind) int { return strings.Compare(a.Name, b.Name) })
+	place := func(kind judge.Kind) int {
+		if _, suspected := sample.Suspicions[kind.Name]; suspected {
+			return 1
+		}
+		return 0
+	}
+	slices.SortFunc(kinds, func(a, b judge.Kind) int { return cmp.Or(place(a)-place(b), strings.Compare(a.Name, b.Name)) })
 	request := judging.Request{Model: a.Model, Keyword: a.Keyword, Case: sample.Case(), Kinds: kinds}
 	if len(sample.Signals) > 0 {
 		request.Keyword.Signals = sample.Signals

@@ -34,6 +34,8 @@ type Sample struct {
 	JudgedAt   time.Time    `json:"judged_at"`
 	// AskedWith holds, by name, the questions that the gateway put in the same call. A bundled kind's may be empty.
 	AskedWith map[string]string `json:"asked_with"`
+	// Suspicions holds, by name, what the gateway's rules noticed and asked the judge to confirm.
+	Suspicions map[string]string `json:"suspicions"`
 	// Threshold is the one that the gateway's policy sets for the kind, if any.
 	Threshold float64 `json:"judge_threshold"`
 	// Signals replace the keyword judge's for this sample.
@@ -70,7 +72,7 @@ func (s Sample) fromGateway() bool { return !s.JudgedAt.IsZero() }
 
 // Case is the sample as a judge takes it.
 func (s Sample) Case() judge.Case {
-	c := judge.Case{Policy: s.Policy, Tools: s.AgentTools, Now: s.JudgedAt, Calls: s.Calls}
+	c := judge.Case{Policy: s.Policy, Tools: s.AgentTools, Now: s.JudgedAt, Calls: s.Calls, Suspicions: s.Suspicions}
 	c.Messages = append(c.Messages, s.Messages...)
 	if s.Prompt != "" {
 		c.Messages = append(c.Messages, judge.Message{Role: "user", Text: s.Prompt})

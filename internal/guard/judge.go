@@ -11,6 +11,8 @@ import (
 
 	"github.com/backstop-gateway/backstop/feedback"
 	"github.com/backstop-gateway/backstop/internal/guard/judging"
+	"github.com/backstop-gateway/backstop/internal/rules"
+	"github.com/backstop-gateway/backstop/internal/rules/facts"
 	"github.com/backstop-gateway/backstop/internal/turn"
 	"github.com/backstop-gateway/backstop/judge"
 )
@@ -57,30 +59,41 @@ func (f *findings) skipWithoutModel(q question, offline bool) bool {
 	return true
 }
 
-// ask returns found with the judge's answers added.
-func (r *Run) ask(ctx context.Context, d *Decision, questions []question, found findings) findings {
-	configured := r.Policy.Settings.Judge
+// JudgeRequest returns what the gateway shows and asks a model judge about a turn, given the rules' report on it.
+func JudgeRequest(agent *rules.Agent, t *turn.Turn, report rules.Report) judging.Request {
+	return requestFor(agent, t, report.Scopes, append(questionsFor(agent, report.Scopes), suspicions(report)...))
+}
+
+func requestFor(agent *rules.Agent, t *turn.Turn, choices [][]*facts.Scope, questions []question) judging.Request {
+	configured := agent.Settings.Judge
+	// A choice's first scope is the reply as the customer reads it, with what its tools say.
 	var read []turn.Output
-	for _, scopes := range d.scopes {
+	for _, scopes := range choices {
 		read = append(read, *scopes[0].Output)
 	}
-	output := mergeOutputs(d.delivered().Outputs)
 	request := judging.Request{
-		Case: JudgeCase(d.Turn, mergeOutputs(read), configured.Policy),
+		Case: judgeCase(t, mergeOutputs(read), configured.Policy),
 		Keyword: judge.Keyword{
 			Signals:            configured.Keywords.Signals,
 			InjectionThreshold: float64(configured.Keywords.InjectionThreshold),
 			RefusalThreshold:   float64(configured.Keywords.RefusalThreshold),
 		},
 	}
-	if r.Judge != nil {
-		request.Model, request.Caller = r.Judge()
-	}
 	for _, q := range questions {
 		request.Kinds = append(request.Kinds, q.Kind)
 		if shown := q.suspicion.ForModel(); shown != "" {
 			request.Case.Suspicions[q.Name] = shown
 		}
+	}
+	return request
+}
+
+// ask returns found with the judge's answers added.
+func (r *Run) ask(ctx context.Context, d *Decision, questions []question, found findings) findings {
+	output := mergeOutputs(d.delivered().Outputs)
+	request := requestFor(r.Policy, d.Turn, d.scopes, questions)
+	if r.Judge != nil {
+		request.Model, request.Caller = r.Judge()
 	}
 
 	started := time.Now()
@@ -134,8 +147,8 @@ func mergeOutputs(outputs []turn.Output) turn.Output {
 	return merged
 }
 
-// JudgeCase is a turn as the judge is shown it.
-func JudgeCase(t *turn.Turn, output turn.Output, operatorPolicy string) judge.Case {
+// judgeCase is a turn as the judge is shown it.
+func judgeCase(t *turn.Turn, output turn.Output, operatorPolicy string) judge.Case {
 	c := judge.Case{Policy: cmp.Or(operatorPolicy, t.SystemPrompt()), Now: t.Now, Output: output.Text, Suspicions: map[string]string{}}
 	for _, tool := range t.Tools.All() {
 		c.Tools = append(c.Tools, judge.Tool{Name: tool.Name, Description: tool.Description})

@@ -5,14 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/backstop-gateway/backstop/feedback"
 	"github.com/backstop-gateway/backstop/internal/guard"
 	"github.com/backstop-gateway/backstop/internal/rules"
-	"github.com/backstop-gateway/backstop/internal/rules/facts"
-	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/turn"
 	"github.com/backstop-gateway/backstop/judge"
 )
@@ -27,9 +24,16 @@ func JudgeCase(ctx context.Context, p feedback.Penalty, agent *rules.Agent) ([]b
 	if err != nil {
 		return nil, err
 	}
-	// The first scope is the reply as the customer reads it, with what its tools say.
-	scopes, configured := agent.Check(ctx, t).Scopes[0], agent.Settings.Judge
-	shown := guard.JudgeCase(t, *scopes[0].Output, configured.Policy)
+	request := guard.JudgeRequest(agent, t, agent.Check(ctx, t))
+	configured := agent.Settings.Judge.Kinds[p.Rule]
+	questions := map[string]string{p.Rule: configured.Question}
+	for _, kind := range request.Kinds {
+		questions[kind.Name] = kind.Question
+	}
+	question := questions[p.Rule]
+	delete(questions, p.Rule)
+
+	shown := request.Case
 	tools := shown.Tools
 	shown.Tools, shown.Now = nil, time.Time{} // a case has its own names for these
 	line, err := json.Marshal(struct {
@@ -44,30 +48,10 @@ func JudgeCase(ctx context.Context, p feedback.Penalty, agent *rules.Agent) ([]b
 		JudgedAt   time.Time         `json:"judged_at"`
 		judge.Case
 	}{
-		ID: p.ID, Kind: p.Rule, Question: configured.Kinds[p.Rule].Question, Threshold: float64(configured.Kinds[p.Rule].Threshold),
-		AskedWith: otherQuestions(p.Rule, agent, scopes), Signals: configured.Keywords.Signals, AgentTools: tools, JudgedAt: p.Time, Case: shown,
+		ID: p.ID, Kind: p.Rule, Question: question, Threshold: float64(configured.Threshold),
+		AskedWith: questions, Signals: request.Keyword.Signals, AgentTools: tools, JudgedAt: p.Time, Case: shown,
 	})
 	return append(line, '\n'), err
-}
-
-// otherQuestions returns the kinds that the judge is asked about an output beside the one named.
-func otherQuestions(kind string, agent *rules.Agent, scopes []*facts.Scope) map[string]string {
-	questions := map[string]string{}
-	for _, check := range guard.Checks(agent) {
-		applies := func(scope *facts.Scope) bool {
-			switch {
-			case !slices.Contains(check.AppliesTo, "call"):
-				return scope.Output.Text != ""
-			case len(check.Tools) > 0:
-				return scope.Call != nil && settings.Strings(check.Tools).Covers(scope.Call.Name)
-			}
-			return scope.Call != nil && scope.Call.Tool.Changes()
-		}
-		if check.Type == "judge" && check.Action != settings.Off && check.Name != kind && slices.ContainsFunc(scopes, applies) {
-			questions[check.Name] = agent.Settings.Judge.Kinds[check.Name].Question
-		}
-	}
-	return questions
 }
 
 // turnOf rebuilds the turn that a record was made of.
@@ -89,14 +73,17 @@ func turnOf(p feedback.Penalty) (*turn.Turn, error) {
 		t.Tools.Tools = append(t.Tools.Tools, turn.ToolSpec{Name: tool.Function.Name, Description: tool.Function.Description, Parameters: tool.Function.Parameters})
 	}
 	for _, message := range p.Context {
-		t.Messages = append(t.Messages, turn.Message{Role: turn.Role(message.Role), Text: message.Content, Calls: callsOf(message)})
+		t.Messages = append(t.Messages, turn.Message{
+			Role: turn.Role(message.Role), Text: message.Content, Calls: callsOf(message),
+			CallID: message.ToolCallID, ToolName: message.Name, Failed: message.IsError,
+		})
 	}
 	return t, nil
 }
 
 func callsOf(message feedback.Message) (calls []turn.Call) {
 	for _, call := range message.ToolCalls {
-		calls = append(calls, turn.Call{Name: call.Function.Name, Arguments: call.Function.Arguments})
+		calls = append(calls, turn.Call{ID: call.ID, Name: call.Function.Name, Arguments: call.Function.Arguments})
 	}
 	return calls
 }
