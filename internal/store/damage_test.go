@@ -42,7 +42,7 @@ func openFile(t *testing.T, content []byte) (*store.Store, error) {
 	require.NoError(t, os.WriteFile(path, content, 0o600))
 	s, err := store.Open(t.Context(), store.Options{Dir: filepath.Dir(path)})
 	if err != nil {
-		require.ErrorIs(t, err, store.ErrDamaged)
+		require.ErrorIs(t, err, boltstore.ErrDamaged)
 		require.ErrorContains(t, err, path)
 		require.ErrorContains(t, err, "Restore it from a backup")
 		after, readErr := os.ReadFile(path)

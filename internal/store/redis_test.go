@@ -19,6 +19,7 @@ import (
 
 	"github.com/backstop-gateway/backstop/feedback"
 	"github.com/backstop-gateway/backstop/internal/store"
+	"github.com/backstop-gateway/backstop/internal/store/contract"
 	"github.com/backstop-gateway/backstop/internal/store/storetest"
 	"github.com/backstop-gateway/backstop/internal/testkit/redistest"
 )
@@ -207,13 +208,13 @@ func TestNewerRedisSchemaIsNeverWrittenTo(t *testing.T) {
 	server := redistest.Start(t, "--appendfsync", "always")
 	require.NoError(t, server.Client().Set(t.Context(), "backstop:schema", 99, 0).Err())
 	_, err := store.Open(t.Context(), onRedis(t, server.URL))
-	require.ErrorIs(t, err, store.ErrNewerSchema)
+	require.ErrorIs(t, err, contract.ErrNewerSchema)
 
 	server.Kill()
 	s := storetest.Open(t, onRedis(t, server.URL))
 	require.NoError(t, s.Append(t.Context(), storetest.Penalty("a")))
 	server.Restart()
-	require.EventuallyWithT(t, func(c *assert.CollectT) { assert.ErrorIs(c, s.Ping(t.Context()), store.ErrNewerSchema) }, patience, moment)
+	require.EventuallyWithT(t, func(c *assert.CollectT) { assert.ErrorIs(c, s.Ping(t.Context()), contract.ErrNewerSchema) }, patience, moment)
 	require.NoError(t, s.Close(t.Context()))
 	assert.Empty(t, streamed(t, server.Client()))
 }

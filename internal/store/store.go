@@ -22,10 +22,6 @@ import (
 var (
 	// ErrLocked reports that another process is using the data directory.
 	ErrLocked = boltstore.ErrLocked
-	// ErrDamaged reports an embedded store whose file is cut short or corrupt.
-	ErrDamaged = boltstore.ErrDamaged
-	// ErrNewerSchema reports a store that was written by a newer Backstop.
-	ErrNewerSchema = contract.ErrNewerSchema
 	// ErrInvalid marks an error as the caller's, such as a cursor that no page gave.
 	ErrInvalid = errors.New("invalid request")
 )
@@ -145,7 +141,7 @@ func (s *Store) connectRedis(ctx context.Context) (err error) {
 	s.use(s.redis, s.redis.Log, s.redis.Faults)
 	s.penalties.log, s.faults.log = s.redis.Log, s.redis.Faults
 	err = s.Ping(ctx)
-	if errors.Is(err, ErrNewerSchema) || errors.Is(err, redisstore.ErrRefused) {
+	if errors.Is(err, contract.ErrNewerSchema) || errors.Is(err, redisstore.ErrRefused) {
 		return err
 	}
 	if err == nil {

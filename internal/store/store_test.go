@@ -23,6 +23,7 @@ import (
 	"github.com/backstop-gateway/backstop/feedback"
 	"github.com/backstop-gateway/backstop/internal/store"
 	"github.com/backstop-gateway/backstop/internal/store/boltstore"
+	"github.com/backstop-gateway/backstop/internal/store/contract"
 	"github.com/backstop-gateway/backstop/internal/store/storetest"
 )
 
@@ -50,7 +51,7 @@ func TestNewerSchemaIsRefused(t *testing.T) {
 	require.NoError(t, db.Close())
 
 	_, err = store.Open(t.Context(), options)
-	require.ErrorIs(t, err, store.ErrNewerSchema)
+	require.ErrorIs(t, err, contract.ErrNewerSchema)
 }
 
 func TestForeignFileIsNamedAndLeftAlone(t *testing.T) {

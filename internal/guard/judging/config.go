@@ -88,7 +88,6 @@ func (c Config) Options() Options {
 		CacheSize:     c.CacheSize,
 		Ensemble:      c.Ensemble,
 		KeywordWeight: c.KeywordWeight,
-		JudgeWeight:   1 - c.KeywordWeight,
 		// The proportions of judge.Budget's defaults.
 		Budget: judge.Budget{Policy: c.Budget / 9 * 3, Conversation: c.Budget / 9 * 4, Output: c.Budget / 9 * 2},
 	}

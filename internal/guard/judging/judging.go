@@ -24,7 +24,7 @@ const (
 	DefaultCacheSize   = 4096
 
 	defaultBreakerFailures = 5
-	defaultBreakerPause    = 15 * time.Second
+	breakerPause           = 15 * time.Second
 	rememberedCallers      = 4096
 )
 
@@ -43,15 +43,14 @@ type Options struct {
 	// CacheSize counts requests. A negative size turns the cache off.
 	CacheSize int
 	// After BreakerFailures outages in a row (5), a caller's requests fail at once
-	// for BreakerPause (15 s). A negative count turns the breaker off.
+	// for 15 seconds. A negative count turns the breaker off.
 	BreakerFailures int
-	BreakerPause    time.Duration
 	Budget          judge.Budget
 	// Brief asks as [judge.WithBriefAnswers] does, for when a customer is waiting.
 	Brief bool
-	// Ensemble weighs keywords against the model, as [judge.Ensemble] does.
-	Ensemble                   bool
-	KeywordWeight, JudgeWeight float64
+	// Ensemble weighs keywords against the model, as [judge.Ensemble] does, and gives them the share KeywordWeight.
+	Ensemble      bool
+	KeywordWeight float64
 	// Observe is called once for each request that has a model, on its goroutine.
 	Observe func(Observation)
 }
@@ -113,7 +112,6 @@ type breaker = gobreaker.CircuitBreaker[judge.Answer]
 func New(options Options) *Stage {
 	options.Timeout = cmp.Or(options.Timeout, DefaultTimeout)
 	options.BreakerFailures = cmp.Or(options.BreakerFailures, defaultBreakerFailures)
-	options.BreakerPause = cmp.Or(options.BreakerPause, defaultBreakerPause)
 	s := &Stage{options: options, slots: make(chan struct{}, cmp.Or(max(options.Concurrency, 0), DefaultConcurrency))}
 	// lru.New fails only for a size below 1.
 	s.breakers, _ = lru.New[string, *breaker](rememberedCallers)
@@ -143,7 +141,7 @@ func (s *Stage) Judge(ctx context.Context, r Request) []judge.Result {
 		Keyword:       r.Keyword,
 		Primary:       settled(results),
 		KeywordWeight: s.options.KeywordWeight,
-		JudgeWeight:   s.options.JudgeWeight,
+		JudgeWeight:   1 - s.options.KeywordWeight,
 	}.Judge(ctx, r.Case, r.Kinds)
 }
 
@@ -238,7 +236,7 @@ func (s *Stage) breaker(caller string) *breaker {
 		return known
 	}
 	fresh := gobreaker.NewCircuitBreaker[judge.Answer](gobreaker.Settings{
-		Timeout: s.options.BreakerPause,
+		Timeout: breakerPause,
 		ReadyToTrip: func(counts gobreaker.Counts) bool {
 			return s.options.BreakerFailures > 0 && int(counts.ConsecutiveFailures) >= s.options.BreakerFailures
 		},

@@ -153,7 +153,7 @@ func TestAPanicFreesItsSlot(t *testing.T) {
 }
 
 func TestTheEnsembleUsesTheRequestsOwnKeywords(t *testing.T) {
-	stage, model := judging.New(judging.Options{Ensemble: true}), &scriptedModel{}
+	stage, model := judging.New(judging.Options{Ensemble: true, KeywordWeight: 0.3}), &scriptedModel{}
 	request := model.request("a")
 	assert.InDelta(t, 0.37, stage.Judge(t.Context(), request)[0].Confidence, 1e-9)
 

@@ -37,8 +37,7 @@ func Handler(gateway Gateway) http.Handler {
 	private := http.NewServeMux()
 	private.Handle("GET /metrics", gateway.Metrics.Handler())
 	private.HandleFunc("GET /v1/policy", gateway.describePolicy)
-	penaltyapi.Register(private, gateway.Store, gateway.Policies.Current)
-	penaltyapi.RegisterOverview(private, gateway.Store, gateway.Metrics)
+	penaltyapi.Register(private, gateway.Store, gateway.Metrics, gateway.Policies.Current)
 
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })

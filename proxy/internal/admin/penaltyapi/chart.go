@@ -22,24 +22,23 @@ type chart struct {
 
 type bar struct {
 	counts
-	Completions int32 `json:"completions"`
-	Intercepted int32 `json:"intercepted"`
+	metrics.Counts
 	// Matching counts the completions here that have one of the records.
 	Matching int `json:"matching"`
 }
 
-func (o overseer) chart(records []*store.Summary, filter feedback.Filter, bars int) chart {
-	c := chart{Started: o.traffic.Started.UTC(), Since: filter.Since.UTC()}
-	c.Series = o.traffic.Activity.Between(filter.Agent, o.rangeOf(records, filter), bars)
+func (a *api) chart(records []*store.Summary, filter feedback.Filter, bars int) chart {
+	c := chart{Started: a.traffic.Started.UTC(), Since: filter.Since.UTC()}
+	c.Series = a.traffic.Activity.Between(filter.Agent, a.rangeOf(records, filter), bars)
 	for _, bucket := range c.Buckets {
-		c.Bars = append(c.Bars, bar{Completions: bucket.Completions, Intercepted: bucket.Intercepted})
+		c.Bars = append(c.Bars, bar{Counts: bucket})
 	}
 	// A request that ended in an error may leave a record, but it is no completion.
-	settled := o.traffic.Endings.Failed()
+	settled := a.traffic.Endings.Failed()
 	for _, record := range records {
 		b := &c.Bars[max(c.Index(record.Time), 0)]
 		b.add(record)
-		if id, err := uuid.Parse(record.DecisionID); err == nil && o.store.Wrote(record) && !settled[id] {
+		if id, err := uuid.Parse(record.DecisionID); err == nil && a.store.Wrote(record) && !settled[id] {
 			settled[id] = true
 			b.Matching++
 		}
@@ -48,8 +47,8 @@ func (o overseer) chart(records []*store.Summary, filter feedback.Filter, bars i
 }
 
 // rangeOf closes an open end of the filter's range where the records and the traffic end.
-func (o overseer) rangeOf(records []*store.Summary, filter feedback.Filter) metrics.Range {
-	known := o.traffic.Activity.Ends(filter.Agent)
+func (a *api) rangeOf(records []*store.Summary, filter feedback.Filter) metrics.Range {
+	known := a.traffic.Activity.Ends(filter.Agent)
 	if len(known)+len(records) == 0 || !filter.Since.IsZero() {
 		known = append(known, time.Now())
 	}

@@ -17,16 +17,7 @@ import (
 	"github.com/backstop-gateway/backstop/proxy/internal/metrics"
 )
 
-// RegisterOverview adds the console's own route, which answers for a whole page under one filter and at one moment.
-func RegisterOverview(mux *http.ServeMux, records *store.Store, traffic *metrics.Metrics) {
-	mux.Handle("/v1/overview", methods{http.MethodGet: serve(overseer{records, traffic}.overview)})
-}
-
-type overseer struct {
-	store   *store.Store
-	traffic *metrics.Metrics
-}
-
+// overview answers for a whole page of the console, under one filter and at one moment.
 type overview struct {
 	Chart chart `json:"chart"`
 	// StoreError is why nothing is known of the records. The traffic still is.
@@ -62,15 +53,15 @@ type decision struct {
 	Ending  *metrics.Ending `json:"ending"`
 }
 
-func (o overseer) overview(r *http.Request) (view overview, _ error) {
+func (a *api) overview(r *http.Request) (view overview, _ error) {
 	query, bars, err := parseOverview(r)
 	if err != nil {
 		return view, err
 	}
-	all, err := o.store.Summaries(r.Context())
+	all, err := a.store.Summaries(r.Context())
 	picked := slices.DeleteFunc(slices.Clone(all), func(record *store.Summary) bool { return !record.Matches(query.Filter) })
 	if err == nil {
-		view.Data, view.Next, err = o.page(r.Context(), picked, query)
+		view.Data, view.Next, err = a.page(r.Context(), picked, query)
 	}
 	if err != nil {
 		view.StoreError, picked = err.Error(), nil
@@ -78,10 +69,10 @@ func (o overseer) overview(r *http.Request) (view overview, _ error) {
 	for _, record := range picked {
 		view.Total.add(record)
 	}
-	view.Rules, view.Agents = tallyByRule(picked), agentsOf(all, o.traffic.Activity.Agents())
-	view.Chart, view.OutboxDepth = o.chart(picked, query.Filter, bars), o.store.OutboxDepth()
+	view.Rules, view.Agents = tallyByRule(picked), agentsOf(all, a.traffic.Activity.Agents())
+	view.Chart, view.OutboxDepth = a.chart(picked, query.Filter, bars), a.store.OutboxDepth()
 	if query.DecisionID != "" {
-		view.Decision = o.decision(query.DecisionID, all)
+		view.Decision = a.decision(query.DecisionID, all)
 	}
 	return view, nil
 }
@@ -108,12 +99,12 @@ func parseOverview(r *http.Request) (query feedback.Query, bars int, err error) 
 }
 
 // page lists penalties and faults together, newest first. Its cursor is a record's time and id.
-func (o overseer) page(ctx context.Context, records []*store.Summary, query feedback.Query) (rows []row, next string, _ error) {
-	newestFirst := func(a, b *store.Summary) int {
-		if a.Time.Equal(b.Time) {
-			return strings.Compare(a.ID, b.ID)
+func (a *api) page(ctx context.Context, records []*store.Summary, query feedback.Query) (rows []row, next string, _ error) {
+	newestFirst := func(x, y *store.Summary) int {
+		if x.Time.Equal(y.Time) {
+			return strings.Compare(x.ID, y.ID)
 		}
-		return b.Time.Compare(a.Time)
+		return y.Time.Compare(x.Time)
 	}
 	slices.SortFunc(records, newestFirst)
 	if query.After != "" {
@@ -128,7 +119,7 @@ func (o overseer) page(ctx context.Context, records []*store.Summary, query feed
 		records = records[:limit]
 		next = fmt.Sprint(records[limit-1].Time.Format(time.RFC3339Nano), "_", records[limit-1].ID)
 	}
-	complete, err := o.store.WithReasons(ctx, records)
+	complete, err := a.store.WithReasons(ctx, records)
 	rows = []row{}
 	for _, s := range complete {
 		rows = append(rows, row{s.ID, s.Time, s.Agent, s.Rule, s.Action, s.Outcome, s.Enforced, s.Reason, s.Label})
@@ -136,7 +127,7 @@ func (o overseer) page(ctx context.Context, records []*store.Summary, query feed
 	return rows, next, err
 }
 
-func (o overseer) decision(id string, all []*store.Summary) *decision {
+func (a *api) decision(id string, all []*store.Summary) *decision {
 	d := &decision{}
 	for _, record := range all {
 		if record.DecisionID == id {
@@ -144,7 +135,7 @@ func (o overseer) decision(id string, all []*store.Summary) *decision {
 		}
 	}
 	if parsed, err := uuid.Parse(id); err == nil && parsed.Version() == 7 {
-		d.Time, d.Ending = time.Unix(parsed.Time().UnixTime()).UTC(), o.traffic.Endings.Find(parsed)
+		d.Time, d.Ending = time.Unix(parsed.Time().UnixTime()).UTC(), a.traffic.Endings.Find(parsed)
 	}
 	return d
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/backstop-gateway/backstop/internal/replay/example"
 	"github.com/backstop-gateway/backstop/internal/rules"
 	"github.com/backstop-gateway/backstop/internal/store"
+	"github.com/backstop-gateway/backstop/proxy/internal/metrics"
 )
 
 const (
@@ -24,9 +25,9 @@ const (
 	maxLabelBody = 1 << 10
 )
 
-// Register adds the routes under /v1/penalties, /v1/faults and /v1/lessons.
-func Register(mux *http.ServeMux, penalties *store.Store, inForce func() *rules.Policy) {
-	a := &api{store: penalties, inForce: inForce}
+// Register adds the routes under /v1/penalties, /v1/faults and /v1/lessons, and the console's /v1/overview.
+func Register(mux *http.ServeMux, penalties *store.Store, traffic *metrics.Metrics, inForce func() *rules.Policy) {
+	a := &api{store: penalties, traffic: traffic, inForce: inForce}
 	mux.Handle("/v1/penalties", methods{http.MethodGet: serve(a.list), http.MethodDelete: serve(a.erase)})
 	mux.Handle("/v1/penalties/sample", methods{http.MethodGet: serve(a.sample)})
 	mux.Handle("/v1/penalties/{id}", methods{http.MethodGet: serve(a.get)})
@@ -35,10 +36,12 @@ func Register(mux *http.ServeMux, penalties *store.Store, inForce func() *rules.
 	mux.Handle("/v1/penalties/{id}/case", methods{http.MethodGet: a.download("application/jsonl", example.JudgeCase)})
 	mux.Handle("/v1/faults/{id}", methods{http.MethodGet: serve(a.fault)})
 	mux.Handle("/v1/lessons", methods{http.MethodGet: serve(a.lessons)})
+	mux.Handle("/v1/overview", methods{http.MethodGet: serve(a.overview)})
 }
 
 type api struct {
 	store   *store.Store
+	traffic *metrics.Metrics
 	inForce func() *rules.Policy
 }
 
