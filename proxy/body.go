@@ -33,14 +33,14 @@ func (l *lease) take(n int) error {
 	return nil
 }
 
-func (l *lease) release() {
+func (l *lease) free() {
 	l.budget.used.Add(-l.bytes)
 	l.bytes = 0
 }
 
-// Close lets fasthttp release a lease, as it does with a request's user values once the response has gone.
+// Close lets fasthttp free a lease, as it does with a request's user values once the response has gone.
 func (l *lease) Close() error {
-	l.release()
+	l.free()
 	return nil
 }
 

@@ -67,7 +67,7 @@ func (x *exchange) close() {
 	if request := x.client.request; len(request.Response.Body()) > socketBuffer {
 		request.SetUserValue("lease", x.lease.handOver())
 	}
-	x.lease.release()
+	x.lease.free()
 }
 
 func (x *exchange) serve() (err error) {

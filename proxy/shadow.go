@@ -22,7 +22,7 @@ func (x *exchange) shadow() error {
 	in := x.inbound
 	in.lease = x.lease.handOver()
 	x.afterResponse(x.ctx, "shadow", func(ctx context.Context) {
-		defer in.lease.release()
+		defer in.lease.free()
 		if err := copied.inspect(ctx, &in, response); err != nil {
 			in.metrics.Failed("shadow_unchecked")
 			in.metrics.Endings.Add(in.id, metrics.Ending{Unchecked: "shadow_unchecked"})

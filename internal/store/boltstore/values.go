@@ -110,7 +110,7 @@ func (s *Store) Fetch(_ context.Context, key contract.Term) (data []byte, found 
 }
 
 // Update replaces a value atomically. A change that changes nothing costs no fsync.
-func (s *Store) Update(ctx context.Context, key contract.Term, change contract.Change) error {
+func (s *Store) Update(ctx context.Context, key contract.Term, change contract.Updater) error {
 	current, _, err := s.Fetch(ctx, key)
 	if err != nil {
 		return err

@@ -72,7 +72,7 @@ type Values interface {
 	// Forget removes an owner's values and counts them.
 	Forget(ctx context.Context, owner Term) (int, error)
 	// Update replaces a value atomically, across processes too.
-	Update(ctx context.Context, key Term, change Change) error
+	Update(ctx context.Context, key Term, change Updater) error
 	// Extend adds to a list atomically, and returns the index of the first new item. A list
 	// expires and is forgotten whole, by any owner that it has had, and has a key that no other value has.
 	Extend(ctx context.Context, key Term, extension Extension) (at int, extended bool, err error)
@@ -96,10 +96,10 @@ type Value struct {
 	Owners []Term
 }
 
-// Change computes a value from the current data, which is nil when there is
-// none. Returning nil leaves it alone, and a value without data deletes it. A
-// Change may be called several times; the last call is the one that counted.
-type Change func(current []byte) (*Value, error)
+// Updater computes a value from the current data, which is nil when there is
+// none. Returning nil leaves it alone, and a value without data deletes it. An
+// Updater may be called several times; the last call is the one that counted.
+type Updater func(current []byte) (*Value, error)
 
 // Backend is a whole store.
 type Backend interface {

@@ -92,7 +92,7 @@ func (s *Store) Forget(ctx context.Context, owner contract.Term) (count int, err
 
 // Update replaces a value unless another writer got there first, in which case
 // it starts again. Some writer always wins, so a race ends.
-func (s *Store) Update(ctx context.Context, key contract.Term, change contract.Change) error {
+func (s *Store) Update(ctx context.Context, key contract.Term, change contract.Updater) error {
 	// Writers in this gateway wait for each other, so that only separate gateways can race.
 	turn := s.updateLocks[crc32.ChecksumIEEE([]byte(key))%uint32(len(s.updateLocks))]
 	select {
