@@ -41,8 +41,7 @@ func Handler(gateway Gateway) http.Handler {
 	private.HandleFunc("GET /v1/policy", gateway.describePolicy)
 	private.HandleFunc("GET /v1/profiles", gateway.listProfiles)
 	private.HandleFunc("DELETE /v1/profiles", gateway.forgetProfiles)
-	penaltyapi.Register(private, gateway.Store, gateway.Policies.Current)
-	penaltyapi.RegisterOverview(private, gateway.Store, gateway.Metrics)
+	penaltyapi.Register(private, gateway.Store, gateway.Metrics, gateway.Policies.Current)
 
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
