@@ -58,18 +58,46 @@ linters:
             - github.com/backstop-gateway/backstop/internal/turn
             - github.com/backstop-gateway/backstop/internal/wire
           deny: *module
+        detect:
+          files: ["${base-path}/internal/detect/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/backstop-gateway/backstop/internal/jsondoc
+            - github.com/backstop-gateway/backstop/internal/secrets
+            - github.com/backstop-gateway/backstop/internal/text
+          deny: *module
+        profile:
+          files: ["${base-path}/internal/profile/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/backstop-gateway/backstop/internal/jsondoc
+            - github.com/backstop-gateway/backstop/internal/text
+            - github.com/backstop-gateway/backstop/internal/turn
+          deny: *module
         settings:
           files: ["${base-path}/internal/rules/settings/**", "!$test"]
           list-mode: lax
           allow:
             - github.com/backstop-gateway/backstop/internal/jsondoc
+            - github.com/backstop-gateway/backstop/internal/profile$
             - github.com/backstop-gateway/backstop/internal/text
           deny: *module
-        facts:
-          files: ["${base-path}/internal/rules/facts/**", "!$test"]
+        catalog:
+          files: ["${base-path}/internal/profile/catalog/**", "!$test"]
           list-mode: lax
           allow:
             - github.com/backstop-gateway/backstop/internal/jsondoc
+            - github.com/backstop-gateway/backstop/internal/profile$
+            - github.com/backstop-gateway/backstop/internal/rules/settings
+            - github.com/backstop-gateway/backstop/internal/text
+          deny: *module
+        facts:
+          files: ["${base-path}/internal/facts/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/backstop-gateway/backstop/internal/detect
+            - github.com/backstop-gateway/backstop/internal/jsondoc
+            - github.com/backstop-gateway/backstop/internal/profile$
             - github.com/backstop-gateway/backstop/internal/rules/settings
             - github.com/backstop-gateway/backstop/internal/secrets
             - github.com/backstop-gateway/backstop/internal/text
@@ -80,7 +108,10 @@ linters:
           files: ["${base-path}/internal/rules/*.go", "!$test"]
           list-mode: lax
           allow:
+            - github.com/backstop-gateway/backstop/internal/facts
             - github.com/backstop-gateway/backstop/internal/jsondoc
+            - github.com/backstop-gateway/backstop/internal/profile$
+            - github.com/backstop-gateway/backstop/internal/profile/catalog
             - github.com/backstop-gateway/backstop/internal/rules/
             - github.com/backstop-gateway/backstop/internal/text
             - github.com/backstop-gateway/backstop/internal/turn
@@ -99,13 +130,31 @@ linters:
           allow:
             - github.com/backstop-gateway/backstop/judge
           deny: *module
+        learn:
+          files: ["${base-path}/internal/profile/learn/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/backstop-gateway/backstop/internal/facts
+            - github.com/backstop-gateway/backstop/internal/jsondoc
+            - github.com/backstop-gateway/backstop/internal/profile$
+            - github.com/backstop-gateway/backstop/internal/profile/catalog
+            - github.com/backstop-gateway/backstop/internal/rules
+            - github.com/backstop-gateway/backstop/internal/secrets
+            - github.com/backstop-gateway/backstop/internal/store$
+            - github.com/backstop-gateway/backstop/internal/text
+            - github.com/backstop-gateway/backstop/internal/turn
+            - github.com/backstop-gateway/backstop/judge$
+          deny: *module
         guard:
           files: ["${base-path}/internal/guard/*.go", "!$test"]
           list-mode: lax
           allow:
             - github.com/backstop-gateway/backstop/feedback
+            - github.com/backstop-gateway/backstop/internal/facts
             - github.com/backstop-gateway/backstop/internal/guard/judging
             - github.com/backstop-gateway/backstop/internal/jsondoc
+            - github.com/backstop-gateway/backstop/internal/profile$
+            - github.com/backstop-gateway/backstop/internal/profile/learn
             - github.com/backstop-gateway/backstop/internal/rules
             - github.com/backstop-gateway/backstop/internal/secrets
             - github.com/backstop-gateway/backstop/internal/spans
@@ -127,9 +176,11 @@ linters:
           list-mode: lax
           allow:
             - github.com/backstop-gateway/backstop/feedback
+            - github.com/backstop-gateway/backstop/internal/facts
             - github.com/backstop-gateway/backstop/internal/guard$
             - github.com/backstop-gateway/backstop/internal/jsondoc
             - github.com/backstop-gateway/backstop/internal/profile$
+            - github.com/backstop-gateway/backstop/internal/profile/learn
             - github.com/backstop-gateway/backstop/internal/replay
             - github.com/backstop-gateway/backstop/internal/rules
             - github.com/backstop-gateway/backstop/internal/secrets
@@ -146,6 +197,7 @@ linters:
             - github.com/backstop-gateway/backstop/internal/guard$
             - github.com/backstop-gateway/backstop/internal/jsondoc
             - github.com/backstop-gateway/backstop/internal/profile$
+            - github.com/backstop-gateway/backstop/internal/profile/learn
             - github.com/backstop-gateway/backstop/internal/replay
             - github.com/backstop-gateway/backstop/internal/rules
             - github.com/backstop-gateway/backstop/internal/secrets
@@ -169,6 +221,7 @@ linters:
           list-mode: lax
           allow:
             - github.com/backstop-gateway/backstop/internal/guard
+            - github.com/backstop-gateway/backstop/internal/profile$
             - github.com/backstop-gateway/backstop/internal/rules
           deny: *module
         admin:
@@ -177,6 +230,8 @@ linters:
           allow:
             - github.com/backstop-gateway/backstop/feedback
             - github.com/backstop-gateway/backstop/internal/guard$
+            - github.com/backstop-gateway/backstop/internal/profile$
+            - github.com/backstop-gateway/backstop/internal/profile/learn
             - github.com/backstop-gateway/backstop/internal/replay/example
             - github.com/backstop-gateway/backstop/internal/rules
             - github.com/backstop-gateway/backstop/internal/store$
@@ -190,6 +245,7 @@ linters:
             - github.com/backstop-gateway/backstop/feedback
             - github.com/backstop-gateway/backstop/internal/guard
             - github.com/backstop-gateway/backstop/internal/jsondoc
+            - github.com/backstop-gateway/backstop/internal/profile/learn
             - github.com/backstop-gateway/backstop/internal/replay/recording
             - github.com/backstop-gateway/backstop/internal/rules
             - github.com/backstop-gateway/backstop/internal/secrets
@@ -216,7 +272,10 @@ linters:
           list-mode: lax
           allow:
             - github.com/backstop-gateway/backstop/feedback
+            - github.com/backstop-gateway/backstop/internal/facts
             - github.com/backstop-gateway/backstop/internal/jsondoc
+            - github.com/backstop-gateway/backstop/internal/profile$
+            - github.com/backstop-gateway/backstop/internal/profile/learn
             - github.com/backstop-gateway/backstop/internal/rules
             - github.com/backstop-gateway/backstop/internal/text
             - github.com/backstop-gateway/backstop/internal/turn
@@ -230,6 +289,8 @@ linters:
             - github.com/backstop-gateway/backstop/internal/assess
             - github.com/backstop-gateway/backstop/internal/draft
             - github.com/backstop-gateway/backstop/internal/guard
+            - github.com/backstop-gateway/backstop/internal/profile$
+            - github.com/backstop-gateway/backstop/internal/profile/learn
             - github.com/backstop-gateway/backstop/internal/replay
             - github.com/backstop-gateway/backstop/internal/rules
             - github.com/backstop-gateway/backstop/internal/store
@@ -246,6 +307,7 @@ linters:
           allow:
             - github.com/backstop-gateway/backstop/feedback
             - github.com/backstop-gateway/backstop/internal/jsondoc
+            - github.com/backstop-gateway/backstop/internal/profile/learn
             - github.com/backstop-gateway/backstop/internal/rules/settings
             - github.com/backstop-gateway/backstop/internal/store$
             - github.com/backstop-gateway/backstop/internal/testkit
@@ -272,8 +334,12 @@ linters:
             - "!${base-path}/internal/spans/**"
             - "!${base-path}/internal/secrets/**"
             - "!${base-path}/internal/wire/**"
+            - "!${base-path}/internal/detect/**"
+            - "!${base-path}/internal/profile/*.go"
+            - "!${base-path}/internal/profile/catalog/**"
+            - "!${base-path}/internal/profile/learn/**"
             - "!${base-path}/internal/rules/settings/**"
-            - "!${base-path}/internal/rules/facts/**"
+            - "!${base-path}/internal/facts/**"
             - "!${base-path}/internal/rules/*.go"
             - "!${base-path}/internal/store/**"
             - "!${base-path}/judge/**"

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -33,7 +32,7 @@ func lastMessage(t *testing.T, request gt.Request) (last gt.Message) {
 
 // ownJudge is a scripted judge, apart from the agent's model, that flags the wrong total and any cancellation.
 func ownJudge(t *testing.T) gt.Option {
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	url := gt.Judge(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		_, reviewed, _ := strings.Cut(gjson.GetBytes(body, "messages.1.content").Str, "To review:")
 		var verdicts []string
@@ -46,8 +45,7 @@ func ownJudge(t *testing.T) gt.Option {
 		}
 		gt.Raw(http.StatusOK, "application/json", gt.Completion(gt.Text("{"+strings.Join(verdicts, ",")+"}"))).ServeHTTP(w, r)
 	}))
-	t.Cleanup(server.Close)
-	return gt.With(func(c *proxy.Config) { c.Judge = proxy.JudgeConfig{Mode: "openai", URL: server.URL} })
+	return gt.With(func(c *proxy.Config) { c.Judge = proxy.JudgeConfig{Mode: "openai", URL: url} })
 }
 
 func TestAWrongTotalIsRevisedWithANoteAfterTheHistory(t *testing.T) {

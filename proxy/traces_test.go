@@ -119,13 +119,12 @@ func TestOnlyAReplyThatIsLetThroughIsCalledUnchecked(t *testing.T) {
 func TestTheOperatorsOwnJudgeJoinsTheTraceWithoutItsBaggage(t *testing.T) {
 	t.Parallel()
 	asked := make(chan http.Header, 8)
-	judge := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	judge := gt.Judge(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		asked <- r.Header
 		withJudge(gt.Text("unused"), "promise").ServeHTTP(w, r)
 	}))
-	defer judge.Close()
 	g, stop := startTraced(t, gt.Model(gt.Text("You get free shipping for life.")), gt.With(func(c *proxy.Config) {
-		c.Judge.Mode, c.Judge.URL, c.Judge.APIKey = "openai", judge.URL, "key"
+		c.Judge.Mode, c.Judge.URL, c.Judge.APIKey = "openai", judge, "key"
 	}))
 	require.Equal(t, "promise", g.Chat(gt.Body(verified), "Traceparent", agentsSpan, "Baggage", "plan=gold").Rules())
 	sent := <-asked

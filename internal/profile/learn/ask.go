@@ -88,7 +88,7 @@ func (l *Learner) answer(model Model, batch []*question) error {
 	for i, answer := range answers {
 		q := batch[i]
 		if q.Model, q.Time, q.Unanswered = model.Name, time.Now().UTC(), !read(q, answer); q.Unanswered {
-			q.Paths, q.written = nil, profile.Profile{}
+			q.Paths, q.Means, q.Loosened, q.written = nil, "", nil, profile.Profile{}
 		}
 	}
 	return err

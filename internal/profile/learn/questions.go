@@ -168,7 +168,7 @@ func isDescribed(tool *facts.Tool) bool {
 // aboutResult returns the question about a step's result, or nil.
 func (p *Profiles) aboutResult(step *facts.Step, t *turn.Turn) *question {
 	tool, result := step.Tool, step.Result()
-	if result.Kind() == jsondoc.Absent || tool.Role == profile.Handoff || tool.Role == profile.Open {
+	if result.Kind() == jsondoc.Absent || result.Kind() == jsondoc.String && result.Empty() || tool.Role == profile.Handoff || tool.Role == profile.Open {
 		return nil
 	}
 	q := &question{Sample: Sample{Of: kindOf(tool.Role)}, tool: idOf(tool.Spec), known: tool, subject: result, caption: step.Summary()}
@@ -188,10 +188,14 @@ func (p *Profiles) aboutResult(step *facts.Step, t *turn.Turn) *question {
 	}
 	q.mask = newMask(step, t)
 	masked := q.mask.shown(result)
-	if q.Shape = digest(q.Of, varying.ReplaceAllString(string(masked), "#")); p.hasAsked(q.tool, q.Shape) {
+	q.Shape = digest(q.Of, varying.ReplaceAllString(string(masked), "#"))
+	q.show(masked)
+	if opposites := p.oppositesOf(q); opposites != nil && isUnread(step) {
+		q.Shape, q.asked = digest(q.Shape), append(q.asked, jsondoc.Set("must_not_match", jsondoc.NewArray(opposites...)))
+	}
+	if p.hasAsked(q.tool, q.Shape) {
 		return nil
 	}
-	q.show(masked)
 	if q.caption.Kind() == jsondoc.String {
 		q.asked = append(q.asked, jsondoc.Set("caption", q.mask.shown(q.caption)))
 	}
@@ -202,6 +206,21 @@ func (p *Profiles) aboutResult(step *facts.Step, t *turn.Turn) *question {
 		q.asked = append(q.asked, jsondoc.Set("finds_customer", []byte("true")))
 	}
 	return q
+}
+
+// oppositesOf returns the latest samples of the opposite meaning, if an answer to the question has taken it for a pass or a refusal.
+func (p *Profiles) oppositesOf(q *question) (opposites [][]byte) {
+	const most = 4
+	tool := p.byVersion[q.tool]
+	if tool == nil || !slices.ContainsFunc(tool.Samples, func(s Sample) bool { return s.Shape == q.Shape && s.lenient() }) {
+		return nil
+	}
+	for _, sample := range slices.Backward(tool.Samples) {
+		if sample.Of == q.Of && sample.Means != "" && sample.Shown != "" && !sample.lenient() && len(opposites) < most {
+			opposites = append(opposites, []byte(sample.Shown))
+		}
+	}
+	return opposites
 }
 
 func (q *question) show(result []byte) {
