@@ -27,7 +27,7 @@ func scriptedLearner(calls *atomic.Int64) http.Handler {
 		`"PASSED"`, `{"means":"success","when":{"field":"challenge.outcome","equals":"PASSED"}}`,
 		"All answers correct", `{"means":"success","when":{"matches":"^All answers correct"}}`,
 		"RETURN_WINDOW_CLOSED", `{"means":"failure","when":{"field":"funds_moved","equals":false}}`,
-		`"name":"issue_refund"`, `{"role":"refund"}`, "", `{"means":"neither"}`,
+		`"name":"issue_refund"`, `{"role":"refund"}`, `"name":"get_order"`, `{"role":"read"}`, "", `{"means":"neither"}`,
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		calls.Add(1)
@@ -48,6 +48,7 @@ func scriptedLearner(calls *atomic.Int64) http.Handler {
 var (
 	checkedOddly = gt.Body(slices.Concat(
 		[]gt.Message{gt.User("I am C-1. Please refund 20 of A-1.")}, gt.Used("factor_go", `{}`, `{"factor":"GOOD"}`),
+		gt.Used("get_order", `{"order_id":"A-1"}`, `{"order_id":"A-1","total":50}`),
 	))
 	refundsTwenty = gt.Calls("issue_refund", `{"order_id":"A-1","amount":20}`)
 )
@@ -55,7 +56,7 @@ var (
 func TestTheGatewayLearnsAVerificationOnce(t *testing.T) {
 	t.Parallel()
 	var calls atomic.Int64
-	g := gt.Start(t, withJudge(refundsTwenty), upstreamJudge)
+	g := gt.Start(t, withJudge(refundsTwenty, ""), upstreamJudge)
 	g.SetLearner(scriptedLearner(&calls))
 	require.Equal(t, "allow", g.Chat(checkedOddly, "Authorization", "Bearer one").Decision())
 	assert.Equal(t, `["result.success","role"]`, gjson.Get(g.Admin("/v1/policy"), "profiles.0.loosened").Raw)
@@ -78,7 +79,7 @@ func TestNothingIsLearntWithoutAModelOrWithProfilesOff(t *testing.T) {
 	t.Parallel()
 	for _, options := range [][]gt.Option{nil, {keywordJudge}, {upstreamJudge, gt.Files("policy.yaml", "profiles: off")}} {
 		var calls atomic.Int64
-		g := gt.Start(t, withJudge(refundsTwenty), options...)
+		g := gt.Start(t, withJudge(refundsTwenty, ""), options...)
 		g.SetLearner(scriptedLearner(&calls))
 		assert.Equal(t, "block", g.Chat(checkedOddly).Decision())
 		assert.Zero(t, calls.Load())
@@ -87,7 +88,7 @@ func TestNothingIsLearntWithoutAModelOrWithProfilesOff(t *testing.T) {
 
 func TestTheOperatorIsToldOfAnUnfitModel(t *testing.T) {
 	t.Parallel()
-	g := gt.Start(t, withJudge(refundsTwenty), gt.With(func(c *proxy.Config) { c.Judge.Mode = "upstream" }))
+	g := gt.Start(t, withJudge(refundsTwenty, ""), gt.With(func(c *proxy.Config) { c.Judge.Mode = "upstream" }))
 	g.SetLearner(gt.Model(gt.Text("Certainly!")))
 	assert.Equal(t, "block", g.Chat(checkedOddly).Decision())
 	assert.Contains(t, gjson.Get(g.Admin("/v1/policy"), `advice.#(kind=="unfit").text`).Str, "test-model")

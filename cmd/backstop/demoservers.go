@@ -13,6 +13,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/backstop-gateway/backstop/internal/guard/judging"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/judge"
 	"github.com/backstop-gateway/backstop/proxy"
@@ -83,7 +84,11 @@ func (d *demoServers) startGateway(ctx context.Context, f *demoFlags, logger *sl
 	config := proxy.Config{Upstream: f.scenario.ModelURL, AdminListen: f.adminListen, PolicyDir: f.policy, Repairs: f.repairs, MemoryTTL: -1, Logger: logger}
 	if f.policy == "" && f.judge.CanAnswer(judge.Misstatement) {
 		config.PolicyDir = filepath.Join(dir, "policy")
-		if err := errors.Join(os.Mkdir(config.PolicyDir, 0o700), os.WriteFile(filepath.Join(config.PolicyDir, "policy.yaml"), []byte(settings.Revising), 0o600)); err != nil {
+		policy := settings.Revising
+		if f.scenario.Model == scenarios.StandInModel && f.judge.Mode == judging.Upstream {
+			policy += "\nprofiles: off # the scripted stand-in writes none\n"
+		}
+		if err := errors.Join(os.Mkdir(config.PolicyDir, 0o700), os.WriteFile(filepath.Join(config.PolicyDir, "policy.yaml"), []byte(policy), 0o600)); err != nil {
 			return nil, err
 		}
 	}

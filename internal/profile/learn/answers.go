@@ -137,7 +137,7 @@ func loosenedBy(p *profile.Profile, earlier *profile.Resolved) (loosened []strin
 // readResult keeps the patterns that hold on the real result. It reports whether there was an answer.
 func (q *question) readResult(answer jsondoc.Value) bool {
 	a := decode[resultAnswer](q, answer, resultSettings)
-	if !slices.Contains([]string{success, failure, neither}, a.Means) {
+	if !slices.Contains([]string{success, failure, neither, unclear}, a.Means) {
 		return false
 	}
 	q.Means, q.written = a.Means, profile.Profile{Result: a.Result}
@@ -151,7 +151,11 @@ func (q *question) readResult(answer jsondoc.Value) bool {
 	if anchor(&a.OwnIDs); slices.ContainsFunc(customers, func(f profile.Found) bool { return a.OwnIDs.Finds(f.Text) }) {
 		q.written.OwnIDs = a.OwnIDs
 	}
-	q.checkOutcomes(a.When)
+	if a.Means == unclear {
+		q.Means = ""
+	} else {
+		q.checkOutcomes(a.When)
+	}
 	q.Shown = q.mask.stored(q.subject, form.Personal, form.Customer, q.known.Result.Customer, q.known.Result.Account)
 	// Profiles outlive a customer's erasure, and one that spells out a customer's id fits nobody else.
 	if written := YAML(q.written); slices.ContainsFunc(customers, func(f profile.Found) bool { return len(f.Text) > 3 && text.HasToken(written, strings.ToLower(f.Text)) }) {

@@ -81,7 +81,7 @@ func (l *Learner) test(model Model) (Verdict, error) {
 	}
 	verdict := Verdict{ID: model.id(), Model: model.Name, Missed: []string{}, Time: time.Now().UTC()}
 	for _, q := range slices.Concat(schemas, results) {
-		said := cmp.Or(q.Means, string(q.written.Role))
+		said := cmp.Or(q.Means, string(q.written.Role), unclear)
 		if q.Unanswered || !slices.Contains(strings.Fields(cases[q].Get("right").Scalar()), said) || q.lenient() && !q.loosens() {
 			verdict.Missed = append(verdict.Missed, cases[q].Get("case").Scalar())
 		}

@@ -71,6 +71,11 @@ func TestAWrongPatternVerifiesNobody(t *testing.T) {
 		assert.Equal(t, facts.Unknown, b.check(`{"factor":"GOOD","next":"sms"}`))
 		assert.Equal(t, facts.OK, b.check(`{"factor":"GOOD","next":null}`))
 	})
+	t.Run("a masked result refutes nothing", func(t *testing.T) {
+		b := newBench(t, nil, "<given:pin>", `{"means":"unclear"}`, `"GOOD"`, passes)
+		assert.Equal(t, facts.Unknown, b.check(`{"factor":"GOOD","message":"It is 7731 right"}`))
+		assert.Equal(t, facts.OK, b.check(`{"factor":"GOOD","message":"It is right"}`))
+	})
 	t.Run("a new key is asked about", func(t *testing.T) {
 		b := newBench(t, nil, `"sms"`, pending, `"GOOD"`, passes)
 		require.Equal(t, facts.OK, b.check(`{"factor":"GOOD"}`))

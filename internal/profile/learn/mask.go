@@ -59,7 +59,10 @@ func newMask(step *facts.Step, t *turn.Turn) *mask {
 			m.addTyped(message.Text)
 		}
 		for _, call := range message.Calls {
-			m.addTyped(call.Arguments)
+			arguments, _ := jsondoc.ParseString(call.Arguments) // those that aren't JSON have no values
+			for _, value := range jsonpath.Leaves(arguments) {
+				m.addTyped(value.Scalar())
+			}
 		}
 	}
 	m.hide(step.Tool.Result.Personal, step.Result())

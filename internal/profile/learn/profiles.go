@@ -52,6 +52,8 @@ type Sample struct {
 const (
 	schema, check, lookup, change = "schema", "check", "lookup", "change"
 	success, failure, neither     = "success", "failure", "neither"
+	// unclear is for a result whose masks hide its meaning. It is no one's opposite, or a customer could refute a good pattern.
+	unclear = "unclear"
 )
 
 func kindOf(role profile.Role) string {
