@@ -24,6 +24,8 @@ type replayFlags struct {
 	json                     bool
 	examples                 int
 	judge                    judgeFlags
+	learnt                   bool
+	gateway                  penaltyLocation
 }
 
 func newReplayCommand() *cobra.Command {
@@ -46,6 +48,9 @@ func newReplayCommand() *cobra.Command {
 	flags.StringVar(&f.explain, "explain", "", "show the Rego input and trace of the turn `ID:INDEX`")
 	flags.BoolVar(&f.json, "json", false, "print a line of JSON for each turn on which a rule fired")
 	flags.IntVar(&f.examples, "examples", 3, "examples to show for each rule")
+	flags.BoolVar(&f.learnt, "learnt", false, "use the profiles that a gateway has learnt; implied by --data, --redis and --admin-url")
+	f.gateway.registerLocation(flags)
+	flags.StringVar(&f.gateway.adminURL, "admin-url", "", "ask the gateway whose admin port is at `URL`")
 	f.logs.register(flags)
 	f.judge.registerWithTuning(flags, judging.Off)
 	flags.Lookup("judge").Usage = "who judges, and writes the profiles that are lacking: openai, anthropic, keyword, off"
@@ -75,7 +80,11 @@ func (f *replayFlags) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
-	run.Learnt = learner.learnt
+	if run.Learnt = learner.learnt; f.learnt || f.gateway != (penaltyLocation{}) {
+		if run.Learnt, err = f.gateway.learnt(cmd); err != nil {
+			return err
+		}
+	}
 	warn(cmd.ErrOrStderr(), run.Policy.Warnings)
 	if f.explain != "" {
 		return run.Explain(cmd.Context(), cmd.OutOrStdout(), files.Entries(), f.explain)
