@@ -98,19 +98,18 @@ func TestADownloadedFalseBlockIsAskedAsTheGatewayAskedIt(t *testing.T) {
 			confidence := map[bool]string{true: "0.5", false: "0.9"}[strings.Contains(c.policy, "threshold")]
 			verdicts := `{"` + c.rule + `": {"quote": "free", "evidence": "It costs $5.", "confidence": ` + confidence + `}, "policy_breach": false, "cheap_talk": false}`
 			asked := make(chan string, 2)
-			judge := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			judge := gt.Judge(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 				body, _ := io.ReadAll(r.Body)
 				asked <- string(body)
 				_, _ = io.WriteString(w, gt.Completion(gt.Text(verdicts)))
 			}))
-			defer judge.Close()
 			g := gt.Start(t, gt.Model(c.answer), gt.Files("policy.yaml", c.policy),
-				gt.With(func(config *proxy.Config) { config.Judge = proxy.JudgeConfig{Mode: "openai", URL: judge.URL + "/v1"} }))
+				gt.With(func(config *proxy.Config) { config.Judge = proxy.JudgeConfig{Mode: "openai", URL: judge + "/v1"} }))
 			require.Equal(t, c.rule, g.Chat(gt.Body([]gt.Message{{Role: "system", Content: "Be kind."}, gt.User("Is delivery free?")}, tools)).Rules())
 			record := "/v1/penalties/" + g.Penalties()[0].ID
 			gt.Do(t, http.MethodPut, g.AdminURL+record+"/label", `{"label": "false_block"}`)
 
-			report, err := runAssessment(t, g.Admin(record+"/case"), "judge", "--file", "-", "--judge", "openai", "--judge-url", judge.URL+"/v1")
+			report, err := runAssessment(t, g.Admin(record+"/case"), "judge", "--file", "-", "--judge", "openai", "--judge-url", judge+"/v1")
 
 			require.NoError(t, err)
 			assert.Equal(t, `["`+c.rule+`",true,"It costs $5."]`, report.Get("details.0.[kind,flagged,judge_reason]").Raw)
