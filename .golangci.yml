@@ -108,6 +108,7 @@ linters:
           files: ["${base-path}/internal/rules/*.go", "!$test"]
           list-mode: lax
           allow:
+            - github.com/backstop-gateway/backstop/internal/detect
             - github.com/backstop-gateway/backstop/internal/facts
             - github.com/backstop-gateway/backstop/internal/jsondoc
             - github.com/backstop-gateway/backstop/internal/profile$
