@@ -3,8 +3,10 @@ package proxy
 import (
 	"context"
 	"net/http"
+	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/backstop-gateway/backstop/internal/guard"
 	"github.com/backstop-gateway/backstop/internal/profile/learn"
@@ -50,6 +52,7 @@ func (i *inspection) begin(ctx context.Context, request history.Request, body []
 		Judge:   i.judges.judgeOf(i.outward, body, judgeAPI, prompt.Model),
 		Learn:   i.learning(body, judgeAPI, prompt.Model),
 		History: i.session,
+		Shop:    sync.OnceValue(i.shop),
 		Retry:   guard.RetryHints{Body: body, IdempotencyKey: header.Get("Idempotency-Key"), HasRetryCount: noCount == nil, Retried: retries > 0},
 	})
 	return err
@@ -88,6 +91,17 @@ func (in *inbound) credentials() string {
 	}
 	return credentialHash(in.outward)
 }
+
+// shop says whose orders and customers the request is about: the team's, or else the agent's under the caller's key.
+// A key that is a JWT is left out, since it is replaced every hour or so.
+func (in *inbound) shop() string {
+	if in.keys != nil || in.policy.Settings.Team != "" {
+		return in.memoryOwner()
+	}
+	return in.caller.Agent + " " + hashOfKeys(in.outward, jwt.MatchString)
+}
+
+var jwt = regexp.MustCompile(`(^| )eyJ[\w-]*\.[\w-]+\.[\w-]*$`)
 
 func (i *inspection) decide(ctx context.Context, a *answer, released string) {
 	content := a.completion.Content()

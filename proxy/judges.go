@@ -89,11 +89,16 @@ func routeHash(routing map[string]json.RawMessage) string {
 // credentialHash tells callers apart without keeping their keys. Gateways and
 // providers name their key headers in many ways, and some take a key in the query.
 func credentialHash(outward outwardRequest) string {
+	return hashOfKeys(outward, func(string) bool { return false })
+}
+
+// hashOfKeys digests the request's keys, except those that omit picks.
+func hashOfKeys(outward outwardRequest, omit func(key string) bool) string {
 	hash := sha256.New()
 	for _, name := range slices.Sorted(maps.Keys(outward.header)) {
 		lower := strings.ToLower(name)
 		isKey := strings.Contains(lower, "auth") || strings.HasSuffix(lower, "key") || strings.HasSuffix(lower, "token")
-		if isKey && !strings.Contains(lower, "idempotency") {
+		if isKey && !strings.Contains(lower, "idempotency") && !slices.ContainsFunc(outward.header[name], omit) {
 			fmt.Fprintf(hash, "%s %q\n", name, outward.header[name])
 		}
 	}

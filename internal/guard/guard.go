@@ -51,6 +51,8 @@ type Case struct {
 	// History is nil when the request carries all that there is.
 	History History
 	Retry   RetryHints
+	// Shop names the business whose orders and customers these are. A case that uses the store needs it.
+	Shop func() string
 	// Shadow is set when the completion is delivered whatever the verdict.
 	Shadow bool
 	// Offline is for replays and tests. A question that needs a model judge is then

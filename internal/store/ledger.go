@@ -42,6 +42,8 @@ type Account struct {
 	// A customer's is the same in any case, and with or without a leading #.
 	Subject string
 	Limit   string
+	// Shop keeps apart the subjects of different shops that have the same id. They share a book, and so are erased together.
+	Shop string
 }
 
 func (a Account) book() contract.Term {
@@ -51,7 +53,12 @@ func (a Account) book() contract.Term {
 	return contract.NewTerm("book", string(a.Kind), a.Subject)
 }
 
-func (a Account) name() contract.Term { return contract.NewTerm("account", a.Limit) }
+func (a Account) name() contract.Term {
+	if a.Shop != "" {
+		return contract.NewTerm("account", a.Limit, a.Shop)
+	}
+	return contract.NewTerm("account", a.Limit)
+}
 
 // Entry is one call in the ledger.
 type Entry struct {

@@ -149,7 +149,7 @@ func requireMigrated(t *testing.T, b *backend) {
 
 func oneCallADay(customer string) Reservation {
 	return Reservation{
-		Account: Account{Customer, customer, "daily"}, Choices: [][]Entry{{{ID: "1"}}}, Allowance: Allowance{Window: 24 * time.Hour, MaxCalls: new(1)},
+		Account: Account{Kind: Customer, Subject: customer, Limit: "daily"}, Choices: [][]Entry{{{ID: "1"}}}, Allowance: Allowance{Window: 24 * time.Hour, MaxCalls: new(1)},
 	}
 }
 
