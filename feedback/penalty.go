@@ -16,7 +16,7 @@ const Schema = 1
 const DefaultAgent = "default"
 
 // ErrNotFound reports that no record has the given id.
-var ErrNotFound = errors.New("no such penalty")
+var ErrNotFound = errors.New("no such record")
 
 // Severity says how much a violation matters.
 type Severity string

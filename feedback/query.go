@@ -17,6 +17,9 @@ type Filter struct {
 	Customer     string
 	Outcome      Outcome
 	Label        Label
+	// Order and Status are for actions, as Rule, Outcome and Label are for penalties.
+	Order  string
+	Status Status
 	// Since is the earliest Time, and Until the first that is too late.
 	Since, Until time.Time
 }
@@ -32,9 +35,12 @@ type Query struct {
 	NewestFirst bool
 }
 
-// Page is one page of records. It may be short without being the last.
-type Page struct {
-	Data []Penalty `json:"data"`
+// Page is one page of penalties.
+type Page = PageOf[Penalty]
+
+// PageOf is one page of records. It may be short without being the last.
+type PageOf[Record any] struct {
+	Data []Record `json:"data"`
 	// Next is nil on the last page. To wait for more, ask again from the Cursor
 	// of the last record.
 	Next *string `json:"next"`
@@ -49,6 +55,7 @@ type Erasure struct {
 // Erased counts what an erasure removed.
 type Erased struct {
 	Penalties int `json:"penalties"`
+	Actions   int `json:"actions"`
 	Memories  int `json:"memories"`
 	Holds     int `json:"holds"`
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -10,7 +11,7 @@ import (
 	"github.com/backstop-gateway/backstop/internal/store/contract"
 )
 
-// collection is where the records of one kind, penalties or faults, are kept.
+// collection is where the records of one kind, such as penalties, are kept.
 type collection struct {
 	log contract.Log
 	// outbox is nil without both Redis and a disk.
@@ -25,34 +26,58 @@ func (c *collection) add(ctx context.Context, records []contract.Record) error {
 	return c.log.Add(ctx, records)
 }
 
-func (c *collection) get(ctx context.Context, id string) (feedback.Penalty, error) {
-	summary, err := c.log.Find(ctx, id)
-	if err != nil {
-		return feedback.Penalty{}, err
+// find returns a record's summary. If the record waits in the outbox, it goes to Redis first, so that it can be changed there.
+func (c *collection) find(ctx context.Context, id string) (contract.Summary, error) {
+	if c.outbox != nil {
+		if _, err := c.outbox.from.Find(ctx, id); err == nil {
+			if _, err := c.outbox.drain(ctx); err != nil {
+				return contract.Summary{}, err
+			}
+		}
 	}
-	penalties, err := c.load(ctx, []contract.Summary{summary})
-	if err != nil {
-		return feedback.Penalty{}, err
-	}
-	if len(penalties) == 0 {
-		return feedback.Penalty{}, feedback.ErrNotFound
-	}
-	return penalties[0], nil
+	return c.log.Find(ctx, id)
 }
 
-func (c *collection) load(ctx context.Context, summaries []contract.Summary) ([]feedback.Penalty, error) {
-	records, err := c.log.Load(ctx, summaries)
+// A decoder turns a stored record into its own type.
+type decoder[T any] func(contract.Record) (T, error)
+
+func get[T any](ctx context.Context, c *collection, id string, read decoder[T]) (none T, _ error) {
+	summary, err := c.find(ctx, id)
+	if err != nil {
+		return none, err
+	}
+	found, err := load(ctx, c.log, []contract.Summary{summary}, read)
+	if len(found) == 0 {
+		return none, cmp.Or(err, feedback.ErrNotFound)
+	}
+	return found[0], nil
+}
+
+func load[T any](ctx context.Context, log contract.Log, summaries []contract.Summary, read decoder[T]) ([]T, error) {
+	records, err := log.Load(ctx, summaries)
 	if err != nil {
 		return nil, err
 	}
-	penalties := make([]feedback.Penalty, len(records))
+	loaded := make([]T, len(records))
 	for i, record := range records {
-		if err := json.Unmarshal(record.JSON, &penalties[i]); err != nil {
-			return nil, fmt.Errorf("penalty %s is damaged: %w", record.ID, err)
+		if loaded[i], err = read(record); err != nil {
+			return nil, err
 		}
-		penalties[i].Label, penalties[i].Cursor, penalties[i].Outcome = record.Label, cursor(record.Position), outcomeOf(penalties[i])
 	}
-	return penalties, nil
+	return loaded, nil
+}
+
+func decode[T any](record contract.Record) (value T, _ error) {
+	if err := json.Unmarshal(record.JSON, &value); err != nil {
+		return value, fmt.Errorf("record %s is damaged: %w", record.ID, err)
+	}
+	return value, nil
+}
+
+func decodePenalty(record contract.Record) (feedback.Penalty, error) {
+	penalty, err := decode[feedback.Penalty](record)
+	penalty.Label, penalty.Cursor, penalty.Outcome = record.Label, cursor(record.Position), outcomeOf(penalty)
+	return penalty, err
 }
 
 func briefOf(p feedback.Penalty) contract.Brief {

@@ -135,7 +135,9 @@ func (e *eraser) remove(ctx context.Context, log contract.Log, summaries []contr
 		return err
 	}
 	for _, summary := range summaries {
-		if summary.Outcome != feedback.OutcomeFault {
+		if summary.Rule == "" {
+			e.counts.Actions++
+		} else if summary.Outcome != feedback.OutcomeFault {
 			e.removed[summary.ID] = true
 		}
 	}

@@ -121,7 +121,7 @@ func (ts testStore) fillAsVersion1(t *testing.T, version string, countLife time.
 	s := ts.open(t)
 	records := []contract.Record{{Summary: contract.Summary{ID: "damaged", Agent: feedback.DefaultAgent, Time: time.Now()}, JSON: []byte("{")}}
 	for range oldRecords {
-		record, err := encode(feedback.Penalty{Action: "block", Enforced: true, Reason: "unverified"})
+		record, err := new(Store).encodePenalty(feedback.Penalty{Action: "block", Enforced: true, Reason: "unverified"})
 		require.NoError(t, err)
 		record.Brief = contract.Brief{}
 		records = append(records, record)

@@ -45,7 +45,7 @@ type outbox struct {
 	// warned is when run last warned, or zero outside an outage.
 	warned time.Time
 	// needsScrub is set when records have left the outbox since it was scrubbed.
-	needsScrub bool
+	needsScrub atomic.Bool
 	scrubbed   time.Time
 }
 
@@ -88,7 +88,7 @@ func (o *outbox) run(ctx context.Context) {
 			o.warnOfOutage(err)
 			wake = nil // A Redis that is down isn't tried again for every block.
 		}
-		if o.needsScrub && time.Since(o.scrubbed) >= scrubInterval {
+		if o.needsScrub.Load() && time.Since(o.scrubbed) >= scrubInterval {
 			o.scrub()
 		}
 		select {
@@ -107,7 +107,7 @@ func (o *outbox) finish(ctx context.Context) {
 			o.logger.Warn("penalties stay in the outbox until the next start", "waiting", depth(o.from), "error", err)
 		}
 	}
-	if o.needsScrub {
+	if o.needsScrub.Load() {
 		o.scrub()
 	}
 }
@@ -140,7 +140,8 @@ func (o *outbox) catchUp(ctx context.Context) error {
 // scrub overwrites the copies of delivered records, which an erasure at another
 // gateway could not reach.
 func (o *outbox) scrub() {
-	o.needsScrub, o.scrubbed = false, time.Now()
+	o.needsScrub.Store(false)
+	o.scrubbed = time.Now()
 	if err := o.disk.Scrub(); err != nil {
 		o.logger.Warn("delivered penalties may remain in the outbox's free space", "error", err)
 	}
@@ -181,7 +182,7 @@ func (o *outbox) deliverBatch(ctx context.Context) (more bool, err error) {
 	if err := o.from.Remove(ctx, batch); err != nil {
 		return false, fmt.Errorf("clear delivered penalties from the outbox: %w", err)
 	}
-	o.needsScrub = true
+	o.needsScrub.Store(true)
 	return len(batch) < len(waiting), nil
 }
 

@@ -22,7 +22,7 @@ func TestNoRecordOvertakesOneThatReachedTheDiskAsRedisCameBack(t *testing.T) {
 	require.NoError(t, s.connect(t.Context()))
 	defer func() { assert.NoError(t, s.disconnect()) }()
 	records := func(id string) []contract.Record {
-		record, err := encode(feedback.Penalty{ID: id, Time: time.Now(), Agent: "support", Rule: "injection"})
+		record, err := new(Store).encodePenalty(feedback.Penalty{ID: id, Time: time.Now(), Agent: "support", Rule: "injection"})
 		require.NoError(t, err)
 		return []contract.Record{record}
 	}

@@ -34,7 +34,7 @@ func (s *Store) Sample(ctx context.Context, filter feedback.Filter, n int) ([]fe
 	if err != nil {
 		return nil, err
 	}
-	summaries, err := s.scan(ctx, contract.Span{Term: contract.Narrowest(filter), Limit: sampleWindow, NewestFirst: true}, filter)
+	summaries, err := s.scan(ctx, s.penalties.log, contract.Span{Term: contract.Narrowest(filter), Limit: sampleWindow, NewestFirst: true}, filter)
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +49,7 @@ func (s *Store) Sample(ctx context.Context, filter feedback.Filter, n int) ([]fe
 		draws[summary.ID] = math.Log(rand.ExpFloat64()) - logWeight(summary, now)
 	}
 	slices.SortFunc(summaries, func(a, b contract.Summary) int { return cmp.Compare(draws[a.ID], draws[b.ID]) })
-	return s.penalties.load(ctx, fitting(summaries[:min(n, len(summaries))], pageBytes))
+	return load(ctx, s.penalties.log, fitting(summaries[:min(n, len(summaries))], pageBytes), decodePenalty)
 }
 
 // Lessons reads an agent's lessons from the store, most costly first.

@@ -29,7 +29,7 @@ func (s *Store) Append(ctx context.Context, penalties ...feedback.Penalty) error
 	if len(penalties) == 0 {
 		return nil
 	}
-	records, err := s.encodeAll(penalties)
+	records, err := encodeAll(penalties, s.encodePenalty)
 	if err != nil {
 		return err
 	}
@@ -47,7 +47,7 @@ func (s *Store) Append(ctx context.Context, penalties ...feedback.Penalty) error
 func (s *Store) AppendFaults(ctx context.Context, faults ...feedback.Penalty) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
 	defer cancel()
-	records, err := s.encodeAll(faults)
+	records, err := encodeAll(faults, s.encodePenalty)
 	if err == nil {
 		err = s.faults.add(ctx, records)
 	}
@@ -56,30 +56,23 @@ func (s *Store) AppendFaults(ctx context.Context, faults ...feedback.Penalty) {
 	}
 }
 
-func (s *Store) encodeAll(penalties []feedback.Penalty) (_ []contract.Record, err error) {
-	records := make([]contract.Record, len(penalties))
-	for i, penalty := range penalties {
-		if records[i], err = encode(penalty); err != nil {
+func encodeAll[T any](values []T, encode func(T) (contract.Record, error)) (_ []contract.Record, err error) {
+	records := make([]contract.Record, len(values))
+	for i, value := range values {
+		if records[i], err = encode(value); err != nil {
 			return nil, err
 		}
-		records[i].Writer = s.writer
 	}
 	return records, nil
 }
 
-func encode(p feedback.Penalty) (contract.Record, error) {
+func (s *Store) encodePenalty(p feedback.Penalty) (contract.Record, error) {
 	p.Schema, p.Label, p.Cursor = feedback.Schema, "", ""
 	p.Agent = cmp.Or(p.Agent, feedback.DefaultAgent)
 	if p.Outcome != feedback.OutcomeFault {
 		p.Penalty = cmp.Or(p.Penalty, feedback.Cost(p.Severity))
 	}
-	if p.ID == "" {
-		p.ID = uuid.NewString()
-	}
-	if p.Time.IsZero() {
-		p.Time = time.Now()
-	}
-	p.Time = p.Time.UTC()
+	p.ID, p.Time = cmp.Or(p.ID, uuid.NewString()), cmp.Or(p.Time, time.Now()).UTC()
 	if p.Context == nil {
 		p.Context = []feedback.Message{}
 	}
@@ -91,50 +84,63 @@ func encode(p feedback.Penalty) (contract.Record, error) {
 		p.Judgement = new(*p.Judgement)
 		p.Matched = []string{}
 	}
-	// Headers can carry any bytes, and JSON would rewrite those that aren't UTF-8:
-	// the record would then be indexed under one name and removed under another.
-	for _, name := range []*string{&p.ID, &p.Agent, &p.Rule, &p.DecisionID, &p.Conversation, &p.Customer} {
+	cleanNames(&p.ID, &p.Agent, &p.Rule, &p.DecisionID, &p.Conversation, &p.Customer)
+	brief := briefOf(p)
+	brief.Writer = s.writer
+	return newRecord(p, contract.Summary{
+		ID: p.ID, Time: p.Time, Agent: p.Agent, Rule: p.Rule, DecisionID: p.DecisionID,
+		Conversation: p.Conversation, Customer: p.Customer, Penalty: p.Penalty, Lesson: p.Lesson, Brief: brief,
+	})
+}
+
+// cleanNames escapes the names that aren't UTF-8. Headers can carry any bytes, and JSON would
+// rewrite those: the record would then be indexed under one name and removed under another.
+func cleanNames(names ...*string) {
+	for _, name := range names {
 		*name = contract.Clean(*name)
 	}
+}
 
+func newRecord[T any](value T, summary contract.Summary) (contract.Record, error) {
 	var data bytes.Buffer
 	encoder := json.NewEncoder(&data)
 	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(p); err != nil {
-		return contract.Record{}, fmt.Errorf("%w: penalty %s: %w", ErrInvalid, p.ID, err)
+	if err := encoder.Encode(value); err != nil {
+		return contract.Record{}, fmt.Errorf("%w: record %s: %w", ErrInvalid, summary.ID, err)
 	}
-	data.Truncate(data.Len() - len("\n"))
-	return contract.Record{JSON: data.Bytes(), Summary: contract.Summary{
-		ID: p.ID, Time: p.Time, Agent: p.Agent, Rule: p.Rule, DecisionID: p.DecisionID,
-		Conversation: p.Conversation, Customer: p.Customer, Penalty: p.Penalty, Lesson: p.Lesson, Size: data.Len(), Brief: briefOf(p),
-	}}, nil
+	summary.Size = data.Len() - len("\n")
+	return contract.Record{JSON: data.Bytes()[:summary.Size], Summary: summary}, nil
 }
 
-// List returns one page of records. Its cost does not grow with the store.
+// List returns one page of penalties. Its cost does not grow with the store.
 func (s *Store) List(ctx context.Context, query feedback.Query) (feedback.Page, error) {
+	return page(ctx, s, s.penalties.log, query, decodePenalty)
+}
+
+func page[T any](ctx context.Context, s *Store, log contract.Log, query feedback.Query, read decoder[T]) (page feedback.PageOf[T], _ error) {
 	limit, err := pageLimit(query.Limit)
 	if err != nil {
-		return feedback.Page{}, err
+		return page, err
 	}
 	span := contract.Span{Term: contract.Narrowest(query.Filter), Limit: limit + 1, NewestFirst: query.NewestFirst}
 	if query.After != "" {
 		if span.After, err = strconv.ParseUint(query.After, 10, 63); err != nil {
-			return feedback.Page{}, fmt.Errorf("%w: after must be a page's next or a record's cursor, not %q", ErrInvalid, query.After)
+			return page, fmt.Errorf("%w: after must be a page's next or a record's cursor, not %q", ErrInvalid, query.After)
 		}
 	}
-	summaries, next, err := s.pick(ctx, span, query.Filter, limit)
+	summaries, next, err := s.pick(ctx, log, span, query.Filter, limit)
 	if err != nil {
-		return feedback.Page{}, err
+		return page, err
 	}
-	penalties, err := s.penalties.load(ctx, summaries)
-	return feedback.Page{Data: penalties, Next: next}, err
+	data, err := load(ctx, log, summaries, read)
+	return feedback.PageOf[T]{Data: data, Next: next}, err
 }
 
 // pick finds a page's summaries, and the cursor to go on from if there may be more.
-func (s *Store) pick(ctx context.Context, span contract.Span, filter feedback.Filter, limit int) (picked []contract.Summary, next *string, err error) {
+func (s *Store) pick(ctx context.Context, log contract.Log, span contract.Span, filter feedback.Filter, limit int) (picked []contract.Summary, next *string, err error) {
 	size := 0
 	for scanned := 0; scanned < s.options.ScanBudget; span.Limit = feedback.MaxLimit {
-		summaries, err := s.scan(ctx, span, filter)
+		summaries, err := s.scan(ctx, log, span, filter)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -156,24 +162,24 @@ func (s *Store) pick(ctx context.Context, span contract.Span, filter feedback.Fi
 	return picked, new(cursor(span.After)), nil
 }
 
-// scan reads summaries of penalties. A filter by outcome needs those of schema 1 to have been migrated.
-func (s *Store) scan(ctx context.Context, span contract.Span, filter feedback.Filter) ([]contract.Summary, error) {
+// scan reads summaries. A filter by outcome needs those of schema 1 to have been migrated.
+func (s *Store) scan(ctx context.Context, log contract.Log, span contract.Span, filter feedback.Filter) ([]contract.Summary, error) {
 	if filter.Outcome != "" {
 		if err := s.backend.migrate(ctx); err != nil {
 			return nil, err
 		}
 	}
-	return s.penalties.log.Scan(ctx, span)
+	return log.Scan(ctx, span)
 }
 
 // Get returns one record, or feedback.ErrNotFound.
 func (s *Store) Get(ctx context.Context, id string) (feedback.Penalty, error) {
-	return s.penalties.get(ctx, id)
+	return get(ctx, &s.penalties, id, decodePenalty)
 }
 
 // Fault is Get for the record of a check that couldn't run.
 func (s *Store) Fault(ctx context.Context, id string) (feedback.Penalty, error) {
-	return s.faults.get(ctx, id)
+	return get(ctx, &s.faults, id, decodePenalty)
 }
 
 // Label sets a record's label, or clears it with the empty one.

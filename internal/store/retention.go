@@ -41,10 +41,7 @@ func (s *Store) finishWrites(ctx context.Context, grace time.Duration) error {
 	if s.redis == nil {
 		return nil
 	}
-	if err := s.redis.Finish(ctx, grace); err != nil {
-		return err
-	}
-	return s.redis.Faults.Finish(ctx, grace)
+	return errors.Join(s.redis.Finish(ctx, grace), s.redis.Faults.Finish(ctx, grace), s.redis.Actions.Finish(ctx, grace))
 }
 
 // maintain trims the store, and migrates a Redis that was down or full when the store opened.

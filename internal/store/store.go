@@ -1,4 +1,4 @@
-// Package store keeps the records of penalties and faults, the ledger of delivered calls, and
+// Package store keeps the records of penalties, faults and actions, the ledger of delivered calls, and
 // expiring values such as conversation memory, in an embedded file or in Redis.
 // Both behave alike, but only Redis can be shared by several gateways.
 package store
@@ -56,8 +56,8 @@ type Store struct {
 	backends []*backend
 	disk     *boltstore.Store  // nil with Redis and no Dir
 	redis    *redisstore.Store // nil without RedisURL
-	// penalties and faults are kept apart, so that a fault can neither teach nor push out a penalty.
-	penalties, faults collection
+	// Each kind of record is kept apart, so that only penalties teach, and no kind pushes out another.
+	penalties, faults, actions collection
 	// writer names this process in the summaries that it adds.
 	writer      string
 	lessons     *lessonCache
@@ -113,7 +113,7 @@ func (s *Store) connect(ctx context.Context) (err error) {
 		if s.disk, err = boltstore.Open(s.options.Dir); err != nil {
 			return err
 		}
-		s.use(s.disk, s.disk.Outbox, s.disk.FaultOutbox, s.disk.Log, s.disk.Faults)
+		s.use(s.disk, s.disk.Outbox, s.disk.FaultOutbox, s.disk.ActionOutbox, s.disk.Log, s.disk.Faults, s.disk.Actions)
 		if err := s.backend.migrate(ctx); err != nil {
 			return err
 		}
@@ -121,7 +121,7 @@ func (s *Store) connect(ctx context.Context) (err error) {
 	if s.options.RedisURL != "" {
 		return s.connectRedis(ctx)
 	}
-	s.penalties.log, s.faults.log = s.disk.Log, s.disk.Faults
+	s.penalties.log, s.faults.log, s.actions.log = s.disk.Log, s.disk.Faults, s.disk.Actions
 	if waiting := s.OutboxDepth(); waiting > 0 {
 		s.options.Logger.Warn("penalties wait in the outbox for a Redis that is no longer configured", "waiting", waiting)
 	}
@@ -138,8 +138,8 @@ func (s *Store) connectRedis(ctx context.Context) (err error) {
 	if s.redis, err = redisstore.New(config, s.options.Logger); err != nil {
 		return err
 	}
-	s.use(s.redis, s.redis.Log, s.redis.Faults)
-	s.penalties.log, s.faults.log = s.redis.Log, s.redis.Faults
+	s.use(s.redis, s.redis.Log, s.redis.Faults, s.redis.Actions)
+	s.penalties.log, s.faults.log, s.actions.log = s.redis.Log, s.redis.Faults, s.redis.Actions
 	err = s.Ping(ctx)
 	if errors.Is(err, contract.ErrNewerSchema) || errors.Is(err, redisstore.ErrRefused) {
 		return err
@@ -151,8 +151,9 @@ func (s *Store) connectRedis(ctx context.Context) (err error) {
 		return nil
 	}
 	s.penalties.outbox = s.newOutbox(s.disk.Outbox, s.redis.Log, s.options.Logger, err == nil)
-	// The faults' outbox logs nothing, since the penalties' outbox already reports an outage.
+	// The other outboxes log nothing, since the penalties' outbox already reports an outage.
 	s.faults.outbox = s.newOutbox(s.disk.FaultOutbox, s.redis.Faults, slog.New(slog.DiscardHandler), err == nil)
+	s.actions.outbox = s.newOutbox(s.disk.ActionOutbox, s.redis.Actions, slog.New(slog.DiscardHandler), err == nil)
 	if err != nil {
 		s.penalties.outbox.warnOfOutage(err)
 		return nil
@@ -169,13 +170,15 @@ func (s *Store) newOutbox(from contract.Log, to *redisstore.Log, logger *slog.Lo
 	return o
 }
 
-func (s *Store) collections() []*collection { return []*collection{&s.penalties, &s.faults} }
+func (s *Store) collections() []*collection {
+	return []*collection{&s.penalties, &s.faults, &s.actions}
+}
 
 func (s *Store) outboxes() []*outbox {
 	if s.penalties.outbox == nil {
 		return nil
 	}
-	return []*outbox{s.penalties.outbox, s.faults.outbox}
+	return []*outbox{s.penalties.outbox, s.faults.outbox, s.actions.outbox}
 }
 
 // waiting is the log of records on their way to Redis, or nil without one.
@@ -194,12 +197,12 @@ func (s *Store) Ping(ctx context.Context) error {
 	return s.backend.Ping(ctx)
 }
 
-// OutboxDepth is the number of records on disk that wait for Redis.
+// OutboxDepth is the number of penalties and actions on disk that wait for Redis.
 func (s *Store) OutboxDepth() int {
 	if s.disk == nil {
 		return 0
 	}
-	return depth(s.disk.Outbox)
+	return depth(s.disk.Outbox) + depth(s.disk.ActionOutbox)
 }
 
 // Close delivers the outbox for as long as ctx allows, and closes the store.

@@ -37,10 +37,9 @@ var (
 // Store is the embedded store. Its own Log has the penalties.
 type Store struct {
 	*Log
-	// Outbox has the penalties that wait for Redis.
-	Outbox *Log
-	// Faults and FaultOutbox do for the records of faults what Log and Outbox do for penalties.
-	Faults, FaultOutbox *Log
+	Faults, Actions *Log
+	// The outboxes have the records of each kind that wait for Redis.
+	Outbox, FaultOutbox, ActionOutbox *Log
 
 	db      *bolt.DB
 	file    *os.File
@@ -58,6 +57,7 @@ func Open(dir string) (*Store, error) {
 	s.Log = &Log{store: s, name: "penalties"}
 	s.Outbox = &Log{store: s, name: "outbox"}
 	s.Faults, s.FaultOutbox = &Log{store: s, name: "faults"}, &Log{store: s, name: "faults outbox"}
+	s.Actions, s.ActionOutbox = &Log{store: s, name: "actions"}, &Log{store: s, name: "actions outbox"}
 
 	path := filepath.Join(dir, FileName)
 	err := inspect(path)
@@ -99,7 +99,9 @@ func (s *Store) prepare() error {
 	return s.db.Update(func(tx *bolt.Tx) error {
 		names := [][]byte{metaBucket, valuesBucket, ownersBucket, expiryBucket, booksBucket}
 		for _, part := range logParts {
-			names = append(names, s.bucketName(part), s.Outbox.bucketName(part), s.Faults.bucketName(part), s.FaultOutbox.bucketName(part))
+			for _, log := range []*Log{s.Log, s.Faults, s.Actions, s.Outbox, s.FaultOutbox, s.ActionOutbox} {
+				names = append(names, log.bucketName(part))
+			}
 		}
 		for _, name := range names {
 			if _, err := tx.CreateBucketIfNotExists(name); err != nil {

@@ -15,7 +15,7 @@ import (
 )
 
 // Schema is the version of the stores' layout. Version 2 added the ledger. Since version 3,
-// every summary has its brief, and a store says how long it still has counts of version 1.
+// there is a log of actions, every summary has its brief, and a store says how long it still has counts of version 1.
 const Schema = 3
 
 // ErrNewerSchema reports a store that this build could damage by writing to it.

@@ -1,6 +1,7 @@
 package contract
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -11,13 +12,13 @@ import (
 	"github.com/backstop-gateway/backstop/feedback"
 )
 
-// Record is a penalty as JSON, with its summary.
+// Record is a penalty, a fault or an action as JSON, with its summary.
 type Record struct {
 	Summary
 	JSON []byte
 }
 
-// Summary is what filtering and ranking need of a penalty, without the bulk of
+// Summary is what filtering and ranking need of a record, without the bulk of
 // its conversation.
 type Summary struct {
 	ID           string    `json:"id"`
@@ -27,12 +28,14 @@ type Summary struct {
 	DecisionID   string    `json:"decision_id,omitempty"`
 	Conversation string    `json:"conversation,omitempty"`
 	Customer     string    `json:"customer,omitempty"`
+	Order        string    `json:"order,omitempty"`
 	Penalty      float64   `json:"penalty"`
 	Lesson       string    `json:"lesson,omitempty"`
 	// Brief is empty only in a summary of schema 1 whose record was lost before the migration.
 	Brief
 	// Size is the length of the record's JSON.
-	Size  int            `json:"size"`
+	Size int `json:"size"`
+	// Label is a penalty's label, or an action's status.
 	Label feedback.Label `json:"label,omitempty"`
 	// StreamID is where Redis put the record.
 	StreamID string `json:"stream_id,omitempty"`
@@ -51,12 +54,18 @@ type Brief struct {
 	Writer string `json:"writer,omitempty"`
 }
 
+// Status is an action's status.
+func (e *Summary) Status() feedback.Status {
+	return cmp.Or(feedback.Status(e.Label), feedback.StatusDelivered)
+}
+
 // Matches reports whether the filter picks this summary.
 func (e *Summary) Matches(f feedback.Filter) bool {
 	allows := func(wanted, value string) bool { return wanted == "" || Clean(wanted) == value }
 	return allows(f.Agent, e.Agent) && allows(f.Rule, e.Rule) && allows(f.DecisionID, e.DecisionID) &&
 		allows(f.Conversation, e.Conversation) && allows(f.Customer, e.Customer) &&
 		allows(string(f.Outcome), string(e.Outcome)) && allows(string(f.Label), string(e.Label)) &&
+		allows(f.Order, e.Order) && allows(string(f.Status), string(e.Status())) &&
 		!e.Time.Before(f.Since) && (f.Until.IsZero() || e.Time.Before(f.Until))
 }
 
@@ -65,6 +74,9 @@ func (e *Summary) Terms() []Term {
 	terms := []Term{Everything, AgentTerm(e.Agent), NewTerm("rule", e.Rule), NewTerm("agent rule", e.Agent, e.Rule)}
 	if e.DecisionID != "" {
 		terms = append(terms, NewTerm("decision", e.DecisionID))
+	}
+	if e.Order != "" {
+		terms = append(terms, NewTerm("order", e.Order))
 	}
 	return append(terms, Owners(e.Conversation, e.Customer)...)
 }
@@ -107,6 +119,8 @@ func Narrowest(f feedback.Filter) Term {
 	switch {
 	case f.DecisionID != "":
 		return NewTerm("decision", f.DecisionID)
+	case f.Order != "":
+		return NewTerm("order", f.Order)
 	case f.Conversation != "" || f.Customer != "":
 		return Owners(f.Conversation, f.Customer)[0]
 	case f.Agent != "" && f.Rule != "":

@@ -20,8 +20,8 @@ var ErrRefused = errors.New("the credentials were refused")
 // Store is a connection to Redis. Its own Log has the penalties.
 type Store struct {
 	*Log
-	// Faults has streams of its own, so that readers of the penalties' streams never see a fault.
-	Faults *Log
+	// Faults and Actions have streams of their own, so that readers of the penalties' streams see only penalties.
+	Faults, Actions *Log
 
 	client redis.UniversalClient
 	name   string
@@ -40,7 +40,7 @@ func New(config Config, logger *slog.Logger) (*Store, error) {
 		return nil, fmt.Errorf("the Redis URL can't be used: %w", err)
 	}
 	s := &Store{client: client, name: name, logger: logger}
-	s.Log, s.Faults = &Log{s, "penalties", "ids"}, &Log{s, "faults", "fault-ids"}
+	s.Log, s.Faults, s.Actions = &Log{s, "penalties", "ids"}, &Log{s, "faults", "fault-ids"}, &Log{s, "actions", "action-ids"}
 	for i := range s.updateLocks {
 		s.updateLocks[i] = make(chan struct{}, 1)
 	}

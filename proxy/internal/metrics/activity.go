@@ -129,7 +129,7 @@ func (a *Activity) of(agent string) (histories []*history) {
 func (a *Activity) Agents() []string {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return slices.DeleteFunc(slices.Collect(maps.Keys(a.agents)), func(name string) bool { return name == otherAgents })
+	return slices.DeleteFunc(slices.Collect(maps.Keys(a.agents)), func(name string) bool { return name == otherValues })
 }
 
 // Ends returns the times of an agent's first and last completions, or nothing.

@@ -3,12 +3,15 @@
 package metrics
 
 import (
+	"crypto/sha256"
 	"net/http"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
@@ -18,10 +21,11 @@ import (
 	"github.com/backstop-gateway/backstop/internal/guard/judging"
 )
 
-// Agents beyond the first mostAgents share one label, which no agent can have as its name.
+// The values of a label beyond the first mostValues share one, which no agent can have as its name.
 const (
-	mostAgents  = 100
-	otherAgents = "(other)"
+	mostValues      = 100
+	otherValues     = "(other)"
+	unknownCurrency = "unknown"
 )
 
 // Metrics is safe for concurrent use.
@@ -35,14 +39,15 @@ type Metrics struct {
 	registry *prometheus.Registry
 
 	completions, violations, faults, unchecked, repairs, judgedReplies *prometheus.CounterVec
-	failures, judgeCalls, judgeTokens, modelTokens                     *prometheus.CounterVec
+	failures, judgeCalls, judgeTokens, modelTokens, money              *prometheus.CounterVec
 	lostPenalties                                                      prometheus.Counter
 	gatewayTime, modelTime, judgeTime                                  prometheus.Observer
 
 	judgeFailure atomic.Pointer[JudgeFailure]
 
-	mu     sync.RWMutex
-	agents map[string]bool
+	agents, currencies boundedLabel
+	// attempts has digests of the pay-outs that were lately stopped.
+	attempts *lru.Cache[[sha256.Size]byte, struct{}]
 	// zeroed is the set of callers whose series exist.
 	zeroed sync.Map
 }
@@ -79,8 +84,9 @@ func New() *Metrics {
 		gatewayTime:   stages.WithLabelValues("gateway"),
 		modelTime:     stages.WithLabelValues("model"),
 		judgeTime:     stages.WithLabelValues("judge"),
-		agents:        map[string]bool{},
+		money:         counter("backstop_money_total", "Money in pay-outs that were delivered or stopped, in whole units.", "outcome", "currency"),
 	}
+	m.attempts, _ = lru.New[[sha256.Size]byte, struct{}](rememberedAttempts) // fails only for a size below 1
 	m.zeroFixedSeries()
 	return m
 }
@@ -92,7 +98,7 @@ func (m *Metrics) Handler() http.Handler {
 
 // Decided counts a request that reached a decision.
 func (m *Metrics) Decided(outcome *guard.Outcome) {
-	agent := m.agentLabel(outcome.Turn.Agent)
+	agent := m.agents.label(outcome.Turn.Agent)
 	m.zeroAgentSeries(agent, outcome.API)
 	m.completions.WithLabelValues(agent, outcome.API, outcome.Name()).Inc()
 	if outcome.Repaired() {
@@ -108,7 +114,7 @@ func (m *Metrics) Decided(outcome *guard.Outcome) {
 
 // Found counts what the checks found, which a review after delivery may add to.
 func (m *Metrics) Found(outcome *guard.Outcome) {
-	agent, final := m.agentLabel(outcome.Turn.Agent), outcome.Final()
+	agent, final := m.agents.label(outcome.Turn.Agent), outcome.Final()
 	for _, violation := range outcome.Violations() {
 		m.violations.WithLabelValues(agent, violation.Rule, string(violation.Source), string(violation.Action)).Inc()
 	}
@@ -167,7 +173,7 @@ func (m *Metrics) JudgeFailure() *JudgeFailure { return m.judgeFailure.Load() }
 // Unchecked counts a reply that a setting let past the checks. The reasons are a fixed few.
 func (m *Metrics) Unchecked(agent string, reasons ...string) {
 	for _, reason := range reasons {
-		m.unchecked.WithLabelValues(m.agentLabel(agent), reason).Inc()
+		m.unchecked.WithLabelValues(m.agents.label(agent), reason).Inc()
 	}
 }
 
@@ -177,18 +183,21 @@ func (m *Metrics) Failed(code string) { m.failures.WithLabelValues(code).Inc() }
 // StoreFailed counts a decision whose penalties could not be stored.
 func (m *Metrics) StoreFailed() { m.lostPenalties.Inc() }
 
-func (m *Metrics) agentLabel(agent string) string {
-	m.mu.RLock()
-	known := m.agents[agent]
-	m.mu.RUnlock()
-	if known {
-		return agent
+// boundedLabel admits the first mostValues values of a label that clients choose.
+type boundedLabel struct {
+	known sync.Map
+	count atomic.Int64
+}
+
+func (b *boundedLabel) label(value string) string {
+	if _, known := b.known.Load(value); known {
+		return value
 	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if len(m.agents) >= mostAgents && !m.agents[agent] {
-		return otherAgents
+	if b.count.Load() >= mostValues {
+		return otherValues
 	}
-	m.agents[agent] = true
-	return agent
+	if _, known := b.known.LoadOrStore(strings.Clone(value), true); !known {
+		b.count.Add(1)
+	}
+	return value
 }

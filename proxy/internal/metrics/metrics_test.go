@@ -34,7 +34,7 @@ func TestAnAgentsFirstInterceptHasAZeroBeforeIt(t *testing.T) {
 
 func TestAgentsNamesCannotGrowTheSeriesWithoutBound(t *testing.T) {
 	m := New()
-	for i := range mostAgents + 1 {
+	for i := range mostValues + 1 {
 		allow(m, fmt.Sprint("agent", i))
 	}
 	series := strings.Count(scrape(m), "\nbackstop_")

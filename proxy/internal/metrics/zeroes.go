@@ -12,6 +12,12 @@ func (m *Metrics) zeroFixedSeries() {
 	addTokens(m.judgeTokens, 0, 0)
 	addTokens(m.modelTokens, 0, 0)
 	m.failures.WithLabelValues("upstream_error")
+	m.zeroMoney(unknownCurrency)
+}
+
+func (m *Metrics) zeroMoney(currency string) {
+	m.money.WithLabelValues("delivered", currency)
+	m.money.WithLabelValues("stopped", currency)
 }
 
 func (m *Metrics) zeroFaults(checks []guard.Check) {
