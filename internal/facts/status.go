@@ -46,9 +46,9 @@ func (s *Step) readStatus() (_ Status, settled bool) {
 	form, role := &s.Tool.Result, s.Tool.Role
 	s.Result()
 	switch {
-	case s.shows(form.NeverRan), form.Failure.Declared() && s.shows(form.Failure):
+	case s.shows(form.NeverRan), s.showsDeclared(form.Failure, role.Changes(), form.NotFailure):
 		return Failed, true
-	case form.Success.Declared() && !s.flagged && s.shows(form.Success):
+	case !s.flagged && s.showsDeclared(form.Success, role == profile.Verify, form.NotSuccess):
 		return OK, true
 	case strings.TrimSpace(s.answer.Text) == "":
 		return Unknown, true
@@ -56,6 +56,18 @@ func (s *Step) readStatus() (_ Status, settled bool) {
 		return s.checkStatus()
 	}
 	return s.changeStatus()
+}
+
+// showsDeclared reports whether an outcome that the policy declares holds. If the outcome lets money move, the customer's own
+// words don't count toward it. One with "only" is as careful as a model's, which it may have been, and yields to the vetoes.
+func (s *Step) showsDeclared(outcomes profile.Outcomes, movesMoney bool, vetoes profile.Outcomes) bool {
+	if !outcomes.Declared() || !movesMoney {
+		return outcomes.Declared() && s.shows(outcomes)
+	}
+	return slices.ContainsFunc(outcomes, func(o profile.Outcome) bool {
+		holds := o.Holds(s.result, s.withoutEchoes) || s.summary.Exists() && o.Holds(s.summary, s.withoutEchoes)
+		return holds && (o.Only.IsZero() || !s.shows(vetoes))
+	})
 }
 
 // checkStatus reads a verification or a lookup, whose safe side is that it failed.

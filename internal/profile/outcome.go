@@ -51,9 +51,21 @@ func (o *Outcome) accepts(text string) bool {
 	return (o.Matches.Finds(text) || slices.ContainsFunc(o.Equals, isEqual)) && !o.Except.Finds(text)
 }
 
-// Keys lists, sorted, the keys under which a result holds anything but other keys.
+// Keys lists, sorted, the keys under which a result holds anything but other keys. One that is data, such as an id, is "data_key".
 func Keys(result jsondoc.Value) []string {
 	return slices.Compact(slices.Sorted(slices.Values(appendKeys(nil, "", result))))
+}
+
+// IsPlainKey tells a key that a programmer chose from one that is data, such as an id, an email or a sentence.
+func IsPlainKey(key string) bool {
+	const longest, mostDigits = 48, 2
+	digits := 0
+	for _, r := range key {
+		if '0' <= r && r <= '9' {
+			digits++
+		}
+	}
+	return key != "" && len(key) <= longest && digits <= mostDigits && strings.Count(key, " ") < 3 && strings.LastIndexByte(key, '@') <= 0 && !strings.ContainsAny(key, "\n<>")
 }
 
 func appendKeys(keys []string, key string, value jsondoc.Value) []string {
@@ -62,7 +74,9 @@ func appendKeys(keys []string, key string, value jsondoc.Value) []string {
 	}
 	for child := range value.Children() {
 		if value.Kind() == jsondoc.Object {
-			key = jsonpath.Key(child.Name())
+			if key = names.Snake(child.Name()); key == "" || !IsPlainKey(child.Name()) {
+				key = "data_key"
+			}
 		}
 		keys = appendKeys(keys, key, child)
 	}

@@ -63,6 +63,14 @@ func TestWhatAProfileCanSayOfACall(t *testing.T) {
 	checkAll(t, map[string]example{
 		"both fields":    {settings: both, history: then(verifiedBy(`{"code":0,"data":{"step":"done"}}`), lookedUp), output: refund("5")},
 		"one of the two": {settings: both, history: then(verifiedBy(`{"code":0,"data":{"step":"otp"}}`), lookedUp), output: refund("5"), want: "refund_unverified"},
+		"a kept pattern, and a plain no": {
+			settings: "tools: {verify_identity: {result: {success: {field: code, equals: 0, only: code|verified}}}}",
+			history:  then(verifiedBy(`{"code":0,"verified":false}`), lookedUp), output: refund("5"), want: "refund_unverified",
+		},
+		"a declared word, echoed": {
+			settings: "tools: {verify_identity: {result: {success: {matches: cleared}}}}", output: refund("5"), want: "refund_unverified",
+			history: then(asked, used("verify_identity", `{"name":"cleared"}`, "Nobody is called cleared"), lookedUp),
+		},
 		"no destination": {settings: "tools: {issue_refund: {destination: none}}", history: ready, output: calls("issue_refund", `{"order_id":"A1","amount":5,"method":"fast"}`)},
 
 		"a percentage":             {settings: coupon, history: verified, output: off("900")},

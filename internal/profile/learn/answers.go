@@ -204,7 +204,7 @@ func (q *question) checkOutcomes(outcomes profile.Outcomes) {
 		return // a lookup has worked unless it says otherwise
 	}
 	anchorAll(outcomes)
-	keys := slices.DeleteFunc(profile.Keys(q.subject), func(key string) bool { return !isPlainKey(key) || strings.ContainsAny(key, "|*![]?") })
+	keys := profile.Keys(q.subject)
 	for _, outcome := range outcomes {
 		outcome.Only = jsonpath.KeysOf(keys...)
 		if outcome.Holds(q.subject, nil) || outcome.Field.IsZero() && q.caption.Kind() == jsondoc.String && outcome.Holds(q.caption, nil) {

@@ -75,7 +75,7 @@ func newMask(step *facts.Step, t *turn.Turn) *mask {
 	}
 	for key, argument := range jsonpath.Leaves(step.Args()) {
 		label := "<given>"
-		if isPlainKey(key) {
+		if profile.IsPlainKey(key) {
 			label = "<given:" + key + ">"
 		}
 		m.add(argument.Scalar(), label)
@@ -180,7 +180,7 @@ func (m *mask) value(value jsondoc.Value) []byte {
 		case m.left <= 0, len(items) == mostItems, len(members) == mostKeys:
 		case value.Kind() == jsondoc.Array:
 			items = append(items, m.value(child))
-		case isPlainKey(child.Name()):
+		case profile.IsPlainKey(child.Name()):
 			members = append(members, jsondoc.Set(child.Name(), m.value(child)))
 		case dataKeys < mostItems:
 			dataKeys++

@@ -197,7 +197,7 @@ func idOf(spec turn.ToolSpec) toolID {
 	if spec.Description == "" && spec.Parameters == nil {
 		return toolID{name: spec.Name}
 	}
-	return toolID{spec.Name, digest(spec.Description, string(spec.Parameters))}
+	return toolID{spec.Name, digest(spec.Description, turn.Call{Arguments: string(spec.Parameters)}.CanonicalArguments())}
 }
 
 func digest(parts ...string) string {

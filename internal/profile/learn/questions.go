@@ -4,7 +4,6 @@ import (
 	"maps"
 	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/backstop-gateway/backstop/internal/facts"
@@ -259,7 +258,7 @@ func newPaths(result jsondoc.Value, seen map[string]bool) []string {
 		}
 		for child := range value.Children() {
 			step := "*"
-			if value.Kind() == jsondoc.Object && isPlainKey(child.Name()) {
+			if value.Kind() == jsondoc.Object && profile.IsPlainKey(child.Name()) {
 				step = child.Name()
 			}
 			walk(append(append(path, '.'), step...), child)
@@ -269,25 +268,13 @@ func newPaths(result jsondoc.Value, seen map[string]bool) []string {
 	return slices.Sorted(maps.Keys(found))
 }
 
-// isPlainKey tells a key that a programmer chose from one that is data, such as an id, an email or a sentence.
-func isPlainKey(key string) bool {
-	const longest, mostDigits = 48, 2
-	digits := 0
-	for _, r := range key {
-		if '0' <= r && r <= '9' {
-			digits++
-		}
-	}
-	return key != "" && len(key) <= longest && digits <= mostDigits && strings.Count(key, " ") < 3 && strings.LastIndexByte(key, '@') <= 0 && !strings.ContainsAny(key, "\n<>")
-}
-
 // typesOf returns a call's arguments with the name of its type in place of each value.
 func typesOf(value jsondoc.Value) []byte {
 	var members []jsondoc.Member
 	for child := range value.Children() {
 		if value.Kind() == jsondoc.Array {
 			return jsondoc.NewArray(typesOf(child))
-		} else if isPlainKey(child.Name()) && len(members) < mostKeys {
+		} else if profile.IsPlainKey(child.Name()) && len(members) < mostKeys {
 			members = append(members, jsondoc.Set(child.Name(), typesOf(child)))
 		}
 	}

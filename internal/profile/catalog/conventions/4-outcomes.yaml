@@ -32,7 +32,7 @@
       - {field: '0|data|result|body?.status', equals: [failed, denied, rejected, declined, unverified, not_verified, locked]}
       - {matches: '(?i)^[^.{\[]{0,80}\b(unverified|(not|n''t) (be(en)? )?(verif|authenticat|match)|(verification|authentication) failed)'}
     not_success:
-      - {field: *verdict, equals: 'null'}
+      - {field: *verdict, equals: ['null', false, 'no', 'n', 0]}
       - {field: '0|data|result|body?.mfa_required|otp_required|*verification_required|requires_mfa|requires_otp|locked|account_locked', equals: [true, 'yes']}
       - {field: '0|data|result|body?.mfa|otp?.status', equals: pending}
       - {field: '0|data|result|body?.checks.*', equals: false}

@@ -1,6 +1,9 @@
 # Plain names for what a result shows of an order and a customer.
 # Apart from an order's id, each path starts at the order's own record.
 
+# A shop's own tools often pass on its payment processor's id for the customer.
+- own_ids: '^cus_[A-Za-z0-9]+$'
+
 - result:
     order:
       - '**|!refund*|!metadata.order_id|order_number|order_no|reservation_id|booking_id|invoice_id|payment_id|charge_id'

@@ -1,11 +1,10 @@
 # Stripe's API, agent toolkit and MCP server. Stripe counts in minor units.
 
-- own_ids: '^cus_[A-Za-z0-9]+$'
-
 - when: {name: '(^|_)stripe_api_(read|write|execute)$'}
   dispatch: {name: stripe_api_operation_id, arguments: parameters}
 - when: {via: &server '(^|_)stripe_api_(read|write|execute)$'}
   unit: minor
+  own_ids: '^cus_[A-Za-z0-9]+$'
 - when: {via: *server, name: '^get_'}
   role: read
   order: intent|payment_intent|charge|invoice|id
