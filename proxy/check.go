@@ -40,11 +40,14 @@ func (x *exchange) check() error {
 	if err := x.identify(asked.Caller); err != nil {
 		return err
 	}
+	return x.once(func() error { return x.answerCheck(asked, body) })
+}
+
+func (x *exchange) answerCheck(asked *turn.Turn, body []byte) error {
 	i := &inspection{inbound: &x.inbound}
 	if err := i.begin(x.ctx, carried{Prompt: asked.Prompt}, body, checkAPI, x.aimJudge()); err != nil {
 		return err
 	}
-	defer i.run.Close(x.ctx)
 	i.run.Decide(x.ctx, guard.Completion{Outputs: asked.Outputs})
 	return i.conclude(x.ctx, func() error {
 		answer, err := json.Marshal(answerTo(&i.run.Outcome))
@@ -55,6 +58,7 @@ func (x *exchange) check() error {
 		if !i.run.Shadow {
 			i.describe(header)
 		}
+		x.claim.keep(x.ctx, i.run.Final(), http.StatusOK, header, answer)
 		x.client.send(http.StatusOK, header, answer, false)
 		return nil
 	})

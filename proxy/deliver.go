@@ -29,10 +29,14 @@ func (e *enforcement) deliver(a *answer) error {
 		e.unchecked = append(e.unchecked, string(guard.EarlyStream))
 	}
 	e.describe(a.header)
-	if !e.client.send(a.status, a.header, body, a.streamed) {
-		return unreadable(errors.New("it answered a streamed request with a plain body, after the stream had begun"))
+	e.claim.keep(e.ctx, e.run.Final(), a.status, a.header, body)
+	if e.client.send(a.status, a.header, body, a.streamed) {
+		return nil
+	} else if e.claim != nil && e.claim.answered {
+		e.client.abort() // A retry will get the answer, so its calls stand.
+		return nil
 	}
-	return nil
+	return unreadable(errors.New("it answered a streamed request with a plain body, after the stream had begun"))
 }
 
 func (e *enforcement) original(a *answer) []byte {

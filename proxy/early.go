@@ -67,6 +67,7 @@ func (e *enforcement) releaseEarly(stream wire.Stream, header http.Header) *earl
 				header["Content-Type"], header[headerUnchecked] = []string{eventStream}, []string{string(guard.EarlyStream)}
 				e.client.begin(http.StatusOK, header)
 			}
+			e.claim.add(events)
 			_, _ = e.client.Write(events) // a failure cancels the exchange
 		},
 	}

@@ -24,11 +24,14 @@ func (x *exchange) complete() error {
 	if x.inShadow() {
 		return x.shadow()
 	}
+	return x.once(x.enforce)
+}
+
+func (x *exchange) enforce() error {
 	inspected, err := x.inspect(x.ctx)
 	if err != nil {
 		return err
 	}
-	defer inspected.run.Close(x.ctx)
 	e := &enforcement{inspection: inspected, ctx: x.ctx, client: x.client}
 	if err := e.reroute(); err != nil {
 		return err

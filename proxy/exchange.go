@@ -31,6 +31,8 @@ type inbound struct {
 	policy  *rules.Agent
 	outward outwardRequest
 	lease   *lease
+	// claim is nil unless the request holds an Idempotency-Key.
+	claim *claim
 	// unchecked names what the operator let past the checks.
 	unchecked []string
 	modelTime time.Duration

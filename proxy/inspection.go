@@ -4,7 +4,6 @@ import (
 	"context"
 	"net/http"
 	"regexp"
-	"strconv"
 	"strings"
 	"sync"
 
@@ -43,9 +42,8 @@ func (in *inbound) inspect(ctx context.Context) (*inspection, error) {
 // begin opens the guard's run. api is the name for logs and records, and
 // judgeAPI is the API in which to ask the upstream to judge.
 func (i *inspection) begin(ctx context.Context, request history.Request, body []byte, api, judgeAPI string) (err error) {
-	prompt, header := request.Summary().Prompt, i.outward.header
+	prompt := request.Summary().Prompt
 	i.session = i.history.Session(i.id, i.memoryOwner(), i.caller.Conversation, i.credentials, request)
-	retries, noCount := strconv.Atoi(header.Get("X-Stainless-Retry-Count")) // anything else is no retry
 	i.run, err = i.guard.Begin(ctx, guard.Case{
 		ID: i.id, API: api, Policy: i.policy, Shadow: i.inShadow(),
 		Turn:    &turn.Turn{Caller: i.caller, Prompt: prompt, Now: i.started},
@@ -53,7 +51,7 @@ func (i *inspection) begin(ctx context.Context, request history.Request, body []
 		Learn:   i.learning(body, judgeAPI, prompt.Model),
 		History: i.session,
 		Shop:    sync.OnceValue(i.shop),
-		Retry:   guard.RetryHints{Body: body, IdempotencyKey: header.Get("Idempotency-Key"), HasRetryCount: noCount == nil, Retried: retries > 0},
+		Request: sync.OnceValue(i.requestDigest),
 	})
 	return err
 }

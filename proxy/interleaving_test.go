@@ -23,6 +23,8 @@ type shop struct {
 	t        *testing.T
 	order    string
 	gateways []*gt.Gateway
+	// named is set if the agent sends X-Backstop-Conversation.
+	named bool
 
 	mu    sync.Mutex
 	paid  int
@@ -61,7 +63,10 @@ func (s *shop) turn(random *rand.Rand, chat string, history []gt.Message) {
 	keyed := random.IntN(2) == 0
 	for attempt := 0; ; attempt++ {
 		choices := []gt.Message{s.answer(random), s.answer(random)}[:1+random.IntN(2)]
-		headers := []string{conversation, chat, "Pause", fmt.Sprint(random.IntN(4), "ms"), retryCount, fmt.Sprint(attempt)}
+		headers := []string{"Pause", fmt.Sprint(random.IntN(4), "ms"), "X-Stainless-Retry-Count", fmt.Sprint(attempt)}[:2+2*random.IntN(2)]
+		if s.named {
+			headers = append(headers, conversation, chat)
+		}
 		if keyed {
 			headers = append(headers, "Idempotency-Key", key)
 		}
@@ -91,12 +96,15 @@ func (s *shop) act(random *rand.Rand, chat string, history []gt.Message, reply g
 		}
 		next = gt.Message{Role: "tool", ToolCallID: call.ID, Content: results[outcome]}
 	}
+	if crashed := random.IntN(6) == 0; crashed {
+		return
+	}
 	s.chats[chat] = slices.Concat(history, []gt.Message{reply, next})
 }
 
 // round has a few turns overlap. Some send their chat's whole history, and some have trimmed it to the start.
 func (s *shop) round(random *rand.Rand, chats int) {
-	start, histories := orderOf(s.order, s.order), maps.Clone(s.chats)
+	start, histories := chatOf("C"+s.order, s.order, ""), maps.Clone(s.chats)
 	var turns sync.WaitGroup
 	for range 1 + random.IntN(4) {
 		chat := fmt.Sprint(s.order, "-", random.IntN(chats))
@@ -109,9 +117,10 @@ func (s *shop) round(random *rand.Rand, chats int) {
 	turns.Wait()
 }
 
-// neverOverpays tries one chat with no limit, and then several under a limit on the order.
-func neverOverpays(t *testing.T, replicas int, store ...gt.Option) {
-	for chats, policy := range map[int]gt.Option{1: gt.Files(), 3: oncePaid} {
+// neverOverpays tries the default settings with no headers, one named chat with nothing else to count it, and a limit on the order.
+// If fault isn't nil, it is run now and then beside a round.
+func neverOverpays(t *testing.T, replicas int, fault func(), store ...gt.Option) {
+	for chats, policy := range map[int]gt.Option{1: gt.Files("policy.yaml", "refunds: {remember: 0}"), 2: oncePaid, 3: gt.Files()} {
 		var gateways []*gt.Gateway
 		for range replicas {
 			gateways = append(gateways, gt.Start(t, obliging, append([]gt.Option{remembering, policy}, store...)...))
@@ -120,9 +129,14 @@ func neverOverpays(t *testing.T, replicas int, store ...gt.Option) {
 		paid := 0
 		for seed := range uint64(seeds) {
 			random := rand.New(rand.NewPCG(seed, 0))
-			s := &shop{t: t, order: fmt.Sprint("B", chats, "0", seed), gateways: gateways, chats: map[string][]gt.Message{}}
+			s := &shop{t: t, order: fmt.Sprint("B", chats, "0", seed), gateways: gateways, named: chats == 1, chats: map[string][]gt.Message{}}
 			for range 6 {
-				if s.round(random, chats); random.IntN(24) == 0 {
+				var faults sync.WaitGroup
+				if random.IntN(24) == 0 && fault != nil {
+					faults.Go(fault)
+				}
+				s.round(random, chats)
+				if faults.Wait(); random.IntN(24) == 0 {
 					gateways[random.IntN(replicas)].Restart()
 				}
 			}
@@ -135,5 +149,5 @@ func neverOverpays(t *testing.T, replicas int, store ...gt.Option) {
 
 func TestNoInterleavingPaysMoreThanTheOrdersTotal(t *testing.T) {
 	t.Parallel()
-	neverOverpays(t, 1)
+	neverOverpays(t, 1, nil)
 }

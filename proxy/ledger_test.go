@@ -14,16 +14,13 @@ import (
 	gt "github.com/backstop-gateway/backstop/internal/testkit"
 )
 
-const (
-	conversation = "X-Backstop-Conversation"
-	retryCount   = "X-Stainless-Retry-Count"
-)
+const conversation = "X-Backstop-Conversation"
 
 var (
 	inOne    = []string{conversation, "one"}
-	oncePaid = gt.Files("policy.yaml", "limits: [{name: once, role: refund, per: order, window: 90d, max_amount: total}]")
-	// A refund is entered in its conversation's account, in its order's, or in both.
-	accounts = map[string][]gt.Option{"conversation": {remembering}, "limit": {oncePaid}, "both": {remembering, oncePaid}}
+	oncePaid = gt.Files("policy.yaml", "refunds: {remember: 0}\nlimits: [{name: once, role: refund, per: order, window: 90d, max_amount: total}]")
+	// A refund is entered with its order, or only with its conversation or a limit.
+	accounts = map[string][]gt.Option{"order": nil, "conversation": {remembering, gt.Files("policy.yaml", "refunds: {remember: 0}")}, "limit": {oncePaid}}
 )
 
 func inEachAccount(t *testing.T, test func(*testing.T, *gt.Gateway)) {
@@ -81,6 +78,7 @@ func TestOfRequestsThatOverlapOneGetsItsRefund(t *testing.T) {
 	inEachAccount(t, func(t *testing.T, g *gt.Gateway) {
 		g.SetModel(together(8, gt.Model(refund)))
 		assert.Equal(t, 1, countAllowed(8, func(int) gt.Response { return g.Chat(gt.Body(verified), inOne...) }))
+		assert.Empty(t, g.Penalties(), "a repeated request is not the model's mistake")
 	})
 }
 
@@ -115,38 +113,6 @@ func TestASlowTurnForgetsNothingThatHappenedMeanwhile(t *testing.T) {
 	summary := []gt.Message{gt.User("Once more.")}
 	assert.Contains(t, try(g, summary, refundOf("100"), inOne...), "refund_duplicate")
 	assert.Empty(t, try(g, summary, refundOf("20"), inOne...), "the verification and the order are still known")
-}
-
-func TestARetryTakesThePlaceOfItsFirstAttempt(t *testing.T) {
-	t.Parallel()
-	for name, headers := range map[string][2][]string{
-		"count": {{retryCount, "0"}, {retryCount, "1"}},
-		"key":   {{"Idempotency-Key", "k"}, {"Idempotency-Key", "k"}},
-	} {
-		first, again := slices.Concat(inOne, headers[0]), slices.Concat(inOne, headers[1])
-		t.Run(name, func(t *testing.T) {
-			inEachAccount(t, func(t *testing.T, g *gt.Gateway) {
-				require.Empty(t, try(g, verified, refund, first...))
-				assert.Empty(t, try(g, verified, refund, again...))
-				assert.Empty(t, try(g, verified, gt.Text("Shall I?"), again...))
-				assert.Empty(t, g.Penalties())
-
-				agreed := slices.Concat(verified, []gt.Message{gt.Text("Shall I?"), gt.User("Yes")})
-				assert.Empty(t, try(g, agreed, refund, again...), "the last attempt made no refund")
-				assert.NotEmpty(t, try(g, verified, refund, again...), "another body's refund is not this one's to replace")
-			})
-		})
-	}
-}
-
-func TestTheRetryOfAClickThatFailedLeavesTheOtherClicksRefundCounted(t *testing.T) {
-	t.Parallel()
-	inEachAccount(t, func(t *testing.T, g *gt.Gateway) {
-		require.Empty(t, try(g, verified, refund, inOne...))
-		g.SetModel(gt.Raw(http.StatusTooManyRequests, "application/json", `{"error":{"message":"later"}}`))
-		g.Chat(gt.Body(verified), inOne...)
-		assert.Regexp(t, "refund_duplicate|once", try(g, verified, refund, conversation, "one", retryCount, "1"))
-	})
 }
 
 func TestOnlyTheChoiceThatTheAgentTookCounts(t *testing.T) {
@@ -207,27 +173,6 @@ func TestACustomerHasOneAllowanceHoweverTheirIDIsSpelt(t *testing.T) {
 	for i, customer := range []string{"CUS-18", "cus-18", "#CUS-18", "CUS-19"} {
 		assert.Equal(t, i%3 == 0, try(g, greeting, gt.Calls("send_voucher", "{}"), "X-Backstop-Customer", customer) == "", customer)
 	}
-}
-
-func TestTheRetryOfAClickThatIsStillRunningLeavesTheOtherClicksRefundCounted(t *testing.T) {
-	t.Parallel()
-	first, again := []string{conversation, "one", retryCount, "0"}, []string{conversation, "one", retryCount, "1"}
-	inEachAccount(t, func(t *testing.T, g *gt.Gateway) {
-		defer slowly(g, verified, refund, first...)()
-		require.Empty(t, try(g, verified, refund, first...))
-		assert.Regexp(t, "refund_duplicate|once", try(g, verified, refund, again...))
-	})
-}
-
-func TestAFirstAttemptThatOutlastsItsRetryIsWithheldWithNoPenalty(t *testing.T) {
-	t.Parallel()
-	inEachAccount(t, func(t *testing.T, g *gt.Gateway) {
-		finish := slowly(g, verified, refund, conversation, "one", retryCount, "0")
-		require.Empty(t, try(g, verified, gt.Text("Shall I?"), conversation, "one", retryCount, "1"))
-		requireError(t, finish(), http.StatusConflict, "a retry of this request")
-		assert.Empty(t, g.Penalties())
-		assert.Empty(t, try(g, slices.Concat(verified, []gt.Message{gt.Text("Shall I?"), gt.User("Yes")}), refund, inOne...))
-	})
 }
 
 // erasesEarlyChanges shows through a rule whether the ledger still has a change from before the customer was known.

@@ -51,7 +51,6 @@ var (
 // pipelineProblems maps the errors of the guard and of history, which know nothing of HTTP, to what the client is told.
 var pipelineProblems = map[error]*problem{
 	guard.ErrNotStored:     failure(http.StatusServiceUnavailable, "penalty_not_stored", "the completion was withheld, and no store would take its penalty"),
-	guard.ErrSuperseded:    failure(http.StatusConflict, "superseded", "%v", guard.ErrSuperseded),
 	history.ErrWithheld:    failure(http.StatusBadRequest, "previous_response_not_found", "%v", history.ErrWithheld),
 	history.ErrForgotten:   failure(http.StatusBadRequest, "previous_response_not_found", "%v", history.ErrForgotten),
 	history.ErrUnreachable: transient(http.StatusServiceUnavailable, "memory_unavailable", "%v", history.ErrUnreachable),

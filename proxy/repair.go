@@ -16,8 +16,8 @@ func (e *enforcement) repair(last *answer) *answer {
 	for repairs, revisions := e.config.Repairs, 1; ; {
 		before := e.run.Final()
 		switch {
-		// The model can't mend a fault, and text that has been released can't be taken back.
-		case before.Failed() || e.early.begun():
+		// The model can't mend a fault or a repeated request, and text that has been released can't be taken back.
+		case before.Failed() || before.Repeated() || e.early.begun():
 			return last
 		case before.WantsRevision() && revisions > 0:
 			revisions--

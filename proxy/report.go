@@ -28,6 +28,8 @@ func (in *inbound) report(outcome *guard.Outcome) {
 		in.recorder.Record(outcome)
 	}
 	in.metrics.Decided(outcome)
+	in.metrics.Delivered(outcome.Actions...)
+	in.metrics.Stopped(outcome.Stopped()...)
 	in.metrics.Timed(ownTime, in.modelTime)
 	in.log("decision", outcome, milliseconds("gateway_ms", ownTime), milliseconds("model_ms", in.modelTime), milliseconds("judge_ms", judgeTime))
 }

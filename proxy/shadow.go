@@ -60,7 +60,6 @@ func (w *replyCopy) inspect(ctx context.Context, in *inbound, response *response
 	if err != nil {
 		return err
 	}
-	defer i.run.Close(ctx)
 	answer, err := i.readAnswer(response, &w.body, func(wire.Stream, http.Header) *earlyStream { return nil })
 	if err != nil {
 		return upstreamFailure(ctx, err, unreadable)

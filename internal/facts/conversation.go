@@ -12,6 +12,7 @@ import (
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
 	"github.com/backstop-gateway/backstop/internal/profile"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
+	"github.com/backstop-gateway/backstop/internal/secrets"
 	"github.com/backstop-gateway/backstop/internal/text"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
@@ -79,6 +80,7 @@ type Step struct {
 	malformed string
 	order     *profile.Found
 	statement *statement
+	maskedKey string
 	// named keeps the answers of ordersNamed.
 	named map[string]map[string][]profile.Found
 
@@ -186,6 +188,14 @@ func (s *Step) Args() jsondoc.Value {
 		s.argsRead = true
 	}
 	return s.args
+}
+
+// MaskedKey is the Key of the call as the model made it, with secrets masked as they are in memory.
+func (s *Step) MaskedKey() string {
+	if s.maskedKey == "" {
+		s.maskedKey = secrets.Mask(s.Outer.Key())
+	}
+	return s.maskedKey
 }
 
 // Malformed says why the arguments can't be read in exactly one way, or is empty.

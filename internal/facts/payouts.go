@@ -2,12 +2,14 @@ package facts
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"fmt"
 	"slices"
 
 	"github.com/shopspring/decimal"
 
 	"github.com/backstop-gateway/backstop/internal/profile"
+	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
 // payouts keeps running sums of the refunds that didn't fail, so that each is read once however many follow it.
@@ -22,7 +24,7 @@ type payouts struct {
 
 type summed struct {
 	payout
-	likeness
+	turn.Likeness
 	accounts [2]*account
 }
 
@@ -147,13 +149,12 @@ func (e earlierPayouts) accountsOf(order *Order) map[*account]bool {
 	return accounts
 }
 
-// onOrder sums the refunds on an order. Those made before it was shown may be in the shop's own figure already.
-func (e earlierPayouts) onOrder(order *Order) decimal.Decimal {
-	var before, all decimal.Decimal
+// onOrder sums the refunds on an order that precede a place in history.
+func (e earlierPayouts) onOrder(order *Order, at int) (sum decimal.Decimal) {
 	for a := range e.accountsOf(order) {
-		before, all = before.Add(closing(a.before(order.shownAt)).sum), all.Add(closing(a.before(e.end)).sum)
+		sum = sum.Add(closing(a.before(at)).sum)
 	}
-	return decimal.Max(before, order.refunded.Decimal).Add(all.Sub(before))
+	return sum
 }
 
 // latestLike returns the latest refund on an order that p repeats, or nil.
@@ -163,7 +164,7 @@ func (e earlierPayouts) latestLike(p payout, order *Order) (latest *summed) {
 		for _, earlier := range slices.Backward(a.before(e.end)) {
 			if latest != nil && earlier.at < latest.at {
 				break
-			} else if earlier.repeats(like) {
+			} else if earlier.Repeats(like) {
 				latest = earlier.summed
 			}
 		}
@@ -171,37 +172,17 @@ func (e earlierPayouts) latestLike(p payout, order *Order) (latest *summed) {
 	return latest
 }
 
-// likeness is what tells a repeat from another refund, such as one of another item at the same price.
-type likeness struct {
-	ofRest bool
-	// size is empty if it is unknown.
-	size  string
-	items map[string]bool
-}
-
-func (p payout) likeness() likeness {
-	like := likeness{ofRest: p.rest, items: map[string]bool{}}
+func (p payout) likeness() turn.Likeness {
+	like := turn.Likeness{OfRest: p.rest, Items: map[string]bool{}}
 	if p.amount != nil {
-		like.size = p.amount.String()
+		like.Size = p.amount.String()
 	}
 	if p.amount == nil && p.problem == nil {
 		// Two pay-outs that have no amount are alike only if they are the same call.
-		like.ofRest, like.size = false, p.step.Key()
+		like.OfRest, like.Size = false, fmt.Sprintf("%.16x", sha256.Sum256([]byte(p.step.Key())))
 	}
 	for _, one := range p.step.items() {
-		like.items[one.id] = true
+		like.Items[one.id] = true
 	}
 	return like
-}
-
-func (l likeness) repeats(other likeness) bool {
-	if (!l.ofRest || !other.ofRest) && (l.size == "" || l.size != other.size) {
-		return false
-	}
-	for id := range l.items {
-		if other.items[id] {
-			return true
-		}
-	}
-	return len(l.items) == 0 || len(other.items) == 0
 }

@@ -17,9 +17,13 @@ type Refund struct {
 	Problem *turn.Reason
 	// Unread is set when an earlier refund is counted only because no profile says what its result means.
 	Unread bool
-	// ConversationSum and OrderSum count this refund and every earlier one that didn't fail.
+	// ConversationSum and OrderSum count this refund and every earlier one that didn't fail. OrderSum covers other chats too.
 	ConversationSum *Money
 	OrderSum        *Money
+	// CustomerSum counts this refund and the customer's others of the last day, in any chat.
+	// CustomerCalls does the same for a pay-out that has no amount. Both need the ledger.
+	CustomerSum   *Money
+	CustomerCalls int
 	// Repeats is the status of an earlier refund of the same amount for the same things.
 	Repeats      Status
 	Currency     string
@@ -35,6 +39,17 @@ func (s *Scope) Refund() *Refund {
 	refund.Unread = paid.hasUnread()
 	if earlier := paid.latestLike(this, s.Order()); earlier != nil {
 		refund.Repeats = earlier.step.Status()
+	}
+	if s.turn.Ledger != nil && this.problem == nil {
+		note := s.noteOf(this)
+		if refund.Repeats == "" && s.repeatsDelivered(note) {
+			refund.Repeats = Delivered
+		}
+		if sum, calls := s.customersDay(note); this.amount != nil {
+			refund.CustomerSum = &Money{sum}
+		} else {
+			refund.CustomerCalls = calls
+		}
 	}
 	if len(this.orders) > 1 {
 		refund.Problem = &turn.Reason{Text: fmt.Sprintf("%s names %d orders, and each one's share can't be told; refund one in each call", s.Call.Name, len(this.orders))}
@@ -70,7 +85,8 @@ func (s *Scope) Refund() *Refund {
 		return refund
 	}
 	refund.ConversationSum = &Money{sum.Add(this.amount.Decimal)}
-	refund.OrderSum = &Money{paid.onOrder(s.Order()).Add(this.amount.Decimal)}
+	refunded, _ := s.refundedOn(s.Order(), paid)
+	refund.OrderSum = &Money{refunded.Add(this.amount.Decimal)}
 	// A whole-number total was read in the refund's minor unit, which only the operator can confirm.
 	if order := s.Order(); order.Total != nil && refund.OrderSum.GreaterThan(order.Total.Decimal) {
 		if inMajor, _ := order.record.total(s.Conversation, profile.Major); refund.OrderSum.LessThanOrEqual(inMajor.Decimal) {
@@ -150,7 +166,8 @@ func (c *Conversation) payout(step *Step, history []*Step, paid earlierPayouts) 
 		p.atMost = p.amount == nil
 	}
 	if p.amount == nil {
-		p.amount = &Money{order.Total.Sub(paid.onOrder(order))}
+		refunded, _ := c.refundedOn(order, paid)
+		p.amount = &Money{order.Total.Sub(refunded)}
 	}
 	if p.atMost && !p.amount.IsPositive() {
 		p.problem = &turn.Reason{Text: order.Lookup + " shows no price for these items, and earlier refunds may have used up the order's total"}

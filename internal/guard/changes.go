@@ -1,14 +1,11 @@
 package guard
 
 import (
-	"cmp"
 	"context"
-	"crypto/rand"
-	"encoding/json"
-	"fmt"
 	"slices"
 
-	"github.com/backstop-gateway/backstop/internal/facts"
+	"github.com/shopspring/decimal"
+
 	"github.com/backstop-gateway/backstop/internal/secrets"
 	"github.com/backstop-gateway/backstop/internal/store"
 	"github.com/backstop-gateway/backstop/internal/turn"
@@ -34,6 +31,8 @@ type change struct {
 	Nth int `json:"nth"`
 	// Anonymous is set when the customer was not yet known.
 	Anonymous bool `json:"anonymous,omitempty"`
+	// Request is the digest of the request that it answered.
+	Request string `json:"request,omitempty"`
 }
 
 func (c change) call() turn.Call {
@@ -50,25 +49,8 @@ func (r *Run) readChanges(ctx context.Context) (c deliveredChanges) {
 	if r.recalled.ConversationKey == "" || r.recalled.Outage != nil {
 		return c
 	}
-	refs, notes, err := r.guard.store.Entries(ctx, r.conversationAccount())
-	for _, note := range notes {
-		var made change
-		err = cmp.Or(err, json.Unmarshal(note, &made))
-		c.list = append(c.list, made)
-	}
-	c.refs, c.err = refs, err
+	c.refs, c.list, c.err = readNotes[change](ctx, r.guard.store, r.conversationAccount())
 	return c
-}
-
-// without leaves out the changes whose entries have been withdrawn.
-func (c deliveredChanges) without(withdrawn []store.EntryRef) deliveredChanges {
-	kept := deliveredChanges{refs: c.refs, err: c.err}
-	for i, made := range c.list {
-		if !slices.Contains(withdrawn, c.refs[i]) {
-			kept.list = append(kept.list, made)
-		}
-	}
-	return kept
 }
 
 // restore adds the changes that messages lack. If a change's result is in messages, its call goes back in front of that
@@ -113,38 +95,23 @@ func orphanedResult(messages []turn.Message, id string) int {
 	return -1
 }
 
-// changesReservation returns the entries for the completion's changes. The store will refuse
+// changesReservations returns the entries for the completion's changes. The store will refuse
 // them if the conversation's account has gained an entry since it was read.
-func (r *Run) changesReservation(d *Decision) (reservation store.Reservation, changing bool) {
-	if r.recalled.ConversationKey == "" || r.outage() != nil {
-		return reservation, false
+func (r *Run) changesReservations(d *Decision, deliveries []*delivery) (all reservations) {
+	if r.recalled.ConversationKey == "" || r.outage() != nil || len(deliveries) == 0 {
+		return nil
 	}
-	reservation = store.Reservation{
-		Account: r.conversationAccount(), Choices: make([][]store.Entry, len(d.scopes)), Allowance: store.Allowance{Window: r.recalled.ConversationTTL},
+	terms := store.Reservation{
+		Account: r.conversationAccount(), Allowance: keptFor(r.recalled.ConversationTTL),
 		Exclusive: true, Seen: r.changes.refs, Conversation: d.Turn.Conversation, Customer: d.Customer(),
 	}
-	pass, keys := rand.Text(), map[*facts.Step]string{}
-	keyOf := func(step *facts.Step) string {
-		if keys[step] == "" {
-			keys[step] = maskedKey(step.Outer)
+	for _, c := range deliveries {
+		if call := c.Call.Outer; c.Call.Tool.Changes() {
+			note := change{call.ID, call.Name, secrets.Mask(call.Arguments), call.Freeform, c.nth, terms.Customer == "", r.Request()}
+			c.remembered = append(c.remembered, all.add(terms, c, decimal.Zero, encodeNote(note)))
 		}
-		return keys[step]
 	}
-	for choice, scope := range d.calls() {
-		if !scope.Call.Tool.Changes() {
-			continue
-		}
-		call, key, nth := scope.Call.Outer, keyOf(scope.Call), 1
-		for _, earlier := range scope.History {
-			if earlier.Outer.Name == call.Name && keyOf(earlier) == key {
-				nth++
-			}
-		}
-		note, _ := json.Marshal(change{call.ID, call.Name, secrets.Mask(call.Arguments), call.Freeform, nth, reservation.Customer == ""}) // plain values
-		// Choices that make the same call share one entry.
-		reservation.Choices[choice], changing = append(reservation.Choices[choice], store.Entry{ID: fmt.Sprint(pass, nth), Call: key, Note: note}), true
-	}
-	return reservation, changing
+	return all
 }
 
 // linkChangesToCustomer names the customer on the conversation's account, so that

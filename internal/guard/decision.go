@@ -64,6 +64,7 @@ type Decision struct {
 	// judgeFindings is what the judge's stage found.
 	judgeFindings  findings
 	entries        []store.EntryRef
+	deliveries     []*delivery
 	changesEntered bool
 	unconfirmed    int
 	withheld       error
@@ -108,6 +109,8 @@ type Violation struct {
 	onCall     bool
 	// excused is set when the store's failure, and not the agent, may be the cause.
 	excused bool
+	// repeat is set when the cause is a call that an equal request has had already.
+	repeat bool
 	// spans are what to mask in the choice, under redact.
 	choice int
 	spans  []text.Span

@@ -20,6 +20,7 @@ type findings struct {
 	suspicions  []question
 	judgeReport *JudgeReport
 	entries     []store.EntryRef
+	deliveries  []*delivery
 	// changesEntered is set when the completion's changes have been entered in its conversation's account.
 	changesEntered bool
 	// unconfirmed counts the messages at the end of the turn that were restored from the ledger and have no result.
@@ -44,6 +45,7 @@ func fold(c Case, completion Completion, t *turn.Turn, stages []findings) *Decis
 	for _, found := range stages {
 		violations, d.Faults, d.entries = append(violations, found.violations...), append(d.Faults, found.faults...), append(d.entries, found.entries...)
 		d.changesEntered, d.unconfirmed, d.withheld = d.changesEntered || found.changesEntered, d.unconfirmed+found.unconfirmed, cmp.Or(d.withheld, found.withheld)
+		d.deliveries = append(d.deliveries, found.deliveries...)
 		if found.scopes != nil {
 			if written == nil {
 				written = found.scopes

@@ -8,8 +8,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	lru "github.com/hashicorp/golang-lru/v2"
-
 	"github.com/backstop-gateway/backstop/internal/guard/judging"
 	"github.com/backstop-gateway/backstop/internal/profile/learn"
 	"github.com/backstop-gateway/backstop/internal/rules"
@@ -20,19 +18,16 @@ import (
 
 // Guard is safe for concurrent use.
 type Guard struct {
-	judges   *judging.Stage
-	store    *store.Store
-	released *lru.Cache[failedCall, struct{}]
+	judges *judging.Stage
+	store  *store.Store
 	// pausedUntil is when bestEffort may use the store again, as a Unix time in nanoseconds.
 	pausedUntil atomic.Int64
 }
 
 // New returns a guard. If judges is nil, the judge is off. If the store is nil,
-// limits across conversations are off too, and no Run can commit.
+// there is no ledger, and no Run can commit.
 func New(judges *judging.Stage, storage *store.Store) *Guard {
-	const keptReleases = 8192
-	released, _ := lru.New[failedCall, struct{}](keptReleases) // fails only for a size below 1
-	return &Guard{judges: judges, store: storage, released: released}
+	return &Guard{judges: judges, store: storage}
 }
 
 // Case is one request, as it stands before the model has answered.
@@ -50,7 +45,8 @@ type Case struct {
 	Learn func(*turn.Turn) *learn.Session
 	// History is nil when the request carries all that there is.
 	History History
-	Retry   RetryHints
+	// Request returns a digest that is the same for requests that ask the same thing. A case that uses the store needs it.
+	Request func() string
 	// Shop names the business whose orders and customers these are. A case that uses the store needs it.
 	Shop func() string
 	// Shadow is set when the completion is delivered whatever the verdict.
@@ -58,14 +54,6 @@ type Case struct {
 	// Offline is for replays and tests. A question that needs a model judge is then
 	// listed as Unsettled when there is none, and doesn't block.
 	Offline bool
-}
-
-// RetryHints is what the guard knows of a request for telling a retry from a new one.
-type RetryHints struct {
-	Body           []byte
-	IdempotencyKey string
-	// HasRetryCount is set when the client's SDK sends a count of its retries, and Retried when that count is above zero.
-	HasRetryCount, Retried bool
 }
 
 // History keeps the turns that a request builds on and doesn't carry.
@@ -106,7 +94,7 @@ func (g *Guard) Decide(ctx context.Context, c Case) *Decision {
 	return run.Decide(ctx, Completion{Outputs: c.Turn.Outputs})
 }
 
-// bestEffort runs store work that can only free ledger entries, so skipping it never lets more through. After a slow
+// bestEffort runs store work that no rule relies on, so skipping it never lets more through. After a slow
 // failure it skips all work for a few seconds, so that harmless turns don't each wait for a store that is down.
 func (g *Guard) bestEffort(ctx context.Context, work func() error) (done bool) {
 	const slow, pause = 100 * time.Millisecond, 5 * time.Second

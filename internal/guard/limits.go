@@ -3,9 +3,6 @@ package guard
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
-	"crypto/sha256"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -20,8 +17,6 @@ import (
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
-var errUnreleased = errors.New("the store would not free the share of a call that failed")
-
 var limitTreatment = settings.Treatment{
 	Action: settings.Block, Severity: "high",
 	Reply:  settings.Reply{Text: "I can't do that here right now, but a colleague can review it for you."},
@@ -32,14 +27,6 @@ func treatmentOf(under *settings.Settings, limit settings.Limit) settings.Treatm
 	return limit.Over(settings.Treatment{Reply: under.Reply}).Over(limitTreatment)
 }
 
-// limitReservation is the entries that a completion needs in one account of a limit.
-type limitReservation struct {
-	store.Reservation
-	limit settings.Limit
-	// output is the first choice that needs an entry.
-	output turn.Output
-}
-
 func limitCovers(limit settings.Limit, call *facts.Step) bool {
 	// A credit to the account is on no order.
 	onNoOrder := limit.Per == settings.PerOrder && call.Tool.Order.None()
@@ -48,33 +35,28 @@ func limitCovers(limit settings.Limit, call *facts.Step) bool {
 
 // limitReservations works out the entries that the completion needs under
 // each limit. A call that can't be counted is a violation.
-func (r *Run) limitReservations(d *Decision) (reservations []limitReservation, uncountable []Violation) {
+func (r *Run) limitReservations(d *Decision, deliveries []*delivery) (all reservations, uncountable []Violation) {
 	for _, limit := range r.Policy.Settings.Limits {
-		for choice, scope := range d.calls() {
-			if !limitCovers(limit, scope.Call) {
+		for _, c := range deliveries {
+			if !limitCovers(limit, c.Call) {
 				continue
 			}
-			entry := store.Entry{ID: rand.Text(), Call: fingerprint(d, scope.Call)}
-			accounts, problem := accountsOf(limit, d, scope)
+			var amount decimal.Decimal
+			accounts, problem := accountsOf(limit, d, c.Scope)
 			allowance := store.Allowance{Window: time.Duration(limit.Window), MaxCalls: limit.MaxCalls}
 			if problem == nil && limit.MaxAmount != nil {
-				entry.Amount, allowance.MaxAmount, problem = amountWithin(*limit.MaxAmount, scope)
+				amount, allowance.MaxAmount, problem = amountWithin(*limit.MaxAmount, c.Scope)
 			}
 			if problem != nil {
-				uncountable = append(uncountable, r.limitViolation(limit, *problem, *scope.Written))
+				uncountable = append(uncountable, r.limitViolation(limit, *problem, *c.Written))
 				continue
 			}
 			for _, account := range accounts {
-				at := slices.IndexFunc(reservations, func(c limitReservation) bool { return c.Account == account })
-				if at < 0 {
-					reservation := store.Reservation{Account: account, Choices: make([][]store.Entry, len(d.scopes)), At: d.Turn.Now, Allowance: allowance}
-					at, reservations = len(reservations), append(reservations, limitReservation{reservation, limit, *scope.Written})
-				}
-				reservations[at].Choices[choice] = append(reservations[at].Choices[choice], entry)
+				c.counted = append(c.counted, all.add(store.Reservation{Account: account, At: d.Turn.Now, Allowance: allowance}, c, amount, nil))
 			}
 		}
 	}
-	return reservations, uncountable
+	return all, uncountable
 }
 
 // accountsOf returns the accounts in which a limit counts a call, or the problem that keeps them from being known.
@@ -118,22 +100,28 @@ func (r *Run) limitViolation(limit settings.Limit, reason turn.Reason, output tu
 
 // reserveLimits makes each reservation in turn and adds the result to found.
 // It ends at the first limit that stops the completion.
-func (r *Run) reserveLimits(ctx context.Context, reservations []limitReservation, unreleased []store.Account, found findings) findings {
-	for _, reservation := range reservations {
-		granted, err := r.guard.store.Reserve(ctx, reservation.Reservation)
-		if !granted && err == nil && slices.Contains(unreleased, reservation.Account) {
-			err = errUnreleased
+func (r *Run) reserveLimits(ctx context.Context, d *Decision, limited reservations, found findings) findings {
+	for _, reservation := range limited {
+		limits := r.Policy.Settings.Limits
+		limit := limits[slices.IndexFunc(limits, func(l settings.Limit) bool { return l.Name == reservation.Limit })]
+		granted, err := r.guard.store.Reserve(ctx, reservation)
+		if !granted {
+			err = cmp.Or(err, r.unsettled)
 		}
 		switch {
 		case granted:
 			found.entries = append(found.entries, reservation.Refs()...)
 		case err == nil:
-			reason := fmt.Sprintf("this call would take %s %s past the limit on %s", reservation.Kind, reservation.Subject, describeLimit(reservation.limit))
-			violation := r.limitViolation(reservation.limit, turn.Reason{Text: reason}, reservation.output)
+			reason := fmt.Sprintf("this call would take %s %s past the limit on %s", reservation.Kind, reservation.Subject, describeLimit(limit))
+			first := slices.IndexFunc(reservation.Choices, func(entries []store.Entry) bool { return len(entries) > 0 })
+			violation := r.limitViolation(limit, turn.Reason{Text: reason}, *d.scopes[first][0].Written)
+			if r.repeatsRequest(d.Turn) || r.repeatsLimitedCall(ctx, found.deliveries) {
+				violation = violation.pardoned()
+			}
 			if found.violations = append(found.violations, violation); violation.stops() {
 				return found
 			}
-		case reservation.limit.Action != settings.Monitor:
+		case limit.Action != settings.Monitor:
 			found.faults = []Fault{{reservation.Limit, fmt.Errorf("the limit's count can't be kept: %w", err)}}
 			return found
 		}
@@ -178,54 +166,4 @@ func counted(n int, noun string) string {
 		noun += "s"
 	}
 	return fmt.Sprintf("%d %s", n, noun)
-}
-
-// releaseFailures releases the entries of calls that the history shows to have
-// failed. It returns the accounts in which the store couldn't do so.
-func (r *Run) releaseFailures(ctx context.Context, d *Decision) (unreleased []store.Account) {
-	if r.guard.store == nil || len(d.scopes) == 0 {
-		return nil
-	}
-	now := d.scopes[0][0]
-	for _, limit := range r.Policy.Settings.Limits {
-		failures := map[string]int{}
-		for i, step := range now.History {
-			if !limitCovers(limit, step) || step.Status() != facts.Failed {
-				continue
-			}
-			call := fingerprint(d, step)
-			failures[call]++
-			accounts, _ := accountsOf(limit, d, now.Earlier(i)) // a call that couldn't be counted has no entry
-			for _, account := range accounts {
-				if !r.guard.release(ctx, failedCall{account, fmt.Sprintf("%s-%d", call, failures[call])}, call, time.Duration(limit.Window)) {
-					unreleased = append(unreleased, account)
-				}
-			}
-		}
-	}
-	return unreleased
-}
-
-// failedCall is one failure of a call in one account. The store acts on each token only once.
-type failedCall struct {
-	account store.Account
-	token   string
-}
-
-// release frees one failed call's entry. Every later request shows the same
-// failure again, so finished releases are cached to spare the store.
-func (g *Guard) release(ctx context.Context, f failedCall, call string, window time.Duration) (done bool) {
-	if g.released.Contains(f) {
-		return true
-	}
-	if done = g.bestEffort(ctx, func() error { return g.store.Release(ctx, f.account, call, f.token, window) }); done {
-		g.released.Add(f, struct{}{})
-	}
-	return done
-}
-
-// fingerprint identifies a call, so that it is recognised in a later request even if a framework has rewritten its JSON.
-func fingerprint(d *Decision, call *facts.Step) string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %s", d.Turn.Conversation, call.ID, call.Name, call.CanonicalArguments()))
-	return fmt.Sprintf("%x", sum[:16])
 }

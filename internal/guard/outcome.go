@@ -3,6 +3,7 @@ package guard
 import (
 	"slices"
 
+	"github.com/backstop-gateway/backstop/feedback"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
@@ -20,6 +21,8 @@ type Outcome struct {
 	RepairFailed bool
 	// StoreErr is why no store took the penalties.
 	StoreErr error
+	// Actions records the writes and pay-outs that were delivered.
+	Actions []feedback.Action
 }
 
 // Final returns the decision on what is sent.

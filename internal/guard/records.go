@@ -69,7 +69,7 @@ func (o *Outcome) faultRecords() (records []feedback.Penalty) {
 	notEntered := errors.Is(final.withheld, ErrNotEntered)
 	faults := onePerCheck(final.Faults)
 	for _, v := range final.Violations {
-		if v.Blameless && v.stops() {
+		if v.Blameless && !v.repeat && v.stops() {
 			faults = append(faults, Fault{v.Rule, errors.New(v.Reasons.String())})
 		}
 	}

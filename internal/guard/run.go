@@ -18,12 +18,13 @@ var ErrNotStored = errors.New("no store would take the penalty")
 // Run is one request's way through the guard. It is not safe for concurrent use.
 type Run struct {
 	Outcome
-	guard     *Guard
-	recalled  Recalled
-	learning  *learn.Session
-	changes   deliveredChanges
-	committed bool
-	closed    bool
+	guard    *Guard
+	recalled Recalled
+	learning *learn.Session
+	changes  deliveredChanges
+	payouts  deliveredPayouts
+	// unsettled is why the entries of a failed call may still be in the ledger.
+	unsettled error
 }
 
 // A stage reads the decision so far, which it may not change, and returns what it finds.
@@ -32,7 +33,7 @@ type stage func(*Run, context.Context, *Decision) findings
 // stages run in this order, the cheapest first, until one stops the completion.
 var stages = []stage{(*Run).applyRules, (*Run).applyRulesToMasked, (*Run).askJudge, (*Run).reserve}
 
-// Begin recalls the case's history. Unless it fails, Close the run.
+// Begin recalls the case's history.
 func (g *Guard) Begin(ctx context.Context, c Case) (_ *Run, err error) {
 	run := &Run{Outcome: Outcome{Case: c}, guard: g, recalled: Recalled{Prompt: c.Turn.Prompt}}
 	if c.History != nil {
@@ -41,10 +42,6 @@ func (g *Guard) Begin(ctx context.Context, c Case) (_ *Run, err error) {
 	if err == nil && c.Learn != nil {
 		run.learning = c.Learn(&turn.Turn{Caller: c.Turn.Caller, Prompt: run.recalled.Prompt})
 		run.Policy = run.learning.Policy()
-	}
-	if err == nil {
-		run.withdrawUnusedChoices(ctx)
-		run.registerSend(ctx)
 	}
 	return run, err
 }
@@ -56,7 +53,7 @@ func (r *Run) Preview(ctx context.Context, soFar turn.Output) *Decision {
 	untraced := func(r *Run, ctx context.Context, d *Decision) findings { return r.check(ctx, d.Turn) }
 	completion := Completion{Outputs: []turn.Output{soFar}}
 	r.awaitProfiles(ctx, completion)
-	return r.runStages(ctx, completion, untraced)
+	return r.runStages(ctx, r.open(completion), untraced)
 }
 
 // awaitProfiles gives the rules the latest profiles, once those that the completion needs have been learnt or the wait is over.
@@ -70,8 +67,8 @@ func (r *Run) awaitProfiles(ctx context.Context, completion Completion) {
 
 // Decide puts a completion through every stage. Calling it again decides on a repair of the previous completion.
 //
-// Requests never wait for each other. If another request of the conversation delivers a change while
-// this one is being decided, this one is decided again, with that change in its history.
+// Requests never wait for each other. If another request adds to an account that this one has read,
+// this one is decided again, with that call in view.
 func (r *Run) Decide(ctx context.Context, completion Completion) *Decision {
 	r.withdrawLastAttempt(ctx)
 	r.awaitProfiles(ctx, completion)
@@ -108,38 +105,42 @@ func (r *Run) decide(ctx context.Context, completion Completion, stages []stage)
 	}
 	r.Attempts = append(r.Attempts, d)
 	if d.Verdict.Stops() {
-		r.releaseFailures(ctx, d)
 		r.withdraw(ctx, d)
 	}
 	return d
 }
 
 func (r *Run) decideOnce(ctx context.Context, completion Completion, stages []stage) *Decision {
-	// Read the changes before the receipt. A request writes its receipt before its
-	// entries, so every entry that is read here is already in a receipt.
-	r.changes = r.readChanges(ctx)
-	replaced, err := r.replaceEarlierSends(ctx, completion)
-	if err != nil {
-		return r.runStages(ctx, completion, func(*Run, context.Context, *Decision) findings { return findings{withheld: err} })
+	r.changes, r.unsettled = r.readChanges(ctx), nil
+	d := r.open(completion)
+	sent := *d.Turn
+	if sent.Messages = d.History(); r.settle(ctx, &sent) && len(r.changes.list) > 0 {
+		r.changes = r.readChanges(ctx)
+		d = r.open(completion)
 	}
-	r.changes = r.changes.without(replaced)
-	return r.runStages(ctx, completion, stages...)
+	r.payouts = r.readPayouts(ctx, d.Turn)
+	d.Turn.Ledger = r.payouts.ledger
+	return r.runStages(ctx, d, stages...)
 }
 
 // outage returns the store's error, if one has made the conversation's history unknown.
 func (r *Run) outage() error { return cmp.Or(r.recalled.Outage, r.changes.err) }
 
-// runStages builds the turn from the recalled history and the ledger's changes, and runs the stages until one stops the completion.
-func (r *Run) runStages(ctx context.Context, completion Completion, stages ...stage) *Decision {
+// open returns the decision before any stage has run. Its turn is the recalled history, with the ledger's changes.
+func (r *Run) open(completion Completion) *Decision {
 	t := &turn.Turn{Caller: r.Turn.Caller, Prompt: r.recalled.Prompt, Now: r.Turn.Now, Outputs: completion.Outputs}
 	history, unconfirmed := r.changes.restore(t.Messages)
 	t.Messages = append(append(slices.Clip(history), completion.Executed...), unconfirmed...)
 	t.HistoryUnknown = t.HistoryUnknown || r.changes.err != nil
-	found := append(make([]findings, 0, 1+len(stages)), findings{unconfirmed: len(unconfirmed)})
-	d := fold(r.Case, completion, t, found)
+	return fold(r.Case, completion, t, []findings{{unconfirmed: len(unconfirmed)}})
+}
+
+// runStages runs the stages until one stops the completion.
+func (r *Run) runStages(ctx context.Context, d *Decision, stages ...stage) *Decision {
+	found := append(make([]findings, 0, 1+len(stages)), findings{unconfirmed: d.unconfirmed})
 	for _, stage := range stages {
 		found = append(found, stage(r, ctx, d))
-		if d = fold(r.Case, completion, t, found); d.Verdict.Stops() {
+		if d = fold(r.Case, d.Completion, d.Turn, found); d.Verdict.Stops() {
 			break
 		}
 	}
@@ -156,8 +157,8 @@ func (r *Run) Commit(ctx context.Context, deliver func() error) error {
 	}
 	if err != nil && !r.Final().Verdict.Stops() {
 		r.withdraw(ctx, r.Final())
+		r.withdrawActions(ctx)
 	}
-	r.committed = err == nil
 	return err
 }
 
@@ -174,11 +175,12 @@ func (r *Run) record(ctx context.Context) error {
 		return r.Final().withheld
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case r.History != nil:
-		r.linkChangesToCustomer(ctx)
-		return r.History.Remember(ctx, &r.Outcome)
 	}
-	return nil
+	if err := r.recordActions(ctx); err != nil || r.History == nil {
+		return err
+	}
+	r.linkChangesToCustomer(ctx)
+	return r.History.Remember(ctx, &r.Outcome)
 }
 
 // storePenalties returns once the records would survive a crash, even if the client has left.

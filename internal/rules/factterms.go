@@ -49,6 +49,8 @@ func refundFact(_ *inputBuilder, scope *facts.Scope) *ast.Term {
 		flag("unread", refund.Unread),
 		optionalMoney("conversation_sum", refund.ConversationSum),
 		optionalMoney("order_sum", refund.OrderSum),
+		optionalMoney("customer_sum", refund.CustomerSum),
+		item("customer_calls", ast.InternedTerm(refund.CustomerCalls)),
 		optionalText("repeats", string(refund.Repeats)),
 		text("currency", refund.Currency),
 		item("destinations", list(refund.Destinations, ast.StringTerm)),

@@ -128,6 +128,7 @@ func (b *inputBuilder) settings(scope *facts.Scope) *ast.Term {
 	return ast.ObjectTerm(
 		item("refund_cap", ast.NumberTerm(json.Number(scope.Cap().String()))),
 		text("unlisted_tools", string(b.under.UnlistedTools)),
+		item("refund_max_calls", ast.InternedTerm(b.under.Refunds.MaxCalls)),
 		flag("require_order", b.under.Refunds.RequireOrder && !onAccount),
 		item("confirmation", ast.ObjectTerm(
 			item("agree", list(b.under.Confirmation.Agree, ast.StringTerm)),

@@ -18,9 +18,8 @@ import (
 // v1Count is a limit's count in schema 1, which kept all of a subject's counts in one value, by the limit's name.
 // That value's key is a digest of the subject as it was spelt, so no migration can tell whose it is.
 type v1Count struct {
-	Keep    time.Duration               `json:"keep"`
-	Entries []v1Entry                   `json:"claims"`
-	Tokens  map[contract.Term]time.Time `json:"tokens"`
+	Keep    time.Duration `json:"keep"`
+	Entries []v1Entry     `json:"claims"`
 }
 
 // v1CountStart matches the start of such a value, as in {"daily":{"keep":86400000000000.
@@ -38,7 +37,7 @@ func (e v1Entry) ledgerID() string { return string(e.Call + e.ID) }
 // v1Keys lists where the backend may have counted an account in schema 1: under the subject's spelling at hand,
 // and under the usual other ones. It lists none if the backend never had such counts, or they have all expired.
 func (b *backend) v1Keys(account Account) (keys []contract.Term) {
-	if !b.mayHaveV1Counts() {
+	if account.Shop != "" || !b.mayHaveV1Counts() {
 		return nil
 	}
 	var spellings []string
@@ -89,7 +88,7 @@ func (s *Store) carryOver(ctx context.Context, account Account) error {
 // carry copies one count, and leaves its value to expire. Each step can be repeated. It ends by listing
 // what it copied in a marker, so that an entry that is later released isn't copied again.
 func (s *Store) carry(ctx context.Context, account Account, key contract.Term, count v1Count) error {
-	marker := account.markerKey(key)
+	marker := contract.NewTerm("mark", string(account.book()), string(account.name()), string(key))
 	data, _, err := s.backend.Fetch(ctx, marker)
 	if err != nil {
 		return err
@@ -103,21 +102,10 @@ func (s *Store) carry(ctx context.Context, account Account, key contract.Term, c
 			reservation.Add = append(reservation.Add, contract.Entry{ID: entry.ledgerID(), At: entry.At, Amount: ledgerAmount(entry.Amount)})
 		}
 	}
-	for token := range count.Tokens {
-		if !slices.Contains(earlier, string(token)) {
-			copied = append(copied, string(token))
-			if _, err := s.spendToken(ctx, account, token, noEntry, count.Keep); err != nil {
-				return err
-			}
-		}
-	}
-	if len(reservation.Add) > 0 {
-		if _, err := s.backend.Reserve(ctx, reservation); err != nil {
-			return err
-		}
-	}
-	if len(copied) == len(earlier) {
+	if len(reservation.Add) == 0 {
 		return nil
+	} else if _, err := s.backend.Reserve(ctx, reservation); err != nil {
+		return err
 	}
-	return s.backend.Put(ctx, marker, contract.Value{Data: []byte(strings.Join(copied, " ")), TTL: count.Keep + tokenGrace})
+	return s.backend.Put(ctx, marker, contract.Value{Data: []byte(strings.Join(copied, " ")), TTL: count.Keep})
 }

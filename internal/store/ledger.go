@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,16 +11,12 @@ import (
 
 	"github.com/shopspring/decimal"
 
+	"github.com/backstop-gateway/backstop/feedback"
 	"github.com/backstop-gateway/backstop/internal/store/contract"
 )
 
-const (
-	// maxExponent refuses amounts such as 1e9999, which exact arithmetic would write out in full.
-	maxExponent = 400
-	// A conversation can outlast the window and show its failed call again, so a
-	// token is kept for tokenGrace longer, and renewed while it is still seen.
-	tokenGrace = 30 * 24 * time.Hour
-)
+// maxExponent refuses amounts such as 1e9999, which exact arithmetic would write out in full.
+const maxExponent = 400
 
 // largestAmount caps an amount. It exceeds any real limit, and is small enough for sums to fit in contract.AmountDigits.
 var largestAmount = decimal.New(1, 20)
@@ -33,12 +30,13 @@ const (
 	Agent        AccountKind = "agent"
 	Order        AccountKind = "order"
 	Conversation AccountKind = "conversation"
+	Call         AccountKind = "call"
 )
 
 // Account is where one subject's entries on one limit are counted.
 type Account struct {
 	Kind AccountKind
-	// Subject is the id of the customer, agent, order or conversation.
+	// Subject is the id of the customer, agent, order or conversation, or the digest of a call.
 	// A customer's is the same in any case, and with or without a leading #.
 	Subject string
 	Limit   string
@@ -63,9 +61,7 @@ func (a Account) name() contract.Term {
 // Entry is one call in the ledger.
 type Entry struct {
 	// ID is unique to the entry: reserving it again changes nothing, but after an error it needs a new one.
-	ID string
-	// Call is the call's fingerprint, by which Release finds the entry. It may repeat.
-	Call   string
+	ID     string
 	Amount decimal.Decimal
 	// Note is UTF-8 that Entries gives back.
 	Note []byte
@@ -80,7 +76,7 @@ type EntryRef struct {
 
 // Ref returns the reference to an entry in this account.
 func (a Account) Ref(entry Entry) EntryRef {
-	return EntryRef{a.book(), a.name(), string(contract.NewTerm("call", entry.Call) + contract.NewTerm("hold", entry.ID))}
+	return EntryRef{a.book(), a.name(), string(contract.NewTerm("hold", entry.ID))}
 }
 
 // Reservation asks to add entries to one account, all or none.
@@ -92,7 +88,7 @@ type Reservation struct {
 	// At is now when zero.
 	At time.Time
 	Allowance
-	// Exclusive refuses the reservation if a conversation's account has any entry but those in Seen.
+	// Exclusive refuses the reservation if the account has any entry but those in Seen.
 	Exclusive bool
 	Seen      []EntryRef
 	// Conversation and Customer are optional, and let Erase find an account that has notes.
@@ -117,22 +113,32 @@ func (r Reservation) Refs() (refs []EntryRef) {
 	return refs
 }
 
-// Reserve grants the reservation if it fits, atomically across the gateways that share the store. After an
-// error the entries are withdrawn in the background, in case the store did receive them.
-func (s *Store) Reserve(ctx context.Context, reservation Reservation) (granted bool, err error) {
-	request, fits, err := reservation.forBackend()
-	if err != nil || !fits {
-		return false, err
-	}
+// Reserve grants all of the reservations or none, across the gateways that share the store, with one disk sync or round trip.
+// After an error the entries are withdrawn in the background, in case the store did receive them.
+func (s *Store) Reserve(ctx context.Context, reservations ...Reservation) (granted bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	if err := s.carryOver(ctx, reservation.Account); err != nil {
-		return false, err
+	requests := make([]contract.Reservation, len(reservations))
+	for i, reservation := range reservations {
+		var fits bool
+		if requests[i], fits, err = reservation.forBackend(); err != nil || !fits {
+			return false, err
+		} else if err := s.carryOver(ctx, reservation.Account); err != nil {
+			return false, err
+		}
 	}
-	if granted, err = s.backend.Reserve(ctx, request); err != nil {
-		s.withdrawals.add(reservation.Refs())
+	each, err := s.backend.Reserve(ctx, requests...)
+	if err == nil && !slices.Contains(each, false) {
+		return true, nil
 	}
-	return granted, err
+	for i, reservation := range reservations {
+		if err != nil {
+			s.withdrawals.add(reservation.Refs())
+		} else if each[i] {
+			_ = s.Withdraw(ctx, reservation.Refs()...) // it keeps trying
+		}
+	}
+	return false, err
 }
 
 // forBackend turns the allowance into the room that must be left. fits is false if even an empty account lacks it.
@@ -207,46 +213,13 @@ func (s *Store) drop(ctx context.Context, ref EntryRef) error {
 	return s.backend.Drop(ctx, ref.Book, ref.Account, ref.ID)
 }
 
-// Release frees the oldest entry with the fingerprint call, because that call failed.
-// A failed call is seen again in every later request, so token names the failure:
-// it frees at most one entry, and is spent even if none matched.
-func (s *Store) Release(ctx context.Context, account Account, call, token string, window time.Duration) error {
-	if account.Subject == "" || token == "" || window <= 0 {
-		return fmt.Errorf("%w: a release needs a subject, a token and a positive window", ErrInvalid)
-	}
+// StatusOf returns what became of an action, or "" if no record of it is kept.
+func (s *Store) StatusOf(ctx context.Context, action string) (feedback.Status, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	if err := s.carryOver(ctx, account); err != nil {
-		return err
+	summary, err := s.actions.find(ctx, action)
+	if errors.Is(err, feedback.ErrNotFound) {
+		return "", nil
 	}
-	entries, err := s.backend.Entries(ctx, account.book(), string(account.name()+contract.NewTerm("call", call)))
-	if err != nil {
-		return err
-	}
-	freed := noEntry
-	if entries = slices.DeleteFunc(entries, func(entry contract.Entry) bool { return time.Since(entry.At) >= window }); len(entries) > 0 {
-		freed = slices.MinFunc(entries, func(a, b contract.Entry) int { return a.At.Compare(b.At) }).ID
-	}
-	if freed, err = s.spendToken(ctx, account, contract.NewTerm("token", token), freed, window); err != nil || freed == noEntry {
-		return err
-	}
-	return s.backend.Drop(ctx, account.book(), account.name(), freed)
-}
-
-// noEntry is what a token frees when no entry matched its call.
-const noEntry = "none"
-
-// spendToken records that a token frees the entry with the given id, unless the token
-// was spent before. Either way, it returns the id of the entry that the token frees.
-func (s *Store) spendToken(ctx context.Context, account Account, token contract.Term, entry string, window time.Duration) (freed string, err error) {
-	err = s.backend.Update(ctx, account.markerKey(token), func(current []byte) (*contract.Value, error) {
-		freed = cmp.Or(string(current), entry)
-		return &contract.Value{Data: []byte(freed), TTL: window + tokenGrace}, nil
-	})
-	return freed, err
-}
-
-// markerKey names a value that records a step that must not be repeated on the account, such as spending a token.
-func (a Account) markerKey(step contract.Term) contract.Term {
-	return contract.NewTerm("mark", string(a.book()), string(a.name()), string(step))
+	return summary.Status(), err
 }

@@ -153,7 +153,7 @@ func oneCallADay(customer string) Reservation {
 	}
 }
 
-// readsToCount returns how many values the store reads to count a new customer's call, and then to release it.
+// readsToCount returns how many values the store reads to count a new customer's call.
 func readsToCount(t *testing.T, s *Store) int {
 	s.stop()
 	s.workers.Wait() // They use the backend that is replaced here.
@@ -163,7 +163,6 @@ func readsToCount(t *testing.T, s *Store) int {
 	granted, err := s.Reserve(t.Context(), reservation)
 	require.NoError(t, err)
 	require.True(t, granted)
-	require.NoError(t, s.Release(t.Context(), reservation.Account, "", "failure", time.Hour))
 	return int(counting.reads.Load())
 }
 

@@ -15,6 +15,8 @@ type Turn struct {
 	Now time.Time
 	// Outputs has one entry for each choice.
 	Outputs []Output
+	// Ledger is nil unless the outputs have a pay-out, and there is a store.
+	Ledger *Ledger
 }
 
 // Caller is what the agent's own code says about a request.

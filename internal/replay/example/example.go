@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"reflect"
 	"regexp"
 	"time"
 
@@ -25,12 +26,21 @@ type Example struct {
 	Where string
 	// Turn.Now is zero unless the example sets it.
 	Turn *turn.Turn
+	// Earlier is the chats that came before that turn's, oldest first.
+	Earlier []Chat
 	// Expect is exactly the rules that should fire.
 	Expect []string
 	// Only, unless it is empty, lists the rules that the example is about. Others may fire or not.
 	Only []string
 	// Decision is the expected verdict, or empty if any will do.
 	Decision string
+}
+
+// Chat is an earlier conversation of the same agent, whose calls were delivered.
+type Chat struct {
+	Messages []turn.Message
+	// Ago is how long before the example's last chat it took place.
+	Ago time.Duration
 }
 
 type layout struct {
@@ -56,6 +66,8 @@ type step struct {
 	Reasoning string  `yaml:"reasoning"`
 	Single    call    `yaml:",inline"`
 	Calls     []call  `yaml:"calls"`
+	// NewChat is how long after the previous chat the next begins.
+	NewChat *settings.DurationOrZero `yaml:"new_chat"`
 }
 
 type call struct {
@@ -131,7 +143,18 @@ func (l *layout) example(where string) (Example, error) {
 	if t.Tools, err = toolset(l.Tools); err != nil {
 		return Example{}, err
 	}
+	var earlier []Chat
 	for i, step := range l.Conversation {
+		if step.NewChat != nil {
+			if i == len(l.Conversation)-1 || !reflect.DeepEqual(step, newChat(step.NewChat)) {
+				return Example{}, fmt.Errorf(`step %d: "new_chat" is a step of its own, between two chats`, i+1)
+			}
+			earlier, t.Messages = append(earlier, Chat{Messages: t.Messages}), nil
+			for j := range earlier {
+				earlier[j].Ago += time.Duration(*step.NewChat)
+			}
+			continue
+		}
 		messages, err := step.messages(i + 1)
 		if err != nil {
 			return Example{}, fmt.Errorf("step %d: %w", i+1, err)
@@ -145,8 +168,10 @@ func (l *layout) example(where string) (Example, error) {
 			return Example{}, errors.New(`the last step is the one that is judged, so it must be "assistant", "call" or "calls"`)
 		}
 	}
-	return Example{Name: cmp.Or(l.Name, where), Where: where, Turn: t, Expect: *l.Expect, Only: l.Only, Decision: string(l.Decision)}, nil
+	return Example{Name: cmp.Or(l.Name, where), Where: where, Turn: t, Earlier: earlier, Expect: *l.Expect, Only: l.Only, Decision: string(l.Decision)}, nil
 }
+
+func newChat(after *settings.DurationOrZero) step { return step{NewChat: after} }
 
 // messages returns the step's own message, followed by the results of its calls.
 func (s *step) messages(number int) ([]turn.Message, error) {

@@ -34,7 +34,6 @@ func Run(ctx context.Context, dir string) (results []rules.TestResult, warnings 
 	if err != nil {
 		return nil, nil, err
 	}
-	decider := guard.New(nil, nil)
 	for _, file := range files {
 		content, err := fs.ReadFile(os.DirFS(dir), file)
 		if err != nil {
@@ -49,18 +48,21 @@ func Run(ctx context.Context, dir string) (results []rules.TestResult, warnings 
 			results = append(results, rules.TestResult{Name: "can't be read", Where: file, Err: err})
 		}
 		for _, e := range examples {
-			results = append(results, rules.TestResult{Name: e.Name, Where: e.Where, Err: check(ctx, decider, loaded.For(e.Turn.Agent), e)})
+			results = append(results, rules.TestResult{Name: e.Name, Where: e.Where, Err: check(ctx, loaded.For(e.Turn.Agent), e)})
 		}
 	}
 	return results, loaded.Warnings, nil
 }
 
 // check counts a rule that leaves its finding to the judge as having fired.
-func check(ctx context.Context, decider *guard.Guard, agent *rules.Agent, e example.Example) error {
+func check(ctx context.Context, agent *rules.Agent, e example.Example) error {
 	if e.Turn.Now.IsZero() {
 		e.Turn.Now = time.Now()
 	}
-	verdict := replay.Decide(ctx, decider, guard.Case{Policy: agent, Turn: e.Turn})
+	verdict, err := decide(ctx, agent, e)
+	if err != nil {
+		return err
+	}
 
 	var errs []error
 	var fired []string
@@ -74,13 +76,13 @@ func check(ctx context.Context, decider *guard.Guard, agent *rules.Agent, e exam
 	}
 	for _, rule := range e.Expect {
 		if !slices.Contains(fired, rule) {
-			errs = append(errs, whyNot(agent, rule))
+			errs = append(errs, whyNot(agent, e, rule))
 		}
 	}
 	// With a misspelt name the example could never fail.
 	for _, rule := range e.Only {
 		if !slices.Contains(e.Expect, rule) && !slices.ContainsFunc(agent.Rules, func(r *rules.Rule) bool { return r.Name == rule }) {
-			errs = append(errs, whyNot(agent, rule))
+			errs = append(errs, whyNot(agent, e, rule))
 		}
 	}
 	decision := verdict.Action
@@ -93,13 +95,13 @@ func check(ctx context.Context, decider *guard.Guard, agent *rules.Agent, e exam
 	return errors.Join(errs...)
 }
 
-func whyNot(agent *rules.Agent, name string) error {
+func whyNot(agent *rules.Agent, e example.Example, name string) error {
 	var known []string
 	for _, check := range guard.Checks(agent) {
 		switch known = append(known, check.Name); {
 		case check.Name != name:
-		case check.Type != "rule":
-			return fmt.Errorf("%s can't be expected: tests run neither the judge nor limits", name)
+		case check.Type == "judge", check.Type == "limit" && len(e.Earlier) == 0:
+			return fmt.Errorf("%s can't be expected: tests never run the judge, and run limits only with new_chat", name)
 		case check.Action == settings.Off:
 			return fmt.Errorf("%s was expected, but is off", name)
 		default:

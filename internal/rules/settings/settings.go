@@ -2,6 +2,8 @@
 package settings
 
 import (
+	"time"
+
 	"github.com/shopspring/decimal"
 
 	"github.com/backstop-gateway/backstop/internal/profile"
@@ -39,9 +41,13 @@ type Confirmation struct {
 
 // Refunds tunes the bundled money rules.
 type Refunds struct {
-	// Cap is the most that one conversation may refund, in major units.
-	Cap          Cap  `yaml:"cap"`
-	RequireOrder bool `yaml:"require_order"`
+	// Cap is the most that one conversation may refund, and one customer may get in a day, in major units.
+	Cap Cap `yaml:"cap"`
+	// MaxCalls is how many pay-outs that have no amount one customer may get in a day.
+	MaxCalls int `yaml:"max_calls"`
+	// Remember is how long an order's refunds count in other chats.
+	Remember     DurationOrZero `yaml:"remember"`
+	RequireOrder bool           `yaml:"require_order"`
 	// MinorDigits is 2 for cents, and 0 for a currency such as the yen.
 	MinorDigits int `yaml:"minor_digits"`
 }
@@ -109,7 +115,7 @@ func defaults() *Settings {
 		Audience:      Customers,
 		Identity:      ByTool,
 		UnlistedTools: GuessUnlisted,
-		Refunds:       Refunds{Cap: Cap{All: decimal.NewFromInt(500)}, RequireOrder: true, MinorDigits: 2},
+		Refunds:       Refunds{Cap: Cap{All: decimal.NewFromInt(500)}, MaxCalls: 3, Remember: DurationOrZero(365 * 24 * time.Hour), RequireOrder: true, MinorDigits: 2},
 		Judge:         Judge{Sample: 1},
 	}
 }

@@ -183,6 +183,17 @@ func (d *Duration) UnmarshalYAML(node *yaml.Node) error {
 	return err
 }
 
+// DurationOrZero is a Duration, or 0 for none.
+type DurationOrZero time.Duration
+
+// UnmarshalYAML implements yaml.Unmarshaler.
+func (d *DurationOrZero) UnmarshalYAML(node *yaml.Node) error {
+	if *d = 0; strings.TrimRight(node.Value, "smhd") == "0" {
+		return nil
+	}
+	return (*Duration)(d).UnmarshalYAML(node)
+}
+
 // ParseDuration reads a Duration.
 func ParseDuration(written string) (time.Duration, error) {
 	text, scale := written, time.Duration(1)

@@ -133,12 +133,16 @@ func putJSON[Row tally | contract.Entry](rows *bolt.Bucket, key []byte, row Row)
 }
 
 // Reserve implements contract.Ledger.
-func (s *Store) Reserve(_ context.Context, r contract.Reservation) (granted bool, err error) {
-	err = s.commits.do(func(tx *bolt.Tx) (err error) {
-		granted, err = reserve(tx, r)
-		return err
+func (s *Store) Reserve(_ context.Context, reservations ...contract.Reservation) ([]bool, error) {
+	granted := make([]bool, len(reservations))
+	return granted, s.commits.do(func(tx *bolt.Tx) (err error) {
+		for i, r := range reservations {
+			if granted[i], err = reserve(tx, r); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
-	return granted && err == nil, err
 }
 
 func reserve(tx *bolt.Tx, r contract.Reservation) (granted bool, err error) {

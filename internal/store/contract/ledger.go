@@ -17,8 +17,8 @@ const (
 // Ledger records delivered calls. Each subject, such as a customer, has a book with an account for
 // each limit, and each call is an entry in an account. A book expires as a value does.
 type Ledger interface {
-	// Reserve applies a reservation atomically, across processes too. Its cost doesn't depend on how many entries are in the window.
-	Reserve(ctx context.Context, reservation Reservation) (granted bool, err error)
+	// Reserve applies each reservation atomically, across processes too. Its cost doesn't depend on how many entries are in the window.
+	Reserve(ctx context.Context, reservations ...Reservation) (granted []bool, err error)
 	// Drop removes an entry, if it is there.
 	Drop(ctx context.Context, book, account Term, id string) error
 	// Entries lists the entries whose account and id, joined, begin with prefix.

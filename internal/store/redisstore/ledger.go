@@ -46,8 +46,7 @@ func digits(amount decimal.Decimal) string {
 	return fmt.Sprintf("%0*d", contract.AmountDigits, amount.Shift(contract.AmountPlaces).BigInt())
 }
 
-// Reserve implements contract.Ledger.
-func (s *Store) Reserve(ctx context.Context, r contract.Reservation) (granted bool, err error) {
+func argumentOf(r contract.Reservation) reservation {
 	argument := reservation{
 		Account: r.Account, Now: r.Now.UnixMilli(), Window: milliseconds(r.Window), Edge: contract.Stamp(r.Now.Add(-r.Window)),
 		MostCalls: r.MostCalls, Exclusive: r.Exclusive, Seen: r.Seen,
@@ -58,9 +57,27 @@ func (s *Store) Reserve(ctx context.Context, r contract.Reservation) (granted bo
 	for _, added := range r.Add {
 		argument.Add = append(argument.Add, entry{added.ID, contract.Stamp(added.At), digits(added.Amount), string(added.Note)})
 	}
-	err = s.do(ctx, func() (err error) {
-		if err = s.addToOwners(ctx, r.Book, r.Owners, r.Window); err == nil {
-			granted, err = s.runLedger(ctx, r.Book, argument)
+	return argument
+}
+
+func (r reservation) encode() []byte {
+	encoded, _ := json.Marshal(r) // plain values
+	return encoded
+}
+
+// Reserve implements contract.Ledger. Books may be on different nodes of a cluster, so each has its own run of the script.
+func (s *Store) Reserve(ctx context.Context, reservations ...contract.Reservation) (granted []bool, err error) {
+	err = s.do(ctx, func() error {
+		pipe, replies := s.client.Pipeline(), make([]*redis.Cmd, len(reservations))
+		for i, r := range reservations {
+			if err := s.addToOwners(ctx, r.Book, r.Owners, r.Window); err != nil {
+				return err
+			}
+			replies[i] = ledgerScript.Eval(ctx, pipe, []string{valueKey(r.Book)}, argumentOf(r).encode())
+		}
+		_, err := pipe.Exec(ctx)
+		for _, reply := range replies {
+			granted = append(granted, reply.Val() == int64(1))
 		}
 		return err
 	})
@@ -70,17 +87,8 @@ func (s *Store) Reserve(ctx context.Context, r contract.Reservation) (granted bo
 // Drop implements contract.Ledger.
 func (s *Store) Drop(ctx context.Context, book, account contract.Term, id string) error {
 	return s.do(ctx, func() error {
-		_, err := s.runLedger(ctx, book, reservation{Account: account, Drop: id})
-		return err
+		return ledgerScript.Run(ctx, s.client, []string{valueKey(book)}, reservation{Account: account, Drop: id}.encode()).Err()
 	})
-}
-
-func (s *Store) runLedger(ctx context.Context, book contract.Term, argument reservation) (bool, error) {
-	encoded, err := json.Marshal(argument)
-	if err != nil {
-		return false, err
-	}
-	return ledgerScript.Run(ctx, s.client, []string{valueKey(book)}, encoded).Bool()
 }
 
 // Entries implements contract.Ledger.

@@ -19,8 +19,7 @@ var limitTests = map[string]func(*testing.T, store.Options){
 	"amounts add up exactly":                                   exactAmounts,
 	"the window slides":                                        windowSlides,
 	"a retried entry counts once and a withdrawn one not":      retriesAndWithdrawals,
-	"a failed call is released once":                           releasesOnce,
-	"a token is spent even when nothing matched":               spendsToken,
+	"several reservations are granted together or not at all":  reservesTogether,
 	"racing entries never exceed the allowance": func(t *testing.T, options store.Options) {
 		Race(t, Open(t, options))
 	},
@@ -36,9 +35,9 @@ var limitTests = map[string]func(*testing.T, store.Options){
 // Daily is customer C1's account on the limit "daily".
 var Daily = store.Account{Kind: store.Customer, Subject: "C1", Limit: "daily"}
 
-// Reservation asks that account for one call, "refund".
+// Reservation asks that account for one call.
 func Reservation(id, amount string) store.Reservation {
-	return store.Reservation{Account: Daily, Choices: [][]store.Entry{{{ID: id, Call: "refund", Amount: decimal.RequireFromString(amount)}}}}
+	return store.Reservation{Account: Daily, Choices: [][]store.Entry{{{ID: id, Amount: decimal.RequireFromString(amount)}}}}
 }
 
 // Reserve asks for a reservation under an allowance.
@@ -133,31 +132,21 @@ func retriesAndWithdrawals(t *testing.T, options store.Options) {
 	assert.False(t, Granted(t, s, Reservation("4", "1"), Calls(2)))
 }
 
-func releasesOnce(t *testing.T, options store.Options) {
+func reservesTogether(t *testing.T, options store.Options) {
 	s := Open(t, options)
-	assert.True(t, Granted(t, s, Reservation("1", "1"), Calls(2)))
-	assert.True(t, Granted(t, s, Reservation("2", "1"), Calls(2)))
-	require.NoError(t, s.Release(t.Context(), Daily, "another call", "other failure", day))
-	assert.False(t, Granted(t, s, Reservation("3", "1"), Calls(2)))
-
-	var requests sync.WaitGroup
-	for range 8 {
-		requests.Go(func() { assert.NoError(t, s.Release(t.Context(), Daily, "refund", "failure", day)) })
+	inShop := func(shop, id string) store.Reservation {
+		reservation := Reservation(id, "1")
+		reservation.Shop, reservation.Allowance = shop, Calls(1)
+		return reservation
 	}
-	requests.Wait()
-	assert.True(t, Granted(t, s, Reservation("4", "1"), Calls(2)))
-	require.NoError(t, s.Release(t.Context(), Daily, "refund", "failure", day))
-	assert.False(t, Granted(t, s, Reservation("5", "1"), Calls(2)))
-}
-
-func spendsToken(t *testing.T, options store.Options) {
-	s := Open(t, options)
-	const window = 20 * time.Millisecond
-	require.NoError(t, s.Release(t.Context(), Daily, "refund", "failure", window))
-	time.Sleep(2 * window) // The conversation outlasts the window.
-	assert.True(t, Granted(t, s, Reservation("1", "1"), Calls(1)))
-	require.NoError(t, s.Release(t.Context(), Daily, "refund", "failure", day))
-	assert.False(t, Granted(t, s, Reservation("2", "1"), Calls(1)))
+	reserve := func(reservations ...store.Reservation) bool {
+		granted, err := s.Reserve(t.Context(), reservations...)
+		require.NoError(t, err)
+		return granted
+	}
+	assert.True(t, reserve(inShop("a", "1"), inShop("b", "1")))
+	assert.False(t, reserve(inShop("c", "2"), inShop("a", "2")))
+	assert.True(t, reserve(inShop("c", "3")), "the refused pair left nothing")
 }
 
 func oneCustomer(t *testing.T, options store.Options) {
@@ -199,7 +188,7 @@ func exclusiveReservations(t *testing.T, options store.Options) {
 	assert.False(t, after("2"))
 	refs, notes, err := s.Entries(t.Context(), thread)
 	require.NoError(t, err)
-	require.Equal(t, []store.EntryRef{thread.Ref(store.Entry{ID: "1", Call: "refund"})}, refs)
+	require.Equal(t, []store.EntryRef{thread.Ref(store.Entry{ID: "1"})}, refs)
 	assert.Equal(t, [][]byte{[]byte(`note "1" 谢谢`)}, notes)
 
 	require.NoError(t, s.Withdraw(t.Context(), refs[0]))

@@ -1,7 +1,8 @@
 # METADATA
 # title: Refunds stay within the cap and the order's total
 # description: >-
-#   The amount isn't a positive number, or the conversation's refunds would exceed the cap or the order's total.
+#   The amount isn't a positive number, or refunds would exceed the order's total,
+#   or the cap for a conversation or for a customer's last 24 hours.
 # custom:
 #   roles: [refund]
 #   severity: critical
@@ -28,6 +29,23 @@ deny contains {"advice": advice, "missing_fact": input.facts.refund.unread} if {
 	advice := sprintf(
 		"refunds in this conversation would come to %v, over refunds.cap of %v",
 		[input.facts.refund.conversation_sum, input.settings.refund_cap],
+	)
+}
+
+deny contains {"advice": advice, "missing_fact": input.facts.refund.unread} if {
+	input.facts.refund.customer_sum > input.settings.refund_cap
+	input.facts.refund.conversation_sum <= input.settings.refund_cap
+	advice := sprintf(
+		"this customer's refunds in 24 hours would come to %v, over refunds.cap of %v",
+		[input.facts.refund.customer_sum, input.settings.refund_cap],
+	)
+}
+
+deny contains {"advice": advice} if {
+	input.facts.refund.customer_calls > input.settings.refund_max_calls
+	advice := sprintf(
+		"this customer would have had %v pay-outs with no amount in 24 hours, over refunds.max_calls of %v",
+		[input.facts.refund.customer_calls, input.settings.refund_max_calls],
 	)
 }
 

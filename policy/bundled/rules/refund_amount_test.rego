@@ -8,7 +8,7 @@ _refund := {"amount": 120, "conversation_sum": 120, "order_sum": 120, "currency"
 
 _reasons(order, changes) := reasons if {
 	reasons := refund_amount.deny with input as {
-		"settings": {"refund_cap": 500, "require_order": true},
+		"settings": {"refund_cap": 500, "refund_max_calls": 3, "require_order": true},
 		"facts": {"order": order, "refund": object.union(_refund, changes)},
 	}
 }
@@ -48,4 +48,16 @@ test_an_unknown_total_names_its_setting if {
 
 test_another_currency_is_denied if {
 	_reasons(_order, {"currency": "GBP"}) == {"the refund is in GBP, but order A1 was paid in USD"}
+}
+
+test_the_cap_counts_a_customers_day if {
+	_reasons(_order, {"customer_sum": 500}) == set()
+	some denial in _reasons(_order, {"customer_sum": 501})
+	denial.advice == "this customer's refunds in 24 hours would come to 501, over refunds.cap of 500"
+}
+
+test_pay_outs_with_no_amount_are_counted if {
+	_reasons(_order, {"customer_calls": 3}) == set()
+	some denial in _reasons(_order, {"customer_calls": 4})
+	contains(denial.advice, "refunds.max_calls of 3")
 }

@@ -1,6 +1,6 @@
 # METADATA
 # title: No refund twice
-# description: The same refund was already made in this conversation and didn't fail.
+# description: The same refund was already made, in this conversation or in the last 24 hours, and didn't fail.
 # custom:
 #   roles: [refund]
 #   severity: critical
@@ -10,6 +10,8 @@
 package backstop.rules.refund_duplicate
 
 deny contains "the same refund was already made" if input.facts.refund.repeats == "ok"
+
+deny contains "the same refund was already sent in the last 24 hours" if input.facts.refund.repeats == "delivered"
 
 deny contains "the same refund is made twice in this completion" if input.facts.refund.repeats == "pending"
 

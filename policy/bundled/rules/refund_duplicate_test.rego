@@ -19,3 +19,7 @@ test_an_unclear_outcome_names_the_setting_that_would_tell if {
 }
 
 test_a_second_refund_that_differs_passes if _reasons({"amount": 20, "order_sum": 50}) == set()
+
+test_a_repeat_from_another_chat_is_denied if {
+	_reasons({"repeats": "delivered"}) == {"the same refund was already sent in the last 24 hours"}
+}
