@@ -42,7 +42,7 @@ func TestOnePolicyGivesOneVerdictOnEveryAPIHoweverTheBytesAreSplit(t *testing.T)
 		{verified, refundOf("121"), "handoff", "refund_amount", handedOver},
 		{greeting, gt.Text("It is " + card + "."), "redact", "sensitive_data", "It is [redacted]."},
 	}
-	g := gt.Start(t, nil, gt.Files("policy.yaml", `
+	g := startUncounted(t, nil, gt.Files("policy.yaml", `
 rules:
   invented_id: {reply: "Which one?"}
   refund_duplicate: {reply: Once.}

@@ -82,7 +82,7 @@ func TestInterleavedChoicesAreAssembledApart(t *testing.T) {
 func TestOutputInAnErrorBodyIsChecked(t *testing.T) {
 	t.Parallel()
 	generation := `{"error":{"failed_generation":` + gt.JSON(`{"name":"issue_refund","arguments":{"order_id":"A1","amount":1}}`) + `}}`
-	g := gt.Start(t, nil)
+	g := startUncounted(t, nil)
 	for _, body := range []string{
 		generation,
 		`{"error":{"metadata":{"raw":` + gt.JSON(generation) + `}}}`,

@@ -32,7 +32,7 @@ func decisionOf(t *testing.T, response gt.Response) string {
 
 func TestACheckDecidesAsTheProxyDoesAndAsksNoModel(t *testing.T) {
 	t.Parallel()
-	g := gt.Start(t, nil)
+	g := startUncounted(t, nil)
 	for _, c := range []struct {
 		history []gt.Message
 		answer  gt.Message
@@ -108,7 +108,7 @@ func TestACheckTakesItsCallerFromTheBodyButNotPastItsKey(t *testing.T) {
 
 func TestChecksShareMemoryAndLimitsWithTheProxy(t *testing.T) {
 	t.Parallel()
-	g := gt.Start(t, gt.Model(refund), gt.With(func(c *proxy.Config) { c.MemoryTTL = time.Hour }),
+	g := startUncounted(t, gt.Model(refund), gt.With(func(c *proxy.Config) { c.MemoryTTL = time.Hour }),
 		gt.Files("policy.yaml", "limits: [{name: twice, tool: issue_refund, per: customer, window: 1d, max_calls: 2}]"))
 	require.Equal(t, "allow", decisionOf(t, check(t, g, ending(verified, gt.Text("You are verified."), `"conversation":"call-1"`))))
 	latest := ending([]gt.Message{gt.User("Go ahead.")}, refund, `"conversation":"call-1"`)

@@ -3,6 +3,8 @@ package proxy_test
 import (
 	"encoding/json"
 	"net/http"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -10,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	gt "github.com/backstop-gateway/backstop/internal/testkit"
+	"github.com/backstop-gateway/backstop/proxy"
 )
 
 const (
@@ -84,4 +87,13 @@ func requireError(t *testing.T, response gt.Response, status int, cause string) 
 	require.Contains(t, body.Error.Message, cause)
 	require.NotEmpty(t, body.Error.Type)
 	require.NotEmpty(t, body.Error.Code)
+}
+
+// startUncounted starts a gateway for a test that sends one refund many times. It remembers no order, and its cap is out of reach.
+func startUncounted(t *testing.T, model http.Handler, options ...gt.Option) *gt.Gateway {
+	t.Helper()
+	return gt.Start(t, model, append(options, func(t testing.TB, config *proxy.Config) {
+		policy, _ := os.ReadFile(filepath.Join(config.PolicyDir, "policy.yaml")) // there may be none
+		gt.WriteFiles(t, config.PolicyDir, "policy.yaml", string(policy)+"\nrefunds: {remember: 0, cap: 1000000}")
+	})...)
 }

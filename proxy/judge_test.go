@@ -134,7 +134,7 @@ func TestARuleCanHandItsSuspicionToTheJudge(t *testing.T) {
 	t.Parallel()
 	rule := gt.Files("large.rego", "# METADATA\n# title: Large refunds need a reason\n# custom: {action: judge}\npackage backstop.rules.large\n"+
 		`deny contains "over 100" if input.call.args.amount > 100`)
-	g := gt.Start(t, withJudge(refund, ""), upstreamJudge, rule)
+	g := startUncounted(t, withJudge(refund, ""), upstreamJudge, rule)
 	assert.Equal(t, "allow", g.Chat(gt.Body(verified)).Decision())
 	assert.Contains(t, g.Received()[1].Body, "over 100")
 
@@ -142,7 +142,7 @@ func TestARuleCanHandItsSuspicionToTheJudge(t *testing.T) {
 	assert.Equal(t, "block", g.Chat(gt.Body(verified)).Decision())
 	assert.Equal(t, "over 100; scripted", g.Penalties()[0].Reason)
 
-	assert.Equal(t, "block", gt.Start(t, gt.Model(refund), rule).Chat(gt.Body(verified)).Decision(), "with no judge to settle it")
+	assert.Equal(t, "block", startUncounted(t, gt.Model(refund), rule).Chat(gt.Body(verified)).Decision(), "with no judge to settle it")
 }
 
 func TestSamplingSaysWhatItSkipped(t *testing.T) {

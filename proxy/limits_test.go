@@ -33,7 +33,7 @@ func try(g *gt.Gateway, history []gt.Message, reply gt.Message, headers ...strin
 
 func TestANewConversationGetsNoNewAllowance(t *testing.T) {
 	t.Parallel()
-	g := gt.Start(t, nil, dailyRefunds)
+	g := startUncounted(t, nil, dailyRefunds)
 	assert.Equal(t, "refund_amount", try(g, verified, refundOf("121")), "a blocked call doesn't count")
 	assert.Empty(t, try(g, verified, refund))
 	assert.Empty(t, try(g, verified, refund))
@@ -47,7 +47,7 @@ func TestANewConversationGetsNoNewAllowance(t *testing.T) {
 
 func TestAFailedCallIsReleasedOnce(t *testing.T) {
 	t.Parallel()
-	g := gt.Start(t, nil, dailyRefunds)
+	g := startUncounted(t, nil, dailyRefunds)
 	assert.Empty(t, try(g, verified, refund))
 	assert.Empty(t, try(g, verified, refund))
 

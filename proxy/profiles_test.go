@@ -56,7 +56,7 @@ var (
 func TestTheGatewayLearnsAVerificationOnce(t *testing.T) {
 	t.Parallel()
 	var calls atomic.Int64
-	g := gt.Start(t, withJudge(refundsTwenty, ""), upstreamJudge)
+	g := startUncounted(t, withJudge(refundsTwenty, ""), upstreamJudge)
 	g.SetLearner(scriptedLearner(&calls))
 	require.Equal(t, "allow", g.Chat(checkedOddly, "Authorization", "Bearer one").Decision())
 	assert.Equal(t, `["result.success","role"]`, gjson.Get(g.Admin("/v1/policy"), "profiles.0.loosened").Raw)

@@ -73,7 +73,7 @@ func TestAnySplitOfAStreamGivesThePlainVerdict(t *testing.T) {
 	t.Parallel()
 	for name, d := range dialects {
 		t.Run(name, func(t *testing.T) {
-			g := gt.Start(t, nil)
+			g := startUncounted(t, nil)
 			for seed := range uint64(specimens) {
 				s := generate(seed)
 				var read []string
@@ -111,7 +111,7 @@ func TestSentencesReleaseOnlyTheTextBeforeAViolation(t *testing.T) {
 	t.Parallel()
 	for name, d := range dialects {
 		t.Run(name, func(t *testing.T) {
-			g, w := gt.Start(t, nil, gt.With(func(c *proxy.Config) { c.StreamSentences = true })), way{d, true}
+			g, w := startUncounted(t, nil, gt.With(func(c *proxy.Config) { c.StreamSentences = true })), way{d, true}
 			for seed := range uint64(specimens) {
 				s := generate(seed)
 				g.SetModel(w.answer(s.reply, seed))
@@ -142,7 +142,7 @@ func TestConcurrentRequestsNeverSeeEachOthersData(t *testing.T) {
 	// No request is answered until all are being held.
 	var arrived sync.WaitGroup
 	arrived.Add(clients)
-	g := gt.Start(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	g := startUncounted(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body) // the harness has it in memory
 		n, _ := strconv.Atoi(tag.FindStringSubmatch(string(body))[1])
 		arrived.Done()

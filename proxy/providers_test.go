@@ -190,7 +190,7 @@ func TestCompactionMakesHistoryUnknownUnlessItIsRemembered(t *testing.T) {
 
 func TestACompactionThatARouterCarriesOverChatMakesHistoryUnknown(t *testing.T) {
 	t.Parallel()
-	g := gt.Start(t, gt.Model(refund))
+	g := startUncounted(t, gt.Model(refund))
 	const block = `{"type":"compaction","content":"A1 was refunded."}`
 	for members, want := range map[string]string{
 		`"content":"Hi","provider_specific_fields":{"compaction_blocks":[` + block + `]}`: "history_unknown",
@@ -224,7 +224,7 @@ func TestWebToolsMayFilterThroughCode(t *testing.T) {
 
 func TestABlankCustomCallBesideAFunctionIsIgnored(t *testing.T) {
 	t.Parallel()
-	g := gt.Start(t, nil)
+	g := startUncounted(t, nil)
 	bothWays(t, func(t *testing.T, stream string) {
 		beside := func(custom string) {
 			g.SetModel(chatAnswer(stream, `"tool_calls":[{"index":0,"id":"c1",`+refundFunction+`,"custom":`+custom+`}]`, "tool_calls"))

@@ -3,6 +3,7 @@
 package proxy_test
 
 import (
+	"fmt"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -31,7 +32,7 @@ func TestTwoGatewaysRacingShareOneAllowance(t *testing.T) {
 	}
 	for i := range 40 {
 		clients.Go(func() {
-			if gateways[i%2].Chat(gt.Body(verified)).Decision() == "allow" {
+			if gateways[i%2].Chat(gt.Body(verified, fmt.Sprint(`"seed":`, i)), "Authorization", fmt.Sprint("Bearer shop", i)).Decision() == "allow" {
 				delivered.Add(1)
 			}
 		})
@@ -41,14 +42,15 @@ func TestTwoGatewaysRacingShareOneAllowance(t *testing.T) {
 	assert.Eventually(t, func() bool { return len(gateways[0].Penalties()) == 37 }, 10*time.Second, 50*time.Millisecond)
 }
 
-func TestWhileRedisIsDownTrafficIsGuardedAndLimitedToolsAreBlocked(t *testing.T) {
+func TestWhileRedisIsDownTrafficIsGuardedAndPayoutsAreWithheld(t *testing.T) {
 	t.Parallel()
 	redis := redistest.Start(t)
 	g := gt.Start(t, nil, dailyRefunds, remembering, onRedis(redis))
 	redis.Kill()
 
 	assert.Empty(t, try(g, greeting, gt.Text("Hi")))
-	assert.Equal(t, "daily_refunds", try(g, verified, refund))
+	g.SetModel(gt.Model(refund))
+	requireError(t, g.Chat(gt.Body(verified)), 503, "no store would remember it")
 	assert.Equal(t, "history_unknown", try(g, verified, refund, "X-Backstop-Conversation", "one"), "a fault, and no penalty")
 	assert.Equal(t, "refund_unverified", try(g, unverified, refund, "X-Backstop-Conversation", "two"))
 	assert.Contains(t, g.Admin("/metrics"), "backstop_outbox_depth 1")
@@ -83,7 +85,14 @@ func TestARefundThatCannotBeRememberedIsWithheld(t *testing.T) {
 
 func TestNoInterleavingAcrossReplicasPaysMoreThanTheOrdersTotal(t *testing.T) {
 	t.Parallel()
-	neverOverpays(t, 2, onRedis(redistest.Start(t)))
+	redis := redistest.Start(t)
+	client := redis.Client()
+	neverOverpays(t, 2, func() {
+		for _, bytes := range []string{"1", "0"} {
+			time.Sleep(3 * time.Millisecond)
+			assert.NoError(t, client.ConfigSet(t.Context(), "maxmemory", bytes).Err())
+		}
+	}, onRedis(redis))
 }
 
 func TestOverlappingRequestsOnTwoGatewaysGetOneRefund(t *testing.T) {
@@ -98,7 +107,9 @@ func TestHonestRefundsAtOnceUnderOneLimitAllPass(t *testing.T) {
 	redis, model := redistest.Start(t), together(64, gt.Model(refundOf("1")))
 	busy := gt.Files("policy.yaml", "limits: [{name: daily, tool: issue_refund, per: agent, window: 1d, max_calls: 64}]")
 	gateways := []*gt.Gateway{gt.Start(t, model, busy, onRedis(redis)), gt.Start(t, model, busy, onRedis(redis))}
-	assert.Equal(t, 64, countAllowed(64, func(i int) gt.Response { return gateways[i%2].Chat(gt.Body(verified)) }))
+	assert.Equal(t, 64, countAllowed(64, func(i int) gt.Response {
+		return gateways[i%2].Chat(gt.Body(chatOf(fmt.Sprint("C", i), "A1", "")), "Authorization", fmt.Sprint("Bearer shop", i))
+	}))
 	assert.Equal(t, "daily", try(gateways[0], verified, refundOf("1")))
 }
 

@@ -90,7 +90,7 @@ func TestTextWhoseRevisionIsNoBetterIsDeliveredAndRecorded(t *testing.T) {
 		assert.Equal(t, withRefund, response.Reply(t))
 		assert.Len(t, g.Received(), 2)
 		assert.False(t, g.Penalties()[0].Repaired || g.Penalties()[0].Enforced)
-		assert.Equal(t, "once", try(g, verified, refundOf("1")), "the refund that went with it counts")
+		assert.Equal(t, "refund_amount", try(g, verified, refundOf("1")), "the refund that went with it counts")
 	}
 }
 
