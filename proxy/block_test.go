@@ -168,7 +168,8 @@ func TestWithNoStoreABlockIsA503ThatIsNotRetried(t *testing.T) {
 	response := g.Chat(gt.Body(unverified))
 	requireError(t, response, http.StatusServiceUnavailable, "no store would take its penalty")
 	assert.Equal(t, "false", response.Header.Get("X-Should-Retry"))
-	assert.Equal(t, "allow", g.Chat(gt.Body(verified)).Decision())
+	requireError(t, g.Chat(gt.Body(verified)), http.StatusServiceUnavailable, "no store would remember it")
+	assert.Empty(t, try(g, verified, gt.Calls("cancel_order", `{"order_id":"A1"}`)), "only a pay-out needs the ledger")
 }
 
 func TestARequestKeepsThePolicyThatItBeganWith(t *testing.T) {
@@ -188,12 +189,12 @@ func TestARequestKeepsThePolicyThatItBeganWith(t *testing.T) {
 	}()
 	assert.Equal(t, "allow", g.Chat(gt.Body(verified)).Decision())
 
-	g.SetModel(gt.Model(refund))
-	assert.Equal(t, "refund_amount", g.Chat(gt.Body(verified)).Rules())
+	another := chatOf("C2", "A2", "")
+	assert.Equal(t, "refund_amount", try(g, another, refundOn("A2", "120")))
 
 	gt.WriteFiles(t, g.PolicyDir, "policy.yaml", "refunds: {cap: lots}")
 	require.Eventually(t, func() bool { return strings.Contains(g.Admin("/v1/policy"), `"error":"policy.yaml:1: refunds.cap`) }, 10*time.Second, 10*time.Millisecond)
 	assert.Contains(t, g.Log(), "policy.yaml:1: refunds.cap")
 	assert.Contains(t, g.Admin("/metrics"), "backstop_policy_last_reload_successful 0")
-	assert.Equal(t, "refund_amount", g.Chat(gt.Body(verified)).Rules())
+	assert.Equal(t, "refund_amount", try(g, another, refundOn("A2", "120")))
 }

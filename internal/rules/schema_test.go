@@ -137,10 +137,12 @@ var keyHelp = map[string]string{
 	"agree":        "Phrases that give the go-ahead.",
 	"refuse":       "Phrases that withhold it, whatever else is said.",
 
-	"cap":            "The most that one conversation may refund, in major units: one amount, or one for each currency.",
-	"unlisted_tools": "block refuses a call to a tool with no declared role.",
-	"require_order":  "false allows a refund on an order whose total no tool has shown.",
-	"minor_digits":   "Digits in the minor unit: 0 for the yen.",
+	"cap":               "The most that one conversation may refund, and one customer may get in 24 hours, in major units: one amount, or one for each currency.",
+	"unlisted_tools":    "block refuses a call to a tool with no declared role.",
+	"remember":          "How long an order's refunds count in other chats, such as 365d, or 0 for not at all.",
+	"Refunds.max_calls": "How many pay-outs that have no amount one customer may get in 24 hours.",
+	"require_order":     "false allows a refund on an order whose total no tool has shown.",
+	"minor_digits":      "Digits in the minor unit: 0 for the yen.",
 
 	"Profile.role":    "What the tool does.",
 	"Profile.order":   "The argument that holds the order's id, or none for a tool that acts on the account.",
