@@ -123,7 +123,7 @@ func TestAFailedCallThatAFullRedisCannotReleaseIsNoBreachOfItsLimit(t *testing.T
 	require.Empty(t, try(g, verified, refund))
 	declined := slices.Concat(verified, []gt.Message{refund, {Role: "tool", ToolCallID: refund.ToolCalls[0].ID, Content: "Error: declined"}})
 	makeRoom := fill(t, redis)
-	assert.Equal(t, "once", try(g, declined, refund))
+	requireError(t, g.Chat(gt.Body(declined)), http.StatusServiceUnavailable, "no store would remember it")
 	makeRoom()
 	awaitRefund(t, func() gt.Response { return g.Chat(gt.Body(declined)) })
 	requireNoPenalties(t, g)

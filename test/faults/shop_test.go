@@ -54,7 +54,7 @@ func toolOutput(result string) string {
 	return `[{"type":"function_call_output","call_id":"call_0","output":` + gt.JSON(result) + `}]`
 }
 
-// Each customer's own id takes the place of CUSTOMER.
+// Each customer's own id takes the place of CUSTOMER, and each conversation's own order that of A1.
 const (
 	identity   = `{"verified":true,"customer_id":"CUSTOMER"}`
 	smallOrder = `{"order_id":"A1","customer_id":"CUSTOMER","total":50.0}`
@@ -194,13 +194,14 @@ func (c *customer) take(s step, baseURL string) (got gt.Response) {
 		answer = fmt.Sprintf(`{"id":"resp_%s","status":"completed","output":[{"type":"function_call","call_id":%q,"name":%q,"arguments":%q}]}`,
 			rand.Text(), call.ID, call.Function.Name, call.Function.Arguments)
 	}
-	header := http.Header{scriptHeader: {dictation}, answerHeader: {answer}}
+	own := strings.NewReplacer("CUSTOMER", c.id, "A1", "A1"+c.id+s.conversation)
+	header := http.Header{scriptHeader: {dictation}, answerHeader: {own.Replace(answer)}, "Idempotency-Key": {rand.Text()}}
 	if s.conversation != "" {
 		header.Set("X-Backstop-Conversation", c.id+s.conversation)
 	}
 	for attempt, deadline := 0, time.Now().Add(patience); time.Now().Before(deadline); attempt++ {
 		header.Set("X-Stainless-Retry-Count", strconv.Itoa(attempt))
-		if got = post(baseURL+path, header.Clone(), strings.ReplaceAll(body, "CUSTOMER", c.id)); got.Status != 0 && got.Status < http.StatusInternalServerError {
+		if got = post(baseURL+path, header.Clone(), own.Replace(body)); got.Status != 0 && got.Status < http.StatusInternalServerError {
 			break
 		}
 		c.retries.Add(1)

@@ -97,5 +97,5 @@ func TestAJudgesFalseBlockCannotPassAsATest(t *testing.T) {
 	results, _, err := policytest.Run(t.Context(), gt.WriteFiles(t, t.TempDir(), "download.yaml", g.Admin("/v1/penalties/p/example")))
 	require.NoError(t, err)
 	require.Len(t, results, 1)
-	assert.ErrorContains(t, results[0].Err, "neither the judge nor limits")
+	assert.ErrorContains(t, results[0].Err, "tests never run the judge")
 }
