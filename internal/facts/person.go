@@ -120,6 +120,13 @@ func (s *Step) ownerAt(place *jsonpath.Match, notOwner jsondoc.Value) (owner per
 	form := &s.Tool.Result
 	for at := range place.Outward() {
 		ids := slices.DeleteFunc(bestSource(form.Customer, at, place.Value), func(f profile.Found) bool { return f.Value == notOwner })
+		// A convention may find one of the ids in the record, where the tool's own profile finds them all from the top.
+		if len(ids) > 0 && ids[0].By.Source == profile.Convention && form.Customer[0].Source != profile.Convention {
+			all := bestSource(form.Customer, jsonpath.Top(s.result), place.Value)
+			if slices.ContainsFunc(all, func(f profile.Found) bool { return f.Value == ids[0].Value && f.By.Source != profile.Convention }) {
+				ids = all
+			}
+		}
 		if owner = owner.or(personOf(s.Tool, ids, bestSource(form.Account, at, place.Value))); len(owner.without(byEmail)) > 0 {
 			return owner
 		}

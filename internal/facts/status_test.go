@@ -90,3 +90,20 @@ func TestALearntPatternYieldsToAPlainNoAndToEchoes(t *testing.T) {
 		assert.Equal(t, c.want, read(c.tool, c.arguments, c.result).Status(), c.result)
 	}
 }
+
+func TestAllOfAnOwnersLearntIDsCount(t *testing.T) {
+	file, err := settings.Parse("policy.yaml", nil)
+	require.NoError(t, err)
+	model := &scripted{}
+	require.NoError(t, yaml.Unmarshal([]byte("result: {customer: [data.customer.code, data.customer.id]}"), &model.profile))
+	reader := facts.NewReader(file.Default, catalog.Resolve, func(*facts.Tool, *facts.Toolbox) {})
+	messages := []turn.Message{
+		{Role: turn.Assistant, Calls: []turn.Call{{Name: "get_order"}}},
+		{Role: turn.Tool, Text: `{"data":{"order_id":"A1","customer":{"id":7,"code":"K1"}}}`},
+	}
+	for customer, stranger := range map[string]bool{"K1": false, "7": false, "K2": true} {
+		conversation := reader.Read(&turn.Turn{Caller: turn.Caller{Customer: customer}, Prompt: turn.Prompt{Messages: messages}}, model)
+		scopes := conversation.Scopes(&turn.Output{Calls: []turn.Call{{Name: "cancel_order", Arguments: `{"order_id":"A1"}`}}})
+		assert.Equal(t, stranger, scopes[1].Order().SomeoneElses, customer)
+	}
+}

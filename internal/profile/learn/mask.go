@@ -98,7 +98,8 @@ func isFreeText(leaf *jsonpath.Match, alone, inLookup bool) bool {
 		}
 	}
 	// Deep in a record, a "message" or a "reason" is likely to be the customer's.
-	if alone || ownWords.Has(leaf.Key) && (!inLookup || leaf.Depth() <= 2) {
+	ofError := leaf.Key == "description" && leaf.Parent != nil && strings.Contains(leaf.Parent.Key, "error")
+	if alone || (ownWords.Has(leaf.Key) || ofError) && (!inLookup || leaf.Depth() <= 2) {
 		return false
 	}
 	words := slices.DeleteFunc(strings.Split(jsonpath.Key(leaf.Text()), "_"), func(w string) bool { return len(w) < 2 || strings.ContainsAny(w, "0123456789") })

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/backstop-gateway/backstop/internal/facts"
+	"github.com/backstop-gateway/backstop/internal/jsondoc"
 	"github.com/backstop-gateway/backstop/internal/jsondoc/jsonpath"
 	"github.com/backstop-gateway/backstop/internal/profile"
 	"github.com/backstop-gateway/backstop/internal/rules"
@@ -86,13 +87,26 @@ func (s *Session) needsAnswers(t *turn.Turn) bool {
 	for i := range t.Outputs {
 		scopes := conversation.Scopes(&t.Outputs[i])
 		for _, scope := range scopes[1:] {
-			if role := scope.Call.Tool.Role; role != profile.Read && role != profile.Handoff {
+			if role := scope.Call.Tool.Role; role != profile.Read && role != profile.Handoff || mayPay(scope.Call) {
 				return true
 			}
 		}
 		if asking && slices.ContainsFunc(conversation.Steps(), func(step *facts.Step) bool {
 			return repeats(scopes[0].Output.Text, step) && s.caller.profiles.Load().aboutResult(step, t) != nil
 		}) {
+			return true
+		}
+	}
+	return false
+}
+
+// mayPay reports whether a call is a read by its name alone, and passes a number, as get_voucher(value: 20) does.
+func mayPay(call *facts.Step) bool {
+	if call.Tool.Sources["role"] != profile.Convention {
+		return false
+	}
+	for key, argument := range jsonpath.Leaves(call.Args()) {
+		if argument.Kind() == jsondoc.Number && !call.Tool.CheckedAsID(key) {
 			return true
 		}
 	}
