@@ -18,6 +18,11 @@ const (
 	StatusReleased Status = "released"
 )
 
+// Statuses lists every status.
+func Statuses() []Status {
+	return []Status{StatusDelivered, StatusDone, StatusFailed, StatusUnknown, StatusReleased}
+}
+
 // Action records a write or a pay-out that the gateway delivered to an agent.
 type Action struct {
 	ID           string    `json:"id"`

@@ -16,7 +16,7 @@ import (
 	"time"
 )
 
-// Client reads penalties and lessons from a gateway's admin port. Only URL is required.
+// Client reads penalties, lessons and actions from a gateway's admin port. Only URL is required.
 type Client struct {
 	// URL is the admin port, such as http://127.0.0.1:9464.
 	URL string
@@ -42,8 +42,28 @@ func (e *APIError) Error() string { return fmt.Sprintf("%s (HTTP %d)", e.Message
 // Is lets errors.Is see ErrNotFound.
 func (e *APIError) Is(target error) bool { return target == ErrNotFound && e.Type == "not_found_error" }
 
-// List returns one page of records.
+// List returns one page of penalties.
 func (c *Client) List(ctx context.Context, query Query) (Page, error) {
+	return call[Page](ctx, c, http.MethodGet, "/v1/penalties?"+query.encode(), nil)
+}
+
+// Actions returns one page of actions.
+func (c *Client) Actions(ctx context.Context, query Query) (PageOf[Action], error) {
+	return call[PageOf[Action]](ctx, c, http.MethodGet, "/v1/actions?"+query.encode(), nil)
+}
+
+// ReleaseAction says that an action never ran, so that it no longer counts against its order or any limit.
+func (c *Client) ReleaseAction(ctx context.Context, id string) (Action, error) {
+	return call[Action](ctx, c, http.MethodPost, "/v1/actions/"+url.PathEscape(id)+"/release", nil)
+}
+
+// Resume lets pay-outs go on after Redis has lost its data.
+func (c *Client) Resume(ctx context.Context) error {
+	_, err := call[struct{}](ctx, c, http.MethodPost, "/v1/actions/resume", nil)
+	return err
+}
+
+func (query Query) encode() string {
 	values := filterValues(query.Filter, query.Limit)
 	if query.After != "" {
 		values.Set("after", query.After)
@@ -51,7 +71,7 @@ func (c *Client) List(ctx context.Context, query Query) (Page, error) {
 	if query.NewestFirst {
 		values.Set("order", "newest")
 	}
-	return call[Page](ctx, c, http.MethodGet, "/v1/penalties?"+values.Encode(), nil)
+	return values.Encode()
 }
 
 // Follow yields the records past query.After, oldest first, and then each new
@@ -115,9 +135,12 @@ func (c *Client) Label(ctx context.Context, id string, label Label) error {
 	return err
 }
 
-// Erase removes everything kept about a conversation or a customer.
+// Erase removes everything kept about a conversation or a customer, or one record.
 func (c *Client) Erase(ctx context.Context, subject Erasure) (Erased, error) {
 	values := filterValues(Filter{Conversation: subject.Conversation, Customer: subject.Customer}, 0)
+	if subject.ID != "" {
+		values.Set("id", subject.ID)
+	}
 	return call[Erased](ctx, c, http.MethodDelete, "/v1/penalties?"+values.Encode(), nil)
 }
 
@@ -125,7 +148,7 @@ func filterValues(f Filter, limit int) url.Values {
 	values := url.Values{}
 	for name, value := range map[string]string{
 		"agent": f.Agent, "rule": f.Rule, "decision_id": f.DecisionID, "conversation": f.Conversation, "customer": f.Customer,
-		"outcome": string(f.Outcome), "label": string(f.Label),
+		"outcome": string(f.Outcome), "label": string(f.Label), "order_id": f.Order, "status": string(f.Status),
 	} {
 		if value != "" {
 			values.Set(name, value)

@@ -46,10 +46,12 @@ type PageOf[Record any] struct {
 	Next *string `json:"next"`
 }
 
-// Erasure names one conversation or one customer, never both.
+// Erasure names one conversation, one customer or one record.
 type Erasure struct {
 	Conversation string
 	Customer     string
+	// ID is that of a penalty, a fault or an action.
+	ID string
 }
 
 // Erased counts what an erasure removed.

@@ -118,7 +118,7 @@ func (s *Server) assemble(upstream *url.URL) {
 	s.agents = newAgentPort(s, upstream)
 	s.metrics.Watch(metrics.State{
 		Version: s.config.Version, Mode: s.config.mode(), Policies: s.policies,
-		OutboxDepth: s.store.OutboxDepth, BytesInFlight: s.agents.inFlight.used.Load,
+		OutboxDepth: s.store.OutboxDepth, StoreLost: s.store.Lost, BytesInFlight: s.agents.inFlight.used.Load,
 	})
 	s.admin = &http.Server{
 		Handler: admin.Handler(admin.Gateway{

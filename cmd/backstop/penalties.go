@@ -19,20 +19,26 @@ import (
 	"github.com/backstop-gateway/backstop/internal/store/boltstore"
 )
 
-func newPenaltiesCommand() *cobra.Command {
-	var location penaltyLocation
+// command returns the parent of the commands that read the store at this location.
+func (l *penaltyLocation) command(name, short string) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "penalties",
-		Short: "List, export, label and erase penalty records",
+		Use:   name,
+		Short: short,
 		Long: "Reads the store that --data or --redis names. While a gateway holds the embedded store,\n" +
 			"it is reached through that gateway's admin port, with BACKSTOP_ADMIN_TOKEN if one is set.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	location.registerLocation(cmd.PersistentFlags())
-	cmd.PersistentFlags().StringVar(&location.adminURL, "admin-url", "", "ask the gateway whose admin port is at `URL`")
+	l.registerLocation(cmd.PersistentFlags())
+	cmd.PersistentFlags().StringVar(&l.adminURL, "admin-url", "", "ask the gateway whose admin port is at `URL`")
+	return cmd
+}
+
+func newPenaltiesCommand() *cobra.Command {
+	var location penaltyLocation
+	cmd := location.command("penalties", "List, export, label and erase penalty records")
 	cmd.AddCommand(
-		newPenaltiesListCommand(&location),
+		newListCommand(&location, "penalties", penaltySource.List, penaltyexport.Table, registerPenaltyFilter),
 		newPenaltiesExportCommand(&location),
 		newPenaltiesLabelCommand(&location),
 		newPenaltiesEraseCommand(&location),
@@ -40,7 +46,12 @@ func newPenaltiesCommand() *cobra.Command {
 	return cmd
 }
 
-func newPenaltiesListCommand(location *penaltyLocation) *cobra.Command {
+func newListCommand[Record any](
+	location *penaltyLocation, noun string,
+	list func(penaltySource, context.Context, feedback.Query) (feedback.PageOf[Record], error),
+	table func(io.Writer, []Record) error,
+	registerFilter func(*pflag.FlagSet, *feedback.Filter),
+) *cobra.Command {
 	var (
 		filter feedback.Filter
 		limit  int
@@ -48,31 +59,34 @@ func newPenaltiesListCommand(location *penaltyLocation) *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "list",
-		Short: "Show the latest penalties, oldest first",
+		Short: "Show the latest " + noun + ", oldest first",
 		Args:  cobra.NoArgs,
 		RunE: location.run(func(cmd *cobra.Command, _ []string, source penaltySource) error {
 			if limit < 1 {
-				return errors.New("--limit must be at least 1; `backstop penalties export` gives every record")
+				return fmt.Errorf("--limit must be at least 1; `backstop %s export` gives every record", noun)
 			}
-			latest, err := penaltyexport.Latest(cmd.Context(), source, filter, limit)
+			pages := func(ctx context.Context, query feedback.Query) (feedback.PageOf[Record], error) {
+				return list(source, ctx, query)
+			}
+			latest, err := penaltyexport.Latest(cmd.Context(), pages, filter, limit)
 			switch {
 			case err != nil:
 				return err
 			case len(latest) == 0:
-				fmt.Fprintln(cmd.ErrOrStderr(), "No penalties found.")
+				fmt.Fprintf(cmd.ErrOrStderr(), "No %s found.\n", noun)
 				return nil
 			case !asJSON:
-				return penaltyexport.Table(cmd.OutOrStdout(), latest)
+				return table(cmd.OutOrStdout(), latest)
 			}
-			for _, penalty := range latest {
-				if err := json.NewEncoder(cmd.OutOrStdout()).Encode(penalty); err != nil {
+			for _, record := range latest {
+				if err := json.NewEncoder(cmd.OutOrStdout()).Encode(record); err != nil {
 					return err
 				}
 			}
 			return nil
 		}),
 	}
-	registerPenaltyFilter(cmd.Flags(), &filter)
+	registerFilter(cmd.Flags(), &filter)
 	cmd.Flags().IntVar(&limit, "limit", 50, "show the last `N`")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print each whole record as a line of JSON")
 	return cmd
@@ -95,7 +109,7 @@ func newPenaltiesExportCommand(location *penaltyLocation) *cobra.Command {
 			if !known {
 				return fmt.Errorf("--format must be jsonl or dpo, not %q", format)
 			}
-			tally, err := write(cmd.OutOrStdout(), penaltyexport.All(cmd.Context(), source, feedback.Query{Filter: filter}))
+			tally, err := write(cmd.OutOrStdout(), penaltyexport.All(cmd.Context(), source.List, feedback.Query{Filter: filter}))
 			if err != nil {
 				return fmt.Errorf("the export is not complete: %w", err)
 			}
@@ -129,28 +143,33 @@ func newPenaltiesLabelCommand(location *penaltyLocation) *cobra.Command {
 func newPenaltiesEraseCommand(location *penaltyLocation) *cobra.Command {
 	var subject feedback.Erasure
 	cmd := &cobra.Command{
-		Use:   "erase --conversation ID | --customer ID",
-		Short: "Remove all that the store keeps about a conversation or a customer",
+		Use:   "erase --conversation ID | --customer ID | --id ID",
+		Short: "Remove all that the store keeps about a conversation or a customer, or one record",
 		Args:  cobra.NoArgs,
 		RunE: location.run(func(cmd *cobra.Command, _ []string, source penaltySource) error {
 			erased, err := source.Erase(cmd.Context(), subject)
 			if err != nil {
 				return err
 			}
-			_, err = fmt.Fprintf(cmd.OutOrStdout(), "Erased penalties: %d, memories: %d, limit holds: %d.\n", erased.Penalties, erased.Memories, erased.Holds)
+			_, err = fmt.Fprintf(cmd.OutOrStdout(), "Erased penalties: %d, memories: %d, limit holds: %d, actions: %d.\n", erased.Penalties, erased.Memories, erased.Holds, erased.Actions)
 			return err
 		}),
 	}
 	cmd.Flags().StringVar(&subject.Conversation, "conversation", "", "the conversation's `ID`")
 	cmd.Flags().StringVar(&subject.Customer, "customer", "", "the customer's `ID`")
-	cmd.MarkFlagsOneRequired("conversation", "customer")
-	cmd.MarkFlagsMutuallyExclusive("conversation", "customer")
+	cmd.Flags().StringVar(&subject.ID, "id", "", "the `ID` of one penalty, fault or action")
+	cmd.MarkFlagsOneRequired("conversation", "customer", "id")
+	cmd.MarkFlagsMutuallyExclusive("conversation", "customer", "id")
 	return cmd
 }
 
 func registerPenaltyFilter(flags *pflag.FlagSet, filter *feedback.Filter) {
-	flags.StringVar(&filter.Agent, "agent", "", "only this agent's records")
+	registerFilter(flags, filter)
 	flags.StringVar(&filter.Rule, "rule", "", "only this rule's records")
+}
+
+func registerFilter(flags *pflag.FlagSet, filter *feedback.Filter) {
+	flags.StringVar(&filter.Agent, "agent", "", "only this agent's records")
 	flags.StringVar(&filter.DecisionID, "decision", "", "only the records of this X-Backstop-Id")
 	flags.StringVar(&filter.Conversation, "conversation", "", "only this conversation's records")
 	flags.StringVar(&filter.Customer, "customer", "", "only this customer's records")
@@ -158,7 +177,10 @@ func registerPenaltyFilter(flags *pflag.FlagSet, filter *feedback.Filter) {
 
 // penaltySource is a store, or the client of a gateway that holds one.
 type penaltySource interface {
-	penaltyexport.Lister
+	List(ctx context.Context, query feedback.Query) (feedback.Page, error)
+	Actions(ctx context.Context, query feedback.Query) (feedback.PageOf[feedback.Action], error)
+	ReleaseAction(ctx context.Context, id string) (feedback.Action, error)
+	Resume(ctx context.Context) error
 	Label(ctx context.Context, id string, label feedback.Label) error
 	Erase(ctx context.Context, subject feedback.Erasure) (feedback.Erased, error)
 }

@@ -57,7 +57,7 @@ func exercisePenalties(t *testing.T, location ...string) {
 	assert.Regexp(t, `^TIME.*\n.*p111.*\n.*p121.*\n$`, run("list", "--customer", "C1", "--limit", "2"))
 	assert.Equal(t, 130, strings.Count(run("list", "--json", "--limit", "5000"), "\n"))
 	assert.Equal(t, 2, strings.Count(run("export", "--format", "dpo"), `"chosen"`))
-	assert.Equal(t, "Erased penalties: 13, memories: 0, limit holds: 0.\n", run("erase", "--customer", "C2"))
+	assert.Equal(t, "Erased penalties: 13, memories: 0, limit holds: 0, actions: 0.\n", run("erase", "--customer", "C2"))
 	assert.Equal(t, 130-13-1, strings.Count(run("export"), "\n"))
 }
 
@@ -97,7 +97,7 @@ func TestPenaltiesRefuseBadArguments(t *testing.T) {
 		"erase":                                "at least one of",
 		"erase --customer C1 --conversation x": "none of the others",
 		"label p000 wrong":                     "false_block or none",
-		"label missing none":                   "no such penalty",
+		"label missing none":                   "no such record",
 		"lsit":                                 "unknown command",
 	} {
 		_, err := runPenalties(t, append(strings.Fields(args), "--data", dir)...)

@@ -41,6 +41,7 @@ func newRootCommand() *cobra.Command {
 		newReplayCommand(),
 		newJudgeCommand(),
 		newPenaltiesCommand(),
+		newActionsCommand(),
 		newProfilesCommand(),
 		newProbeCommand(),
 		newHealthCommand(),

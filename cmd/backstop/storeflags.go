@@ -27,8 +27,8 @@ type storeFlags struct {
 
 func (f *storeFlags) register(flags *pflag.FlagSet) {
 	f.registerLocation(flags)
-	flags.DurationVar(&f.maxAge, "retention-age", 30*24*time.Hour, "remove penalties older than this; 0 keeps them")
-	flags.IntVar(&f.maxCount, "retention-count", 50_000, "keep at most this many penalties; 0 keeps them all")
+	flags.DurationVar(&f.maxAge, "retention-age", 30*24*time.Hour, "remove penalties and actions older than this; 0 keeps them")
+	flags.IntVar(&f.maxCount, "retention-count", 50_000, "keep at most this many penalties, and as many actions; 0 keeps them all")
 }
 
 // registerLocation leaves retention off, for commands that must not trim a store.

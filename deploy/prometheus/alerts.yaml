@@ -59,6 +59,13 @@ groups:
           summary: "{{ $labels.instance }} can't store penalties"
           description: Blocked completions get a 503 in place of the safe reply. Check the data volume.
 
+      - alert: BackstopStoreLost
+        expr: max(backstop_store_lost) == 1
+        labels: {severity: critical}
+        annotations:
+          summary: Redis has lost its data, so pay-outs are stopped
+          description: Restore it, or run `backstop actions resume` to go on without it.
+
       - alert: BackstopDown
         expr: up{job="backstop"} == 0 or absent(backstop_info)
         for: 2m

@@ -126,3 +126,18 @@ tests:
             exp_annotations:
               summary: Results of verify tools can't be read
               description: They verify nobody and count as paid, so honest customers may be blocked. /v1/policy names the tool and the setting to add.
+
+  - name: a lost store fires until the operator resumes
+    interval: 1m
+    input_series:
+      - {series: 'backstop_store_lost{instance="a"}', values: 0x4 1x4 0x4}
+    alert_rule_test:
+      - {eval_time: 3m, alertname: BackstopStoreLost}
+      - eval_time: 6m
+        alertname: BackstopStoreLost
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: Redis has lost its data, so pay-outs are stopped
+              description: Restore it, or run `backstop actions resume` to go on without it.
+      - {eval_time: 12m, alertname: BackstopStoreLost}

@@ -31,7 +31,7 @@ type Run struct {
 type stage func(*Run, context.Context, *Decision) findings
 
 // stages run in this order, the cheapest first, until one stops the completion.
-var stages = []stage{(*Run).applyRules, (*Run).applyRulesToMasked, (*Run).askJudge, (*Run).reserve}
+var stages = []stage{(*Run).applyRules, (*Run).applyRulesToMasked, (*Run).askJudge, (*Run).reserve, (*Run).checkLedgerIntact}
 
 // Begin recalls the case's history.
 func (g *Guard) Begin(ctx context.Context, c Case) (_ *Run, err error) {
@@ -84,7 +84,7 @@ func (r *Run) DropRevision(ctx context.Context) {
 	r.Attempts, r.Dropped, r.RepairFailed = r.Attempts[:last-1], r.Attempts[last], true
 	// The earlier attempt's calls have to enter the ledger again, but the judge's answers still stand.
 	judged := func(*Run, context.Context, *Decision) findings { return earlier.judgeFindings }
-	r.decide(ctx, earlier.Completion, []stage{(*Run).applyRules, (*Run).applyRulesToMasked, judged, (*Run).reserve})
+	r.decide(ctx, earlier.Completion, []stage{(*Run).applyRules, (*Run).applyRulesToMasked, judged, (*Run).reserve, (*Run).checkLedgerIntact})
 }
 
 // withdrawLastAttempt takes the last attempt's calls out of the ledger, because another attempt is about to replace it.

@@ -138,9 +138,9 @@ func (s *Store) Refusal() error {
 	return nil
 }
 
-// CheckWrites is like Refusal, but also tries a write, since this gateway may not have made one lately.
+// CheckWrites is like Refusal, but also tries a write to Redis, which may have refused only other gateways so far.
 func (s *Store) CheckWrites(ctx context.Context) error {
-	if err := s.Refusal(); err != nil {
+	if err := s.Refusal(); err != nil || s.redis == nil {
 		return err
 	}
 	return s.Put(ctx, Value{Key: "probe", Data: []byte("probe"), TTL: time.Second})

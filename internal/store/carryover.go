@@ -41,21 +41,26 @@ func (b *backend) v1Keys(account Account) (keys []contract.Term) {
 		return nil
 	}
 	var spellings []string
-	switch bare := strings.TrimPrefix(strings.TrimSpace(account.Subject), "#"); account.Kind {
+	switch account.Kind {
 	case Agent:
 		spellings = []string{"agent " + account.Subject}
 	case Customer:
-		spellings = []string{account.Subject}
-		lower := strings.ToLower(bare)
-		_, initial := utf8.DecodeRuneInString(lower)
-		for _, spelling := range []string{bare, lower, strings.ToUpper(bare), strings.ToUpper(lower[:initial]) + lower[initial:]} {
-			spellings = append(spellings, spelling, "#"+spelling)
-		}
+		spellings = usualSpellings(account.Subject)
 	}
-	for _, spelling := range slices.Compact(slices.Sorted(slices.Values(spellings))) {
+	for _, spelling := range spellings {
 		keys = append(keys, contract.NewTerm("ledger", spelling))
 	}
 	return keys
+}
+
+// usualSpellings lists a customer as given, and in each usual case with and without a #.
+func usualSpellings(customer string) []string {
+	spellings, lower := []string{customer}, contract.PlainCustomer(customer)
+	_, initial := utf8.DecodeRuneInString(lower)
+	for _, spelling := range []string{strings.TrimPrefix(strings.TrimSpace(customer), "#"), lower, strings.ToUpper(lower), strings.ToUpper(lower[:initial]) + lower[initial:]} {
+		spellings = append(spellings, spelling, "#"+spelling)
+	}
+	return slices.Compact(slices.Sorted(slices.Values(spellings)))
 }
 
 func (b *backend) v1Counts(ctx context.Context, key contract.Term) (counts map[string]v1Count, err error) {

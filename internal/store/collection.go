@@ -85,7 +85,7 @@ func briefOf(p feedback.Penalty) contract.Brief {
 	if len(p.Reason) > longestReason {
 		p.Reason = strings.ToValidUTF8(p.Reason[:longestReason], "") + "…"
 	}
-	return contract.Brief{Outcome: outcomeOf(p), Action: p.Action, Enforced: p.Enforced, Reason: p.Reason}
+	return contract.Brief{Outcome: outcomeOf(p), Action: p.Action, Enforced: p.Enforced, Reason: p.Reason, Opening: openingOf(p)}
 }
 
 // outcomeOf returns a record's outcome. A record of the first release has none, so it is worked out from

@@ -55,7 +55,7 @@ func openFile(t *testing.T, content []byte) (*store.Store, error) {
 func TestATruncatedFileIsNamedAndLeftAlone(t *testing.T) {
 	t.Parallel()
 	sound, page := soundFile(t), os.Getpagesize()
-	for _, size := range []int{1, 100, page, page + 1, 2 * page, 3 * page, len(sound) / 2, len(sound) - page, len(sound) - 1} {
+	for _, size := range []int{0, 1, 100, page, page + 1, 2 * page, 3 * page, len(sound) / 2, len(sound) - page, len(sound) - 1} {
 		_, err := openFile(t, sound[:size])
 		require.Error(t, err, "at %d bytes", size)
 	}

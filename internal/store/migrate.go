@@ -86,9 +86,12 @@ func (b *backend) upgrade(ctx context.Context) error {
 	return b.MarkCurrent(ctx)
 }
 
-// addBriefs gives the summaries of schema 1 their briefs. One whose record is missing or damaged stays without.
+// addBriefs gives the summaries of schema 1 their briefs, and anonymous ones of schema 2 their openings.
+// One whose record is missing or damaged stays without.
 func addBriefs(ctx context.Context, log contract.Log, summaries []contract.Summary) error {
-	summaries = slices.DeleteFunc(summaries, func(summary contract.Summary) bool { return summary.Outcome != "" })
+	summaries = slices.DeleteFunc(summaries, func(summary contract.Summary) bool {
+		return summary.Outcome != "" && (summary.Customer != "" || summary.Conversation != "")
+	})
 	for len(summaries) > 0 {
 		batch := fitting(summaries, deliveryBytes)
 		records, err := log.Load(ctx, batch)

@@ -5,6 +5,7 @@ package store_test
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os/exec"
 	"regexp"
@@ -120,7 +121,7 @@ func TestRemovalLeavesNoKeysBehind(t *testing.T) {
 			left = append(left, key)
 		}
 	}
-	assert.ElementsMatch(t, []string{"backstop:schema", "backstop:index:{penalties}:clock", stream}, left)
+	assert.ElementsMatch(t, []string{"backstop:schema", "backstop:identity", "backstop:index:{penalties}:clock", stream}, left)
 }
 
 func TestAWriteThatWasCutShortIsStillErasedAndRetained(t *testing.T) {
@@ -304,4 +305,21 @@ func TestOnlyTheLatestPostponedValuesAreKept(t *testing.T) {
 		}
 	}
 	assert.Equal(t, "cde", string(kept))
+}
+
+func TestALossStopsEveryGatewayUntilOneResumes(t *testing.T) {
+	t.Parallel()
+	server, ctx := redistest.Start(t), t.Context()
+	options := onRedis(t, server.URL)
+	s := storetest.Open(t, options)
+	require.NoError(t, s.CheckIntact(ctx), "a first start is no loss")
+	require.NoError(t, server.Client().FlushAll(ctx).Err())
+	require.ErrorIs(t, s.CheckIntact(ctx), store.ErrLost)
+	newcomer := storetest.Open(t, onRedis(t, server.URL))
+	assert.True(t, newcomer.Lost())
+	require.NoError(t, newcomer.Resume(ctx))
+	require.NoError(t, errors.Join(s.CheckIntact(ctx), s.Close(ctx), newcomer.Close(ctx)))
+
+	require.NoError(t, server.Client().FlushAll(ctx).Err())
+	require.ErrorIs(t, storetest.Open(t, options).CheckIntact(ctx), store.ErrLost, "the gateway was down meanwhile")
 }

@@ -65,6 +65,10 @@ type Store struct {
 	backlog     *backlog
 	// carried has the accounts whose counts of schema 1 are known to be in the ledger.
 	carried *lru.Cache[Account, struct{}]
+	// chats wait to be attributed to their customers, and attributed has those that have been.
+	chats      chan Chat
+	attributed *lru.Cache[contract.Term, struct{}]
+	loss       lossWatch
 
 	stop     context.CancelFunc
 	workers  sync.WaitGroup
@@ -87,6 +91,8 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 	options.ScanBudget = cmp.Or(options.ScanBudget, defaultScanBudget)
 	s := &Store{options: options, backlog: newBacklog(), writer: rand.Text()[:8]}
 	s.carried, _ = lru.New[Account, struct{}](8192) // fails only for a size below 1
+	s.attributed, _ = lru.New[contract.Term, struct{}](8192)
+	s.chats = make(chan Chat, waitingChats)
 	if err := s.connect(ctx); err != nil {
 		return nil, errors.Join(err, s.disconnect())
 	}
@@ -100,6 +106,8 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 	}
 	s.workers.Go(func() { every(background, lessonRefresh, s.refreshLessons) })
 	s.workers.Go(func() { every(background, withdrawalRetry, s.retryWithdrawals) })
+	s.workers.Go(func() { s.attributeChats(background) })
+	s.workers.Go(func() { every(background, time.Second, func(ctx context.Context) { _ = s.CheckIntact(ctx) }) })
 	s.workers.Go(func() { every(background, backlogRetry, s.deliverBacklog) })
 	s.workers.Go(func() {
 		s.maintain(background)
@@ -140,12 +148,16 @@ func (s *Store) connectRedis(ctx context.Context) (err error) {
 	}
 	s.use(s.redis, s.redis.Log, s.redis.Faults, s.redis.Actions)
 	s.penalties.log, s.faults.log, s.actions.log = s.redis.Log, s.redis.Faults, s.redis.Actions
+	if err := s.recallIdentity(ctx); err != nil {
+		return err
+	}
 	err = s.Ping(ctx)
 	if errors.Is(err, contract.ErrNewerSchema) || errors.Is(err, redisstore.ErrRefused) {
 		return err
 	}
 	if err == nil {
 		_ = s.backend.migrate(ctx) // After a failure, maintain reports it and tries again.
+		_ = s.CheckIntact(ctx)     // It logs a loss, and is repeated every second.
 	}
 	if s.disk == nil {
 		return nil

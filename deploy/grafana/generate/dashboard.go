@@ -24,6 +24,7 @@ func newDashboard() *builder {
 			DefaultValue(dashboard.StringOrMap{String: new("http://127.0.0.1:9464")}))
 	addHeadline(board)
 	addIntercepts(board)
+	addMoney(board)
 	addLatency(board)
 	addJudge(board)
 	addOperations(board)
@@ -58,6 +59,15 @@ func addIntercepts(board *builder) {
 			line{"{{agent}}", step.shareOf("agent", "backstop_repairs_total", `outcome="repaired"`)}).Span(12)).
 		WithPanel(graph("Refusal rate", "Replies that decline. A rise after a new lesson may mean that the agent has grown too careful.", percent,
 			line{"{{agent}}", step.shareOf("agent", "backstop_judged_replies_total", `refused="true"`)}).Span(12))
+}
+
+func addMoney(board *builder) {
+	money := func(outcome string) line {
+		return line{"{{currency}}", perMinute("currency", inMode("enforce", step.increase(`backstop_money_total{outcome="`+outcome+`"}`)))}
+	}
+	board.WithRow(dashboard.NewRowBuilder("Money, all agents")).
+		WithPanel(graph("Money delivered a minute", "Pay-outs that reached an agent, by currency.", count, money("delivered")).Span(12)).
+		WithPanel(graph("Money stopped a minute", "Pay-outs that were stopped, by currency. A repeated attempt counts once.", count, money("stopped")).Span(12))
 }
 
 func addLatency(board *builder) {

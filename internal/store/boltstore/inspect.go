@@ -22,8 +22,10 @@ func inspect(path string) error {
 	info, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
-	} else if err != nil || info.Size() == 0 { // a first start that was killed leaves an empty file
+	} else if err != nil {
 		return err
+	} else if info.Size() == 0 {
+		return damaged(errors.New("it is empty"))
 	}
 	db, err := bolt.Open(path, 0o600, &bolt.Options{ReadOnly: true, Timeout: lockWait})
 	if _, systems := errors.AsType[syscall.Errno](err); systems || errors.Is(err, bolterrors.ErrTimeout) {
@@ -34,10 +36,14 @@ func inspect(path string) error {
 		err = db.View(checkPages)
 	}
 	if err != nil {
-		return fmt.Errorf("%w (%w), and was left as it is. Restore it from a backup, or move it away to start "+
-			"without the penalties, limit counts and conversation memory that it holds", ErrDamaged, err)
+		return damaged(err)
 	}
 	return nil
+}
+
+func damaged(cause error) error {
+	return fmt.Errorf("%w (%w), and was left as it is. Restore it from a backup, or move it away to start without "+
+		"its penalties, actions and conversation memory, in which case orders that were paid can be paid again", ErrDamaged, cause)
 }
 
 func checkPages(tx *bolt.Tx) (err error) {

@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/backstop-gateway/backstop/feedback"
+	"github.com/backstop-gateway/backstop/internal/text"
 )
 
 // Record is a penalty, a fault or an action as JSON, with its summary.
@@ -50,6 +51,8 @@ type Brief struct {
 	Enforced bool             `json:"enforced,omitempty"`
 	// Reason is the start of the record's reason.
 	Reason string `json:"reason,omitempty"`
+	// Opening digests what had been said, in a record that names no conversation and no customer.
+	Opening Term `json:"opening,omitempty"`
 	// Writer tells apart the processes that write to one store.
 	Writer string `json:"writer,omitempty"`
 }
@@ -78,7 +81,13 @@ func (e *Summary) Terms() []Term {
 	if e.Order != "" {
 		terms = append(terms, NewTerm("order", e.Order))
 	}
-	return append(terms, Owners(e.Conversation, e.Customer)...)
+	if e.Opening != "" {
+		terms = append(terms, e.Opening)
+	}
+	if e.Customer != "" {
+		terms = append(terms, Spelt(e.Customer))
+	}
+	return append(terms, Owners(e.Conversation, "")...)
 }
 
 // Term names an index or a value. It is a digest, so that keys have one length
@@ -109,10 +118,16 @@ func Owners(conversation, customer string) []Term {
 		owners = append(owners, NewTerm("conversation", conversation))
 	}
 	if customer != "" {
-		owners = append(owners, NewTerm("customer", customer))
+		owners = append(owners, Spelt(PlainCustomer(customer)))
 	}
 	return owners
 }
+
+// PlainCustomer is the form that all spellings of a customer's id or email share: "cus-18" for "#CUS-18".
+func PlainCustomer(customer string) string { return text.NormalID(Clean(customer)) }
+
+// Spelt is the term of a customer in one spelling. Records are indexed by it, and so were values before schema 3.
+func Spelt(customer string) Term { return NewTerm("customer", customer) }
 
 // Narrowest returns the smallest index that lists everything the filter picks.
 func Narrowest(f feedback.Filter) Term {
@@ -121,8 +136,10 @@ func Narrowest(f feedback.Filter) Term {
 		return NewTerm("decision", f.DecisionID)
 	case f.Order != "":
 		return NewTerm("order", f.Order)
-	case f.Conversation != "" || f.Customer != "":
-		return Owners(f.Conversation, f.Customer)[0]
+	case f.Conversation != "":
+		return Owners(f.Conversation, "")[0]
+	case f.Customer != "":
+		return Spelt(f.Customer)
 	case f.Agent != "" && f.Rule != "":
 		return NewTerm("agent rule", f.Agent, f.Rule)
 	case f.Agent != "":

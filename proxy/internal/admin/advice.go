@@ -16,7 +16,7 @@ import (
 
 // advice is one thing for the operator to act on.
 type advice struct {
-	// Kind is "warning", "unfit", "loosened", "partial", "unreadable", "unguarded" or "guessed".
+	// Kind is "lost", "warning", "unfit", "loosened", "partial", "unreadable", "unguarded" or "guessed".
 	Kind  string `json:"kind"`
 	Agent string `json:"agent,omitempty"`
 	Text  string `json:"text"`

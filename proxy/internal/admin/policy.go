@@ -56,6 +56,10 @@ func (g Gateway) describePolicy(w http.ResponseWriter, r *http.Request) {
 	learnt, models := g.Learner.InMemory()
 	view.Overview = learn.NewOverview(current, learnt, models)
 	view.Advice = append(adviseOnWarnings(view.Warnings), adviseOnProfiles(view.Overview)...)
+	if g.Store.Lost() {
+		text := "Redis has lost its data, so pay-outs are stopped. Restore it, or go on knowing that paid orders can be paid again."
+		view.Advice = slices.Insert(view.Advice, 0, advice{Kind: "lost", Text: text, Paste: "backstop actions resume"})
+	}
 	for _, name := range append([]string{""}, view.Agents...) {
 		checks := g.inForce(current.For(name))
 		for i, tool := range view.Tools {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/backstop-gateway/backstop/feedback"
 	"github.com/backstop-gateway/backstop/internal/guard"
 	"github.com/backstop-gateway/backstop/internal/store"
 	"github.com/backstop-gateway/backstop/internal/turn"
@@ -63,9 +64,9 @@ func (s *Session) Recall(ctx context.Context, prompt turn.Prompt) (guard.Recalle
 		if found {
 			recalled.Messages, recalled.HistoryUnknown = Merge(memory.Messages, prompt.Messages), memory.Partial
 		}
-		// The agent has trimmed its history, and after a refused write the latest turns may be in another gateway's backlog.
-		if len(recalled.Messages) > len(prompt.Messages) {
-			recalled.Missing = s.keeper.Store.Refusal()
+		// The agent has trimmed its history, or may have. While the store refuses writes, the missing turns may be in another gateway's backlog.
+		if err == nil && (!found || len(recalled.Messages) > len(prompt.Messages)) {
+			recalled.Missing = s.keeper.Store.CheckWrites(ctx)
 		}
 		s.conversation, s.outage = memory, err
 	}
@@ -77,6 +78,7 @@ func (s *Session) Recall(ctx context.Context, prompt turn.Prompt) (guard.Recalle
 // Remember keeps a turn for the requests that will build on it. It comes
 // before delivery, because the next request may reach another replica at once.
 func (s *Session) Remember(ctx context.Context, outcome *guard.Outcome) error {
+	s.attribute(outcome.Final())
 	chain, chained := s.Request.(wire.Chained)
 	stored := chained && chain.Stored()
 	if s.keeper.TTL == 0 || s.conversationID == "" && !stored {
@@ -99,6 +101,26 @@ func (s *Session) Remember(ctx context.Context, outcome *guard.Outcome) error {
 		return nil
 	}
 	return s.rememberResponse(ctx, chain, earlier, outcome)
+}
+
+// attribute tells the store whose chat this is, so that erasing the customer also finds the records from before they were known.
+func (s *Session) attribute(final *guard.Decision) {
+	chat, messages := store.Chat{Conversation: s.conversationID, Customer: final.Customer()}, final.History()
+	if chat.Customer == "" {
+		return
+	}
+	for _, message := range slices.Backward(messages) {
+		chat.Key = cmp.Or(chat.Key, message.CallID)
+	}
+	chat.Messages = func() (recorded []feedback.Message) {
+		for _, message := range messages {
+			if message.Role == turn.User || message.Role == turn.Assistant {
+				recorded = append(recorded, guard.RecordMessage(message))
+			}
+		}
+		return recorded
+	}
+	s.keeper.Store.Attribute(chat)
 }
 
 // rememberConversation stores the turn under the conversation's id. It leaves out a reply with several choices, since only

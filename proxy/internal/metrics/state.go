@@ -13,6 +13,7 @@ type State struct {
 	Version, Mode string
 	Policies      *rules.Watcher
 	OutboxDepth   func() int
+	StoreLost     func() bool
 	BytesInFlight func() int64
 }
 
@@ -22,7 +23,8 @@ var (
 	reloadsDesc    = prometheus.NewDesc("backstop_policy_reloads_total", "Policy reloads by result.", []string{"result"}, nil)
 	lastReloadDesc = prometheus.NewDesc("backstop_policy_last_reload_successful", "0 while the policy folder holds an edit that can't be loaded.", nil, nil)
 	unreadableDesc = prometheus.NewDesc("backstop_unreadable_results_total", "Tool results whose outcome couldn't be told.", []string{"role"}, nil)
-	outboxDesc     = prometheus.NewDesc("backstop_outbox_depth", "Penalties on disk that wait for Redis.", nil, nil)
+	outboxDesc     = prometheus.NewDesc("backstop_outbox_depth", "Penalties and actions on disk that wait for Redis.", nil, nil)
+	lostDesc       = prometheus.NewDesc("backstop_store_lost", "1 while pay-outs are stopped because Redis has lost its data.", nil, nil)
 	inFlightDesc   = prometheus.NewDesc("backstop_in_flight_bytes", "Bytes of requests and completions being held.", nil, nil)
 )
 
@@ -48,6 +50,11 @@ func (s State) Collect(out chan<- prometheus.Metric) {
 	out <- prometheus.MustNewConstMetric(lastReloadDesc, prometheus.GaugeValue, successful)
 	out <- prometheus.MustNewConstMetric(outboxDesc, prometheus.GaugeValue, float64(s.OutboxDepth()))
 	out <- prometheus.MustNewConstMetric(inFlightDesc, prometheus.GaugeValue, float64(s.BytesInFlight()))
+	lost := 0.0
+	if s.StoreLost() {
+		lost = 1
+	}
+	out <- prometheus.MustNewConstMetric(lostDesc, prometheus.GaugeValue, lost)
 	for _, role := range []profile.Role{profile.Verify, profile.Refund, profile.Write} {
 		out <- prometheus.MustNewConstMetric(unreadableDesc, prometheus.CounterValue, float64(s.Policies.Current().Unreadable(role)), string(role))
 	}

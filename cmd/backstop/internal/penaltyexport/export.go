@@ -1,4 +1,4 @@
-// Package penaltyexport writes penalty records for people and for trainers.
+// Package penaltyexport writes penalties and actions for people, trainers and spreadsheets.
 package penaltyexport
 
 import (
@@ -16,25 +16,24 @@ import (
 	"github.com/backstop-gateway/backstop/internal/text"
 )
 
-// Lister is a store, or the client of a gateway that holds one.
-type Lister interface {
-	List(ctx context.Context, query feedback.Query) (feedback.Page, error)
-}
+// Pager returns a page of records from a store, or from a gateway that holds one.
+type Pager[Record any] = func(context.Context, feedback.Query) (feedback.PageOf[Record], error)
 
 // Records is a run of records that ends at its first error.
 type Records = iter.Seq2[feedback.Penalty, error]
 
 // All pages through every record that the query picks.
-func All(ctx context.Context, source Lister, query feedback.Query) Records {
-	return func(yield func(feedback.Penalty, error) bool) {
+func All[Record any](ctx context.Context, list Pager[Record], query feedback.Query) iter.Seq2[Record, error] {
+	return func(yield func(Record, error) bool) {
 		for query := query; ; {
-			page, err := source.List(ctx, query)
+			page, err := list(ctx, query)
 			if err != nil {
-				yield(feedback.Penalty{}, err)
+				var none Record
+				yield(none, err)
 				return
 			}
-			for _, penalty := range page.Data {
-				if !yield(penalty, nil) {
+			for _, record := range page.Data {
+				if !yield(record, nil) {
 					return
 				}
 			}
@@ -47,18 +46,32 @@ func All(ctx context.Context, source Lister, query feedback.Query) Records {
 }
 
 // Latest returns the last n records that the filter picks, oldest first.
-func Latest(ctx context.Context, source Lister, filter feedback.Filter, n int) ([]feedback.Penalty, error) {
-	var latest []feedback.Penalty
-	for penalty, err := range All(ctx, source, feedback.Query{Filter: filter, Limit: n, NewestFirst: true}) {
+func Latest[Record any](ctx context.Context, list Pager[Record], filter feedback.Filter, n int) (latest []Record, _ error) {
+	for record, err := range All(ctx, list, feedback.Query{Filter: filter, Limit: n, NewestFirst: true}) {
 		if err != nil {
 			return nil, err
 		}
-		if latest = append(latest, penalty); len(latest) == n {
+		if latest = append(latest, record); len(latest) == n {
 			break
 		}
 	}
 	slices.Reverse(latest)
 	return latest, nil
+}
+
+// Lines writes each record as a line of JSON.
+func Lines[Record any](w io.Writer, records iter.Seq2[Record, error]) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	for record, err := range records {
+		if err != nil {
+			return err
+		}
+		if err := encoder.Encode(record); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Tally counts an export's input and output.
@@ -95,10 +108,16 @@ const maxCell = 80
 
 // Table writes one row for each record, for a terminal.
 func Table(w io.Writer, penalties []feedback.Penalty) error {
+	return table(w, "TIME (UTC)\tID\tAGENT\tRULE\tSEVERITY\tOUTCOME\tREASON", penalties, func(p feedback.Penalty) []string {
+		return []string{p.Time.UTC().Format(time.DateTime), p.ID, p.Agent, p.Rule, string(p.Severity), outcome(p), p.Reason}
+	})
+}
+
+func table[Record any](w io.Writer, heading string, records []Record, row func(Record) []string) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "TIME (UTC)\tID\tAGENT\tRULE\tSEVERITY\tOUTCOME\tREASON")
-	for _, p := range penalties {
-		cells := []string{p.Time.UTC().Format(time.DateTime), p.ID, p.Agent, p.Rule, string(p.Severity), outcome(p), p.Reason}
+	fmt.Fprintln(table, heading)
+	for _, record := range records {
+		cells := row(record)
 		for i, cell := range cells {
 			cells[i] = text.Shorten(text.OneLine(cell), maxCell)
 		}

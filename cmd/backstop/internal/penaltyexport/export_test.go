@@ -1,6 +1,7 @@
 package penaltyexport_test
 
 import (
+	"encoding/csv"
 	"encoding/json"
 	"errors"
 	"strings"
@@ -78,4 +79,16 @@ func TestTableKeepsQuotedTextOnItsRow(t *testing.T) {
 	assert.Equal(t, 2, strings.Count(out.String(), "\n"))
 	assert.Contains(t, out.String(), `one two three\u001b[2Jé`)
 	assert.Contains(t, out.String(), "é…")
+}
+
+func TestCSVHasNoFormulas(t *testing.T) {
+	for order, want := range map[string]string{"=1+1": "'=1+1", " @SUM(A1)": " '@SUM(A1)", "A1;-2": "A1;'-2", "\t+1": "'\t'+1", "A-1 b@c.de": "A-1 b@c.de"} {
+		var out strings.Builder
+		require.NoError(t, penaltyexport.CSV(&out, func(yield func(feedback.Action, error) bool) {
+			yield(feedback.Action{Order: order, Amount: "12.50"}, nil)
+		}))
+		rows, err := csv.NewReader(strings.NewReader(out.String())).ReadAll()
+		require.NoError(t, err)
+		assert.Equal(t, []string{want, "12.50"}, rows[1][12:14])
+	}
 }

@@ -1,4 +1,4 @@
-// Package penaltyapi serves penalty records and lessons on the admin port. It
+// Package penaltyapi serves penalty records, lessons and actions on the admin port. It
 // does no authentication: the mux that it is registered on must.
 package penaltyapi
 
@@ -25,16 +25,20 @@ const (
 	maxLabelBody = 1 << 10
 )
 
-// Register adds the routes under /v1/penalties, /v1/faults and /v1/lessons, and the console's /v1/overview.
+// Register adds the routes under /v1/penalties, /v1/faults, /v1/actions and /v1/lessons, and the console's /v1/overview.
 func Register(mux *http.ServeMux, penalties *store.Store, traffic *metrics.Metrics, inForce func() *rules.Policy) {
 	a := &api{store: penalties, traffic: traffic, inForce: inForce}
 	mux.Handle("/v1/penalties", methods{http.MethodGet: serve(a.list), http.MethodDelete: serve(a.erase)})
 	mux.Handle("/v1/penalties/sample", methods{http.MethodGet: serve(a.sample)})
-	mux.Handle("/v1/penalties/{id}", methods{http.MethodGet: serve(a.get)})
+	mux.Handle("/v1/penalties/{id}", methods{http.MethodGet: serve(a.get), http.MethodDelete: serve(a.eraseOne)})
 	mux.Handle("/v1/penalties/{id}/label", methods{http.MethodPut: serve(a.label)})
 	mux.Handle("/v1/penalties/{id}/example", methods{http.MethodGet: a.download("application/yaml", example.FromPenalty)})
 	mux.Handle("/v1/penalties/{id}/case", methods{http.MethodGet: a.download("application/jsonl", example.JudgeCase)})
-	mux.Handle("/v1/faults/{id}", methods{http.MethodGet: serve(a.fault)})
+	mux.Handle("/v1/faults/{id}", methods{http.MethodGet: serve(a.fault), http.MethodDelete: serve(a.eraseOne)})
+	mux.Handle("/v1/actions", methods{http.MethodGet: serve(a.actions)})
+	mux.Handle("/v1/actions/resume", methods{http.MethodPost: serve(a.resume)})
+	mux.Handle("/v1/actions/{id}", methods{http.MethodDelete: serve(a.eraseOne)})
+	mux.Handle("/v1/actions/{id}/release", methods{http.MethodPost: serve(a.release)})
 	mux.Handle("/v1/lessons", methods{http.MethodGet: serve(a.lessons)})
 	mux.Handle("/v1/overview", methods{http.MethodGet: serve(a.overview)})
 }
@@ -99,11 +103,15 @@ func (a *api) label(r *http.Request) (feedback.Penalty, error) {
 }
 
 func (a *api) erase(r *http.Request) (feedback.Erased, error) {
-	query, err := parseQuery(r, []string{"conversation", "customer"})
+	query, err := parseQuery(r, []string{"conversation", "customer", "id"})
 	if err != nil {
 		return feedback.Erased{}, err
 	}
-	return a.store.Erase(r.Context(), feedback.Erasure{Conversation: query.Conversation, Customer: query.Customer})
+	return a.store.Erase(r.Context(), feedback.Erasure{Conversation: query.Conversation, Customer: query.Customer, ID: r.URL.Query().Get("id")})
+}
+
+func (a *api) eraseOne(r *http.Request) (feedback.Erased, error) {
+	return a.store.Erase(r.Context(), feedback.Erasure{ID: r.PathValue("id")})
 }
 
 // methods routes by method, and refuses the others in the API's error shape.

@@ -124,7 +124,7 @@ func TestBadRequestsNameTheirCauseAndChangeNothing(t *testing.T) {
 		{"GET", "/v1/penalties?agnet=support", "", 400, "agnet"},
 		{"GET", "/v1/penalties?agent=a&agent=b", "", 400, "more than once"},
 		{"GET", "/v1/penalties?agent=%zz", "", 400, "escape"},
-		{"GET", "/v1/penalties/missing", "", 404, "no such penalty"},
+		{"GET", "/v1/penalties/missing", "", 404, "no such record"},
 		{"POST", "/v1/penalties", "", 405, "DELETE, GET"},
 		{"DELETE", "/v1/penalties", "", 400, "conversation or a customer"},
 		{"DELETE", "/v1/penalties?customer=", "", 400, "conversation or a customer"},
@@ -132,7 +132,7 @@ func TestBadRequestsNameTheirCauseAndChangeNothing(t *testing.T) {
 		{"PUT", "/v1/penalties/p1/label", `{}`, 400, "false_block"},
 		{"PUT", "/v1/penalties/p1/label", `{"label":`, 400, "false_block"},
 		{"PUT", "/v1/penalties/p1/label", `{"label":"wrong"}`, 400, "wrong"},
-		{"PUT", "/v1/penalties/missing/label", `{"label":"false_block"}`, 404, "no such penalty"},
+		{"PUT", "/v1/penalties/missing/label", `{"label":"false_block"}`, 404, "no such record"},
 	} {
 		status, answer := g.send(t, c.method, c.path, c.body)
 		var refusal struct{ Error feedback.APIError }

@@ -60,6 +60,7 @@ func parseFilter(values url.Values) (_ feedback.Filter, err error) {
 		Agent: values.Get("agent"), Rule: values.Get("rule"), DecisionID: values.Get("decision_id"),
 		Conversation: values.Get("conversation"), Customer: values.Get("customer"),
 		Outcome: feedback.Outcome(values.Get("outcome")), Label: feedback.Label(values.Get("label")),
+		Order: values.Get("order_id"), Status: feedback.Status(values.Get("status")),
 	}
 	for name, bound := range map[string]*time.Time{"since": &f.Since, "until": &f.Until} {
 		if text := values.Get(name); text != "" {
@@ -71,6 +72,8 @@ func parseFilter(values url.Values) (_ feedback.Filter, err error) {
 	switch {
 	case f.Outcome != "" && !slices.Contains(outcomes, f.Outcome):
 		return f, invalid("outcome must be one of %v, not %q", outcomes, f.Outcome)
+	case f.Status != "" && !slices.Contains(feedback.Statuses(), f.Status):
+		return f, invalid("status must be one of %v, not %q", feedback.Statuses(), f.Status)
 	case f.Label != "" && f.Label != feedback.FalseBlock:
 		return f, invalid("label must be %s, not %q", feedback.FalseBlock, f.Label)
 	case !f.Until.IsZero() && !f.Until.After(f.Since):
