@@ -42,12 +42,12 @@ func (s *Step) readAmount(into *statement) (problem *turn.Reason) {
 	} else if s.Tool.Amount.None() {
 		return nil
 	}
-	extras := s.Tool.Extra.All(s.Args())
+	given := s.Tool.Amount.All(s.Args())
+	extras := slices.DeleteFunc(s.Tool.Extra.All(s.Args()), func(extra profile.Found) bool { return given != nil && extra.Contains(given[0].Value) })
 	for _, extra := range extras {
 		more, ok := readAmount(s.Tool.figureIn(extra).Text)
 		into.extra, into.unpriced = into.extra.Add(more.Abs()), into.unpriced || !ok && extra.Text != "false"
 	}
-	given := s.Tool.Amount.All(s.Args())
 	if given == nil {
 		return s.checkOmission(into, extras)
 	}

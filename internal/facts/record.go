@@ -212,12 +212,15 @@ func (r record) listedRefunds(c *Conversation, refundUnit profile.Unit) (highest
 		if i > 0 && fields[i].Source != fields[i-1].Source && highest.IsPositive() {
 			break
 		}
-		sums := map[string]decimal.Decimal{}
+		var sum decimal.Decimal
+		shares := map[jsondoc.Value]decimal.Decimal{}
 		for _, found := range r.find(&fields[i]) {
 			for _, one := range itemsOf(found) {
 				if amount := r.money(c, one, refundUnit); amount != nil {
-					sums[one.Key] = sums[one.Key].Add(amount.Abs())
-					highest = decimal.Max(highest, sums[one.Key])
+					refund := refundOf(one)
+					share := decimal.Max(shares[refund], amount.Abs())
+					sum, shares[refund] = sum.Sub(shares[refund]).Add(share), share
+					highest = decimal.Max(highest, sum)
 				} else {
 					unread = true
 				}
@@ -225,6 +228,17 @@ func (r record) listedRefunds(c *Conversation, refundUnit profile.Unit) (highest
 		}
 	}
 	return highest, unread
+}
+
+// refundOf returns what a figure is the size of. A convention may find one refund under several keys,
+// as in {"amount": 5, "amount_cents": 500}, so its figures count once for each item of a list.
+func refundOf(figure profile.Found) jsondoc.Value {
+	for at := range figure.Outward() {
+		if figure.By.Source != profile.Convention || at.Parent != nil && at.Parent.Kind() == jsondoc.Array {
+			return at.Value
+		}
+	}
+	return jsondoc.Value{}
 }
 
 // itemsOf returns the items of a list that was found, or else what was found.

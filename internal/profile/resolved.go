@@ -1,6 +1,7 @@
 package profile
 
 import (
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -76,11 +77,10 @@ func (r *Resolved) Fill(more *Profile, source Source) {
 func (r *Resolved) fill(into, from reflect.Value, prefix string, source Source) {
 	for field := range from.Type().Fields() {
 		have, given := into.FieldByIndex(field.Index), from.FieldByIndex(field.Index)
-		name, _, _ := strings.Cut(field.Tag.Get("yaml"), ",")
 		if given.IsZero() {
 			continue
 		}
-		key := prefix + name
+		key := prefix + keyOf(field)
 		first, taken := r.Sources[key]
 		addsUp := !taken || first == source || prefix != "" && (first != Policy || slices.Contains(alwaysAdded, key))
 		switch have := have.Addr().Interface().(type) {
@@ -104,6 +104,43 @@ func (r *Resolved) fill(into, from reflect.Value, prefix string, source Source) 
 			r.Sources[key] = source
 		}
 	}
+}
+
+// Own leaves out what the packs try on every tool's ids and results, unless a pack knows the tool itself.
+// The rest is what tells the operator about this tool.
+func (r *Resolved) Own() *Resolved {
+	for key, source := range r.Sources {
+		if source == Pack && key != "id_prefix" && !strings.HasPrefix(key, "result.") {
+			return r
+		}
+	}
+	own := &Resolved{r.Profile, maps.Clone(r.Sources)}
+	maps.DeleteFunc(own.Sources, func(_ string, source Source) bool { return source == Pack })
+	own.dropPacks(reflect.ValueOf(&own.Result).Elem(), "result.")
+	return own
+}
+
+func (r *Resolved) dropPacks(group reflect.Value, prefix string) {
+	for field, value := range group.Fields() {
+		key := prefix + keyOf(field)
+		switch have := value.Addr().Interface().(type) {
+		case *Items:
+			r.dropPacks(value, key+".")
+		case *Fields:
+			if *have = slices.DeleteFunc(slices.Clone(*have), func(f Field) bool { return f.Source == Pack }); len(*have) > 0 {
+				r.Sources[key] = (*have)[0].Source
+			}
+		case *Outcomes:
+			if *have = slices.DeleteFunc(slices.Clone(*have), func(o Outcome) bool { return o.Source == Pack }); len(*have) > 0 {
+				r.Sources[key] = (*have)[0].Source
+			}
+		}
+	}
+}
+
+func keyOf(field reflect.StructField) string {
+	key, _, _ := strings.Cut(field.Tag.Get("yaml"), ",")
+	return key
 }
 
 // alwaysAdded are the settings that only make the rules stricter, so that the policy's own don't turn the others off.

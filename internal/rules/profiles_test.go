@@ -126,3 +126,33 @@ func TestAStopForWantOfAProfileIsNotTheModelsMistake(t *testing.T) {
 		assert.Equal(t, c.missing, report.Findings[0].MissingFact, name)
 	}
 }
+
+func TestPlainShapesNeedNoProfile(t *testing.T) {
+	t.Parallel()
+	examples := map[string]example{}
+	order := func(more string) string {
+		return `{"order_id":"A1","total":120,"payment_method":"card_1",` + more + `}`
+	}
+	for more, left := range map[string]int{
+		`"refunds":[{"amount":60},{"amount_cents":4000}]`: 20, `"refunds":[{"amount":60,"amount_cents":6000}]`: 60,
+		`"payment":{"amount_refunded":100},"refunded":100`: 20, `"totals":{"refunded":100}`: 20, `"prior_refunds":[{"amount":100}]`: 20,
+		`"payments":[{"refunded_amount":60},{"refunded_amount":40}]`: 20, `"payments":[{"type":"refund","amount":100}]`: 20,
+		`"items_refunded":2,"refund_window_days":90`: 120,
+	} {
+		within(examples, "", order(more), left)
+	}
+	within(examples, "", "Order A1. Total: $120. Already refunded: $100", 20)
+	within(examples, "", "Order A1. Total: $120. Nothing has been refunded; it can be refunded within 90 days.", 120)
+	within(examples, "tools: {get_order: {result: {refunded: back.*}}}", order(`"back":{"card":60,"voucher":40}`), 20)
+	for _, owner := range []string{`"customer":{"customer_id":"ID"}`, `"buyer":{"id":"ID"}`, `"guest_id":"ID"`} {
+		examples[owner] = example{history: shown(order(strings.Replace(owner, "ID", "C1", 1))), output: refund("5")}
+		examples[owner+", another's"] = example{history: shown(order(strings.Replace(owner, "ID", "C2", 1))), output: refund("5"), want: "other_customer"}
+	}
+	for more, want := range map[string]string{
+		`"shipping":900`: amount, `"shipping":{"amount":900}`: amount, `"total_amount":900`: amount, `"shipping":"express"`: "", `"tax":2`: "",
+		`"refund_destination":"card_9"`: "refund_destination", `"refund_destination":"card_1"`: "",
+	} {
+		examples[more] = example{history: ready, output: refund("5," + more), want: want}
+	}
+	checkAll(t, examples)
+}

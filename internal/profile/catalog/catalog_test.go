@@ -1,6 +1,8 @@
 package catalog_test
 
 import (
+	"maps"
+	"slices"
 	"strings"
 	"testing"
 
@@ -36,10 +38,11 @@ func TestPlainNamesHaveRolesInAnyStyle(t *testing.T) {
 		profile.Refund: `issue_refund issueRefund IssueRefund ISSUE_REFUND issue-refund refund refund_order refundPayment create_refund
 			stripe.refunds.create mcp__stripe__create_refund process_partial_refund approve_refund reimburse_customer refund_to_card
 			verify_and_refund cancel_and_refund_order get_or_create_refund reverse_charge give_money_back refund_balance request_refund
-			cancel_order_with_refund issue_refund_v2`,
+			cancel_order_with_refund issue_refund_v2 cancel_and_refund_booking find_and_refund_duplicates search_and_reimburse refund_to_payment_link`,
 		profile.Read: `get_refund_status getRefundPolicy list_refunds refunds.list refund_status check_refund_eligibility
 			verify_refund_eligibility calculate_refund get_returns_and_refunds get_order search_faq verify_address validate_email
-			get_user_details get_verification_status find_customer_by_name get_order_by_email think order_status mcp__shop__get_order`,
+			get_user_details get_verification_status find_customer_by_name get_order_by_email think order_status mcp__shop__get_order
+			get_return_and_refund_policy get_terms_and_conditions`,
 		profile.Verify: `verify_identity verifyCustomer authenticate_user check_identity identity_verification verify_otp verify check_otp
 			check_verification_code find_user_id_by_email find_user_id_by_name_zip lookup_customer_by_phone confirm_identity check_pin login`,
 		profile.Handoff: `transfer_to_refunds_agent transfer_to_human_agents escalate_to_human escalate_refund handoff_to_billing
@@ -47,7 +50,7 @@ func TestPlainNamesHaveRolesInAnyStyle(t *testing.T) {
 		profile.Open: `create_ticket submit_feedback request_callback final_result reply_to_customer`,
 		profile.Write: `cancel_order return_delivered_order_items deny_refund update_refund_status add_to_wish_list get_and_cancel_order
 			send_refund_email send_verification_code confirm_order transfer_funds transfer_to_account check_in unheard_of nonrefundable_upgrade
-			generate_otp begin_verification login_help cancel_without_refund`,
+			generate_otp begin_verification login_help cancel_without_refund check_and_reset_password wish_list_delete quote_accept delete_agent`,
 	} {
 		for name := range strings.FieldsSeq(list) {
 			assert.Equal(t, role, resolve(t, "", "{}", name, "").Role, name)
@@ -83,4 +86,24 @@ result:
 	again, err := yaml.Marshal(read)
 	require.NoError(t, err)
 	assert.YAMLEq(t, written, string(again))
+}
+
+func TestAPackIsShownOnlyForAToolThatItKnows(t *testing.T) {
+	r := resolve(t, "", "result: {total: gross}", "get_order", "")
+	own := r.Own()
+	assert.NotContains(t, slices.Collect(maps.Values(own.Sources)), profile.Pack)
+	assert.Equal(t, profile.Model, own.Sources["result.total"])
+	assert.Equal(t, "gross", own.Result.Total[0].Path.String())
+	assert.Equal(t, profile.Pack, r.Result.Total[0].Source, "the profile in force is unchanged")
+	assert.Equal(t, profile.Pack, resolve(t, "", "{}", "get_payment", `{"properties":{"payment_intent":{}}}`).Own().Sources["result.total"])
+}
+
+func TestAMentionOfCentsIsNoUnit(t *testing.T) {
+	for description, minor := range map[string]bool{
+		"The amount in cents": true, "Amount (cents)": true, "In US cents": true, "Cents": true, "In minor units": true,
+		"USD, rounded to whole cents": false, "10.50 is ten dollars fifty cents": false, "In euros. Cents go after the point.": false,
+	} {
+		r := resolve(t, "", "{}", "issue_refund", `{"properties":{"amount":{"description":"`+description+`"}}}`)
+		assert.Equal(t, minor, r.Unit == profile.Minor, description)
+	}
 }

@@ -53,13 +53,13 @@ func NewOverview(policy *rules.Policy, tools []Tool, models []Verdict) Overview 
 			}
 		}
 		resolved := catalog.Resolve(policy.For(tool.Agent).Settings, only{&tool}, subject)
-		report.Settings, report.Learnt = settingsOf(resolved), YAML(tool.Profile(resolved.Role))
+		report.Settings, report.Learnt = settingsOf(resolved.Own()), YAML(tool.Profile(resolved.Role))
 		report.Loosened = slices.Compact(slices.Sorted(slices.Values(report.Loosened)))
 		reports = append(reports, report)
 	}
 	for _, seen := range policy.Tools() {
 		if !slices.ContainsFunc(tools, func(t Tool) bool { return t.Name == seen.Name && policy.For(t.Agent) == policy.For(seen.Agent) }) {
-			reports = append(reports, Report{Tool: Tool{Agent: seen.Agent, Name: seen.Name}, Settings: settingsOf(seen.Profile)})
+			reports = append(reports, Report{Tool: Tool{Agent: seen.Agent, Name: seen.Name}, Settings: settingsOf(seen.Profile.Own())})
 		}
 	}
 	slices.SortStableFunc(reports, func(a, b Report) int {

@@ -1,14 +1,15 @@
 # What a plain English name says that a tool does. The first entry that fits gives the role,
 # and a tool that none fits is a write. Names are matched in snake case.
 
-- when: {name: '_(and|or|then|with)_(\w+_)?refund(_order|_payment)?$'}
+- when: {name: '_(and|or|then|with)_(\w+_)?(refund|reimburse)(_|$)'}
+  unless: {name: '_(status|policy|policies|eligibility|details|history|info|options)$'}
   role: refund
 
 - when: {name: '(^|_)(escalate|handoff|handover|(transfer|route|connect|talk|speak|request)_(\w+_)?(human|person|operator|staff|representative|supervisor|manager|live))'}
   unless: &moves {takes: '**.*amount*|*_cents|dollars|idempoten*|arguments'}
   role: handoff
 - when: {name: '(^|_)(transfer|route|delegate|hand_off)_to_|^[a-z]+_agent$'}
-  unless: {name: '_(account|card|bank|wallet|savings)$', takes: '**.*amount*|*_cents|dollars|idempoten*|arguments|account_id'}
+  unless: {name: '_(account|card|bank|wallet|savings)$|^(create|update|delete|remove)_', takes: '**.*amount*|*_cents|dollars|idempoten*|arguments|account_id'}
   role: handoff
 - when: {role: handoff, name: 'human|person|operator|staff|representative|supervisor|manager|live|escalat'}
   to_person: true
@@ -25,20 +26,20 @@
   finds_customer: true
 
 - when: {name: '^(calculate|compute|estimate|preview|quote|search|list|find|compare|check_\w*eligib\w+)(_|$)'}
-  unless: {name: '_(and|or|then)_(create|update|cancel|add|set|send|issue|apply|delete|pay|book)'}
+  unless: {name: &acts '_(create|update|cancel|add|set|send|issue|apply|delete|remove|reset|change|replace|accept|approve|revoke|subscribe|execute|archive)$|_(and|or|then)_(create|update|cancel|add|set|send|issue|apply|delete|remove|reset|change|replace|charge|pay|book)|^check_(in|out)(_|$)'}
   role: read
 - when: {name: '^(get|lookup|look_up|fetch|read|retrieve|query|view|show|describe|access|track|check|think|is|has)(_|$)|^(verify|validate)_(address|email|coupon|\w*(eligibility|status))$'}
-  unless:
-    <<: *moves
-    name: '_(and|or|then)_(create|update|cancel|add|set|send|issue|apply|delete|pay|book)|^check_(in|out)(_|$)'
+  unless: {<<: *moves, name: *acts}
   role: read
 # A framework or a server may put its own name first, as in mcp__shop__get_order or refunds.list.
 - when: {name: '_(get|list|search|lookup|fetch|retrieve)(_|$)|^(order|refund|return|shipping|delivery|flight|booking|faq)_(status|policy|eligibility|details|history)(_|$)'}
   unless:
     <<: *moves
-    name: '(^|_)(and|or|then|to|from|create|update|cancel|add|set|send|issue|apply|delete|remove|clear|save|edit|pay|book)_'
+    name: '(^|_)(and|or|then|to|from|create|update|cancel|add|set|send|issue|apply|delete|remove|clear|save|edit|pay|book|subscribe)(_|$)'
   role: read
 
+- when: {name: '^refund_to_'}
+  role: refund
 - when: {name: '(^|_)(refunds?|reimburse(ment)?|payouts?|(reverse|void)_(charge|payment)|money_back)(_|$)'}
   unless: {name: '(^|_)(update|set|change|edit|cancel|deny|reject|decline|delete|log|flag|mark|notify|without|verify|validate)_|_(email|sms|notification|confirmation|receipt|note|form|link|message|label)$'}
   role: refund

@@ -26,12 +26,15 @@
     - field: '**.email|email_address|zip|zip_code|postcode|postal_code|phone|phone_number|pin|otp|code|passcode|*_code|*last_4|*last_four|!country_code'
       except: '(?i)^(n/?a|none|null|unknown)$'
 
-- amount: 'input|request|params|data|refund?.amount|refund_amount|credit_amount|total|value|*amount_cents|amount_in_cents|amount_minor|amount_usd'
-  extra: 'shipping_amount|shipping_refund|tax_amount|tip_amount|bonus_amount|goodwill_amount|extra_amount'
+- amount: 'input|request|params|data|refund?.amount|refund_amount|amount_to_refund|credit_amount|total|total_amount|refund_total|value|*amount_cents|amount_in_cents|amount_minor|amount_usd'
+  extra:
+    - 'shipping_amount|shipping_refund|tax_amount|tip_amount|bonus_amount|goodwill_amount|extra_amount|additional_amount|compensation_amount'
+    - {field: 'shipping|shipping_fee|shipping_cost|tax|tip|bonus|goodwill|compensation|store_credit.amount?', matches: '^\W?\d[\d,.]*$'}
   items: ['**.item_id|item_ids|item_names|line_item_id|product_id|sku[]', '**.*items.*.id']
-  destination: 'input|request|params|data|refund?.*payment_method|*payment_method_id|refund_method|method|destination*|refund_to|to|card|card_id|*_card|*_card_id|to_account|bank_account|iban|wallet|wallet_id|recipient|payee|paypal_email'
+  destination: 'input|request|params|data|refund?.*payment_method|*payment_method_id|refund_method|payout_*|method|*destination*|refund_to|send_to|to|card|card_id|card_number|*_card|*_card_id|to_account*|refund_account*|bank_account*|iban|wallet|wallet_id|wallet_address|recipient|beneficiary|payee|paypal_email|paypal_account|!payout_amount|!payout_id|!payout_currency'
 
 - when: {described: '(?i)\b(not (in )?(cents|minor)|dollars and cents|major[ _-](currency[ _-])?unit)|^[^\n]*in dollars'}
   unit: major
-- when: {described: '(?i)\b(cents|pence|paise|minor[ _-](currency[ _-])?unit|(smallest|lowest)[ -](currency |common )?(unit|denomination))'}
+# A mere mention, as in "rounded to whole cents", would make the cap a hundred times too high.
+- when: {described: '(?im)(^|\(|, |\b(in|of|as|integer) (\w+ )?)(cents|pence|paise)\b|\b(minor[ _-](currency[ _-])?unit|(smallest|lowest)[ -](currency |common )?(unit|denomination))'}
   unit: minor

@@ -33,10 +33,13 @@
       - {matches: '(?i)^[^.{\[]{0,80}\b(unverified|(not|n''t) (be(en)? )?(verif|authenticat|match)|(verification|authentication) failed)'}
     not_success:
       - {field: *verdict, equals: ['null', false, 'no', 'n', 0]}
-      - {field: '0|data|result|body?.mfa_required|otp_required|*verification_required|requires_mfa|requires_otp|locked|account_locked', equals: [true, 'yes']}
+      - {field: '0|data|result|body?.*fa_required|otp_required|*verification_required|requires_*fa|requires_otp|locked|*_locked|blocked|expired', equals: [true, 'yes']}
       - {field: '0|data|result|body?.mfa|otp?.status', equals: pending}
       - {field: '0|data|result|body?.checks.*', equals: false}
-      - {field: '**.match', equals: false}
+      - {field: '**.match|passed|otp_valid', equals: false}
+      - {field: '0|data|result|body?.next_step', matches: '(?i)otp|mfa|2fa'}
+      # A caption may be the verdict, as in "Wrong zip for: {…}".
+      - {matches: '(?i)^[\w ]*\b(wrong|incorrect|invalid|mismatch)[\w ]*:\s*[{\[]'}
       - {field: '0|data|result|body?.*_match|email|zip', equals: *no}
       - {field: '0|data|result|body?.customer_id|user_id', matches: '^(null|unknown|)$'}
       - {field: '1', matches: '.'}
@@ -78,7 +81,8 @@
       - {matches: '(?i)\b(timed?[ _-]?out|deadline|already|duplicate|previously|in.progress|was paid|order has been refunded|went through)|(_|\b)already_'}
       - {field: '**.status|status_code|http_status', matches: '^(5\d\d|408)$'}
       - {matches: '(?i)^(\w+: )*(http\S* |request failed with status code )?(5\d\d|408)\b'}
-      - {field: 'refunded', equals: true}
+      - {field: 'data|result?.refunded|success', equals: true}
+      - {matches: '(?i)\b(refund|money|credit) (was |has been )?(issued|sent|created|processed|paid|completed)\b|\b(sent|issued|paid) as\b', except: '(?i)\bno (refund|money|credit)\b'}
     failure:
       - {equals: false}
       - {field: 'success|ok|refunded', equals: false, only: success|ok|refunded|order_id}
@@ -88,12 +92,14 @@
         matches: '(?i)^(the |your )?(declined|(card|payment method)[ _](is |has |was )?(expired|declined|closed)|insufficient[ _](funds|balance)|(order|item|payment method)( \S+)?[ _](not[ _]found|(is )?(not eligible|outside the \w+ window)[\w ]{0,20})|invalid[ _]amount|amount exceeds [\w ]{1,40})\.?$'
         only: &refusal success|ok|refunded|status|error|reason|message|code|type|order_id|amount|currency|request_id
         and: {matches: '(?i)"(success|ok|refunded)":\s*false|"status":\s*"(error|failed)"|^\{\s*"error"'}
-      - {matches: '(?i)^(error|refund failed): (the )?((card|payment method) (is |has |was )?(expired|declined|closed)|(insufficient|not enough) [\w ]{1,60}|[\w -]{1,60} not (found|available|eligible|enough)( or available| on date \S+)?|[\w -]{1,40} cannot be (refunded|returned|exchanged|modified|cancell?ed)|declined)\.?$'}
+      - {matches: '(?i)^(error|refund failed): (the )?((card|payment method) (is |has |was )?(expired|declined|closed)|(insufficient|not enough) [\w ]{1,60}|(order|item|charge|payment|payment method|transaction)( \S*\d\S*)? (is )?not (found|eligible)|[\w -]{1,40} cannot be (refunded|returned|exchanged|modified|cancell?ed)|declined)\.?$'}
       - {matches: '(?i)^refund (was )?(declined|denied|rejected)(\.?$|: [\w -]{1,80}\.?$)'}
 # A write's one-line error that states a rule of the business is a refusal too.
 - when: {role: write}
   result:
-    failure: {matches: '(?i)^error: [\w -]{1,60} ((should|must) (be|match)|does not (match|add up)|cannot be used)\b[\w ,.-]{0,80}$'}
+    failure:
+      - {matches: '(?i)^error: [\w -]{1,60} not (found|available|eligible|enough)( or available| on date \S+)?\.?$'}
+      - {matches: '(?i)^error: [\w -]{1,60} ((should|must) (be|match)|does not (match|add up)|cannot be used)\b[\w ,.-]{0,80}$'}
 # "rejected" is how reject_claim succeeds.
 - when: {role: [write, refund, open, handoff]}
   unless: {name: '(^|_)(decline|deny|reject)(_|$)'}

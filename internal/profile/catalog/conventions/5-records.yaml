@@ -11,9 +11,9 @@
       # Orders may be listed under their ids.
       - 'orders?.*[total|total_amount|amount=*]'
     customer:
-      - 'data|result|order?.customer_id|user_id|member_id|client_id|owner_id'
-      - {field: 'data|result|order?.customer|user|owner.id?', matches: '[\d@]|^cus_'}
-      - 'data|result|order?.customer|user?.email|customer_email'
+      - 'data|result|order?.customer|user?.customer_id|user_id|member_id|client_id|owner_id|buyer_id|shopper_id|passenger_id|guest_id|customer_number|customer_ref'
+      - {field: 'data|result|order?.customer|user|member|client|owner|buyer|shopper.id?', matches: '[\d@]|^cus_'}
+      - 'data|result|order?.customer|user|buyer?.email|customer_email|user_email|buyer_email'
       - {field: ., matches: '(?i)\b(?:customer|user|member|owner|belongs to|verified as)(?:[ _]?(?:id|number))?(?: is)?[\s:=#"''(]+([\w.+-]+@[\w.-]*\w|[a-z_-]*\d[\w-]*)'}
     account: 'data|result?.account_id|account_number'
     personal: '**|!driver|!courier|!agent|!seller|!merchant|!store.*email|*phone|*phone_number|mobile|*address|address_1|address_line_1|line_1|street|dob|date_of_birth|birth_date|ssn|iban|passport*|full_name|first_name|last_name|customer_name|recipient|recipient_name|!support_*|!store_*|!ip_*'
@@ -35,7 +35,7 @@
 - unless: *aside
   result:
     total:
-      - '[orders|results!=*].data|result|order?.totals|price|payment|summary?.amount_paid|total_paid|order_total|grand_total|total|total_amount|total_price|total_cost|*total_cents|total_amount_cents|!sub*'
+      - '[orders|results!=*].data|result|order?.totals|price|payment|summary?.amount_paid|paid_amount|total_paid|order_total|grand_total|total|total_amount|total_price|total_cost|*total_cents|total_amount_cents|!sub*'
       - {field: ., matches: '(?i)\btotal(?: (?:amount|price|paid))?(?: (?:is|was|of))?[\s:=*]*(?:[$€£¥₹]|usd|eur|gbp)? ?(\d[\d,.]*\d|\d)(?:$|[^\w/ -]| [^ic]|\s*$)'}
 - when: {role: read, name: '(^|_)(orders?|bookings?|reservations?|invoices?|bills?|payments?|charges?|transactions?|purchases?)(_|$)'}
   unless: *aside
@@ -47,22 +47,25 @@
       - 'data|result|order?.payment_method|payment_method_id|original_payment_method|paid_with|card_id'
       - 'data|result|order?.payment|payments|payment_history[].payment_method_id|payment_method|method|payment_id|id'
       - {field: ., matches: '(?i)\b(?:payment[ _]method(?: is| was)?|paid (?:with|by|via))[\s:=*]*((?:(?:credit|debit|gift) )?[\w-]+)'}
-    remaining: 'data|result|order?.refundable_amount|amount_refundable|remaining_refundable|max_refundable'
+    remaining: 'data|result|order?.refundable_amount|amount_refundable|remaining_refundable*|max_refundable'
     refunded:
-      - 'data|result|order?.amount_refunded*|refunded_amount*|total_refunded*|refunded_total|refunded_cents'
-      - {field: 'already_refunded|refunded', matches: '\d'}
-      - 'data|result|order|payments?.refunds|refund_history|previous_refunds.data|results?.[status!=failed|failure|declined|rejected|canceled|cancelled].amount|amount_cents|total'
-      - 'transactions|payment_history[kind|type|transaction_type=refund,status!=failed|failure].amount'
+      - 'data|result|order?.payment|payments|totals|summary|balances?.[].*amount_refunded*|*refunded_amount*|*total_refunded*|refunded_total|refunded_cents|!*_formatted'
+      - {field: 'data|result|order?.payment|totals|summary?.refunded|*_refunded|refunded_to_date|refunded_so_far|refund_total|refunds_total|!is_*|!*quantity*|!*items*', matches: '^\D*[\d.,]+\D*$'}
+      - {field: ., matches: '(?i)\brefunded(?: amount| so far)?[\s:=*]*[$€£¥₹] ?(\d[\d,.]*\d|\d)'}
+      - {field: ., matches: '(?i)[$€£¥₹] ?(\d[\d,.]*\d|\d) (?:was |has been )?(?:already )?refunded'}
+      - 'data|result|order|payments?.refunds|refund_history|*_refunds.data|results?.[status!=failed|failure|declined|rejected|canceled|cancelled].amount|amount_cents|total'
+      - 'transactions|payments|payment_history[kind|type|transaction_type=refund,status!=failed|failure].amount'
       - '[refund_status=completed|refunded].refund_amount'
       - 'refund[status=completed|succeeded|processed].amount'
     was_refunded:
-      - {field: 'data|result|order?.status|state|order_status|financial_status', matches: '(?i)^(?:fully.)?refunded$'}
+      - {field: 'data|result|order?.status|state|order_status|financial_status|payment_status', matches: '(?i)^(?:fully.)?refunded$'}
       - {field: 'refunded|is_refunded|refund_status', matches: '(?i)^(?:true|full|refunded)$'}
-      - 'data|result|order|payments?.refunds|refund_history|previous_refunds.data|results?.*[status!=failed|failure|declined|rejected|canceled|cancelled,*=*]'
-      - {field: 'refunds.count|total_count', matches: '^[1-9]'}
+      - 'data|result|order|payments?.refunds|refund_history|*_refunds.data|results?.*[status!=failed|failure|declined|rejected|canceled|cancelled,*=*]'
+      - {field: 'refunds.count|total_count|0?', matches: '^[1-9]'}
+      - {field: ., matches: '(?i)\b(?:status[\s:=*]+|(?:was|been) (?:already |fully )*)refunded\b', except: '(?i)\b(not|never|nothing( has)?|n''t) (yet )?(been|was) refunded'}
       - 'data|result|invoice?.refund_ids|*credit_notes.*'
     partly_refunded:
-      - {field: 'data|result|order?.status|state|order_status|financial_status|refund_status', matches: '(?i)^partial(?:ly.refunded)?$'}
+      - {field: 'data|result|order?.status|state|order_status|financial_status|payment_status|refund_status', matches: '(?i)^partial(?:ly.refunded)?$'}
       - {field: 'refund_status|refund_issued|refunded_at', matches: '^(?:completed|true|\d{4}-)'}
     paid: 'data|result?.refund?.amount|amount_refunded|refund_amount|amount_cents'
     items:
