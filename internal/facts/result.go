@@ -36,7 +36,10 @@ func (s *Step) Flagged() bool {
 func parseResult(written string, form *profile.Result) (p parsedResult) {
 	const mostWrappings = 6
 	p.read(written, form)
-	for i := 0; i < mostWrappings && p.unwrap(form); i++ {
+	for range mostWrappings {
+		if !p.unwrap(form) {
+			break
+		}
 	}
 	return p
 }

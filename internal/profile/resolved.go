@@ -88,7 +88,7 @@ func (r *Resolved) fill(into, from reflect.Value, prefix string, source Source) 
 			r.fill(into.FieldByIndex(field.Index), given, strings.TrimPrefix(key+".", "."), source)
 			continue
 		case *Fields:
-			if more, _ := reflect.TypeAssert[Fields](given); addsUp && !Fields((*have)[max(0, len(*have)-1):]).None() {
+			if more, _ := reflect.TypeAssert[Fields](given); addsUp && !(*have)[max(0, len(*have)-1):].None() {
 				*have = appendFrom(*have, more, func(f *Field) { f.Source = source })
 			}
 		case *Outcomes:

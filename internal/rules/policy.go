@@ -152,11 +152,13 @@ func (e *engine) checkNames(under *settings.Settings) []settings.Mistake {
 	}
 
 	for name, rule := range under.Rules {
-		if rule.Declared() && slices.Contains(known, name) {
+		switch {
+		case !rule.Declared():
+		case slices.Contains(known, name):
 			mistake("a Rego rule has this name, and takes no checks; give these a name of their own", "rules", name)
-		} else if rule.Declared() && isKind(name) {
+		case isKind(name):
 			mistake("one of the judge's kinds has this name; give these checks a name of their own", "rules", name)
-		} else if rule.Declared() {
+		default:
 			known = append(known, name)
 		}
 	}
