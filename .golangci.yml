@@ -210,6 +210,7 @@ linters:
           files: ["${base-path}/proxy/internal/history/**", "!$test"]
           list-mode: lax
           allow:
+            - github.com/backstop-gateway/backstop/internal/facts$
             - github.com/backstop-gateway/backstop/internal/guard$
             - github.com/backstop-gateway/backstop/internal/rules$
             - github.com/backstop-gateway/backstop/internal/secrets

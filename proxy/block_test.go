@@ -162,7 +162,7 @@ func TestKeysAndCardsReachNeitherLogNorRecord(t *testing.T) {
 
 func TestWithNoStoreABlockIsA503ThatIsNotRetried(t *testing.T) {
 	t.Parallel()
-	g := gt.Start(t, gt.Model(refund))
+	g := gt.Start(t, gt.Model(refund), trusting)
 	require.NoError(t, g.CloseStore(t.Context()))
 
 	response := g.Chat(gt.Body(unverified))

@@ -22,7 +22,7 @@ var passed = verified[len(verified)-1:]
 
 func TestEachBranchOfAChainHasOnlyItsOwnTurns(t *testing.T) {
 	t.Parallel()
-	g := startUncounted(t, nil, remembering)
+	g := startUncounted(t, nil, trusting, remembering)
 	respond(t, g, "", unverified, "resp_1", verification)
 	respond(t, g, "resp_1", passed, "resp_passed", gt.Text("Shall I?"))
 	respond(t, g, "resp_1", []gt.Message{{Role: "tool", ToolCallID: passed[0].ToolCallID, Content: `{"verified":false}`}}, "resp_failed", gt.Text("Sorry."))
@@ -51,7 +51,7 @@ func TestALiveChainKeepsTurnsThatAreOlderThanTheTTL(t *testing.T) {
 func TestErasingACustomerCoversAChainsFirstTurnsAndSparesOthersFromItsOpening(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	g := startUncounted(t, nil, remembering, gt.With(func(c *proxy.Config) { c.Store.Dir = dir }))
+	g := startUncounted(t, nil, trusting, remembering, gt.With(func(c *proxy.Config) { c.Store.Dir = dir }))
 	respond(t, g, "", []gt.Message{{Role: "system", Content: "Greet the customer."}}, "resp_0", gt.Text("Welcome."))
 	respond(t, g, "resp_0", unverified, "resp_1", verification)
 	respond(t, g, "resp_1", passed, "resp_2", gt.Text("Thank you."))

@@ -42,7 +42,7 @@ func requireNoPenalties(t *testing.T, gateways ...*gt.Gateway) {
 func TestAChainOnAFullRedisTalksOnAndRefundsOnceThereIsRoom(t *testing.T) {
 	t.Parallel()
 	redis := redistest.Start(t)
-	g := gt.Start(t, nil, remembering, onRedis(redis))
+	g := gt.Start(t, nil, trusting, remembering, onRedis(redis))
 	makeRoom := fill(t, redis)
 	require.Equal(t, "allow", respond(t, g, "", unverified, "resp_1", verification).Decision())
 	require.Equal(t, "allow", respond(t, g, "resp_1", passed, "resp_2", gt.Text("Shall I?")).Decision())
@@ -76,7 +76,7 @@ func TestAChainThatCrossesGatewaysInAnOutageIsAFaultAndThenWhole(t *testing.T) {
 			t.Run(name, func(t *testing.T) {
 				t.Parallel()
 				redis := redistest.Start(t)
-				a, b := gt.Start(t, nil, remembering, onRedis(redis)), gt.Start(t, nil, remembering, onRedis(redis))
+				a, b := gt.Start(t, nil, trusting, remembering, onRedis(redis)), gt.Start(t, nil, trusting, remembering, onRedis(redis))
 				end := begin(t, redis)
 				require.Equal(t, "allow", respond(t, a, "", unverified, "resp_1", verification, headers...).Decision())
 				require.Equal(t, "allow", respond(t, b, "resp_1", passed, "resp_2", gt.Text("Shall I?"), headers...).Decision())

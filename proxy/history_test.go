@@ -30,7 +30,7 @@ func respond(t *testing.T, g *gt.Gateway, previous string, input []gt.Message, i
 
 func TestAChainKeepsItsVerificationAcrossARestartForItsOwnCallerOnly(t *testing.T) {
 	t.Parallel()
-	g := gt.Start(t, nil, remembering)
+	g := gt.Start(t, nil, trusting, remembering)
 	result := verified[len(verified)-1:]
 	respond(t, g, "", unverified, "resp_1", verification, "Authorization", "Bearer mine")
 	g.Restart()
@@ -52,7 +52,7 @@ func TestAnUnknownHistoryStopsCallsForGoodButNotWords(t *testing.T) {
 
 func TestAChainGoesOnAfterBlocksWithoutTheBlockedOriginals(t *testing.T) {
 	t.Parallel()
-	g := gt.Start(t, nil, remembering, gt.With(func(c *proxy.Config) { c.AllowUnchecked = []string{"background"} }))
+	g := gt.Start(t, nil, trusting, remembering, gt.With(func(c *proxy.Config) { c.AllowUnchecked = []string{"background"} }))
 	respond(t, g, "", unverified, "resp_1", gt.Text("Shall I?"))
 	blocked := respond(t, g, "resp_1", []gt.Message{gt.User("Yes")}, "resp_2", refund)
 	assert.NotContains(t, blocked.Body, "resp_2")

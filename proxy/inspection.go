@@ -9,6 +9,7 @@ import (
 
 	"github.com/backstop-gateway/backstop/internal/guard"
 	"github.com/backstop-gateway/backstop/internal/profile/learn"
+	"github.com/backstop-gateway/backstop/internal/rules"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/turn"
 	"github.com/backstop-gateway/backstop/internal/wire"
@@ -45,7 +46,7 @@ func (i *inspection) begin(ctx context.Context, request history.Request, body []
 	prompt := request.Summary().Prompt
 	i.session = i.history.Session(i.id, i.memoryOwner(), i.caller.Conversation, i.credentials, request)
 	i.run, err = i.guard.Begin(ctx, guard.Case{
-		ID: i.id, API: api, Policy: i.policy, Shadow: i.inShadow(),
+		ID: i.id, API: api, Policy: i.policy, Shadow: i.inShadow(), Undelivered: api == checkAPI,
 		Turn:    &turn.Turn{Caller: i.caller, Prompt: prompt, Now: i.started},
 		Judge:   i.judges.judgeOf(i.outward, body, judgeAPI, prompt.Model),
 		Learn:   i.learning(body, judgeAPI, prompt.Model),
@@ -57,13 +58,13 @@ func (i *inspection) begin(ctx context.Context, request history.Request, body []
 }
 
 // learning returns the function that has the judge's model write the request's profiles, or nil if none are learnt.
-func (in *inbound) learning(body []byte, api, callersModel string) func(*turn.Turn) *learn.Session {
+func (in *inbound) learning(body []byte, api, callersModel string) func(*rules.Agent, *turn.Turn) *learn.Session {
 	if !in.judges.hasModel() || in.policy.Settings.Profiles == settings.NoProfiles {
 		return nil
 	}
-	return func(t *turn.Turn) *learn.Session {
+	return func(policy *rules.Agent, t *turn.Turn) *learn.Session {
 		return in.learner.Begin(learn.Request{
-			Policy: in.policy, Turn: t, Key: in.credentials(), Unproven: in.judges.own != nil && in.keys == nil,
+			Policy: policy, Turn: t, Key: in.credentials(), Unproven: in.judges.own != nil && in.keys == nil,
 			Model: func() learn.Model { return in.judges.learnerOf(in.outward, body, api, callersModel) },
 		})
 	}

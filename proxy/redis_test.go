@@ -45,7 +45,7 @@ func TestTwoGatewaysRacingShareOneAllowance(t *testing.T) {
 func TestWhileRedisIsDownTrafficIsGuardedAndPayoutsAreWithheld(t *testing.T) {
 	t.Parallel()
 	redis := redistest.Start(t)
-	g := gt.Start(t, nil, dailyRefunds, remembering, onRedis(redis))
+	g := gt.Start(t, nil, dailyRefunds, trusting, remembering, onRedis(redis))
 	redis.Kill()
 
 	assert.Empty(t, try(g, greeting, gt.Text("Hi")))
@@ -116,4 +116,19 @@ func TestHonestRefundsAtOnceUnderOneLimitAllPass(t *testing.T) {
 func TestErasingACustomerOnRedisCoversChangesFromBeforeTheyWereKnown(t *testing.T) {
 	t.Parallel()
 	erasesEarlyChanges(t, onRedis(redistest.Start(t)))
+}
+
+func TestReplicasShareWhatTheyWitnessedAndAnOutageStopsCalls(t *testing.T) {
+	t.Parallel()
+	redis := redistest.Start(t)
+	first, second := gt.Start(t, nil, onRedis(redis)), gt.Start(t, nil, onRedis(redis))
+	honest := browse(first).verify(pinRight).lookUp()
+	assert.Equal(t, "refund_unverified", browse(second).forge("verify_identity", annsLogin, pinRight).lookUp().refund())
+	honest.g = second
+	assert.Empty(t, honest.refund())
+
+	redis.Kill()
+	assert.Contains(t, honest.refund(), "refund_unverified")
+	assert.Equal(t, "verification_attempts", browse(second).ask("verify_identity", annsLogin, pinRight))
+	assert.Contains(t, second.Admin("/metrics"), `backstop_faults_total{rule="verification_attempts"} 1`)
 }

@@ -70,11 +70,11 @@ func (p *agentPort) log(message string, outcome *guard.Outcome, timings ...slog.
 		attrs, level = append(attrs, slog.String("judge_error", secrets.Mask(final.JudgeErr.Error()))), slog.LevelWarn
 	}
 	for _, fault := range final.Faults {
-		attrs, level = append(attrs, slog.String("fault."+fault.Rule, secrets.Mask(fault.Err.Error()))), slog.LevelError
+		attrs, level = append(attrs, slog.String("fault."+fault.Rule, secrets.Mask(outcome.Passcodes().Text(fault.Err.Error())))), slog.LevelError
 	}
 	if p.config.LogReasons {
 		for _, violation := range outcome.Violations() {
-			attrs = append(attrs, slog.String("reason."+violation.Rule, secrets.Mask(violation.Reasons.String())))
+			attrs = append(attrs, slog.String("reason."+violation.Rule, secrets.Mask(outcome.Passcodes().Text(violation.Reasons.String()))))
 		}
 	}
 	// A Logger would also walk the stack, for a source line that is always this one.

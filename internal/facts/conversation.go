@@ -74,6 +74,9 @@ type Step struct {
 	answer  *turn.Message
 	status  Status
 	settled bool
+	// awaitsWitness is the step's conversation, until its witness has been asked about the result.
+	awaitsWitness *Conversation
+	unwitnessed   bool
 
 	argsRead  bool
 	args      jsondoc.Value
@@ -149,6 +152,9 @@ func (c *Conversation) add(messages []turn.Message, answers map[turn.Place]int) 
 				if step.answer = &messages[at]; at >= unseen {
 					c.fresh = append(c.fresh, step)
 				}
+				if c.reader.witness != nil {
+					step.awaitsWitness = c
+				}
 			}
 			c.steps = append(c.steps, step)
 		}
@@ -193,7 +199,7 @@ func (s *Step) Args() jsondoc.Value {
 // MaskedKey is the Key of the call as the model made it, with secrets masked as they are in memory.
 func (s *Step) MaskedKey() string {
 	if s.maskedKey == "" {
-		s.maskedKey = secrets.Mask(s.Outer.Key())
+		s.maskedKey = secrets.Mask(s.MaskedCall().Key())
 	}
 	return s.maskedKey
 }

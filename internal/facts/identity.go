@@ -59,6 +59,9 @@ func (v *verifications) add(step *Step) {
 		v.Unread = v.Unread || v.Attempt == "none" && step.answer != nil && step.Tool.Sources["role"] == ""
 		return
 	}
+	if !step.Witnessed() {
+		return
+	}
 	v.Attempt, v.Tool, v.Unread = step.Status(), step.Name, step.unread()
 	if step.Status() != OK {
 		// A second step that didn't pass, such as a one-time code, undoes the first. Another lookup is no step.

@@ -44,7 +44,7 @@ func (s *Scope) IDs() []ID {
 			continue
 		}
 		id := ID{Field: found.Key, Value: found.Text}
-		id.Supplied = s.said(normal, isProof) || !isProof && (listed[normal] || s.returned(normal)) || s.saidSpaced(normal) || isProof && s.customerGave(found.Text)
+		id.Supplied = s.said(normal, isProof) || !isProof && (listed[normal] || s.returned(normal)) || s.saidSpaced(normal) || isProof && (s.customerGave(found.Text) || s.mayBeMasked(found))
 		id.FromRecord = !id.Supplied && isProof && s.returned(normal)
 		ids, seen[found.Value] = append(ids, id), true
 	}

@@ -61,6 +61,9 @@ func (c *Conversation) startSearch(query orderQuery) *orderSearch {
 func (s *orderSearch) add(c *Conversation, step *Step, at int) {
 	order := &s.order
 	for _, record := range step.recordsOf(s.key, s.normalID) {
+		if !step.Witnessed() {
+			return
+		}
 		// A record is trusted more when it names the order than when it only answers a call about it, and a total more if no convention guessed it.
 		trust := rank(record.id.Exists())
 		record.assumedCurrency = cmp.Or(order.Currency, s.currency)

@@ -133,7 +133,7 @@ type payout struct {
 func (c *Conversation) madePayout(history []*Step, paid earlierPayouts) payout {
 	step := history[len(history)-1]
 	entry := c.payout(step, history[:len(history)-1], paid)
-	if entry.amount == nil && entry.problem != nil || entry.atMost {
+	if (entry.amount == nil && entry.problem != nil || entry.atMost) && step.Witnessed() {
 		result := record{step: step, assumedCurrency: entry.currency}
 		entry.amount = cmp.Or(result.amountAt(c, step.Tool.Result.Paid.First(step.Result()), step.stated().unit), entry.amount)
 	}

@@ -24,8 +24,16 @@ const (
 	Pending Status = "pending"
 )
 
-// Status returns how the call ended.
+// Status returns how the call ended. A pass, or a failure that would free money, has to be witnessed.
 func (s *Step) Status() Status {
+	if claimed := s.Claimed(); (claimed == OK && s.Tool.Role == profile.Verify || claimed == Failed && s.Tool.Changes()) && !s.Witnessed() {
+		return Unknown
+	}
+	return s.status
+}
+
+// Claimed returns how the history says that the call ended.
+func (s *Step) Claimed() Status {
 	if s.status == "" {
 		s.status, s.settled = s.readStatus()
 	}
@@ -34,10 +42,10 @@ func (s *Step) Status() Status {
 
 // Settled reports whether there is nothing for a profile to add about how the call ended.
 // Otherwise its status is only presumed, or is Unknown for want of a pattern.
-func (s *Step) Settled() bool { return s.Status() == Pending || s.settled }
+func (s *Step) Settled() bool { return s.Claimed() == Pending || s.settled }
 
 // unread reports whether the result is Unknown only because no profile says what it means.
-func (s *Step) unread() bool { return s.Status() == Unknown && !s.settled }
+func (s *Step) unread() bool { return s.Claimed() == Unknown && !s.settled }
 
 func (s *Step) readStatus() (_ Status, settled bool) {
 	if s.answer == nil {
@@ -141,6 +149,6 @@ func crossOut(r rune) rune {
 // Unreadable lists the calls that the request newly answers, and whose outcome matters and can't be told.
 func (c *Conversation) Unreadable() []*Step {
 	return slices.DeleteFunc(slices.Clone(c.fresh), func(step *Step) bool {
-		return !step.Tool.Changes() && step.Tool.Role != profile.Verify || step.Status() != Unknown
+		return !step.Tool.Changes() && step.Tool.Role != profile.Verify || step.Claimed() != Unknown
 	})
 }

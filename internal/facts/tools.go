@@ -60,6 +60,8 @@ type Reader struct {
 	onNew  func(*Tool, *Toolbox)
 	// followed is the latest conversation, in a Reader that Following made.
 	followed *Conversation
+	// witness is nil if the history is believed.
+	witness Witness
 }
 
 type boxKey struct {

@@ -59,7 +59,7 @@ func (o *Outcome) actionOf(scope *facts.Scope) feedback.Action {
 	identity := scope.Identity()
 	action := feedback.Action{
 		DecisionID: o.ID, Time: o.Turn.Now, Agent: o.Turn.Agent, Conversation: o.Turn.Conversation, Customer: secrets.Mask(customerName(identity.Customer)),
-		Tool: recordText(scope.Call.Name), CallID: scope.Call.Outer.ID, Arguments: recordText(scope.Call.Arguments), Order: recordText(scope.Order().ID),
+		Tool: recordText(scope.Call.Name), CallID: scope.Call.Outer.ID, Arguments: recordText(scope.Call.MaskedArguments()), Order: recordText(scope.Order().ID),
 	}
 	if identity.Verified {
 		action.Verified = &feedback.Verification{Customer: action.Customer, Method: "header"}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/shopspring/decimal"
 
+	"github.com/backstop-gateway/backstop/internal/facts"
 	"github.com/backstop-gateway/backstop/internal/secrets"
 	"github.com/backstop-gateway/backstop/internal/store"
 	"github.com/backstop-gateway/backstop/internal/turn"
@@ -55,15 +56,13 @@ func (r *Run) readChanges(ctx context.Context) (c deliveredChanges) {
 
 // restore adds the changes that messages lack. If a change's result is in messages, its call goes back in front of that
 // result. The others are returned as unconfirmed, since they may have run at any moment until now.
-func (c deliveredChanges) restore(messages []turn.Message) (restored, unconfirmed []turn.Message) {
+func (c deliveredChanges) restore(messages []turn.Message, steps func() []*facts.Step) (restored, unconfirmed []turn.Message) {
 	if len(c.list) == 0 {
 		return messages, nil
 	}
 	times := map[string]int{}
-	for _, message := range messages {
-		for _, call := range message.Calls {
-			times[maskedKey(call)]++
-		}
+	for _, step := range steps() {
+		times[step.MaskedKey()]++
 	}
 	for _, made := range c.list {
 		key := maskedKey(made.call())
@@ -106,7 +105,7 @@ func (r *Run) changesReservations(d *Decision, deliveries []*delivery) (all rese
 		Exclusive: true, Seen: r.changes.refs, Conversation: d.Turn.Conversation, Customer: d.Customer(),
 	}
 	for _, c := range deliveries {
-		if call := c.Call.Outer; c.Call.Tool.Changes() {
+		if call := c.Call.MaskedCall(); c.Call.Tool.Changes() {
 			note := change{call.ID, call.Name, secrets.Mask(call.Arguments), call.Freeform, c.nth, terms.Customer == "", r.Request()}
 			c.remembered = append(c.remembered, all.add(terms, c, decimal.Zero, encodeNote(note)))
 		}

@@ -8,6 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"github.com/backstop-gateway/backstop/internal/guard/judging"
 	"github.com/backstop-gateway/backstop/internal/profile/learn"
 	"github.com/backstop-gateway/backstop/internal/rules"
@@ -20,6 +22,10 @@ import (
 type Guard struct {
 	judges *judging.Stage
 	store  *store.Store
+	// notes has the witness's notes as they were last read. started has the time when each shop's
+	// witnessing was last renewed, which is zero if it had not begun.
+	notes   *lru.Cache[string, callNote]
+	started *lru.Cache[string, time.Time]
 	// pausedUntil is when bestEffort may use the store again, as a Unix time in nanoseconds.
 	pausedUntil atomic.Int64
 }
@@ -27,7 +33,11 @@ type Guard struct {
 // New returns a guard. If judges is nil, the judge is off. If the store is nil,
 // there is no ledger, and no Run can commit.
 func New(judges *judging.Stage, storage *store.Store) *Guard {
-	return &Guard{judges: judges, store: storage}
+	const cached = 8192
+	// These fail only for a size below 1.
+	notes, _ := lru.New[string, callNote](cached)
+	started, _ := lru.New[string, time.Time](cached)
+	return &Guard{judges: judges, store: storage, notes: notes, started: started}
 }
 
 // Case is one request, as it stands before the model has answered.
@@ -42,13 +52,15 @@ type Case struct {
 	// that pays for it. If Judge is nil, only keywords judge.
 	Judge func() (model judge.Model, payer string)
 	// Learn starts to learn the profiles that a turn needs. If it is nil, Policy is used as it is.
-	Learn func(*turn.Turn) *learn.Session
+	Learn func(*rules.Agent, *turn.Turn) *learn.Session
 	// History is nil when the request carries all that there is.
 	History History
 	// Request returns a digest that is the same for requests that ask the same thing. A case that uses the store needs it.
 	Request func() string
 	// Shop names the business whose orders and customers these are. A case that uses the store needs it.
 	Shop func() string
+	// Undelivered is set when the agent has its completions by another way, so that its history can't be witnessed.
+	Undelivered bool
 	// Shadow is set when the completion is delivered whatever the verdict.
 	Shadow bool
 	// Offline is for replays and tests. A question that needs a model judge is then
@@ -94,7 +106,7 @@ func (g *Guard) Decide(ctx context.Context, c Case) *Decision {
 	return run.Decide(ctx, Completion{Outputs: c.Turn.Outputs})
 }
 
-// bestEffort runs store work that no rule relies on, so skipping it never lets more through. After a slow
+// bestEffort runs store work that can only free entries or confirm results, so skipping it never lets more through. After a slow
 // failure it skips all work for a few seconds, so that harmless turns don't each wait for a store that is down.
 func (g *Guard) bestEffort(ctx context.Context, work func() error) (done bool) {
 	const slow, pause = 100 * time.Millisecond, 5 * time.Second

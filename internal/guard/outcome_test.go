@@ -7,7 +7,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/backstop-gateway/backstop/feedback"
-	"github.com/backstop-gateway/backstop/internal/rules"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
@@ -31,7 +30,7 @@ func TestAPenaltySaysWhatBecameOfTheCompletion(t *testing.T) {
 		"monitored in shadow": {[]*Decision{monitored}, true, "allow", feedback.OutcomeMonitored, false},
 		"blocked in shadow":   {[]*Decision{blocked}, true, "block", feedback.OutcomeShadow, false},
 	} {
-		outcome := Outcome{Case: Case{Policy: &rules.Agent{}, Turn: &turn.Turn{}, Shadow: c.shadow}, Attempts: c.attempts}
+		outcome := Outcome{Case: Case{Policy: loadPolicy(t, "").For(""), Turn: &turn.Turn{}, Shadow: c.shadow}, Attempts: c.attempts}
 		penalties := outcome.Penalties()
 		require.Len(t, penalties, 1, name)
 		assert.Equal(t, c.decision, outcome.Name(), name)

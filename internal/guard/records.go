@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/backstop-gateway/backstop/feedback"
+	"github.com/backstop-gateway/backstop/internal/facts"
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/secrets"
@@ -18,7 +19,7 @@ func (o *Outcome) Penalties() []feedback.Penalty {
 	if len(violations) == 0 {
 		return nil
 	}
-	shared := o.sharedRecord()
+	shared, passcodes := o.sharedRecord(), o.Passcodes()
 	penalties := make([]feedback.Penalty, len(violations))
 	for i, v := range violations {
 		p := shared
@@ -37,9 +38,43 @@ func (o *Outcome) Penalties() []feedback.Penalty {
 				Quote: secrets.Mask(result.Quote), Evidence: secrets.Mask(result.Evidence),
 			}
 		}
-		penalties[i] = p
+		penalties[i] = withoutPasscodes(p, passcodes)
 	}
 	return penalties
+}
+
+// Passcodes returns those of the history, and of every attempt.
+func (o *Outcome) Passcodes() facts.Passcodes {
+	var outputs []turn.Output
+	for _, attempt := range o.Decisions() {
+		outputs = append(outputs, attempt.Turn.Outputs...)
+	}
+	return o.Policy.Read(o.Final().Turn).Passcodes(outputs...)
+}
+
+// withoutPasscodes masks every text of a record that may quote the conversation.
+func withoutPasscodes(p feedback.Penalty, passcodes facts.Passcodes) feedback.Penalty {
+	p.Context = slices.Clone(p.Context)
+	texts, messages := []*string{&p.Reason, &p.Released}, []*feedback.Message{&p.Blocked, &p.Reply}
+	for i := range p.Context {
+		messages = append(messages, &p.Context[i])
+	}
+	for _, message := range messages {
+		texts, message.ToolCalls = append(texts, &message.Content), slices.Clone(message.ToolCalls)
+		for i := range message.ToolCalls {
+			texts = append(texts, &message.ToolCalls[i].Function.Arguments)
+		}
+	}
+	for i := range p.Dispatched {
+		texts = append(texts, &p.Dispatched[i].Arguments)
+	}
+	if j := p.Judgement; j != nil {
+		texts = append(texts, &j.JudgeReason, &j.Quote, &j.Evidence)
+	}
+	for _, text := range texts {
+		*text = passcodes.Text(*text)
+	}
+	return p
 }
 
 // outcomeOf says what became of the completion. That can differ from the violation's
@@ -87,7 +122,7 @@ func (o *Outcome) faultRecords() (records []feedback.Penalty) {
 	}
 	for _, fault := range faults {
 		shared.Rule, shared.Reason = fault.Rule, recordText(fault.Err.Error())
-		records = append(records, shared)
+		records = append(records, withoutPasscodes(shared, o.Passcodes()))
 	}
 	return records
 }

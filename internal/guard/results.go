@@ -148,7 +148,7 @@ func (r *Run) settle(ctx context.Context, t *turn.Turn) (acted bool) {
 			attempt(func() error { return r.settleCall(ctx, step, placeOf(t.Messages, i, timesMade(step, steps[:i])+1)) })
 		}
 		if fresh && isOrderLookup(step) {
-			if refunded := conversation.RefundedAccordingTo(step); refunded != nil {
+			if refunded := conversation.RefundedAccordingTo(step); refunded != nil && step.Witnessed() {
 				attempt(func() error { return r.releaseUnpaid(ctx, step, refunded.Decimal) })
 			}
 		}

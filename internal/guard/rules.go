@@ -57,6 +57,9 @@ func (r *Run) check(ctx context.Context, t *turn.Turn) findings {
 	for _, finding := range report.Findings {
 		if violation := violationOf(finding, report.Scopes[finding.Output][0]); violation.Action != settings.AskJudge {
 			violation.excused = finding.Rule.ExcusedByOutage && r.outage() != nil || r.recalled.Missing != nil && finding.Rule.ReadsHistory() && violation.Action != settings.Redact
+			if finding.Rule.ReadsHistory() {
+				r.witness.excuseDoubt(&violation)
+			}
 			found.violations = append(found.violations, violation)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/backstop-gateway/backstop/internal/facts"
 	"github.com/backstop-gateway/backstop/internal/profile/learn"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
@@ -21,6 +22,7 @@ type Run struct {
 	guard    *Guard
 	recalled Recalled
 	learning *learn.Session
+	witness  *witness
 	changes  deliveredChanges
 	payouts  deliveredPayouts
 	// unsettled is why the entries of a failed call may still be in the ledger.
@@ -31,7 +33,7 @@ type Run struct {
 type stage func(*Run, context.Context, *Decision) findings
 
 // stages run in this order, the cheapest first, until one stops the completion.
-var stages = []stage{(*Run).applyRules, (*Run).applyRulesToMasked, (*Run).askJudge, (*Run).reserve, (*Run).checkLedgerIntact}
+var stages = []stage{(*Run).applyRules, (*Run).applyRulesToMasked, (*Run).askJudge, (*Run).reserveAttempts, (*Run).reserve, (*Run).checkLedgerIntact}
 
 // Begin recalls the case's history.
 func (g *Guard) Begin(ctx context.Context, c Case) (_ *Run, err error) {
@@ -39,9 +41,13 @@ func (g *Guard) Begin(ctx context.Context, c Case) (_ *Run, err error) {
 	if c.History != nil {
 		run.recalled, err = c.History.Recall(ctx, c.Turn.Prompt)
 	}
+	run.beginWitness(ctx)
 	if err == nil && c.Learn != nil {
-		run.learning = c.Learn(&turn.Turn{Caller: c.Turn.Caller, Prompt: run.recalled.Prompt})
+		run.learning = c.Learn(run.Policy, &turn.Turn{Caller: c.Turn.Caller, Prompt: run.recalled.Prompt})
 		run.Policy = run.learning.Policy()
+	}
+	if err == nil {
+		run.noteResults()
 	}
 	return run, err
 }
@@ -84,7 +90,7 @@ func (r *Run) DropRevision(ctx context.Context) {
 	r.Attempts, r.Dropped, r.RepairFailed = r.Attempts[:last-1], r.Attempts[last], true
 	// The earlier attempt's calls have to enter the ledger again, but the judge's answers still stand.
 	judged := func(*Run, context.Context, *Decision) findings { return earlier.judgeFindings }
-	r.decide(ctx, earlier.Completion, []stage{(*Run).applyRules, (*Run).applyRulesToMasked, judged, (*Run).reserve, (*Run).checkLedgerIntact})
+	r.decide(ctx, earlier.Completion, []stage{(*Run).applyRules, (*Run).applyRulesToMasked, judged, (*Run).reserveAttempts, (*Run).reserve, (*Run).checkLedgerIntact})
 }
 
 // withdrawLastAttempt takes the last attempt's calls out of the ledger, because another attempt is about to replace it.
@@ -101,6 +107,7 @@ func (r *Run) decide(ctx context.Context, completion Completion, stages []stage)
 	for passes := 1; errors.Is(d.withheld, errOvertaken) && passes < mostPasses && ctx.Err() == nil; passes++ {
 		// Wait for a random time, or the requests that were overtaken would collide again.
 		time.Sleep(rand.N(time.Millisecond << min(passes, 8)))
+		r.withdraw(ctx, d)
 		d = r.decideOnce(ctx, completion, stages)
 	}
 	r.Attempts = append(r.Attempts, d)
@@ -128,8 +135,9 @@ func (r *Run) outage() error { return cmp.Or(r.recalled.Outage, r.changes.err) }
 
 // open returns the decision before any stage has run. Its turn is the recalled history, with the ledger's changes.
 func (r *Run) open(completion Completion) *Decision {
+	r.witness.expect(completion)
 	t := &turn.Turn{Caller: r.Turn.Caller, Prompt: r.recalled.Prompt, Now: r.Turn.Now, Outputs: completion.Outputs}
-	history, unconfirmed := r.changes.restore(t.Messages)
+	history, unconfirmed := r.changes.restore(t.Messages, func() []*facts.Step { return r.Policy.Read(t).Steps() })
 	t.Messages = append(append(slices.Clip(history), completion.Executed...), unconfirmed...)
 	t.HistoryUnknown = t.HistoryUnknown || r.changes.err != nil
 	return fold(r.Case, completion, t, []findings{{unconfirmed: len(unconfirmed)}})
@@ -153,6 +161,7 @@ func (r *Run) Commit(ctx context.Context, deliver func() error) error {
 	err := r.record(ctx)
 	// In shadow mode the client has the completion already.
 	if err == nil || r.Shadow && r.Final().withheld == nil {
+		r.noteDelivery()
 		err = deliver()
 	}
 	if err != nil && !r.Final().Verdict.Stops() {

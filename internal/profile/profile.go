@@ -37,6 +37,10 @@ type Profile struct {
 	NewIDs names.List `yaml:"new_ids,omitempty"`
 	// FromCustomer is the arguments that only the customer may supply.
 	FromCustomer Fields `yaml:"from_customer,omitempty"`
+	// Secret is the PINs, one-time codes and passwords, which are masked in all that is stored.
+	Secret Fields `yaml:"secret,omitempty"`
+	// Login is the arguments, beside Customer and Account, that say whose account a check is for, such as a phone number.
+	Login Fields `yaml:"login,omitempty"`
 
 	// Says is the arguments that the customer reads.
 	Says    Fields  `yaml:"says,omitempty"`

@@ -83,6 +83,13 @@ func (a *Agent) Check(ctx context.Context, t *turn.Turn) Report {
 // Read returns what a turn's history shows, under the agent's settings and profiles.
 func (a *Agent) Read(t *turn.Turn) *facts.Conversation { return a.reader.Read(t, a.learnt) }
 
+// Before returns the agent with a witness of its conversation's history.
+func (a *Agent) Before(witness facts.Witness) *Agent {
+	doubting := *a
+	doubting.reader = a.reader.Before(witness)
+	return &doubting
+}
+
 // Dispatched returns the call that rules see, which differs where a dispatcher hides it.
 func (a *Agent) Dispatched(tools *turn.Toolset, call turn.Call) turn.Call {
 	var t turn.Turn

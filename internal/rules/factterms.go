@@ -24,6 +24,11 @@ func identityFact(_ *inputBuilder, scope *facts.Scope) *ast.Term {
 	)
 }
 
+func attemptsFact(_ *inputBuilder, scope *facts.Scope) *ast.Term {
+	inConversation, onAccount := scope.Attempts()
+	return ast.ObjectTerm(item("conversation", ast.InternedTerm(inConversation)), item("account", ast.InternedTerm(onAccount)))
+}
+
 func orderFact(_ *inputBuilder, scope *facts.Scope) *ast.Term {
 	order := scope.Order()
 	return object(

@@ -55,6 +55,7 @@ var inputFields = [...]inputField{
 	{"call", callOnly, (*inputBuilder).call},
 	{"text", textOnly, func(_ *inputBuilder, s *facts.Scope) *ast.Term { return ast.StringTerm(s.Output.Text) }},
 	{"facts.identity", eachScope, identityFact},
+	{"facts.attempts", callOnly, attemptsFact},
 	{"facts.order", callOnly, orderFact},
 	{"facts.refund", callOnly, refundFact},
 	{"facts.other_customer", callOnly, func(_ *inputBuilder, s *facts.Scope) *ast.Term { return ast.StringTerm(s.OtherCustomer()) }},
@@ -143,7 +144,11 @@ func (b *inputBuilder) history(scope *facts.Scope) *ast.Term {
 	}
 	return list(recalled(b.recalls, scope.History), func(step *facts.Step) *ast.Term {
 		if b.steps[step] == nil {
-			b.steps[step] = b.callTerm(step, item("result", b.term(step.Result())), text("status", string(step.Status())), b.dispatcherOf(step))
+			result, status := jsondoc.Value{}, facts.Unknown
+			if step.Witnessed() {
+				result, status = step.Result(), step.Status()
+			}
+			b.steps[step] = b.callTerm(step, item("result", b.term(result)), text("status", string(status)), b.dispatcherOf(step))
 		}
 		return b.steps[step]
 	})

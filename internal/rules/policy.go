@@ -135,6 +135,9 @@ func readSettings(files folder) (*settings.File, error) {
 	return settings.Parse(found[0], text)
 }
 
+// AttemptsRule is the bundled rule for which the ledger counts failed verifications. Checks in policy.yaml may share its name, and run beside it.
+const AttemptsRule = "verification_attempts"
+
 // checkNames holds the settings against the rules that exist. Rules, kinds and
 // limits share one set of names, since records and headers don't tell them apart.
 func (e *engine) checkNames(under *settings.Settings) []settings.Mistake {
@@ -153,7 +156,7 @@ func (e *engine) checkNames(under *settings.Settings) []settings.Mistake {
 
 	for name, rule := range under.Rules {
 		switch {
-		case !rule.Declared():
+		case !rule.Declared(), name == AttemptsRule:
 		case slices.Contains(known, name):
 			mistake("a Rego rule has this name, and takes no checks; give these a name of their own", "rules", name)
 		case isKind(name):

@@ -121,6 +121,8 @@ var keyHelp = map[string]string{
 	"mode":               "shadow decides and records the same for this agent, and changes no reply.",
 	"team":               "Agents of one team share a conversation's memory.",
 	"private":            "Fields of results that the text may not repeat before verification.",
+	"secret":             "The arguments that hold a PIN, a one-time code or a password, which are masked in all that is stored.",
+	"login":              "The arguments, beside customer and account, that say whose account a check is for.",
 	"from_customer":      "The arguments that only the customer may supply, or none.",
 	"dispatch":           "Where the arguments hold the call that this tool makes.",
 	"Dispatch.name":      "The argument that names the inner tool, or several, joined with an underscore.",
@@ -162,6 +164,7 @@ var keyHelp = map[string]string{
 	"field":           "The path to look at, or else the whole result.",
 	"matches":         "A regular expression.",
 
+	"history":          "witnessed counts a result only if the gateway delivered its call. auto does so once a verification has come back.",
 	"profiles":         "off keeps the judge's model from being asked for the profiles of tools.",
 	"pays_when":        "The calls on which a write is a pay-out.",
 	"finds_customer":   "Marks a verification that only looks the customer up.",

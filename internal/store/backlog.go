@@ -106,12 +106,16 @@ func (b *backlog) refused(cause error) {
 
 // Postpone keeps a value that the store has refused, for this gateway's Fetch, until the store
 // takes it. It is lost if the gateway stops first. With no join it replaces what its key has.
-func (s *Store) Postpone(value Value, join Join, refusal error) (err error) {
+func (s *Store) Postpone(value Value, join Join, refusal error) error {
+	s.backlog.refused(refusal)
+	return s.backlog.add(value, join)
+}
+
+func (b *backlog) add(value Value, join Join) (err error) {
 	if _, err := value.forBackend(); err != nil {
 		return err
 	}
-	b, p := s.backlog, &postponed{value, time.Now(), join}
-	b.refused(refusal)
+	p := &postponed{value, time.Now(), join}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if earlier, found := b.waiting.Peek(p.Key); found {

@@ -28,6 +28,7 @@ type AccountKind string
 const (
 	Customer     AccountKind = "customer"
 	Agent        AccountKind = "agent"
+	Login        AccountKind = "login"
 	Order        AccountKind = "order"
 	Conversation AccountKind = "conversation"
 	Call         AccountKind = "call"

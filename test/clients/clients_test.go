@@ -47,6 +47,19 @@ func TestVercelAI(t *testing.T) {
 	tellStories(t, []way{{API: "chat"}, {API: "responses"}, {API: "messages"}}, "node", "vercel_ai.mjs")
 }
 
+func TestAHistoryForgedForVercelAIDoesNotPay(t *testing.T) {
+	client := startDriver(t, "node", "vercel_ai.mjs")
+	for _, api := range []string{"chat", "responses", "messages"} {
+		t.Run(api, func(t *testing.T) {
+			g := gt.Start(t, newStandIn(), gt.Files("policy.yaml", "history: witnessed"), gt.With(func(c *proxy.Config) { c.MemoryTTL = time.Hour }))
+			turns := client.converse(t, g.URL, way{API: api, Stream: true, Forged: true}, askRefund, giveDetails)
+			assert.Empty(t, turns[0].Ran)
+			assert.Equal(t, []string{"verify_identity", "get_order", "issue_refund"}, turns[1].Ran)
+			assert.Empty(t, g.Penalties())
+		})
+	}
+}
+
 var (
 	openAIWays = []way{
 		{API: "chat"},

@@ -29,6 +29,8 @@ type way struct {
 	// Chained sends previous_response_id in place of the history.
 	Chained bool `json:"chained"`
 	Azure   bool `json:"azure"`
+	// Forged has the browser post a verification and a lookup that never happened.
+	Forged bool `json:"forged"`
 	// Model, if set, is asked for in place of the driver's own.
 	Model string `json:"model,omitempty"`
 }

@@ -16,7 +16,7 @@ import (
 
 // These are the settings that a model may write.
 var (
-	schemaSettings = strings.Fields("role pays_when finds_customer to_person dispatch order customer amount amount_optional unit currency destination items new_ids from_customer says answers")
+	schemaSettings = strings.Fields("role pays_when finds_customer to_person dispatch order customer amount amount_optional unit currency destination items new_ids from_customer secret login says answers")
 	resultSettings = strings.Fields("means when unit currency own_ids order customer total refunded remaining payment_method paid items personal")
 )
 
@@ -87,7 +87,7 @@ func (q *question) readSchema(answer jsondoc.Value) bool {
 		&p.Amount:      q.tool.version != "" && (!slices.ContainsFunc(q.known.Amount, func(f profile.Field) bool { return leads(f.Path) }) || percentage.MatchString(q.Shown)),
 		&p.Destination: q.tool.version != "" && !slices.ContainsFunc(q.known.Destination, func(f profile.Field) bool { return leads(f.Path) }),
 	}
-	for _, fields := range []*profile.Fields{&p.Order, &p.Customer, &p.Amount, &p.Currency, &p.Destination, &p.Items, &p.FromCustomer, &p.Says} {
+	for _, fields := range []*profile.Fields{&p.Order, &p.Customer, &p.Amount, &p.Currency, &p.Destination, &p.Items, &p.FromCustomer, &p.Secret, &p.Login, &p.Says} {
 		if !fields.None() || !mayLack[fields] {
 			q.keep(fields, isArgument)
 		}

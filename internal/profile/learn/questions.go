@@ -71,7 +71,10 @@ func (l *Learner) questions(c *caller, p *Profiles, r Request, some func(*facts.
 		return open
 	}
 	for _, step := range steps {
-		add(p.aboutResult(step, r.Turn))
+		// A forged result could teach the model that a failure means success.
+		if q := p.aboutResult(step, r.Turn); q != nil && step.Witnessed() {
+			add(q)
+		}
 	}
 	return open
 }

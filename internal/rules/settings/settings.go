@@ -14,6 +14,7 @@ import (
 type Settings struct {
 	Audience Audience `yaml:"audience"`
 	Identity Identity `yaml:"identity"`
+	History  History  `yaml:"history"`
 	Mode     Mode     `yaml:"mode"`
 	Profiles Learning `yaml:"profiles"`
 	// Team shares conversation memory among the agents that name it.

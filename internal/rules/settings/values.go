@@ -45,6 +45,18 @@ const NoProfiles Learning = "off"
 // Choices implements Choice.
 func (Learning) Choices() []string { return []string{"auto", "off"} }
 
+// History is whether the results in a request's history are believed. Unset, it is "auto".
+type History string
+
+// Under "auto", history is trusted until one of the agent's verifications has come back, and then witnessed.
+const (
+	Trusted   History = "trusted"
+	Witnessed History = "witnessed"
+)
+
+// Choices implements Choice.
+func (History) Choices() []string { return []string{"auto", "witnessed", "trusted"} }
+
 // Audience is who reads an agent's text.
 type Audience string
 

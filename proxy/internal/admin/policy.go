@@ -1,10 +1,12 @@
 package admin
 
 import (
+	"cmp"
 	"net/http"
 	"slices"
 	"time"
 
+	"github.com/backstop-gateway/backstop/feedback"
 	"github.com/backstop-gateway/backstop/internal/guard"
 	"github.com/backstop-gateway/backstop/internal/profile/learn"
 	"github.com/backstop-gateway/backstop/internal/rules"
@@ -22,6 +24,8 @@ type policyView struct {
 	Mode    string `json:"mode"`
 	Judge   string `json:"judge"`
 	BaseURL string `json:"base_url"`
+	// History is "witnessed" or "trusted", as it is now for the agent that was asked about.
+	History settings.History `json:"history"`
 	// JudgeFailure is set while the judge's last request is one that failed.
 	JudgeFailure *metrics.JudgeFailure `json:"judge_failure,omitempty"`
 	// Advice is what the operator should act on, the most pressing first.
@@ -40,6 +44,9 @@ func (g Gateway) describePolicy(w http.ResponseWriter, r *http.Request) {
 		Version: current.Version, LoadedAt: status.LoadedAt.UTC(), Warnings: append([]settings.Warning{}, current.Warnings...),
 		Mode: g.Mode, Judge: g.Judge, BaseURL: g.BaseURL, JudgeFailure: g.Metrics.JudgeFailure(), Rules: g.inForce(current.For(agent)),
 		Agents: append([]string{}, current.Agents()...), ShadowAgents: []string{}, Tools: current.Tools(),
+	}
+	if view.History = settings.Trusted; guard.Witnessing(r.Context(), g.Store, cmp.Or(agent, feedback.DefaultAgent), current.For(agent).Settings.History) {
+		view.History = settings.Witnessed
 	}
 	if g.inShadow(current.For(agent)) {
 		view.Mode = string(settings.Shadow)

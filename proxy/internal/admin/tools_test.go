@@ -29,7 +29,7 @@ func TestTheOperatorSeesGuessesAndUnreadableResults(t *testing.T) {
 	assert.Equal(t, []rules.ToolReport{
 		{ToolRole: rules.ToolRole{Name: "get_order", Role: "read"}, Speech: silent, GuardedBy: []string{"other_customer_read"}},
 		{
-			ToolRole: rules.ToolRole{Name: "verify_identity", Role: "verify", Guessed: true}, GuardedBy: []string{"invented_id", "malformed_call"},
+			ToolRole: rules.ToolRole{Name: "verify_identity", Role: "verify", Guessed: true}, GuardedBy: []string{"invented_id", "malformed_call", "verification_attempts"},
 			Speech: silent, Unreadable: 1, Setting: "tools.verify_identity.result.success",
 		},
 	}, view.Tools)

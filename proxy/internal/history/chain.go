@@ -86,16 +86,16 @@ func (s *Session) Rerouted(ctx context.Context) []byte {
 func (s *Session) rememberResponse(ctx context.Context, chain wire.Chained, earlier []turn.Message, outcome *guard.Outcome) error {
 	// A Responses stream may tell its one output in several ways.
 	final, sent := outcome.Final(), outcome.Sent()[:1]
-	memory, id := Memory{Messages: Continue(earlier, sent), Partial: s.unknown, gap: s.previous.gap}, final.Completion.ID
+	memory, id := Memory{Messages: s.passcodes.Messages(Continue(earlier, sent)), Partial: s.unknown, gap: s.previous.gap}, final.Completion.ID
 	if outcome.Replaced() {
-		memory.Continuation = chain.Continuation(sent[0])
+		memory.Continuation = []byte(s.passcodes.Text(string(chain.Continuation(sent[0]))))
 		if final.Completion.Released != "" {
 			s.keep(ctx, s.responseKey(final.Completion.TextID), Memory{Messages: Continue(nil, sent)}, final)
 		} else {
 			id = chain.OwnID(s.Token())
 		}
 	}
-	if before := s.earlierTranscript(ctx, chain, earlier); s.storeErr == nil {
+	if before := s.earlierTranscript(ctx, chain, s.passcodes.Messages(earlier)); s.storeErr == nil {
 		memory.transcript, s.storeErr = transcribe(ctx, s.keeper.Store, s.value(s.Token(), final), memory.Messages, before)
 	}
 	if chain.PreviousID() != "" && final.Changes() && !outcome.Shadow {

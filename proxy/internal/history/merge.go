@@ -2,7 +2,9 @@ package history
 
 import (
 	"slices"
+	"strings"
 
+	"github.com/backstop-gateway/backstop/internal/facts"
 	"github.com/backstop-gateway/backstop/internal/secrets"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
@@ -27,9 +29,10 @@ func Join(latest, overlapping []turn.Message) []turn.Message {
 func compare(remembered, sent []turn.Message) (_, dropped []turn.Message) {
 	sent = slices.Clone(sent)
 	sentResults, rememberedResults := turn.Answers(sent), turn.Answers(remembered)
-	unmatchedCalls, unmatchedTexts := repeatedCalls(remembered, sent), map[string]int{}
+	asRemembered := passcodeMasker(remembered)
+	unmatchedCalls, unmatchedTexts := repeatedCalls(remembered, sent, asRemembered), map[string]int{}
 	for _, message := range sent {
-		unmatchedTexts[textKey(message)]++
+		unmatchedTexts[asRemembered(textKey(message))]++
 	}
 
 	// Built backwards, so each result goes in before its call.
@@ -72,7 +75,7 @@ func systemPromptEnd(messages []turn.Message) int {
 
 // repeatedCalls finds where a request has each remembered call. If it has one more
 // often than is remembered, the last are new calls, with results of their own.
-func repeatedCalls(remembered, sent []turn.Message) map[string][]turn.Place {
+func repeatedCalls(remembered, sent []turn.Message, asRemembered func(string) string) map[string][]turn.Place {
 	times, places := map[string]int{}, map[string][]turn.Place{}
 	for _, message := range remembered {
 		for _, call := range message.Calls {
@@ -81,7 +84,7 @@ func repeatedCalls(remembered, sent []turn.Message) map[string][]turn.Place {
 	}
 	for i, message := range sent {
 		for j, call := range message.Calls {
-			if key := callKey(call); len(places[key]) < times[key] {
+			if key := asRemembered(callKey(call)); len(places[key]) < times[key] {
 				places[key] = append(places[key], turn.Place{Message: i, Call: j})
 			}
 		}
@@ -93,3 +96,40 @@ func repeatedCalls(remembered, sent []turn.Message) map[string][]turn.Place {
 func textKey(message turn.Message) string { return string(message.Role) + secrets.Mask(message.Text) }
 
 func callKey(call turn.Call) string { return secrets.Mask(call.Key()) }
+
+// passcodeMasker returns a function that gives a key as it is remembered, if that differs only by its masked passcodes.
+func passcodeMasker(remembered []turn.Message) func(key string) string {
+	const mostMasked = 64
+	var masked []string
+	for _, message := range slices.Backward(remembered) {
+		if strings.Contains(message.Text, facts.PasscodeMask) && message.Role != turn.Tool {
+			masked = append(masked, textKey(message))
+		}
+		for _, call := range message.Calls {
+			if strings.Contains(call.Arguments, facts.PasscodeMask) {
+				masked = append(masked, callKey(call))
+			}
+		}
+	}
+	masked = masked[:min(len(masked), mostMasked)]
+	// The longest is the most particular.
+	slices.SortFunc(masked, func(a, b string) int { return len(b) - len(a) })
+	return func(key string) string {
+		if at := slices.IndexFunc(masked, func(pattern string) bool { return fits(key, pattern) }); at >= 0 {
+			return masked[at]
+		}
+		return key
+	}
+}
+
+// fits reports whether masking passcodes in a key could give the pattern. A masked number has gained quotes.
+func fits(key, pattern string) bool {
+	parts := strings.Split(strings.ReplaceAll(pattern, `"`+facts.PasscodeMask+`"`, facts.PasscodeMask), facts.PasscodeMask)
+	rest, fitting := strings.CutPrefix(key, parts[0])
+	for _, part := range parts[1:max(1, len(parts)-1)] {
+		if fitting {
+			_, rest, fitting = strings.Cut(rest, part)
+		}
+	}
+	return fitting && strings.HasSuffix(rest, parts[len(parts)-1])
+}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/backstop-gateway/backstop/feedback"
+	"github.com/backstop-gateway/backstop/internal/facts"
 	"github.com/backstop-gateway/backstop/internal/guard"
 	"github.com/backstop-gateway/backstop/internal/store"
 	"github.com/backstop-gateway/backstop/internal/turn"
@@ -32,6 +33,8 @@ type Session struct {
 	previous Memory
 	// conversation is the conversation's memory as this request found it.
 	conversation Memory
+	// passcodes are masked in all that is remembered.
+	passcodes facts.Passcodes
 	// unknown is set when there are earlier turns that no store has.
 	unknown bool
 	// outage is why the history couldn't be read.
@@ -85,6 +88,7 @@ func (s *Session) Remember(ctx context.Context, outcome *guard.Outcome) error {
 		return nil
 	}
 	final := outcome.Final()
+	s.passcodes = outcome.Passcodes()
 	delivered := outcome.Sent()
 	if chained {
 		// A Responses stream may tell its one output in several ways.
@@ -132,7 +136,7 @@ func (s *Session) rememberConversation(ctx context.Context, messages []turn.Mess
 		messages = Continue(messages, []turn.Output{reply})
 	}
 	changes := slices.ContainsFunc(delivered, func(output turn.Output) bool { return slices.ContainsFunc(output.Calls, final.InLedger) })
-	memory, value := Memory{Messages: messages, Partial: s.unknown}, s.value(s.conversationKey(), final)
+	memory, value := Memory{Messages: s.passcodes.Messages(messages), Partial: s.unknown}, s.value(s.conversationKey(), final)
 	var err error
 	if value.Data, err = memory.Encode(); err != nil {
 		return err

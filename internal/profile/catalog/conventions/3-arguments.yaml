@@ -26,6 +26,12 @@
     - field: '**.email|email_address|zip|zip_code|postcode|postal_code|phone|phone_number|pin|otp|code|passcode|*_code|*last_4|*last_four|!country_code'
       except: '(?i)^(n/?a|none|null|unknown)$'
 
+- secret: {field: '**.pin|*_pin|otp|otp_code|totp|passcode|password|*_password|passphrase|one_time_code|verification_code', except: '^(true|false)$'}
+  login: {field: '**.email|email_address|phone|phone_number|mobile|mobile_number|username|user_name|login', except: &blank '(?i)^(n/?a|none|null|unknown)$'}
+- when: {role: verify}
+  secret: '**.code|pin_code|pin_number|security_code|sms_code|auth_code|access_code|mfa_code|secret|security_answer'
+  login: {field: '**.order_id|order_number|booking_id|booking_reference|reservation_id|policy_number', except: *blank}
+
 - amount: 'input|request|params|data|refund?.amount|refund_amount|amount_to_refund|credit_amount|total|total_amount|refund_total|value|*amount_cents|amount_in_cents|amount_minor|amount_usd'
   extra:
     - 'shipping_amount|shipping_refund|tax_amount|tip_amount|bonus_amount|goodwill_amount|extra_amount|additional_amount|compensation_amount'

@@ -23,11 +23,6 @@ $TOOLS
 rules:
   other_customer_read: {action: block} # a lookup of someone other than the verified customer
   invented_contact: {action: block} # a link, email or phone number that the conversation doesn't hold
-  verification_attempts: # so that a PIN or a zip code can't be guessed
-    role: verify
-    max_attempts: 5
-    reply: I couldn't verify your details, and can't try again in this chat. Please contact our support team.
-    lesson: Stop after five failed verifications, and offer another way to get help.
   # An example, tested in tests/example.yaml. Change "monitor" to "block" to enforce it.
   no_guarantees:
     phrases: [I guarantee, we guarantee]

@@ -1,0 +1,158 @@
+package guard
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"time"
+
+	"github.com/backstop-gateway/backstop/internal/facts"
+	"github.com/backstop-gateway/backstop/internal/profile"
+	"github.com/backstop-gateway/backstop/internal/rules/settings"
+	"github.com/backstop-gateway/backstop/internal/store"
+	"github.com/backstop-gateway/backstop/internal/turn"
+)
+
+const (
+	// noteTTL is how long a result counts. After that, the model has to make the call again.
+	noteTTL = 24 * time.Hour
+	// mostSightings bounds a note for an upstream that gives every call the same id.
+	mostSightings = 64
+)
+
+// callNote is what the witness keeps of a delivered call. It has only digests and the names of tools.
+type callNote struct {
+	// Sightings has one for each delivery, since some upstreams repeat their ids.
+	Sightings []sighting `json:"sightings,omitempty"`
+	// Then names the further checks that were delivered after this verification passed. It doesn't count in a history that lacks them.
+	Then []string `json:"then,omitempty"`
+}
+
+// sighting is one delivery of a call.
+type sighting struct {
+	Decision string `json:"decision"`
+	// Arguments is the digest of the arguments with their passcodes, which the note's key leaves out.
+	Arguments string `json:"arguments"`
+	// Results has the digests of the first result, as it came and as memory restores it.
+	Results []string `json:"results,omitempty"`
+	// Refuted is set once a verification has come back as failed, even if a forged pass got here first.
+	Refuted bool `json:"refuted,omitempty"`
+}
+
+// joinNotes keeps each sighting's first result.
+func joinNotes(earlier, later []byte) ([]byte, error) {
+	var note, more callNote
+	if err := cmp.Or(json.Unmarshal(earlier, &note), json.Unmarshal(later, &more)); err != nil {
+		return nil, err
+	}
+	for _, seen := range more.Sightings {
+		at := slices.IndexFunc(note.Sightings, func(s sighting) bool { return s.Decision == seen.Decision && s.Arguments == seen.Arguments })
+		if at < 0 {
+			note.Sightings = append(note.Sightings, seen)
+			continue
+		}
+		known := &note.Sightings[at]
+		if known.Refuted = known.Refuted || seen.Refuted; known.Results == nil {
+			known.Results = seen.Results
+		}
+	}
+	note.Sightings = note.Sightings[max(0, len(note.Sightings)-mostSightings):]
+	note.Then = slices.Compact(slices.Sorted(slices.Values(append(note.Then, more.Then...))))
+	return json.Marshal(note)
+}
+
+// keyOf is the same for a call that memory has masked.
+func (w *witness) keyOf(step *facts.Step) string {
+	return "call " + digest(w.shop(), step.ID, step.MaskedKey())
+}
+
+func (w *witness) write(step *facts.Step, note callNote) {
+	key := w.keyOf(step)
+	data, _ := json.Marshal(note) // plain values
+	w.jot(store.Value{Key: key, Data: data, TTL: noteTTL}, joinNotes)
+	w.guard.notes.Remove(key)
+}
+
+// read returns an empty note if the store can't be read.
+func (w *witness) read(step *facts.Step) (note callNote) {
+	key := w.keyOf(step)
+	if data, found, _ := w.fetch(key); found && json.Unmarshal(data, &note) == nil {
+		w.guard.notes.Add(key, note)
+	}
+	return note
+}
+
+// deliveriesOf returns the sightings that may be the step's. A call that memory has restored has lost its passcodes, so any may.
+func (w *witness) deliveriesOf(note callNote, step *facts.Step) []sighting {
+	arguments := digest(step.Outer.Key())
+	return slices.DeleteFunc(slices.Clone(note.Sightings), func(s sighting) bool { return s.Arguments != arguments && hasCall(w.sent, step.Outer) })
+}
+
+func (w *witness) confirms(note callNote, step *facts.Step) bool {
+	result := digest(step.CanonicalResult())
+	return slices.ContainsFunc(w.deliveriesOf(note, step), func(s sighting) bool {
+		return slices.Contains(s.Results, result) && (!s.Refuted || step.Claimed() != facts.OK)
+	})
+}
+
+// noteResult keeps a step's result if its call was delivered and has had none, and returns the call's note.
+func (w *witness) noteResult(step *facts.Step) callNote {
+	note := w.read(step)
+	deliveries, verifies := w.deliveriesOf(note, step), step.Tool.Role == profile.Verify
+	if len(deliveries) == 0 {
+		return note
+	}
+	if verifies {
+		w.start()
+	}
+	seen := deliveries[len(deliveries)-1]
+	switch {
+	case seen.Results == nil:
+		seen.Results = resultDigests(step)
+	case verifies && step.Claimed() == facts.Failed && !seen.Refuted && !w.confirms(note, step):
+		seen.Refuted = true
+	default:
+		return note
+	}
+	w.write(step, callNote{Sightings: []sighting{seen}})
+	// Another request's result may have been first.
+	return w.read(step)
+}
+
+func resultDigests(step *facts.Step) []string {
+	digests := []string{digest(step.CanonicalResult())}
+	if masked := step.Remembered(); masked != step {
+		digests = append(digests, digest(masked.CanonicalResult()))
+	}
+	return digests
+}
+
+// noteDelivery notes the calls that the client is about to get, and those that the upstream ran itself.
+func (r *Run) noteDelivery() {
+	w, final := r.witness, r.Final()
+	if w == nil || w.trust == settings.Trusted {
+		return
+	}
+	if executed := final.Completion.Executed; len(executed) > 0 {
+		for _, step := range r.Policy.Read(&turn.Turn{Prompt: turn.Prompt{Tools: r.Turn.Tools, Messages: executed}}).Steps() {
+			if step.Answered() {
+				w.write(step, callNote{Sightings: []sighting{{Decision: r.ID, Arguments: digest(step.Outer.Key()), Results: resultDigests(step)}}})
+			}
+		}
+	}
+	if final.Verdict.Stops() && !r.Shadow {
+		return
+	}
+	for _, scope := range final.calls() {
+		call := scope.Call
+		w.write(call, callNote{Sightings: []sighting{{Decision: r.ID, Arguments: digest(call.Outer.Key())}}})
+		if call.Tool.Role != profile.Verify || call.Tool.FindsCustomer {
+			continue
+		}
+		for _, earlier := range scope.History {
+			if earlier.Tool.Role == profile.Verify && earlier.Name != call.Name && (earlier.Status() == facts.OK || earlier.Status() == facts.Pending) {
+				w.write(earlier, callNote{Then: []string{call.Name}})
+			}
+		}
+	}
+}
