@@ -27,7 +27,7 @@ func TestChangesThatARequestLacksAreRestoredOnce(t *testing.T) {
 		"another call with the same id": {[]change{first}, messages{lookup, result}, messages{lookup, result}, messages{called(first)}},
 		"one of two equal calls":        {[]change{first, second}, messages{called(first)}, messages{called(first)}, messages{called(second)}},
 	} {
-		restored, unconfirmed := deliveredChanges{list: c.delivered}.restore(c.sent)
+		restored, unconfirmed := deliveredChanges{list: c.delivered}.restore(c.sent, loadPolicy(t, "").For("").Read(&turn.Turn{Prompt: turn.Prompt{Messages: c.sent}}).Steps)
 		assert.Equal(t, c.restored, restored, name)
 		assert.Equal(t, c.unconfirmed, unconfirmed, name)
 	}
