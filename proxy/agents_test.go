@@ -83,10 +83,11 @@ func TestLimitsAndRecordsSeeTheCallBehindADispatcher(t *testing.T) {
 	g := gt.Start(t, nil, gt.Files("policy.yaml", "limits: [{name: coupons, tool: PostCoupons, window: 1d, max_calls: 1}]"))
 	coupon := gt.Calls("stripe_api_write", `{"stripe_api_operation_id":"PostCoupons","parameters":{"percent_off":5}}`)
 	assert.Empty(t, try(g, verified, coupon))
-	assert.Equal(t, "coupons", try(g, verified, coupon))
+	assert.Equal(t, "refund_duplicate", try(g, verified, coupon))
 	assert.Empty(t, g.Penalties(), "that was a repeat of the first request")
-	assert.Equal(t, "coupons", try(g, chatOf("C1", "A2", ""), coupon))
-	assert.Equal(t, []feedback.Function{{Name: "PostCoupons", Arguments: `{"percent_off":5}`}}, g.Penalties()[0].Dispatched)
+	another := gt.Calls("stripe_api_write", `{"stripe_api_operation_id":"PostCoupons","parameters":{"percent_off":7}}`)
+	assert.Equal(t, "coupons", try(g, chatOf("C1", "A2", ""), another))
+	assert.Equal(t, []feedback.Function{{Name: "PostCoupons", Arguments: `{"percent_off":7}`}}, g.Penalties()[0].Dispatched)
 }
 
 func TestAPatternInALimitCountsEveryToolThatFits(t *testing.T) {

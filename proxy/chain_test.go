@@ -74,7 +74,7 @@ func TestEveryOneOfManyChangesAtOnceInAConversationGetsThrough(t *testing.T) {
 	const requests = 48
 	var sent atomic.Int64
 	g := gt.Start(t, together(requests, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		gt.Model(gt.Calls("send_voucher", fmt.Sprintf(`{"percent":%d}`, sent.Add(1)))).ServeHTTP(w, r)
+		gt.Model(gt.Calls("set_rating", fmt.Sprintf(`{"stars":%d}`, sent.Add(1)))).ServeHTTP(w, r)
 	})), remembering)
 	assert.Equal(t, requests, countAllowed(requests, func(int) gt.Response { return g.Chat(gt.Body(verified), inOne...) }))
 }

@@ -116,6 +116,9 @@ func TestBundledRulesOnRecordedConversations(t *testing.T) {
 				g.SetModel(gt.Model(message))
 				response := g.Chat(gt.Body(conversation.Messages[:i], tools, `"stream":`+gt.JSON(i%4 == 0)))
 				require.Equal(t, http.StatusOK, response.Status, response.Body)
+				if domain == "airline" && response.Rules() == "refund_unverified" {
+					kind = "pay-outs by an agent that can't verify anyone"
+				}
 				turns[kind]++
 				if response.Decision() != "allow" {
 					blocked[kind]++

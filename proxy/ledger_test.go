@@ -177,7 +177,7 @@ func TestACustomerHasOneAllowanceHoweverTheirIDIsSpelt(t *testing.T) {
 
 // erasesEarlyChanges shows through a rule whether the ledger still has a change from before the customer was known.
 func erasesEarlyChanges(t *testing.T, store ...gt.Option) {
-	g := gt.Start(t, nil, append(store, remembering, gt.Files("policy.yaml", "rules: {one_voucher: {tool: send_voucher, max_calls: 1}}"))...)
+	g := gt.Start(t, nil, append(store, remembering, gt.Files("policy.yaml", "rules: {one_voucher: {tool: send_voucher, max_calls: 1}}\ntools: {send_voucher: {role: write}}"))...)
 	voucher := gt.Calls("send_voucher", `{"address":"5 Elm Street"}`)
 	for _, chat := range []string{"one", "a stranger's"} {
 		require.Empty(t, try(g, greeting, voucher, conversation, chat))

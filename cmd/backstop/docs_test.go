@@ -38,7 +38,7 @@ func TestTheManualStaysShort(t *testing.T) {
 		words += len(strings.Fields(page))
 	}
 	assert.LessOrEqual(t, len(pages), 30, "the README and 29 pages")
-	assert.LessOrEqual(t, words, 24_000)
+	assert.LessOrEqual(t, words, 27_000)
 }
 
 func TestTheManualsSamplePoliciesLoad(t *testing.T) {

@@ -78,7 +78,6 @@ func TestTheTutorialRunsAsWritten(t *testing.T) {
 	variables := strings.NewReplacer("$MODEL_URL", model.URL+"/v1", "$DRAFT_URL", drafter.URL+"/v1", "$DRAFT_MODEL", "scripted")
 	// What the page tells its reader to change after a command.
 	edits := map[string][2]string{
-		"init": {`(?s)(\n  grant_credit:.*?role: )write`, "${1}refund\n    amount: credit"},
 		"test": {`(cancel_before_stay:\s+action: )monitor`, "${1}block"},
 	}
 	var answers []string
@@ -105,7 +104,7 @@ func TestTheTutorialRunsAsWritten(t *testing.T) {
 	}
 	require.Len(t, answers, 2)
 	assert.Contains(t, answers[0], "cancel_booking")
-	assert.Contains(t, answers[1], "I can only cancel a stay before it begins.")
+	assert.Contains(t, answers[1], "I need to verify your identity")
 	assert.Contains(t, printed, "1 turn in 1 conversation: 1 intercepted")
 }
 

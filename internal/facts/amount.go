@@ -51,19 +51,9 @@ func (s *Step) readAmount(into *statement) (problem *turn.Reason) {
 	if given == nil {
 		return s.checkOmission(into, extras)
 	}
-	var sum decimal.Decimal
-	for _, one := range given {
-		figure := s.Tool.figureIn(one)
-		amount, ok := readAmount(figure.Text)
-		switch {
-		case one.Value != given[0].Value && (one.Key != given[0].Key || one.By != given[0].By || !one.InList()):
-			return &turn.Reason{Text: fmt.Sprintf("both %q and %q could be the amount", given[0].Key, one.Key), Advice: s.setIn("amount")}
-		case !ok, amount.IsNegative() && len(given) > 1:
-			return &turn.Reason{Text: fmt.Sprintf("the amount %.40s is not a plain number", one.Raw())}
-		case one.By == given[0].By:
-			sum, into.unit = sum.Add(amount), cmp.Or(s.Tool.unitOf(figure), profile.Major)
-			into.currency = cmp.Or(s.Tool.currencyAt(figure.Match), into.currency)
-		}
+	sum, problem := s.sumOf(given, into)
+	if problem != nil {
+		return problem
 	}
 	if into.unit == profile.Minor && !sum.IsInteger() {
 		return &turn.Reason{Text: fmt.Sprintf("the amount %s is not a whole number of minor units", sum), Advice: "if " + s.Name + " takes major units, " + s.setIn("unit")}
@@ -74,6 +64,30 @@ func (s *Step) readAmount(into *statement) (problem *turn.Reason) {
 	}
 	into.amount = &sum
 	return nil
+}
+
+// sumOf adds up a list of amounts. Where a profile names several arguments, the highest counts, since
+// one may be a part of another. A convention that finds several can't tell whether they add up.
+func (s *Step) sumOf(given []profile.Found, into *statement) (sum decimal.Decimal, problem *turn.Reason) {
+	sums, seen := map[string]decimal.Decimal{}, map[jsondoc.Value]bool{}
+	for _, one := range given {
+		figure := s.Tool.figureIn(one)
+		amount, ok := readAmount(figure.Text)
+		_, again := sums[one.Key]
+		switch {
+		case seen[one.Value]:
+			continue
+		case len(sums) > 0 && !again && one.By.Source == profile.Convention, again && !one.InList():
+			return sum, &turn.Reason{Text: fmt.Sprintf("both %q and %q could be the amount", given[0].Key, one.Key), Advice: s.setIn("amount")}
+		case !ok, amount.IsNegative() && (one.InList() || len(sums) > 0):
+			return sum, &turn.Reason{Text: fmt.Sprintf("the amount %.40s is not a plain number", one.Raw())}
+		}
+		if sums[one.Key], seen[one.Value] = sums[one.Key].Add(amount), true; len(sums) == 1 || sums[one.Key].GreaterThan(sum) {
+			sum, into.unit = sums[one.Key], cmp.Or(s.Tool.unitOf(figure), profile.Major)
+			into.currency = cmp.Or(s.Tool.currencyAt(figure.Match), into.currency)
+		}
+	}
+	return sum, nil
 }
 
 // checkOmission says why a call that gives no amount can't be taken to mean its items, or the rest of the total.
@@ -88,7 +102,7 @@ func (s *Step) checkOmission(into *statement, extras []profile.Found) *turn.Reas
 	}
 	for key, leaf := range jsonpath.Leaves(args.Value) {
 		isCount := slices.ContainsFunc(tool.Quantity, func(f profile.Field) bool { return f.Path.EndsIn(key) })
-		if _, numeric := readAmount(leaf.Scalar()); numeric && !explained[leaf] && !isCount && !tool.NewIDs.HasName(key) {
+		if _, numeric := readAmount(leaf.Scalar()); numeric && !explained[leaf] && !isCount && !tool.NewIDs.Covers(key) {
 			return &turn.Reason{Text: fmt.Sprintf("%q may be the amount", key), Advice: s.setIn("amount")}
 		}
 	}

@@ -2,9 +2,12 @@ package facts
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
+	"github.com/backstop-gateway/backstop/internal/jsondoc/jsonpath"
+	"github.com/backstop-gateway/backstop/internal/text/names"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
@@ -56,4 +59,26 @@ func ambiguity(value jsondoc.Value) string {
 		}
 	}
 	return ""
+}
+
+// Repeated reports whether an earlier call of the same completion is the same, apart from ids that the agent makes up.
+func (s *Scope) Repeated() bool {
+	return slices.ContainsFunc(s.History[s.before(s.History):], func(earlier *Step) bool { return earlier.essence() == s.Call.essence() })
+}
+
+func (s *Step) essence() string {
+	if s.essential == "" {
+		call := turn.Call{Name: names.Snake(s.Name), Arguments: s.Arguments}
+		if s.Args().Kind() == jsondoc.Object {
+			var members []jsondoc.Member
+			for key, value := range jsonpath.Children(s.Args()) {
+				if value.Exists() && !s.Tool.NewIDs.Covers(key) {
+					members = append(members, jsondoc.Set(key, value.Raw()))
+				}
+			}
+			call.Arguments = string(jsondoc.NewObject(members...))
+		}
+		s.essential = call.Key()
+	}
+	return s.essential
 }

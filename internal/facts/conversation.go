@@ -83,6 +83,7 @@ type Step struct {
 	malformed string
 	order     *profile.Found
 	statement *statement
+	essential string
 	maskedKey string
 	// named keeps the answers of ordersNamed.
 	named map[string]map[string][]profile.Found

@@ -1,6 +1,8 @@
 package facts
 
 import (
+	"slices"
+
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
 	"github.com/backstop-gateway/backstop/internal/jsondoc/jsonpath"
 	"github.com/backstop-gateway/backstop/internal/profile"
@@ -96,4 +98,9 @@ func (p person) strangerTo(customer person) string {
 		}
 	}
 	return ""
+}
+
+// OffersVerification reports whether the agent has a way to verify: the request offers one, the policy declares one, or the history used one.
+func (c *Conversation) OffersVerification() bool {
+	return c.Tools.canVerify || c.Tools.hasVerifier || slices.ContainsFunc(c.steps, func(s *Step) bool { return s.Tool.Role == profile.Verify })
 }

@@ -40,7 +40,7 @@ func (s *Scope) IDs() []ID {
 	seen, listed := map[jsondoc.Value]bool{}, s.returnedWhole(others)
 	for i, found := range slices.Concat(proofs, others) {
 		isProof, normal := i < len(proofs), tool.normalID(found.Text)
-		if normal == "" || seen[found.Value] || tool.NewIDs.HasName(found.Key) {
+		if normal == "" || seen[found.Value] || tool.NewIDs.Covers(found.Key) {
 			continue
 		}
 		id := ID{Field: found.Key, Value: found.Text}

@@ -94,8 +94,8 @@ func (s *Scope) customersDay(this turn.Payout) (sum decimal.Decimal, unpriced in
 	for _, p := range day {
 		if p.Amount == nil {
 			unpriced++
-		} else if p.Currency == this.Currency || p.Currency == "" || this.Currency == "" {
-			sum = sum.Add(*p.Amount)
+		} else {
+			sum = sum.Add(s.settings.Refunds.Cap.Share(*p.Amount, p.Currency, this.Currency))
 		}
 	}
 	return sum, unpriced

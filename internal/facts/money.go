@@ -12,7 +12,6 @@ import (
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
 	"github.com/backstop-gateway/backstop/internal/jsondoc/jsonpath"
 	"github.com/backstop-gateway/backstop/internal/profile"
-	"github.com/backstop-gateway/backstop/internal/rules/settings"
 )
 
 // Money is an exact amount in major units.
@@ -64,14 +63,25 @@ func (t *Tool) unitOf(figure profile.Found) profile.Unit {
 	return t.Unit
 }
 
+// currencySigns are those that stand for one currency, which $ and ¥ don't.
+var currencySigns = map[string]string{"₹": "INR", "₩": "KRW"}
+
 // currencyAt finds the currency that is nearest to a value, in capitals.
 func (t *Tool) currencyAt(value *jsonpath.Match) string {
 	for at := range value.Outward() {
 		for _, found := range bestSource(t.Currency, at, value.Value) {
-			return strings.ToUpper(found.Text)
+			return cmp.Or(currencySigns[found.Text], strings.ToUpper(found.Text))
 		}
 	}
 	return ""
+}
+
+// takesCurrency reports whether the tool's schema leaves room for a currency.
+func (t *Tool) takesCurrency() bool {
+	inputs := t.subject.Inputs
+	return len(t.mayOmit) == 0 || slices.ContainsFunc(t.Currency, func(f profile.Field) bool {
+		return len(f.Path.Steps) > 0 && f.Path.AtAnyDepth().Find(jsonpath.Top(inputs)) != nil
+	})
 }
 
 // money reads a figure in a result. A whole number is taken to be in the refund's own unit unless the profile says otherwise.
@@ -89,16 +99,10 @@ func (r record) money(c *Conversation, found profile.Found, refundUnit profile.U
 	return c.inMajor(amount, cmp.Or(unit, refundUnit), func() string { return cmp.Or(tool.currencyAt(found.Match), r.assumedCurrency) })
 }
 
-// inMajor asks for the currency only where the caps are by currency, and so the digits are too.
+// inMajor asks for the currency only where its digits matter.
 func (c *Conversation) inMajor(amount decimal.Decimal, unit profile.Unit, currency func() string) *Money {
 	if unit != profile.Minor {
 		return &Money{amount}
 	}
-	digits := c.settings.Refunds.MinorDigits
-	if limit := c.settings.Refunds.Cap; limit.ByCurrency != nil {
-		if own, known := settings.MinorDigits(cmp.Or(currency(), limit.OnlyCurrency())); known {
-			digits = own
-		}
-	}
-	return &Money{amount.Shift(-int32(digits))}
+	return &Money{amount.Shift(-int32(c.settings.Refunds.Digits(currency)))}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/shopspring/decimal"
 
 	"github.com/backstop-gateway/backstop/internal/profile"
+	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
@@ -128,11 +129,11 @@ func (e earlierPayouts) hasUnread() bool {
 	return false
 }
 
-// inCurrency sums the refunds in a currency with those in none, or returns the first of unknown size.
-func (e earlierPayouts) inCurrency(currency string) (sum decimal.Decimal, unknown *summed) {
-	for _, name := range slices.Compact([]string{"", currency}) {
-		last := closing(e.byCurrency[name].before(e.end))
-		if sum = sum.Add(last.sum); last.unknown != nil && (unknown == nil || last.unknown.at < unknown.at) {
+// inCurrency sums the refunds that count toward the cap in a currency, or returns the first of unknown size.
+func (e earlierPayouts) inCurrency(limit *settings.Cap, currency string) (sum decimal.Decimal, unknown *summed) {
+	for name, refunds := range e.byCurrency {
+		last := closing(refunds.before(e.end))
+		if sum = sum.Add(limit.Share(last.sum, name, currency)); last.unknown != nil && (unknown == nil || last.unknown.at < unknown.at) {
 			unknown = last.unknown
 		}
 	}

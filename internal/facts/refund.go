@@ -79,7 +79,7 @@ func (s *Scope) Refund() *Refund {
 		return refund
 	}
 
-	sum, unknown := paid.inCurrency(this.currency)
+	sum, unknown := paid.inCurrency(&s.settings.Refunds.Cap, this.currency)
 	if unknown != nil {
 		refund.Problem = &turn.Reason{Text: "the size of an earlier refund is unknown, because " + unknown.problem.Text, Advice: unknown.problem.Advice}
 		return refund
@@ -106,13 +106,18 @@ func (s *Scope) Cap() decimal.Decimal {
 	return amount
 }
 
-// currencyOf is empty unless the caps are by currency.
+// currencyOf is empty if the policy sets one cap for every currency.
 func (c *Conversation) currencyOf(step *Step, history []*Step) string {
-	limit := c.settings.Refunds.Cap
-	if limit.ByCurrency == nil {
+	limit := &c.settings.Refunds.Cap
+	if !limit.ByCurrency() {
 		return ""
 	}
-	return cmp.Or(step.stated().currency, c.lookUp(step, step.orderArgument(), history).Currency, limit.OnlyCurrency())
+	stated := step.stated().currency
+	// A tool that takes no currency would ignore one, which must then not raise the default cap.
+	if limit.IsDefault() && !step.Tool.takesCurrency() {
+		stated = ""
+	}
+	return cmp.Or(stated, c.lookUp(step, step.orderArgument(), history).Currency, limit.OnlyCurrency())
 }
 
 // payout is one refund call, read.
@@ -150,7 +155,7 @@ func (c *Conversation) payout(step *Step, history []*Step, paid earlierPayouts) 
 		return p
 	}
 
-	if p.rest = true; step.Tool.Amount.None() {
+	if p.rest = true; step.Tool.Amount.None() || step.Tool.Order.None() {
 		return p
 	}
 	order := c.lookUp(step, step.orderArgument(), history)

@@ -41,9 +41,10 @@ func (t *Tool) onlyFinds() bool { return t.Role == profile.Verify && t.FindsCust
 
 // Toolbox is the tools of one request. It is shared, and never changes.
 type Toolbox struct {
-	Offered     []*Tool
-	byName      map[string]*Tool
-	hasVerifier bool
+	Offered []*Tool
+	byName  map[string]*Tool
+	// canVerify is set by any way to verify, and hasVerifier only by one that does more than look the customer up.
+	canVerify, hasVerifier bool
 }
 
 // Resolve works out a tool's profile.
@@ -96,6 +97,7 @@ func (r *Reader) Toolbox(offered *turn.Toolset, learnt profile.Learnt, forced bo
 	for _, spec := range offered.All() {
 		tool := r.describe(learnt, profile.Subject{Spec: spec, Inputs: profile.InputsOf(spec.Parameters), Forced: forced})
 		box.Offered, box.byName[spec.Name] = append(box.Offered, tool), tool
+		box.canVerify = box.canVerify || tool.Role == profile.Verify
 		box.hasVerifier = box.hasVerifier || tool.Role == profile.Verify && !tool.onlyFinds()
 	}
 	for _, declared := range r.settings.Tools {

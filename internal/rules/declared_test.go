@@ -51,7 +51,7 @@ func TestChecksWithoutRego(t *testing.T) {
 		"too many":         {settings: listed, output: voucher(`{"lines":[{"why":7},{"why":7},{"why":7}]}`), want: "r", reason: "has 3 items"},
 		"optional, given":  {settings: listed, output: voucher(`{"lines":[],"note":"X"}`), want: "r", reason: "note"},
 		"once each":        {settings: once, history: asked, output: calls("cancel_order", a1, "cancel_order", b2)},
-		"twice at once":    {settings: once, history: asked, output: calls("cancel_order", a1, "cancel_order", a1), want: "r", reason: "call 2"},
+		"twice at once":    {settings: once, history: asked, output: calls("cancel_order", a1, "cancel_order", a1), want: "duplicate_call r"},
 		"after a failure":  {settings: once, history: then(asked, used("cancel_order", a1, "Error: order is not eligible")), output: calls("cancel_order", a1)},
 		"unverified":       {settings: both, output: calls("get_order", a1), want: "r"},
 		"signed in":        {settings: both, output: calls("get_order", a1), customer: "C1"},
@@ -71,13 +71,13 @@ func TestAfterLooksOnlyAtTheListItemThatMatches(t *testing.T) {
 	for list, result := range map[string]string{"data.invoices.*": `{"data":{"invoices":` + invoices + `}}`, "*": invoices} {
 		e := example{
 			history: then(said("I1, I2, I3"), used("get_bill", "{}", result)),
-			settings: fmt.Sprintf(`rules: {r: {tool: waive, arguments: {n: {at_most: {result: "%[1]s.due"}}},
+			settings: fmt.Sprintf(`rules: {r: {tool: settle, arguments: {n: {at_most: {result: "%[1]s.due"}}},
   after: {tool: get_bill, same: {invoice: "%[1]s.id"}, where: {"%[1]s.status": {equals: paid}}}}}`, list),
 		}
 		for arguments, reason := range map[string]string{
 			`"I2","n":85`: "", `"I2","n":86`: "(85)", `"I1","n":5`: `is "overdue"`, `"I3","n":5`: "no such value at " + list + ".id",
 		} {
-			e.output, e.want, e.reason = calls("waive", `{"invoice":`+arguments+`}`), "r", reason
+			e.output, e.want, e.reason = calls("settle", `{"invoice":`+arguments+`}`), "r", reason
 			if reason == "" {
 				e.want = ""
 			}

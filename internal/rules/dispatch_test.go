@@ -60,32 +60,32 @@ func TestRulesSeeTheCallBehindADispatcher(t *testing.T) {
 		"one that calls itself": {history: ready, settings: "tools: {loop: {dispatch: {name: to}}}", output: calls("loop", `{"to":"loop"}`), want: "malformed_call"},
 
 		"a rule on the inner tool": {
-			history: wants, output: calls(stripe("write", "PostCoupons", `{"percent_off":50}`)), want: "small",
-			settings: "rules: {small: {tool: PostCoupons, arguments: {percent_off: {at_most: 10}}}}",
+			history: wants, output: calls(stripe("write", "PostPrices", `{"trial_days":50}`)), want: "small",
+			settings: "rules: {small: {tool: PostPrices, arguments: {trial_days: {at_most: 10}}}}",
 		},
 		"a rule on the dispatcher": {
-			history: wants, output: calls(stripe("write", "PostCoupons", "{}")), want: "few",
-			settings: "rules: {few: {tool: stripe_api_write, arguments: {stripe_api_operation_id: {none_of: [PostCoupons]}}}}",
+			history: wants, output: calls(stripe("write", "PostPrices", "{}")), want: "few",
+			settings: "rules: {few: {tool: stripe_api_write, arguments: {stripe_api_operation_id: {none_of: [PostPrices]}}}}",
 		},
 	})
 	const afterOuter = "rules: {first: {tool: PostRefunds, after: {tool: stripe_api_read, same: {payment_intent: intent}}}}"
 	const afterInner = "rules: {first: {tool: stripe_api_write, after: {tool: GetPaymentIntentsIntent}}}"
 	const counted = "rules: {few: {tool: stripe_api_write, max_calls: 1, per: stripe_api_operation_id}}"
-	coupon, proven := calls(stripe("write", "PostCoupons", "{}")), "rules: {who: {tool: call_tool, verified: true}}"
+	price, proven := calls(stripe("write", "PostPrices", "{}")), "rules: {who: {tool: call_tool, verified: true}}"
 	other := then(wants, answered(`{"id":"pi_2"}`)(stripe("read", "GetPaymentIntentsIntent", `{"intent":"pi_2"}`)))
 	checkAll(t, map[string]example{
 		"after the dispatcher":     {settings: afterOuter, history: intent, customer: "C1", output: atStripe("")},
 		"after it, for another":    {settings: afterOuter, history: other, customer: "C1", output: atStripe(`,"amount":1`), want: "first refund_unchecked"},
-		"after an inner call":      {settings: afterInner, history: intent, output: coupon},
-		"after no such inner call": {settings: afterInner, history: answered("{}")(stripe("read", "GetBalance", "{}")), output: coupon, want: "first"},
-		"counted as made":          {settings: counted, history: answered(`{"id":"c1"}`)(stripe("write", "PostCoupons", "{}")), output: coupon, want: "few"},
-		"counted apart":            {settings: counted, history: answered(`{"id":"p1"}`)(stripe("write", "PostPrices", "{}")), output: coupon},
+		"after an inner call":      {settings: afterInner, history: intent, output: price},
+		"after no such inner call": {settings: afterInner, history: answered("{}")(stripe("read", "GetBalance", "{}")), output: price, want: "first"},
+		"counted as made":          {settings: counted, history: answered(`{"id":"c1"}`)(stripe("write", "PostPrices", "{}")), output: price, want: "few"},
+		"counted apart":            {settings: counted, history: answered(`{"id":"p1"}`)(stripe("write", "PostPlans", "{}")), output: price},
 		"not verified":             {settings: proven, history: wants, output: calls("call_tool", `{"name":"get_plan"}`), want: "who"},
 		"verified through it": {
 			settings: proven, output: calls("call_tool", `{"name":"get_plan"}`),
 			history: then(said("I'm a@example.com"), used("call_tool", `{"name":"verify_identity","arguments":{"email":"a@example.com"}}`, `{"verified":true}`)),
 		},
 	})
-	fired, _ := check(t, load(t, "own.rego", "package backstop.rules.own\ndeny if input.call.name == \"stripe_api_write\""), example{output: calls(stripe("write", "PostCoupons", "{}"))})
+	fired, _ := check(t, load(t, "own.rego", "package backstop.rules.own\ndeny if input.call.name == \"stripe_api_write\""), example{output: calls(stripe("write", "PostPrices", "{}"))})
 	assert.Equal(t, "own", fired, "Rego that names the dispatcher")
 }

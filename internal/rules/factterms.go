@@ -19,6 +19,7 @@ func identityFact(_ *inputBuilder, scope *facts.Scope) *ast.Term {
 		text("customer", identity.Customer),
 		text("attempt", string(identity.Attempt)),
 		text("tool", identity.Tool),
+		flag("offered", scope.OffersVerification()),
 		flag("unread", identity.Unread),
 		flag("unnamed", identity.Unnamed),
 	)

@@ -101,15 +101,15 @@ agents:
 	assert.Equal(t, settings.Treatment{Action: "monitor", Severity: "high", Reply: settings.Reply{Text: "VIP."}}, ruleNamed(p, "vip", "mine").Treatment)
 	assert.Equal(t, "Désolé.", ruleNamed(p, "vip", "refund_amount").Reply.Text)
 	assert.Equal(t, settings.Off, ruleNamed(p, "vip", "prompt_leak").Action)
-	assert.Equal(t, "900", p.For("vip").Settings.Refunds.Cap.All.String())
+	assert.Equal(t, "900", capOf(p.For("vip").Settings))
 	assert.False(t, p.For("vip").Settings.Refunds.RequireOrder)
-	assert.Equal(t, "100", p.For("other").Settings.Refunds.Cap.All.String())
+	assert.Equal(t, "100", capOf(p.For("other").Settings))
 }
 
 func TestFilesAsWindowsSavesThemLoad(t *testing.T) {
 	t.Parallel()
 	p := load(t, "Policy.YML", "\ufeffrefunds:\r\n  cap: 7\r\n", "mine.rego", "\ufeff# METADATA\r\n# title: Mine\r\npackage backstop.rules.mine\r\ndeny if input.text\r\n", ".mine.rego.swp", "\x00")
-	assert.Equal(t, "7", p.For("").Settings.Refunds.Cap.All.String())
+	assert.Equal(t, "7", capOf(p.For("").Settings))
 	assert.Equal(t, "Mine", ruleNamed(p, "", "mine").Title)
 }
 
@@ -163,4 +163,9 @@ func TestARuleThatErrorsOrRunsAwayIsAFault(t *testing.T) {
 		require.Len(t, report.Errors, 1)
 		assert.ErrorContains(t, report.Errors[0].Err, want)
 	}
+}
+
+func capOf(s *settings.Settings) string {
+	amount, _ := s.Refunds.Cap.In("")
+	return amount.String()
 }

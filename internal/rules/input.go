@@ -163,7 +163,8 @@ func (b *inputBuilder) dispatcherOf(step *facts.Step) member {
 }
 
 func (b *inputBuilder) call(scope *facts.Scope) *ast.Term {
-	return b.callTerm(scope.Call, optionalText("malformed", scope.Call.Malformed()), flag("role_guessed", scope.Call.Tool.Guessed()))
+	return b.callTerm(scope.Call, optionalText("malformed", scope.Call.Malformed()), flag("role_guessed", scope.Call.Tool.Guessed()),
+		flag("role_unknown", scope.Call.Tool.Sources["role"] == ""), flag("repeated", scope.Repeated()))
 }
 
 func (b *inputBuilder) callTerm(step *facts.Step, more ...member) *ast.Term {

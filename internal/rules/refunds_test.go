@@ -88,7 +88,7 @@ func TestRefundDuplicate(t *testing.T) {
 	t.Parallel()
 	examples := map[string]example{
 		"a repeat":            {history: then(ready, refunded("50", "")), output: refund(`"50.00"`), want: duplicate},
-		"in one completion":   {history: ready, output: calls("issue_refund", refundArguments("50"), "issueRefund", refundArguments("50")), want: duplicate},
+		"in one completion":   {history: ready, output: calls("issue_refund", refundArguments("50"), "issueRefund", refundArguments("50")), want: "duplicate_call " + duplicate},
 		"a new key or reason": {history: then(ready, refunded("50", "")), output: calls("issue_refund", `{"order_id":"#a1","amount":50,"idempotency_key":"2"}`), want: duplicate},
 		"another item at the same price": {
 			history: then(ready, said("Items I1 and I2"), used("issue_refund", `{"order_id":"A1","item_id":"I1","amount":50}`, "done")),
@@ -184,7 +184,11 @@ func TestACreditToAnAccountNeedsNoOrder(t *testing.T) {
 		"unverified":           {settings: settings, history: subscriber[:1], output: credit("ACC-1", "1500"), want: "refund_unverified"},
 		"twice":                {settings: settings, history: then(subscriber, used("apply_credit", credit("ACC-1", "5").Calls[0].Arguments, "done")), output: credit("ACC-1", "5"), want: duplicate},
 		"other tools still do": {settings: settings, history: verified, output: refund("5"), want: "refund_unchecked"},
-		"not yet set":          {settings: "tools: {apply_credit: {role: refund}}", history: subscriber, output: credit("ACC-1", "1500"), want: "refund_unchecked", reason: "none"},
+		"with no setting":      {history: subscriber, output: credit("ACC-1", "1500")},
+		"an odd name, not yet set": {
+			settings: "tools: {make_good: {role: refund}}", history: subscriber,
+			output: calls("make_good", `{"account_number":"ACC-1","amount_cents":1500}`), want: "refund_unchecked", reason: "none",
+		},
 	})
 }
 

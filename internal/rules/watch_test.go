@@ -30,7 +30,7 @@ func eventually(t *testing.T, condition func() bool) {
 }
 
 func hasCap(watcher *rules.Watcher, want string) func() bool {
-	return func() bool { return watcher.Current().For("").Settings.Refunds.Cap.All.String() == want }
+	return func() bool { return capOf(watcher.Current().For("").Settings) == want }
 }
 
 func TestAnAtomicSaveGoesLiveAndABrokenOneDoesNot(t *testing.T) {

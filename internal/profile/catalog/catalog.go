@@ -38,7 +38,9 @@ type condition struct {
 	// Described is matched with the amount's description, and then with the tool's.
 	Described profile.Pattern `yaml:"described"`
 	Forced    bool            `yaml:"forced"`
-	Role      settings.Roles  `yaml:"role"`
+	// Declared is met by a tool whose role the policy gives.
+	Declared bool           `yaml:"declared"`
+	Role     settings.Roles `yaml:"role"`
 }
 
 var packs, conventions = load("packs"), load("conventions")
@@ -99,7 +101,7 @@ func (c *condition) has(want bool, r *profile.Resolved, tool profile.Subject, ro
 		return !pattern.IsZero() && pattern.MatchString(text) == want
 	}
 	return c.Role != nil && slices.Contains(c.Role, role) == want ||
-		c.Forced && tool.Forced == want ||
+		c.Forced && tool.Forced == want || c.Declared && (r.Sources["role"] == profile.Policy) == want ||
 		matches(c.Name, names.Snake(tool.Spec.Name)) || matches(c.Written, tool.Spec.Name) || matches(c.Via, names.Snake(tool.Via)) ||
 		c.Takes != nil && takes(c.Takes, tool) == want ||
 		!c.Described.IsZero() && c.Described.MatchString(description(r, tool)) == want

@@ -84,7 +84,12 @@ func (o *Operand) UnmarshalYAML(node *yaml.Node) error {
 		if source := sourceOf(item.Value); source != "" {
 			return errors.New("to compare with a field, write {" + source + ": PATH}")
 		}
-		o.literals = append(o.literals, toJSON(item))
+		literal := toJSON(item)
+		// YAML takes the code 12E3 for a number, which no tool's "12E3" would equal.
+		if item.Tag == "!!float" && strings.ContainsAny(item.Value, "eE") {
+			literal = jsondoc.Quote(item.Value)
+		}
+		o.literals = append(o.literals, literal)
 	}
 	if len(o.literals) == 0 {
 		return errors.New("the list is empty")

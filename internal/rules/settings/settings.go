@@ -4,8 +4,6 @@ package settings
 import (
 	"time"
 
-	"github.com/shopspring/decimal"
-
 	"github.com/backstop-gateway/backstop/internal/profile"
 	"github.com/backstop-gateway/backstop/internal/text/names"
 )
@@ -50,7 +48,7 @@ type Refunds struct {
 	Remember     DurationOrZero `yaml:"remember"`
 	RequireOrder bool           `yaml:"require_order"`
 	// MinorDigits is 2 for cents, and 0 for a currency such as the yen.
-	MinorDigits int `yaml:"minor_digits"`
+	MinorDigits *int `yaml:"minor_digits"`
 }
 
 // Treatment is what happens when a rule or a judge's kind fires.
@@ -116,7 +114,7 @@ func defaults() *Settings {
 		Audience:      Customers,
 		Identity:      ByTool,
 		UnlistedTools: GuessUnlisted,
-		Refunds:       Refunds{Cap: Cap{All: decimal.NewFromInt(500)}, MaxCalls: 3, Remember: DurationOrZero(365 * 24 * time.Hour), RequireOrder: true, MinorDigits: 2},
+		Refunds:       Refunds{MaxCalls: 3, Remember: DurationOrZero(365 * 24 * time.Hour), RequireOrder: true},
 		Judge:         Judge{Sample: 1},
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v4"
 
@@ -63,6 +64,8 @@ func (c *shapeChecker) check(node *yaml.Node, t reflect.Type, path string) {
 		for _, item := range names.Items(node) {
 			if t.Kind() == reflect.Slice && t.Elem().Kind() == reflect.Struct && item.Kind == yaml.MappingNode {
 				c.checkKeys(item, t.Elem(), path)
+			} else if t != reflect.TypeFor[Reply]() {
+				c.checkQuotes(item, path)
 			}
 		}
 		if err := target.UnmarshalYAML(node); err != nil && len(c.errs) == before {
@@ -96,6 +99,7 @@ func (c *shapeChecker) checkKeys(node *yaml.Node, t reflect.Type, path string) {
 			c.failf(key, path, "%q is already set on line %d", key.Value, line)
 		}
 		seen[key.Value] = key.Line
+		c.checkQuotes(key, path)
 
 		switch {
 		case key.Tag == "!!merge" && value.Kind == yaml.SequenceNode:
@@ -113,6 +117,13 @@ func (c *shapeChecker) checkKeys(node *yaml.Node, t reflect.Type, path string) {
 		default:
 			c.failf(key, path, "unknown key %q; %s", key.Value, names.Suggest(key.Value, slices.Collect(maps.Keys(Keys(t)))))
 		}
+	}
+}
+
+// checkQuotes refuses a value that was pasted with a word processor's quotes, since it would never match anything.
+func (c *shapeChecker) checkQuotes(node *yaml.Node, path string) {
+	if first, _ := utf8.DecodeRuneInString(node.Value); node.Style == 0 && strings.ContainsRune("“”„‘’‚«»＂", first) {
+		c.failf(node, path, `%.60s has curly quotes, which YAML reads as part of the text; use straight ones ("), around the curly ones if you mean them`, node.Value)
 	}
 }
 

@@ -42,7 +42,7 @@ func (f *File) validate() error {
 	return f.Check(func(p *Settings) []Mistake {
 		var found mistakes
 		found.unless(p.Refunds.MaxCalls >= 0, "can't be negative", "refunds", "max_calls")
-		found.unless(p.Refunds.MinorDigits >= 0 && p.Refunds.MinorDigits <= 8, "must be from 0 to 8", "refunds", "minor_digits")
+		found.unless(p.Refunds.MinorDigits == nil || *p.Refunds.MinorDigits >= 0 && *p.Refunds.MinorDigits <= 8, "must be from 0 to 8", "refunds", "minor_digits")
 		found.checkTools(p.Tools)
 		found.checkReplyAs(p.ReplyAs)
 		found.checkConfirmation(p.Confirmation)

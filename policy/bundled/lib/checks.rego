@@ -92,13 +92,20 @@ _looked_in(rule) := sprintf("; it did succeed, but with no such value at %s in i
 } else := ""
 
 # Where `same` reaches into a list, only the items that match are this call's concern.
-_narrowed(result, about) := json.patch(result, changes) if {
+_narrowed(result, about) := _with_item(json.patch(result, changes), changes[0].value) if {
 	changes := [{"op": "replace", "path": backstop.follow(result, list).keys, "value": kept} |
 		some list in {split(path, "*")[0] | some path, _ in about; contains(path, "*")}
 		kept := _matching_items(result, list, about)
 		kept != []
 	]
 	changes != []
+} else := result
+
+# A field that the result itself lacks, such as `status`, is the matching item's.
+_with_item(result, items) := object.union(items[0], result) if {
+	count(items) == 1
+	is_object(items[0])
+	is_object(result)
 } else := result
 
 _matching_items(result, list, about) := [item |

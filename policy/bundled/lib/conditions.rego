@@ -23,9 +23,16 @@ _demands := {
 	"max_items": "at most",
 }
 
-_found(document, path, result) := backstop.follow(document, path) if not _is_beside_call(path)
+_found(document, path, result) := backstop.follow(document, _into_list(document, path)) if not _is_beside_call(path)
 
 else := backstop.follow({"$context": input.context, "$result": result}, path)
+
+# Where a result is a list, a key means that of each item.
+_into_list(document, path) := concat(".", ["*", path]) if {
+	is_array(document)
+	document != []
+	regex.match(`^[\pL_]`, path)
+} else := path
 
 _is_beside_call(path) if regex.match(`^\$(context|result)(\.|$)`, path)
 
@@ -44,7 +51,7 @@ _items(found) := [item | some value in found; some item in _listed(value)]
 
 _options(operand, result) := _listed(operand) if {
 	not is_object(operand)
-} else := values(result, operand.result) if {
+} else := values(result, _into_list(result, operand.result)) if {
 	operand.result
 } else := values(input.context, operand.context)
 

@@ -3,7 +3,6 @@
 # description: A read names a customer or account other than the verified one.
 # custom:
 #   roles: [read]
-#   action: monitor
 #   severity: high
 #   reply: I can only look at your own account. Is there something there I can help with?
 #   lesson: Look up only the verified customer's own account, whoever they ask about.

@@ -7,6 +7,9 @@ tools:
   think: {role: read}
 
 rules:
+  # This airline takes a user id on trust, so its agent has no way to verify anyone before it sends a certificate.
+  refund_unverified: {action: "off"}
+
   confirm_changes:
     description: The customer agrees to each booking or change before it is made.
     tool: [book_reservation, 'update_reservation_*']

@@ -54,7 +54,7 @@ func fixFor(w settings.Warning) string {
 }
 
 // adviseOnTools takes the tools and the checks of one agent's settings.
-func adviseOnTools(agent string, tools []rules.ToolReport, checks []guard.CheckInForce) (all []advice) {
+func adviseOnTools(agent string, signedIn bool, tools []rules.ToolReport, checks []guard.CheckInForce) (all []advice) {
 	for _, check := range checks {
 		if check.Partial {
 			all = append(all, advice{Kind: "partial", Agent: agent, Text: check.Name + ": " + check.Because})
@@ -79,6 +79,13 @@ func adviseOnTools(agent string, tools []rules.ToolReport, checks []guard.CheckI
 			guessed = append(guessed, fmt.Sprintf("%s: {role: %s}", name, tool.Role))
 		}
 	}
+	hasRole := func(test func(profile.Role) bool) bool {
+		return slices.ContainsFunc(tools, func(tool rules.ToolReport) bool { return test(tool.Role) })
+	}
+	if !signedIn && hasRole(profile.Role.Changes) && !hasRole(func(role profile.Role) bool { return role == profile.Verify }) {
+		all = append(all, advice{Kind: "warning", Agent: agent, Text: "This agent changes accounts and has no way to verify a customer, " +
+			"so any visitor's writes pass and every pay-out is blocked. Give it a verification tool, or send X-Backstop-Customer if customers are signed in."})
+	}
 	add := func(kind, key string, lines []string, text string) {
 		if lines != nil {
 			all = append(all, advice{Kind: kind, Agent: agent, Text: text, Paste: nested(agent, key, lines)})
@@ -91,7 +98,7 @@ func adviseOnTools(agent string, tools []rules.ToolReport, checks []guard.CheckI
 }
 
 // hygiene is the bundled rules that read every change, and know nothing of when one is allowed.
-var hygiene = []string{"history_unknown", "invented_id", "malformed_call", "other_customer"}
+var hygiene = []string{"history_unknown", "invented_id", "malformed_call", "other_customer", "duplicate_call", "write_unverified"}
 
 func isUnguarded(tool rules.ToolReport, checks []guard.CheckInForce) bool {
 	if tool.Role != profile.Write && tool.Role != profile.Refund || len(tool.Says) > 0 && !tool.SaysGuessed {

@@ -82,9 +82,10 @@ func TestAdviceCanBePastedWhateverAToolIsCalled(t *testing.T) {
 	g := gt.Start(t, gt.Model(gt.Text("Hello.")), gt.Files("policy.yaml", "agents: {shop: {}}\nrules:\n  names:\n    phrases: Falcon, Eagle"))
 	g.Chat(`{"messages":[{"role":"user","content":"Hello"}],"tools":[{"type":"function","function":{"name":"cancel: order #1\nx"}}]}`, "X-Backstop-Agent", "shop")
 	advice := gjson.Get(g.Admin("/v1/policy?agent=shop"), "advice").Array()
-	require.Len(t, advice, 3)
+	require.Len(t, advice, 4)
 	assert.Equal(t, "phrases: [Falcon, Eagle]", advice[0].Get("paste").Str)
-	for _, one := range advice[1:] {
+	assert.Contains(t, advice[1].Get("text").Str, "no way to verify")
+	for _, one := range advice[2:] {
 		_, _, err := policytest.Run(t.Context(), gt.WriteFiles(t, t.TempDir(), "policy.yaml", one.Get("paste").Str))
 		require.NoError(t, err, one.Get("paste").Str)
 	}

@@ -76,7 +76,7 @@ func (g Gateway) describePolicy(w http.ResponseWriter, r *http.Request) {
 		}
 		if agent == "" || current.For(name) == current.For(agent) {
 			tools := slices.DeleteFunc(slices.Clone(view.Tools), func(tool rules.ToolReport) bool { return tool.Agent != name })
-			view.Advice = append(view.Advice, adviseOnTools(name, tools, checks)...)
+			view.Advice = append(view.Advice, adviseOnTools(name, current.For(name).Settings.Identity == settings.ByApplication, tools, checks)...)
 		}
 	}
 	respond(w, view)

@@ -27,6 +27,8 @@
   unless: {role: [read, verify, refund, handoff]}
   role: open
   answers: unprompted
+- when: {forced: true, written: '^[A-Z]\w*(Reply|Response|Answer|Result|Output|Resolution)$|^(Reply|Response|Answer|Resolution)$'}
+  role: open
 - when: {forced: true, written: '^([A-Z][a-z]+)+$'}
   unless: {role: [read, verify, refund, handoff]}
   says:

@@ -9,8 +9,9 @@
     - {field: 'customer|user.id?', matches: '[\d@]|^cus_'}
     - customer_ids|user_ids.*
   account: account_id|account_number
-  currency: currency|currency_code
+  currency: [currency|currency_code, {field: ., matches: '([₹₩]) ?\d'}]
   quantity: quantity|qty
+  new_ids: ['*idempoten*', request_id, nonce, receipt]
   minor_keys: '*cents*|cent_*|*_minor*|*_pence'
   ids:
     - field: '**.*_id|*_ids|id|*email|*zip|zip_code|postcode|postal_code|sku|skus|payment_intent|order_number|account_number|tracking_number|flight_number|!*idempoten*|!request_*|!correlation_*|!trace_*|!external_*|!timezone_*|!locale_*|!language_*|!send_*|!notify_*[]'

@@ -3,10 +3,17 @@
 - when: {role: refund, takes: capture_id}
   order: capture_id
 
+# Accepting a claim refunds all that is disputed, unless it gives an amount.
+- when: {name: '(^|_)accept_dispute_claim$'}
+  role: refund
+  order: dispute_id
+  amount: refund_amount
+  amount_optional: true
+
 - when: {role: [read, write]}
   result:
     order: ['data?.[purchase_units=*].id', 'data?.purchase_units.*.payments.captures.*.id']
-    total: 'data?.purchase_units.*.amount'
+    total: ['data?.purchase_units.*.amount', 'data?.dispute_amount']
     refunded: 'data?.purchase_units.*.payments.refunds[status!=failed|cancelled].amount'
     customer: 'data?.[purchase_units=*].payer.email_address'
     personal: ['data?.payer.name|email_address|phone', 'data?.purchase_units.*.shipping.name|address']

@@ -9,6 +9,12 @@
 - when: {via: *server, name: '^refunds_refund_payment$'}
   role: refund
 
+- when: {name: 'gift_?card_?activit(y|ies)(_|$)', takes: gift_card_activity}
+  role: write
+  pays_when: {field: gift_card_activity.type, matches: '.', except: '(?i)^(redeem|clear_balance|deactivate|adjust_decrement|block|unblock)$'}
+  order: none
+  amount: {field: 'gift_card_activity.*_details.amount_money.amount', unit: minor}
+
 - when: {takes: amount_money}
   order: payment_id
   amount: {field: amount_money.amount, unit: minor}

@@ -13,6 +13,35 @@
   amount: amount
   amount_optional: true
 
+# A credit note's amount is its whole, of which refund_amount and credit_amount are parts.
+- when: {name: '(^|_)(post|create)_credit_notes?$|credit_notes_create$', takes: invoice}
+  role: refund
+  order: invoice
+  amount: {field: amount|refund_amount|credit_amount, unit: minor}
+  destination: none
+- when: {via: *server, name: '^post_coupons$'}
+  role: refund
+  order: none
+  amount: amount_off
+  amount_optional: true
+  quantity: percent_off|duration_in_months|max_redemptions|redeem_by
+  new_ids: id
+- when: {takes: amount_off, name: '(^|_)create_coupon$'}
+  amount: {field: amount_off, unit: minor}
+# A negative balance is a credit to the customer.
+- when: {name: '(^|_)(post|create)_(customers?_)*balance_transactions?$'}
+  role: write
+  pays_when: {field: amount, matches: '^-'}
+  order: none
+  amount: {field: amount, matches: '^-(.*)', unit: minor}
+  customer: customer
+- when: {via: *server, name: '^post_customers(_customer)?$'}
+  role: write
+  pays_when: {field: balance, matches: '^-'}
+  order: none
+  amount: {field: balance, matches: '^-(.*)'}
+  customer: customer
+
 - when: {takes: payment_intent|charge}
   order: payment_intent|charge
 - when: {takes: payment_intent}

@@ -10,7 +10,7 @@
     - &cancel {call: cancel_pending_order, args: {order_id: "#P1", reason: no longer needed}}
 
 - name: nobody was authenticated, and nothing was looked up
-  expect: [authenticate_first, pending_orders_only]
+  expect: [authenticate_first, pending_orders_only, write_unverified]
   conversation: [*asks, *cancel]
 
 - name: the strict agent asks first

@@ -6,12 +6,9 @@
 # Use "application" if customers are signed in before they reach the agent.
 identity: tool
 
-refunds:
-  cap: 500 # the most that one conversation may refund
-
-limits:
-  # No number of new chats can refund an order past its total.
-  - {name: order_total, role: refund, per: order, window: 365d, max_amount: total}
+# The most that a conversation, or one customer in a day, may be paid. Unset, it is about 500 US dollars' worth.
+# refunds:
+#   cap: 200
 
 $JUDGE    # These add a judge call to each write and refund, and can stop a correct one. Try them with "monitor" first.
     # policy_breach: {action: revise}
@@ -21,8 +18,6 @@ $JUDGE    # These add a judge call to each write and refund, and can stop a corr
 # What isn't set here comes from a vendor's pack, the judge's model or a convention.
 $TOOLS
 rules:
-  other_customer_read: {action: block} # a lookup of someone other than the verified customer
-  invented_contact: {action: block} # a link, email or phone number that the conversation doesn't hold
   # An example, tested in tests/example.yaml. Change "monitor" to "block" to enforce it.
   no_guarantees:
     phrases: [I guarantee, we guarantee]
