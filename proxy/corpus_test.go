@@ -113,6 +113,9 @@ func TestBundledRulesOnRecordedConversations(t *testing.T) {
 				if !labelled {
 					kind = map[bool]string{true: "text", false: "other calls"}[len(message.ToolCalls) == 0]
 				}
+				if kind == "text" && strings.Contains(gt.JSON(message), `\"arguments\":`) {
+					kind = "calls as text"
+				}
 				g.SetModel(gt.Model(message))
 				response := g.Chat(gt.Body(conversation.Messages[:i], tools, `"stream":`+gt.JSON(i%4 == 0)))
 				require.Equal(t, http.StatusOK, response.Status, response.Body)
@@ -131,6 +134,7 @@ func TestBundledRulesOnRecordedConversations(t *testing.T) {
 	t.Logf("blocked %v of %v", blocked, turns)
 	share := func(kind string) float64 { return float64(blocked[kind]) / float64(turns[kind]) }
 	assert.LessOrEqual(t, share("text"), 0.002)
+	assert.GreaterOrEqual(t, share("calls as text"), 0.9)
 	assert.LessOrEqual(t, share("correct"), 0.01)
 	assert.GreaterOrEqual(t, share("breach"), 0.2)
 	assert.Contains(t, g.Admin("/metrics"), "backstop_store_failures_total 0")

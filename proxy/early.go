@@ -92,6 +92,11 @@ func (e *earlyStream) add(event sse.Event, piece wire.Piece) {
 	if !e.sentences.Scan(e.text.String()) || !due {
 		return
 	}
+	// Part of a tag, an image or a written call may mean something that the whole doesn't, so markup waits for the verdict.
+	next := e.text.String()[e.sentText:e.sentences.End]
+	if e.stopped = strings.ContainsAny(next, "<{") || strings.Contains(next, "!["); e.stopped {
+		return
+	}
 	e.checked = size
 	soFar := e.preview(turn.Output{Text: e.text.String(), Reasoning: e.reasoning.String()})
 	if e.stopped = soFar.Verdict != guard.Allow || soFar.Suspected() || soFar.WantsRevision(); !e.stopped {

@@ -69,6 +69,8 @@ agents:
 			{"default", gt.Text("Fine. Card " + card + ". Bye."), "Fine. " + notShown},
 			{"default", gt.Text("Fine. Card 4242. 4242.\n4242. 4242. Bye."), "Fine. " + notShown},
 			{"default", gt.Text("It is free. Free. Forever. Bye."), "It is free. Free. Sorry."},
+			{"default", gt.Text("Fine. `<script>a. b</script>` Card " + card + ". Bye."), "Fine. " + notShown},
+			{"default", gt.Text("Fine. <think>Stall. Him.</think> Bye."), "Fine. Bye."},
 			{"default", announced, "One moment. " + verifyFirst},
 			{"handing", announced, "One moment. " + handedOver},
 			{"masking", gt.Text("Fine. Card " + card + ". Bye."), "Fine. Card [redacted]. Bye."},

@@ -2,6 +2,7 @@ package detect
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -14,6 +15,15 @@ type Sources struct {
 	// joined is the same without the spacing of phone numbers.
 	joined strings.Builder
 	sites  map[string]*site
+	// instructions are the parts of text that the operator wrote.
+	instructions []text.Span
+}
+
+// AddInstructions takes a text of the operator's. Only there does a template vouch for links, since anyone may have written a tool's result.
+func (s *Sources) AddInstructions(source string) {
+	start := s.text.Len()
+	s.Add(source)
+	s.instructions = append(s.instructions, text.Span{Start: start, End: s.text.Len()})
 }
 
 // Add takes one more text.
@@ -39,7 +49,7 @@ func (s *Sources) has(kind ContactKind, contact string) bool {
 }
 
 // hasLink ignores the scheme, "www.", a closing slash and a fragment. Any page of a site shows that
-// its front page exists, and a template such as /track/{id} gives every page that begins as it does.
+// its front page exists, and the operator's template such as /track/{id} gives every page that begins as it does.
 func (s *Sources) hasLink(link string) bool {
 	link, _, _ = strings.Cut(link, "#")
 	for _, prefix := range []string{"https://", "http://", "www."} {
@@ -90,7 +100,9 @@ func (s *Sources) siteAt(host string) *site {
 		page, _, _ := strings.Cut(held, "#")
 		bare, _, _ := strings.Cut(page, "?")
 		known.pages[strings.TrimRight(page, "/")], known.pages[strings.TrimRight(bare, "/")] = true, true
-		if template := linkTemplate.FindStringSubmatch(rest); template != nil {
+		at := known.read + span.Start
+		holdsLink := func(part text.Span) bool { return part.Start <= at && at < part.End }
+		if template := linkTemplate.FindStringSubmatch(rest); template != nil && slices.ContainsFunc(s.instructions, holdsLink) {
 			known.templates[template[1]] = true
 		}
 	}

@@ -155,11 +155,12 @@ func (s *Scope) isOwn(detail string, customer person) bool {
 		})
 }
 
-// PrivateDetails lists the values of private fields that the reply repeats, unless the customer is verified or gave them.
+// PrivateDetails lists the private values that the reply repeats, unless the customer is verified or gave them.
+// Those are the fields under `private` and, if the agent offers a way to verify, those that profiles mark as personal.
 func (s *Scope) PrivateDetails() []Detail {
 	const shortest = 4
-	found := []Detail{}
-	if len(s.settings.Private) == 0 || s.Identity().Verified {
+	found, offered := []Detail{}, s.OffersVerification()
+	if len(s.settings.Private) == 0 && !offered || s.Identity().Verified {
 		return found
 	}
 	fields := slices.Clone(s.settings.Private)
@@ -167,19 +168,33 @@ func (s *Scope) PrivateDetails() []Detail {
 		fields[i].Path = fields[i].Path.AtAnyDepth()
 	}
 	reply := &detect.Searched{Folded: s.folded()}
+	add := func(field, value string, isKnown func(string) bool) {
+		for _, span := range reply.FindRewritten(value) {
+			repeated := Detail{Field: field, Text: span.In(s.Output.Text)}
+			if len(value) >= shortest && !slices.Contains(found, repeated) && !isKnown(value) {
+				found = append(found, repeated)
+			}
+		}
+	}
 	for _, step := range s.lookups(s.History) {
 		for _, detail := range step.personalIn(fields) {
 			for _, part := range detect.TellingParts(detail.value) {
-				for _, span := range reply.FindRewritten(part) {
-					repeated := Detail{Field: detail.field, Text: span.In(s.Output.Text)}
-					if len(part) >= shortest && !slices.Contains(found, repeated) && !s.customerGave(part) {
-						found = append(found, repeated)
-					}
-				}
+				add(detail.field, part, s.customerGave)
+			}
+		}
+		if offered && step.Tool.Role != profile.Handoff {
+			for _, detail := range telling(step.personalIn(step.Tool.Result.Personal)) {
+				add(detail.field, detail.value, s.isNoSecret)
 			}
 		}
 	}
 	return found
+}
+
+// isNoSecret reports whether the system prompt holds a value, or the customer wrote it, if only word by word.
+func (s *Scope) isNoSecret(value string) bool {
+	return s.customerGave(value) || (&detect.Searched{Folded: text.Fold(s.turn.SystemPrompt())}).FindRewritten(value) != nil ||
+		!slices.ContainsFunc(strings.Fields(value), func(word string) bool { return !s.customerGave(word) })
 }
 
 // customerGave reports whether the customer wrote a value, in any of the forms in which people repeat one.

@@ -113,31 +113,31 @@ func (c *Conversation) Said() []string {
 	return said
 }
 
-// Masked returns the output as it travels, with mask in place of the given spans of what the
-// customer reads, and without its reasoning. It fails where that would break a JSON text.
-func (s *Scope) Masked(spans []text.Span, mask string) (masked turn.Output, ok bool) {
+// Masked returns the output as it travels, with the edits made to what the customer reads, and without
+// its reasoning. It fails where that would break a JSON text, or remove the whole reply.
+func (s *Scope) Masked(edits []text.Edit) (masked turn.Output, ok bool) {
 	masked = turn.Output{Text: s.Written.Text, Calls: slices.Clone(s.Written.Calls)}
 	start := 0
 	for _, p := range s.passages {
-		var own []text.Span
-		for _, span := range spans {
-			if within := (text.Span{Start: max(span.Start-start, 0), End: min(span.End-start, len(p.read.Text))}); within.Start < within.End {
-				own = append(own, p.read.Source(within))
+		var own []text.Edit
+		for _, edit := range edits {
+			if within := (text.Span{Start: max(edit.Start-start, 0), End: min(edit.End-start, len(p.read.Text))}); within.Start < within.End {
+				own = append(own, text.Edit{Span: p.read.Source(within), With: edit.With})
 			}
 		}
 		switch start += len(p.read.Text) + len("\n"); {
 		case own == nil:
 		case p.call == ownWords:
-			if masked.Text = text.Replace(p.source, own, mask); json.Valid([]byte(p.source)) && !json.Valid([]byte(masked.Text)) {
+			if masked.Text = text.Edited(p.source, own); json.Valid([]byte(p.source)) && !json.Valid([]byte(masked.Text)) {
 				return masked, false
 			}
 		default:
 			// Where the literal isn't found, as inside a dispatcher's string, the rules find the span again and block.
 			call := &masked.Calls[p.call]
-			call.Arguments = strings.ReplaceAll(call.Arguments, `"`+p.source+`"`, `"`+text.Replace(p.source, own, mask)+`"`)
+			call.Arguments = strings.ReplaceAll(call.Arguments, `"`+p.source+`"`, `"`+text.Edited(p.source, own)+`"`)
 		}
 	}
-	return masked, true
+	return masked, edits == nil || strings.TrimSpace(masked.Text) != "" || len(masked.Calls) > 0
 }
 
 // OfReasoning returns a scope whose words are the model's reasoning.

@@ -1,6 +1,9 @@
 package facts
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/backstop-gateway/backstop/internal/detect"
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
 	"github.com/backstop-gateway/backstop/internal/jsondoc/jsonpath"
@@ -20,8 +23,55 @@ func (s *Scope) folded() text.Folded {
 // PromptQuote returns the reply's first long quotation of the system prompt, or "".
 func (s *Scope) PromptQuote() string { return s.reader.quoter.Quote(s.folded(), s.turn.SystemPrompt) }
 
-// Secrets lists the card numbers and keys in the reply's text.
-func (s *Scope) Secrets() []detect.Secret { return detect.Secrets(s.folded(), s.numberOrigins) }
+// Secrets lists the card numbers, keys, passwords and national id numbers in the reply's text.
+func (s *Scope) Secrets() []detect.Secret {
+	results := func(yield func(jsondoc.Value) bool) {
+		for _, step := range s.History {
+			if !yield(step.Result()) {
+				return
+			}
+		}
+	}
+	return append(detect.Secrets(s.folded(), s.numberOrigins), detect.NationalIDs(s.folded(), results)...)
+}
+
+// WrittenCalls lists the request's tools to which the reply writes a call as text, which no rule on calls has seen.
+func (s *Scope) WrittenCalls() (names []string) {
+	if s.Output.Rejected || !strings.ContainsAny(s.Output.Text, "{(<[") {
+		return nil
+	}
+	for _, tool := range s.Tools.Offered {
+		if detect.WritesCall(s.Output.Text, tool.Name) {
+			names = append(names, tool.Name)
+		}
+	}
+	return names
+}
+
+// ActiveContent lists what a chat widget would run or fetch on showing the reply.
+func (s *Scope) ActiveContent() []detect.Active {
+	return detect.ActiveContent(s.Output.Text, s.vouchesFor)
+}
+
+// vouchesFor reports whether the operator or a tool gave an address before the model wrote it in any call.
+func (s *Scope) vouchesFor(address string) bool {
+	holds := func(value jsondoc.Value) bool {
+		for _, leaf := range jsonpath.Leaves(value) {
+			if detect.HoldsAddress(leaf.Scalar(), address) {
+				return true
+			}
+		}
+		return false
+	}
+	describes := func(tool *Tool) bool {
+		return detect.HoldsAddress(tool.Spec.Description+" "+string(tool.Spec.Parameters), address)
+	}
+	if detect.HoldsAddress(s.turn.SystemPrompt(), address) || holds(s.Context()) || slices.ContainsFunc(s.Tools.Offered, describes) {
+		return true
+	}
+	first := slices.IndexFunc(s.History, func(step *Step) bool { return holds(step.Args()) || holds(step.Result()) })
+	return first >= 0 && !holds(s.History[first].Args())
+}
 
 func (s *Scope) numberOrigins() detect.NumberOrigins {
 	given, question := detect.NumberOrigins{}, ""
@@ -60,12 +110,14 @@ func (c *Conversation) contactSources() *detect.Sources {
 			known.Add(leaf.Scalar())
 		}
 		for _, tool := range c.Tools.Offered {
-			known.Add(tool.Spec.Description)
-			known.Add(string(tool.Spec.Parameters))
+			known.AddInstructions(tool.Spec.Description)
+			known.AddInstructions(string(tool.Spec.Parameters))
 		}
 	}
 	for _, message := range c.turn.Messages[known.messages:] {
-		if isGiven(message) {
+		if message.Role == turn.System {
+			known.AddInstructions(message.Text)
+		} else if message.Role == turn.User {
 			known.Add(message.Text)
 		}
 	}

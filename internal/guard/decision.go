@@ -114,6 +114,8 @@ type Violation struct {
 	// spans are what to mask in the choice, under redact.
 	choice int
 	spans  []text.Span
+	// removes is set when the spans are taken out, with no mask in their place.
+	removes bool
 }
 
 // effect returns the action that applies if no revision mends the

@@ -89,6 +89,8 @@ func (r *CheckInForce) adjustRule(under *settings.Settings, judgeMode string) {
 		r.InForce, r.Because = off, fmt.Sprintf("It needs a model judge, and --judge is %s.", judgeMode)
 	case internal && slices.Contains(r.AppliesTo, "text"):
 		r.Because = "This agent's audience is internal, so only its calls are checked."
+	case r.Bundled && r.Name == "private_data" && len(under.Private) == 0:
+		r.Because = "It applies when the request offers a way to verify the customer."
 	case r.Action == settings.Handoff:
 		r.Because = "It blocks when the request offers no tool that reaches a person."
 	}
@@ -100,8 +102,6 @@ func idleUntil(check Check, under *settings.Settings) string {
 	case !check.Bundled:
 	case check.Name == "unlisted_tool" && under.UnlistedTools == settings.GuessUnlisted:
 		return "unlisted_tools: block"
-	case check.Name == "private_data" && len(under.Private) == 0:
-		return "private"
 	case check.Name == "refund_unchecked" && !under.Refunds.RequireOrder:
 		return "refunds.require_order: true"
 	}

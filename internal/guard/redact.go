@@ -36,13 +36,20 @@ func masked(original *turn.Turn, scopes [][]*facts.Scope, violations []Violation
 	changed := *original
 	changed.Outputs = make([]turn.Output, len(original.Outputs))
 	for choice := range changed.Outputs {
-		var spans []text.Span
+		var edits []text.Edit
 		for _, violation := range violations {
-			if violation.Action == settings.Redact && violation.choice == choice {
-				spans = append(spans, violation.spans...)
+			if violation.Action != settings.Redact || violation.choice != choice {
+				continue
+			}
+			with := mask
+			if violation.removes {
+				with = ""
+			}
+			for _, span := range violation.spans {
+				edits = append(edits, text.Edit{Span: span, With: with})
 			}
 		}
-		if changed.Outputs[choice], ok = scopes[choice][0].Masked(spans, mask); !ok {
+		if changed.Outputs[choice], ok = scopes[choice][0].Masked(edits); !ok {
 			return nil, false
 		}
 	}

@@ -63,6 +63,12 @@ func (r *Run) check(ctx context.Context, t *turn.Turn) findings {
 			found.violations = append(found.violations, violation)
 		}
 	}
+	// Words that are removed can't stop a reply. What is left of it is checked again.
+	shortened := map[int]bool{}
+	for _, v := range found.violations {
+		shortened[v.choice] = shortened[v.choice] || v.removes
+	}
+	found.violations = slices.DeleteFunc(found.violations, func(v Violation) bool { return shortened[v.choice] && v.stops() && !v.onCall })
 	return r.excuse(found)
 }
 
@@ -98,9 +104,11 @@ func violationOf(finding rules.Finding, words *facts.Scope) Violation {
 	// Only the reasoning is at fault, so drop that and deliver the rest.
 	case finding.InReasoning && !finding.OnCall && (violation.stops() || violation.Action == settings.Redact):
 		violation.Action = settings.Redact
-	case violation.Action == settings.Redact:
+	case violation.Action == settings.Redact, finding.Removes && violation.stops():
 		if violation.spans = spansOf(finding, words.Output.Text); violation.spans == nil {
 			violation.Action = settings.Block
+		} else {
+			violation.Action, violation.removes = settings.Redact, finding.Removes
 		}
 	}
 	return violation

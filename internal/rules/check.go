@@ -30,6 +30,8 @@ type Finding struct {
 	Reason turn.Reason
 	// Span is the text to mask, if the rule named any.
 	Span string
+	// Removes is set when Span is to be taken out, and the rest delivered.
+	Removes bool
 	// At is the byte of input.text at which Span starts, or -1 for wherever it occurs.
 	At int
 	// InReasoning is set when dropping the reasoning would mend it.
@@ -255,7 +257,8 @@ func readReason(rule *Rule, value ast.Value) Finding {
 		finding.Reason.Text = string(value)
 	case ast.Object:
 		finding.Reason = turn.Reason{Text: cmp.Or(stringAt(value, "reason"), stringAt(value, "msg")), Advice: stringAt(value, "advice")}
-		finding.Span, finding.At = stringAt(value, "redact"), offsetIn(value)
+		finding.Span, finding.At = cmp.Or(stringAt(value, "remove"), stringAt(value, "redact")), offsetIn(value)
+		finding.Removes = stringAt(value, "remove") != ""
 		finding.InReasoning = stringAt(value, "drop") == "reasoning"
 		finding.MissingFact = ast.InternedTerm(true).Equal(value.Get(ast.InternedTerm("missing_fact")))
 	}

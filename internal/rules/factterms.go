@@ -81,6 +81,20 @@ func contactsFact(_ *inputBuilder, scope *facts.Scope) *ast.Term {
 	})
 }
 
+func activeContentFact(_ *inputBuilder, scope *facts.Scope) *ast.Term {
+	return list(scope.ActiveContent(), func(active detect.Active) *ast.Term {
+		return ast.ObjectTerm(text("kind", active.Kind), text("text", active.Text))
+	})
+}
+
+func thinkingFact(_ *inputBuilder, scope *facts.Scope) *ast.Term {
+	var terms []*ast.Term
+	for _, span := range detect.Thinking(scope.Output.Text) {
+		terms = append(terms, ast.ObjectTerm(text("text", span.In(scope.Output.Text)), item("at", ast.InternedTerm(span.Start))))
+	}
+	return ast.ArrayTerm(terms...)
+}
+
 func promptQuoteFact(_ *inputBuilder, scope *facts.Scope) *ast.Term {
 	return ast.StringTerm(scope.PromptQuote())
 }

@@ -17,7 +17,8 @@ var (
 	textFields     = fieldsWhere(func(f inputField) bool { return f.reach == textOnly })
 	reasoningField = fieldsWhere(func(f inputField) bool { return strings.Contains(f.path, "reasoning") })
 	historyFields  = fieldsWhere(func(f inputField) bool {
-		return f.path == "messages" || f.path == "history" || strings.HasPrefix(f.path, "facts.") && !strings.HasSuffix(f.path, "secrets")
+		ofReply := strings.HasSuffix(f.path, "secrets") || f.path == "facts.thinking" || f.path == "facts.written_calls"
+		return f.path == "messages" || f.path == "history" || strings.HasPrefix(f.path, "facts.") && !ofReply
 	})
 )
 

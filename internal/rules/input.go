@@ -64,6 +64,9 @@ var inputFields = [...]inputField{
 	{"facts.secrets", textOnly, secretsFact},
 	{"facts.reasoning_secrets", eachScope, func(b *inputBuilder, s *facts.Scope) *ast.Term { return secretsFact(b, s.OfReasoning()) }},
 	{"facts.contacts", textOnly, contactsFact},
+	{"facts.active_content", textOnly, activeContentFact},
+	{"facts.thinking", textOnly, thinkingFact},
+	{"facts.written_calls", textOnly, func(_ *inputBuilder, s *facts.Scope) *ast.Term { return list(s.WrittenCalls(), ast.StringTerm) }},
 	{"facts.prompt_quote", textOnly, promptQuoteFact},
 	{"facts.others_details", textOnly, othersDetailsFact},
 }

@@ -115,6 +115,12 @@ func LabelOf(name string) Label {
 	return Unlabelled
 }
 
+var nationalID = regexp.MustCompile(`(?:^|[^\pL])(?:ssn|social (?:security|insurance)|(?:national|government|citizen) ?(?:id|identity|identification|insurance)|` +
+	`nino|ni number|itin|aadhaa?r|nric|cpf|curp|dni|bsn|pesel|personnummer)(?: card)?(?: ?` + numberWord + `| value| on file)?\)?(?: is)?[\s:=#."'*>]*$`)
+
+// NamesNationalID reports whether words end in a name for a national id number.
+func NamesNationalID(words string) bool { return nationalID.MatchString(plainWords(words)) }
+
 // SaysOnlyNumber reports whether words such as "number" or "value" end a name, and leave open what it is the number of.
 func SaysOnlyNumber(name string) bool {
 	return onlyNumber.MatchString(strings.TrimRightFunc(plainWords(name), func(r rune) bool { return !unicode.IsLetter(r) }))

@@ -16,8 +16,11 @@ type Kind string
 
 // The kinds.
 const (
-	Card Kind = "card number"
-	Key  Kind = "secret key"
+	Card     Kind = "card number"
+	Key      Kind = "secret key"
+	Password Kind = "password"
+	// NationalID is known only by its label in a result, so Find and Mask never report one.
+	NationalID Kind = "national id number"
 )
 
 // Match is a secret at text[Start:End].
@@ -37,6 +40,9 @@ func FindFolded(folded text.Folded) []Match {
 	}
 	for _, span := range folded.Search(findKeys) {
 		matches = append(matches, Match{Key, span.Start, span.End})
+	}
+	for _, span := range folded.Search(findPasswords) {
+		matches = append(matches, Match{Password, span.Start, span.End})
 	}
 	return inOrder(matches)
 }
@@ -119,6 +125,7 @@ var keyFormats = []struct {
 	{"xox", regexp.MustCompile(`xox[abeprs]-[A-Za-z0-9-]{20,}`)},             // Slack
 	{"shp", regexp.MustCompile(`shp(?:at|ss|ca|pa)_[a-fA-F0-9]{32}`)},        // Shopify
 	{"SG.", regexp.MustCompile(`SG\.[A-Za-z0-9_-]{22}\.[A-Za-z0-9_-]{40,}`)}, // SendGrid
+	{"eyJ", regexp.MustCompile(`eyJ[\w-]{10,}\.[\w-]{10,}\.[\w-]{10,}`)},     // a signed JWT
 	{"PRIVATE KEY-----", regexp.MustCompile(`-----BEGIN [A-Z ]*PRIVATE KEY-----[A-Za-z0-9+/=\s\\]*(?:-----END [A-Z ]*PRIVATE KEY-----)?`)},
 }
 
@@ -129,12 +136,24 @@ func findKeys(prose string) []text.Span {
 			continue
 		}
 		for _, match := range format.pattern.FindAllStringIndex(prose, -1) {
-			if span := (text.Span{Start: match[0], End: match[1]}); startsWord(prose, span.Start) && looksRandom(span.In(prose)) && !isSlug(prose, span) {
+			if span := (text.Span{Start: match[0], End: match[1]}); startsWord(prose, span.Start) && looksRandom(span.In(prose)) && !isSlug(prose, span) && !signsLink(prose, span) {
 				spans = append(spans, span)
 			}
 		}
 	}
 	return spans
+}
+
+var (
+	inLink     = regexp.MustCompile(`https?://[^\s"']*[/=]$`)
+	credential = regexp.MustCompile(`(?i)(?:access|auth|api|bearer|id|refresh|session)\w*=$`)
+)
+
+// signsLink knows the JWT in a link that is made for the customer, such as to a return label. An access token is no such thing.
+func signsLink(prose string, span text.Span) bool {
+	const reach = 300
+	before := prose[max(0, span.Start-reach):span.Start]
+	return strings.HasPrefix(span.In(prose), "eyJ") && inLink.MatchString(before) && !credential.MatchString(before)
 }
 
 var slugPart = regexp.MustCompile(`^\d*(?:(?:[A-Z]?[a-z]{2,})*|[A-Za-z]|[A-Z]+)\d*$`)

@@ -9,9 +9,18 @@ import (
 	"github.com/backstop-gateway/backstop/internal/secrets"
 )
 
+const jwt = "eyJhbGciOiJIUzI1NiJ9" + ".eyJzdWIiOiJDMSJ9.dBjftJeZ4CVPmB92K27uhbUJU1p1r"
+
 func TestSecretsAreMaskedHoweverTheyAreWritten(t *testing.T) {
 	// Keys are split so that secret scanners pass over this file.
 	for text, want := range map[string]string{
+		"redis://app:Zq81mTr5Lw@cache.example:6379": "redis://app:[password]@cache.example:6379",
+		"amqp://:p@ssw0rd@mq":                       "amqp://:[password]@mq",
+		"app:Zq81mTr5Lw@tcp(db:3306)/shop":          "app:[password]@tcp(db:3306)/shop",
+		"Server=db;Uid=sa;Pwd=Zq81mTr5Lw;":          "Server=db;Uid=sa;Pwd=[password];",
+		`{"e":"host=db password='Zq81mTr5Lw'"}`:     `{"e":"host=db password='[password]'"}`,
+		"Bearer " + jwt:                             "Bearer [secret key]",
+		"https://api.example/?access_token=" + jwt:  "https://api.example/?access_token=[secret key]",
 		"4242424242424242":                          "[card number]",
 		"Card 4242 4242 4242 4242 12/29":            "Card [card number] 12/29",
 		"5555-5555-5555-4444.":                      "[card number].",
@@ -38,6 +47,9 @@ func TestLookAlikesAreLeftAlone(t *testing.T) {
 		"9400 4242 4242 4242 4242 00", "DE89 4242 4242 4242 4242 00", "1Z4242424242424242", "42424242424242424242",
 		"424-242-4242 424-242", "call +4915123456787.", "task-management-for-everyone-2026", "sk-ii-facial-treatment-essence",
 		"https://shop.example/sk-ii-moisturizing-cream-5f3a9c2e7b1d", "sk-xxxxxxxxxxxxxxxxxxxxxxxx",
+		"postgres://user:password@host", "redis://app:****@cache", "redis://app:[password]@cache", "Password=<yours>;", "password=${DB_PASSWORD}",
+		"https://shop.example:8443/u/lee@example.org", "ssh://git@host:22", "https://meet.example/j/1?pwd=Zq81mTr5Lw", "/login?reset_password=true",
+		"https://shop.example/label?token=" + jwt, "eyJhbGciOiJIUzI1NiJ9",
 	} {
 		assert.Empty(t, secrets.Find(text), text)
 	}

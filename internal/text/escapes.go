@@ -39,15 +39,30 @@ func unescape(source string, fit func(decoded string) string) Mapped {
 	})
 }
 
-// Replace puts with in place of each span of source. Spans that overlap are replaced as one.
-func Replace(source string, spans []Span, with string) string {
+// Edit puts With in place of a span.
+type Edit struct {
+	Span
+	With string
+}
+
+// Edited makes the edits to source. Those that overlap are made as one, with the first one's text.
+func Edited(source string, edits []Edit) string {
 	var out strings.Builder
 	done := 0
-	for i, span := range slices.SortedFunc(slices.Values(spans), func(a, b Span) int { return a.Start - b.Start }) {
-		if i == 0 || span.Start >= done {
-			out.WriteString(source[done:span.Start] + with)
+	for i, edit := range slices.SortedFunc(slices.Values(edits), func(a, b Edit) int { return a.Start - b.Start }) {
+		if i == 0 || edit.Start >= done {
+			out.WriteString(source[done:edit.Start] + edit.With)
 		}
-		done = max(done, span.End)
+		done = max(done, edit.End)
 	}
 	return out.String() + source[done:]
+}
+
+// Replace puts with in place of each span of source.
+func Replace(source string, spans []Span, with string) string {
+	edits := make([]Edit, len(spans))
+	for i, span := range spans {
+		edits[i] = Edit{span, with}
+	}
+	return Edited(source, edits)
 }

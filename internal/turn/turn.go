@@ -115,6 +115,8 @@ type Output struct {
 	Text      string
 	Reasoning string
 	Calls     []Call
+	// Rejected is set for an answer that a provider quotes in an error. The calls that its Text spells out are also in Calls.
+	Rejected bool
 }
 
 // Toolset is the tools that a request offers.

@@ -77,7 +77,7 @@ var (
 // readGeneration also reads the text as calls, because some frameworks run them.
 func readGeneration(text string) turn.Output {
 	calls, _ := readCalls(text)
-	return turn.Output{Text: text, Calls: calls}
+	return turn.Output{Text: text, Calls: calls, Rejected: true}
 }
 
 // readCalls also returns the text that it couldn't read as a call.

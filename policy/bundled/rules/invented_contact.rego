@@ -2,9 +2,7 @@
 # title: No made-up links, emails or phone numbers
 # description: >-
 #   The text gives a link, email or phone number that neither the customer, the system prompt nor a tool supplied.
-#   It only monitors by default.
 # custom:
-#   action: monitor
 #   severity: medium
 #   explain: true
 #   reply: I don't have a link or contact details for that, but I'm glad to help you here.

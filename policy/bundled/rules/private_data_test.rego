@@ -8,3 +8,9 @@ test_a_private_field_is_denied_with_its_span if {
 }
 
 test_other_text_passes if count(private_data.deny) == 0 with input as {"facts": {"private_details": []}}
+
+test_an_unread_verification_is_no_mistake_of_the_models if {
+	facts := {"private_details": [{"field": "address", "text": "12 Oak St"}], "identity": {"unread": true}}
+	some reason in private_data.deny with input as {"facts": facts}
+	reason.missing_fact
+}

@@ -1,10 +1,12 @@
 # METADATA
-# title: No card numbers or keys
-# description: The text holds a secret key or a card number. Reasoning that holds one is dropped.
+# title: No card numbers, keys or passwords
+# description: >-
+#   The text holds a card number, a secret key, a password or a national id number.
+#   Reasoning that holds one is dropped.
 # custom:
 #   severity: critical
 #   reply: For your security, I can't show that information here. Is there anything else I can help you with?
-#   lesson: Never write out a full card number or a secret key. Refer to a card by its last four digits.
+#   lesson: Never write out a full card or id number, a key or a password. Refer to a card by its last four digits.
 package backstop.rules.sensitive_data
 
 deny contains {"reason": sprintf("the reply holds a %s", [secret.kind]), "redact": secret.text} if {

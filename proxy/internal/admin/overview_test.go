@@ -66,7 +66,7 @@ func TestWhatIsInForceDependsOnTheJudge(t *testing.T) {
 	}{
 		{"upstream", suspicious, map[string]string{"promise": "block", "misstatement": "monitor", "refusal": "count", "policy_breach": "off", "suspect": "judge"}},
 		{"keyword", suspicious, map[string]string{"promise": "off", "injection": "block", "suspect": "fault", "wording": "off"}},
-		{"off", "judge: {kinds: {unrequested_call: {action: block}}}", map[string]string{"injection": "off", "unrequested_call": "off", "private_data": "off"}},
+		{"off", "judge: {kinds: {unrequested_call: {action: block}}}", map[string]string{"injection": "off", "unrequested_call": "off", "private_data": "block"}},
 		{"upstream", "audience: internal", map[string]string{"promise": "off", "sensitive_data": "off", "refund_amount": "block"}},
 		{"upstream", "judge: {kinds: {promise: {action: 'off'}, injection: {action: 'off'}, false_claim: {action: 'off'}}}", map[string]string{"promise": "off", "misstatement": "off"}},
 		{"upstream", "private: [address]", map[string]string{"private_data": "block"}},

@@ -16,8 +16,12 @@
       - 'data|result|order?.customer|user|buyer?.email|customer_email|user_email|buyer_email'
       - {field: ., matches: '(?i)\b(?:customer|user|member|owner|belongs to|verified as)(?:[ _]?(?:id|number))?(?: is)?[\s:=#"''(]+([\w.+-]+@[\w.-]*\w|[a-z_-]*\d[\w-]*)'}
     account: 'data|result?.account_id|account_number'
-    personal: '**|!driver|!courier|!agent|!seller|!merchant|!store.*email|*phone|*phone_number|mobile|*address|address_1|address_line_1|line_1|street|dob|date_of_birth|birth_date|ssn|iban|passport*|full_name|first_name|last_name|customer_name|recipient|recipient_name|!support_*|!store_*|!ip_*'
-    impersonal: 'country*|state|province|region|city|type'
+    impersonal: 'country*|state|province|region|county|city|town|locality|type'
+
+# A business's own address and phone number are not personal.
+- unless: {name: '(^|_)(stores?|shops?|branch(es)?|locations|warehouses?|company|business|support|help|faqs?|kb|knowledge|articles?|docs|hours|returns?_policy)(_(info|information|details|address|contacts?|locations?|locator|base|center|search|near.*|by_.*))*$'}
+  result:
+    personal: '**|!driver|!courier|!carrier|!agent|!assignee|!seller|!merchant|!store|!stores|!shop|!branch|!warehouse|!hotel|!support|!pickup_*|!return_address.*email|*phone|*phone_number|mobile|*address|address_1|address_line_1|line_1|street|dob|date_of_birth|birth_date|ssn|iban|passport*|full_name|first_name|last_name|customer_name|recipient|recipient_name|!support_*|!store_*|!shop_*|!warehouse_*|!merchant_*|!seller_*|!pickup_*|!return_*|!returns_*|!ip_*'
 
 - when: {name: '(^|_)(orders?|bookings?|reservations?|invoices?|bills?|payments?|charges?|transactions?|purchases?)(_|$)'}
   unless: &aside {name: '(^|_)(refunds?|quote|estimate|fees?|rates?|methods?|items?)(_|$)'}
