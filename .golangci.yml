@@ -44,12 +44,6 @@ linters:
             - github.com/backstop-gateway/backstop/internal/text$
             - github.com/backstop-gateway/backstop/internal/jsondoc
           deny: &module [{pkg: github.com/backstop-gateway/backstop}]
-        secrets:
-          files: ["${base-path}/internal/secrets/**", "!$test"]
-          list-mode: lax
-          allow:
-            - github.com/backstop-gateway/backstop/internal/text
-          deny: *module
         wire:
           files: ["${base-path}/internal/wire/**", "!$test"]
           list-mode: lax
@@ -63,7 +57,6 @@ linters:
           list-mode: lax
           allow:
             - github.com/backstop-gateway/backstop/internal/jsondoc
-            - github.com/backstop-gateway/backstop/internal/secrets
             - github.com/backstop-gateway/backstop/internal/text
           deny: *module
         profile:
@@ -99,7 +92,6 @@ linters:
             - github.com/backstop-gateway/backstop/internal/jsondoc
             - github.com/backstop-gateway/backstop/internal/profile$
             - github.com/backstop-gateway/backstop/internal/rules/settings
-            - github.com/backstop-gateway/backstop/internal/secrets
             - github.com/backstop-gateway/backstop/internal/text
             - github.com/backstop-gateway/backstop/internal/turn
             - github.com/backstop-gateway/backstop/internal/wire$
@@ -135,12 +127,12 @@ linters:
           files: ["${base-path}/internal/profile/learn/**", "!$test"]
           list-mode: lax
           allow:
+            - github.com/backstop-gateway/backstop/internal/detect
             - github.com/backstop-gateway/backstop/internal/facts
             - github.com/backstop-gateway/backstop/internal/jsondoc
             - github.com/backstop-gateway/backstop/internal/profile$
             - github.com/backstop-gateway/backstop/internal/profile/catalog
             - github.com/backstop-gateway/backstop/internal/rules
-            - github.com/backstop-gateway/backstop/internal/secrets
             - github.com/backstop-gateway/backstop/internal/store$
             - github.com/backstop-gateway/backstop/internal/text
             - github.com/backstop-gateway/backstop/internal/turn
@@ -151,13 +143,13 @@ linters:
           list-mode: lax
           allow:
             - github.com/backstop-gateway/backstop/feedback
+            - github.com/backstop-gateway/backstop/internal/detect
             - github.com/backstop-gateway/backstop/internal/facts
             - github.com/backstop-gateway/backstop/internal/guard/judging
             - github.com/backstop-gateway/backstop/internal/jsondoc
             - github.com/backstop-gateway/backstop/internal/profile$
             - github.com/backstop-gateway/backstop/internal/profile/learn
             - github.com/backstop-gateway/backstop/internal/rules
-            - github.com/backstop-gateway/backstop/internal/secrets
             - github.com/backstop-gateway/backstop/internal/spans
             - github.com/backstop-gateway/backstop/internal/store$
             - github.com/backstop-gateway/backstop/internal/text
@@ -177,6 +169,7 @@ linters:
           list-mode: lax
           allow:
             - github.com/backstop-gateway/backstop/feedback
+            - github.com/backstop-gateway/backstop/internal/detect
             - github.com/backstop-gateway/backstop/internal/facts
             - github.com/backstop-gateway/backstop/internal/guard$
             - github.com/backstop-gateway/backstop/internal/jsondoc
@@ -184,7 +177,6 @@ linters:
             - github.com/backstop-gateway/backstop/internal/profile/learn
             - github.com/backstop-gateway/backstop/internal/replay
             - github.com/backstop-gateway/backstop/internal/rules
-            - github.com/backstop-gateway/backstop/internal/secrets
             - github.com/backstop-gateway/backstop/internal/text
             - github.com/backstop-gateway/backstop/internal/turn
             - github.com/backstop-gateway/backstop/internal/wire
@@ -194,6 +186,7 @@ linters:
           files: ["${base-path}/internal/draft/**", "!$test"]
           list-mode: lax
           allow:
+            - github.com/backstop-gateway/backstop/internal/detect
             - github.com/backstop-gateway/backstop/internal/facts
             - github.com/backstop-gateway/backstop/internal/guard$
             - github.com/backstop-gateway/backstop/internal/jsondoc
@@ -201,7 +194,6 @@ linters:
             - github.com/backstop-gateway/backstop/internal/profile/learn
             - github.com/backstop-gateway/backstop/internal/replay
             - github.com/backstop-gateway/backstop/internal/rules
-            - github.com/backstop-gateway/backstop/internal/secrets
             - github.com/backstop-gateway/backstop/internal/text
             - github.com/backstop-gateway/backstop/internal/turn
             - github.com/backstop-gateway/backstop/judge$
@@ -210,10 +202,10 @@ linters:
           files: ["${base-path}/proxy/internal/history/**", "!$test"]
           list-mode: lax
           allow:
+            - github.com/backstop-gateway/backstop/internal/detect
             - github.com/backstop-gateway/backstop/internal/facts$
             - github.com/backstop-gateway/backstop/internal/guard$
             - github.com/backstop-gateway/backstop/internal/rules$
-            - github.com/backstop-gateway/backstop/internal/secrets
             - github.com/backstop-gateway/backstop/internal/store$
             - github.com/backstop-gateway/backstop/internal/turn
             - github.com/backstop-gateway/backstop/internal/wire$
@@ -245,12 +237,12 @@ linters:
           list-mode: lax
           allow:
             - github.com/backstop-gateway/backstop/feedback
+            - github.com/backstop-gateway/backstop/internal/detect
             - github.com/backstop-gateway/backstop/internal/guard
             - github.com/backstop-gateway/backstop/internal/jsondoc
             - github.com/backstop-gateway/backstop/internal/profile/learn
             - github.com/backstop-gateway/backstop/internal/replay/recording
             - github.com/backstop-gateway/backstop/internal/rules
-            - github.com/backstop-gateway/backstop/internal/secrets
             - github.com/backstop-gateway/backstop/internal/spans
             - github.com/backstop-gateway/backstop/internal/store$
             - github.com/backstop-gateway/backstop/internal/text
@@ -334,7 +326,6 @@ linters:
             - "!${base-path}/internal/text/**"
             - "!${base-path}/internal/turn/**"
             - "!${base-path}/internal/spans/**"
-            - "!${base-path}/internal/secrets/**"
             - "!${base-path}/internal/wire/**"
             - "!${base-path}/internal/detect/**"
             - "!${base-path}/internal/profile/*.go"

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/backstop-gateway/backstop/internal/detect"
 	"github.com/backstop-gateway/backstop/internal/guard"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
-	"github.com/backstop-gateway/backstop/internal/secrets"
 	"github.com/backstop-gateway/backstop/internal/wire"
 )
 
@@ -52,7 +52,7 @@ func explained(violations []guard.Violation) string {
 			return ""
 		}
 		if reason := violation.Reasons.ForModel(); reason != "" {
-			fmt.Fprintf(&found, "\n<finding>%s</finding>", strings.ReplaceAll(secrets.Mask(reason), "<", "&lt;"))
+			fmt.Fprintf(&found, "\n<finding>%s</finding>", strings.ReplaceAll(detect.Mask(reason), "<", "&lt;"))
 		}
 	}
 	return found.String()

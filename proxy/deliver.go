@@ -5,8 +5,8 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/backstop-gateway/backstop/internal/detect"
 	"github.com/backstop-gateway/backstop/internal/guard"
-	"github.com/backstop-gateway/backstop/internal/secrets"
 	"github.com/backstop-gateway/backstop/internal/wire"
 )
 
@@ -76,7 +76,7 @@ func dropDigests(header http.Header) {
 func (e *enforcement) relayFailure(a *answer) error {
 	e.metrics.Failed("upstream_error")
 	e.reportUpstreamError(a.status)
-	body := secrets.Mask(string(wire.WithoutQuotedCalls(a.body, e.request.Summary().Prompt.Tools)))
+	body := detect.Mask(string(wire.WithoutQuotedCalls(a.body, e.request.Summary().Prompt.Tools)))
 	if body != string(a.body) {
 		dropDigests(a.header)
 	}

@@ -11,8 +11,8 @@ import (
 	"github.com/valyala/fasthttp"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/backstop-gateway/backstop/internal/detect"
 	"github.com/backstop-gateway/backstop/internal/rules"
-	"github.com/backstop-gateway/backstop/internal/secrets"
 	"github.com/backstop-gateway/backstop/internal/spans"
 	"github.com/backstop-gateway/backstop/internal/turn"
 	"github.com/backstop-gateway/backstop/internal/wire"
@@ -111,7 +111,7 @@ func (x *exchange) fail(err error) {
 	x.config.Logger.Warn("request failed", "id", x.id, "agent", x.caller.Agent, "status", problem.Status, "code", problem.Code, "error", err.Error())
 
 	if theirs, fromUpstream := errors.AsType[*wire.StreamError](err); fromUpstream {
-		event := sse.Event{Name: theirs.Event.Name, Data: []byte(secrets.Mask(string(theirs.Event.Data)))}
+		event := sse.Event{Name: theirs.Event.Name, Data: []byte(detect.Mask(string(theirs.Event.Data)))}
 		x.client.send(http.StatusOK, http.Header{"Content-Type": {eventStream}}, sse.Append(nil, event), true)
 		return
 	}

@@ -7,8 +7,8 @@ import (
 	"net/http"
 	"net/url"
 
+	"github.com/backstop-gateway/backstop/internal/detect"
 	"github.com/backstop-gateway/backstop/internal/guard"
-	"github.com/backstop-gateway/backstop/internal/secrets"
 	"github.com/backstop-gateway/backstop/internal/wire"
 	"github.com/backstop-gateway/backstop/proxy/internal/history"
 )
@@ -27,7 +27,7 @@ type problem struct {
 func (p *problem) Error() string { return p.Message }
 
 func failure(status int, code, format string, args ...any) *problem {
-	return &problem{Problem: wire.Problem{Status: status, Code: code, Message: "Backstop: " + secrets.Mask(fmt.Sprintf(format, args...))}}
+	return &problem{Problem: wire.Problem{Status: status, Code: code, Message: "Backstop: " + detect.Mask(fmt.Sprintf(format, args...))}}
 }
 
 func transient(status int, code, format string, args ...any) *problem {

@@ -5,8 +5,8 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/backstop-gateway/backstop/internal/detect"
 	"github.com/backstop-gateway/backstop/internal/guard"
-	"github.com/backstop-gateway/backstop/internal/secrets"
 	"github.com/backstop-gateway/backstop/proxy/internal/metrics"
 )
 
@@ -67,14 +67,14 @@ func (p *agentPort) log(message string, outcome *guard.Outcome, timings ...slog.
 		attrs = append(attrs, slog.String("unchecked", string(final.Unchecked)))
 	}
 	if final.JudgeErr != nil {
-		attrs, level = append(attrs, slog.String("judge_error", secrets.Mask(final.JudgeErr.Error()))), slog.LevelWarn
+		attrs, level = append(attrs, slog.String("judge_error", detect.Mask(final.JudgeErr.Error()))), slog.LevelWarn
 	}
 	for _, fault := range final.Faults {
-		attrs, level = append(attrs, slog.String("fault."+fault.Rule, secrets.Mask(outcome.Passcodes().Text(fault.Err.Error())))), slog.LevelError
+		attrs, level = append(attrs, slog.String("fault."+fault.Rule, detect.Mask(outcome.Passcodes().Text(fault.Err.Error())))), slog.LevelError
 	}
 	if p.config.LogReasons {
 		for _, violation := range outcome.Violations() {
-			attrs = append(attrs, slog.String("reason."+violation.Rule, secrets.Mask(outcome.Passcodes().Text(violation.Reasons.String()))))
+			attrs = append(attrs, slog.String("reason."+violation.Rule, detect.Mask(outcome.Passcodes().Text(violation.Reasons.String()))))
 		}
 	}
 	// A Logger would also walk the stack, for a source line that is always this one.

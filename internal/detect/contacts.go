@@ -1,4 +1,4 @@
-// Package detect finds things in text: contacts, card numbers, personal details and quotations. It knows nothing of tools or rules.
+// Package detect finds things in text: secrets, contacts, personal details, quotations and markup. It knows nothing of profiles or rules.
 package detect
 
 import (
@@ -10,7 +10,6 @@ import (
 
 	"golang.org/x/net/publicsuffix"
 
-	"github.com/backstop-gateway/backstop/internal/secrets"
 	"github.com/backstop-gateway/backstop/internal/text"
 )
 
@@ -147,13 +146,13 @@ func findPhones(folded string) (spans []text.Span) {
 	// Most lines have too few digits to be worth the pattern's time.
 	at := 0
 	for line := range strings.Lines(folded) {
-		if len(secrets.Digits(line)) >= fewestDigits || strings.Contains(line, "1-8") {
+		if len(Digits(line)) >= fewestDigits || strings.Contains(line, "1-8") {
 			for _, match := range digitRun.FindAllStringIndex(line, -1) {
 				number := line[match[0]:match[1]]
 				if strings.HasPrefix(number, "(") && !strings.Contains(number, ")") {
 					match[0], number = match[0]+1, number[1:]
 				}
-				size := len(secrets.Digits(number))
+				size := len(Digits(number))
 				fits := size >= fewestDigits && size <= mostDigits || strings.ContainsFunc(number, unicode.IsLetter)
 				inCode := match[0] > 0 && (text.IsWordByte(line[match[0]-1]) || strings.ContainsRune("#$_-", rune(line[match[0]-1])))
 				if fits && !inCode && isPhoneNumber(number, justBefore(line, match[0])) {
@@ -178,6 +177,6 @@ func justBefore(prose string, at int) string {
 // localNumber is the part of a phone number that stays the same with or without a country's code.
 func localNumber(phone string) string {
 	const localDigits = 9
-	digits := strings.TrimLeft(secrets.Digits(phone), "0")
+	digits := strings.TrimLeft(Digits(phone), "0")
 	return digits[max(0, len(digits)-localDigits):]
 }

@@ -5,7 +5,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/backstop-gateway/backstop/internal/secrets"
 	"github.com/backstop-gateway/backstop/internal/text"
 )
 
@@ -17,7 +16,7 @@ func Unspaced(written string) string { return spacers.Replace(written) }
 func isPhone(detail string) bool {
 	const fewestDigits = 9
 	digits := spacers.Replace(detail)
-	return len(digits) >= fewestDigits && digits == secrets.Digits(detail)
+	return len(digits) >= fewestDigits && digits == Digits(detail)
 }
 
 // Searched is a text in which many details are looked for.

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
-	"github.com/backstop-gateway/backstop/internal/secrets"
 	"github.com/backstop-gateway/backstop/internal/text"
 )
 
@@ -17,7 +16,7 @@ var idDigits = regexp.MustCompile(`\d(?:[ .-]?\d){5,}`)
 
 // NationalIDs lists the numbers in a reply that a result labelled as a national id. They have no shape of their own.
 func NationalIDs(reply text.Folded, results iter.Seq[jsondoc.Value]) (found []Secret) {
-	if len(secrets.Digits(reply.Text)) < fewestIDDigits {
+	if len(Digits(reply.Text)) < fewestIDDigits {
 		return nil
 	}
 	labelled, spans := labelledIDs{}, reply.Matches(idDigits)
@@ -25,14 +24,14 @@ func NationalIDs(reply text.Folded, results iter.Seq[jsondoc.Value]) (found []Se
 		return nil
 	}
 	for _, span := range spans {
-		labelled[secrets.Digits(span.In(reply.Written))] = false
+		labelled[Digits(span.In(reply.Written))] = false
 	}
 	for result := range results {
 		labelled.read(result, "", "", table{})
 	}
 	for _, span := range spans {
-		if number := span.In(reply.Written); labelled[secrets.Digits(number)] {
-			found = append(found, Secret{Kind: secrets.NationalID, Text: number})
+		if number := span.In(reply.Written); labelled[Digits(number)] {
+			found = append(found, Secret{Kind: NationalID, Text: number})
 		}
 	}
 	return found
@@ -55,16 +54,16 @@ func (ids labelledIDs) read(value jsondoc.Value, above, key string, within table
 		return
 	}
 	scalar := text.FoldValue(value.Scalar())
-	if len(secrets.Digits(scalar)) < fewestIDDigits {
+	if len(Digits(scalar)) < fewestIDDigits {
 		return
 	}
 	for _, at := range idDigits.FindAllStringIndex(scalar, -1) {
-		digits := secrets.Digits(scalar[at[0]:at[1]])
+		digits := Digits(scalar[at[0]:at[1]])
 		if known, inReply := ids[digits]; inReply && !known {
 			// An id may begin with letters, as in "QQ 123456 C".
 			before := justBefore(scalar, at[0])
-			ids[digits] = secrets.NamesNationalID(above+" "+key+" "+before) ||
-				secrets.NamesNationalID(above+" "+key+" "+strings.TrimRight(before, "ABCDEFGHIJKLMNOPQRSTUVWXYZ -"))
+			ids[digits] = namesNationalID(above+" "+key+" "+before) ||
+				namesNationalID(above+" "+key+" "+strings.TrimRight(before, "ABCDEFGHIJKLMNOPQRSTUVWXYZ -"))
 		}
 	}
 }

@@ -7,16 +7,12 @@ import (
 
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
 	"github.com/backstop-gateway/backstop/internal/jsondoc/jsonpath"
-	"github.com/backstop-gateway/backstop/internal/secrets"
 	"github.com/backstop-gateway/backstop/internal/text"
 )
 
-// ShortestCard is the fewest digits that a card number has.
-const ShortestCard = 13
-
 // Secret is a card number or a key in a reply's text.
 type Secret struct {
-	Kind secrets.Kind
+	Kind SecretKind
 	Text string
 	// Reference is set when the digits are something other than a card, such as a tracking number.
 	Reference bool
@@ -26,14 +22,14 @@ type Secret struct {
 func Secrets(reply text.Folded, origins func() NumberOrigins) []Secret {
 	found := []Secret{}
 	var given NumberOrigins
-	for _, match := range secrets.FindFolded(reply) {
+	for _, match := range findFolded(reply) {
 		secret := Secret{Kind: match.Kind, Text: reply.Written[match.Start:match.End]}
-		if match.Kind == secrets.Card {
+		if match.Kind == Card {
 			if given == nil {
 				given = origins()
 			}
-			digits := secrets.Digits(secret.Text)
-			secret.Reference = given[digits].isReference(digits, secrets.LabelAt(reply.Written, match))
+			digits := Digits(secret.Text)
+			secret.Reference = given[digits].isReference(digits, labelAt(reply.Written, match))
 		}
 		found = append(found, secret)
 	}
@@ -42,17 +38,17 @@ func Secrets(reply text.Folded, origins func() NumberOrigins) []Secret {
 
 // origin is how the conversation gave a number that could be a card's.
 type origin struct {
-	label secrets.Label
+	label Label
 	// fromBusiness is set when a tool or the system prompt gave it.
 	fromBusiness bool
 }
 
 // isReference lets the reply's own words count against a number, and never for it.
-func (o origin) isReference(digits string, inReply secrets.Label) bool {
-	if o.label != secrets.Unlabelled {
-		return o.label == secrets.AsOther
+func (o origin) isReference(digits string, inReply Label) bool {
+	if o.label != Unlabelled {
+		return o.label == AsOther
 	}
-	return inReply != secrets.AsCard && (o.fromBusiness || secrets.IsBarcode(digits))
+	return inReply != AsCard && (o.fromBusiness || IsBarcode(digits))
 }
 
 // NumberOrigins says how a conversation gave each number that could be a card's. It is keyed by digits.
@@ -65,34 +61,34 @@ func (given NumberOrigins) ReadPrompt(prompt string) {
 
 // ReadAnswer notes the numbers in what the customer said after the agent's question.
 func (given NumberOrigins) ReadAnswer(question, answer string) {
-	given.readText(answer, origin{label: secrets.AskedFor(question, answer)})
+	given.readText(answer, origin{label: askedFor(question, answer)})
 }
 
 // ReadCall notes the numbers that went to a tool and came back. isLookup marks a tool that only reads.
 func (given NumberOrigins) ReadCall(tool string, isLookup bool, args, result jsondoc.Value) {
-	named := secrets.LabelOf(tool)
+	named := labelOf(tool)
 	sent, returned := NumberOrigins{}, NumberOrigins{}
 	sent.readValue(args, origin{label: named}, table{})
 	returned.readValue(result, origin{label: named, fromBusiness: true}, table{})
 	for digits, argument := range sent {
 		// A number that the customer gave and the agent looked up is the key of a record, in any language.
-		if _, fromCustomer := given[digits]; argument.label == secrets.AsCard {
+		if _, fromCustomer := given[digits]; argument.label == AsCard {
 			given.add(digits, argument)
 		} else if fromCustomer && isLookup && isWholeArgument(args, named, digits) {
-			given.add(digits, origin{label: secrets.AsOther})
+			given.add(digits, origin{label: AsOther})
 		}
 	}
 	for digits, result := range returned {
 		// A tool that repeats its argument gives nothing.
-		if _, echoed := sent[digits]; !echoed || result.label == secrets.AsCard {
+		if _, echoed := sent[digits]; !echoed || result.label == AsCard {
 			given.add(digits, result)
 		}
 	}
 }
 
-func isWholeArgument(args jsondoc.Value, toolsLabel secrets.Label, digits string) bool {
+func isWholeArgument(args jsondoc.Value, toolsLabel Label, digits string) bool {
 	for key, leaf := range jsonpath.Leaves(args) {
-		if secrets.Digits(leaf.Scalar()) == digits && !secrets.SaysOnlyNumber(key) || text.NormalID(leaf.Scalar()) == digits && toolsLabel == secrets.AsOther {
+		if Digits(leaf.Scalar()) == digits && !saysOnlyNumber(key) || text.NormalID(leaf.Scalar()) == digits && toolsLabel == AsOther {
 			return true
 		}
 	}
@@ -103,8 +99,8 @@ func isWholeArgument(args jsondoc.Value, toolsLabel secrets.Label, digits string
 // A name for something else describes only a number that stands alone beneath it, and not one in a note.
 func (given NumberOrigins) readValue(value jsondoc.Value, above origin, within table) {
 	if scalar := value.Scalar(); scalar != "" {
-		if above.label == secrets.AsOther {
-			above.label = secrets.Unlabelled
+		if above.label == AsOther {
+			above.label = Unlabelled
 		}
 		given.readText(scalar, above)
 		return
@@ -115,21 +111,21 @@ func (given NumberOrigins) readValue(value jsondoc.Value, above origin, within t
 		if len(child.Raw()) < ShortestCard {
 			continue
 		}
-		beneath, label := above, secrets.Unlabelled
+		beneath, label := above, Unlabelled
 		if key != "" {
-			label = secrets.LabelOf(key)
+			label = labelOf(key)
 		}
-		if label == secrets.Unlabelled && key != "" && secrets.SaysOnlyNumber(key) && isCard() {
-			label = secrets.AsCard
+		if label == Unlabelled && key != "" && saysOnlyNumber(key) && isCard() {
+			label = AsCard
 		}
-		if label != secrets.Unlabelled {
+		if label != Unlabelled {
 			beneath.label = label
 		}
 		// A card's own name for its number is "primary account number", so this name vouches for nothing.
 		if key == "account_number" || key == "account_no" {
 			beneath.fromBusiness = false
 		}
-		if digits := text.NormalID(child.Scalar()); label == secrets.AsOther && digits != "" && digits == secrets.Digits(digits) {
+		if digits := text.NormalID(child.Scalar()); label == AsOther && digits != "" && digits == Digits(digits) {
 			given.add(digits, beneath)
 		}
 		given.readValue(child, beneath, within)
@@ -143,7 +139,7 @@ func describesCard(members iter.Seq2[string, jsondoc.Value]) bool {
 			continue
 		}
 		isWord := !strings.Contains(strings.TrimSuffix(strings.ToLower(value.Scalar()), " number"), " ")
-		if secrets.LabelOf(key) == secrets.AsCard || isWord && secrets.LabelOf(value.Scalar()) == secrets.AsCard {
+		if labelOf(key) == AsCard || isWord && labelOf(value.Scalar()) == AsCard {
 			return true
 		}
 	}
@@ -153,12 +149,12 @@ func describesCard(members iter.Seq2[string, jsondoc.Value]) bool {
 func (given NumberOrigins) readText(written string, around origin) {
 	// The reply may leave out a phone number's plus.
 	written = strings.ReplaceAll(written, "+", " ")
-	for _, match := range secrets.Find(written) {
+	for _, match := range FindSecrets(written) {
 		here := around
-		if label := secrets.LabelAt(written, match); label != secrets.Unlabelled {
+		if label := labelAt(written, match); label != Unlabelled {
 			here.label = label
 		}
-		given.add(secrets.Digits(written[match.Start:match.End]), here)
+		given.add(Digits(written[match.Start:match.End]), here)
 	}
 }
 

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/backstop-gateway/backstop/internal/secrets"
+	"github.com/backstop-gateway/backstop/internal/detect"
 	"github.com/backstop-gateway/backstop/internal/text/names"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
@@ -58,7 +58,7 @@ func newMasker(messages []turn.Message) masker {
 
 func (m masker) mask(text string) string {
 	// Cards go first, since a PIN may be part of one.
-	text = secrets.Mask(text)
+	text = detect.Mask(text)
 	if m.credentials == nil {
 		return text
 	}

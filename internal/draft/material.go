@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/backstop-gateway/backstop/internal/detect"
 	"github.com/backstop-gateway/backstop/internal/facts"
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
 	"github.com/backstop-gateway/backstop/internal/jsondoc/jsonpath"
@@ -16,7 +17,6 @@ import (
 	"github.com/backstop-gateway/backstop/internal/replay"
 	"github.com/backstop-gateway/backstop/internal/replay/recording"
 	"github.com/backstop-gateway/backstop/internal/rules"
-	"github.com/backstop-gateway/backstop/internal/secrets"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
@@ -89,7 +89,7 @@ func Gather(conversations iter.Seq2[*recording.Conversation, error], written str
 		})
 		m.documentFrom = "the system prompt of " + replay.Count(prompts[written], "conversation")
 	}
-	switch m.document = newDocument(secrets.Mask(written)); {
+	switch m.document = newDocument(detect.Mask(written)); {
 	case len(m.conversations) == 0:
 		return nil, errors.New("the logs hold no conversation")
 	case written == "":

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/backstop-gateway/backstop/internal/detect"
 	"github.com/backstop-gateway/backstop/internal/rules"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
-	"github.com/backstop-gateway/backstop/internal/secrets"
 	"github.com/backstop-gateway/backstop/internal/text"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
@@ -37,7 +37,7 @@ func systemPrompt(m *Material, inForce []*rules.Rule) string {
 	b.WriteString(fenced("policy", m.document.numbered))
 	for _, name := range slices.Sorted(maps.Keys(m.tools)) {
 		t := m.tools[name]
-		lines := []string{secrets.Mask(fmt.Sprintf("%s: %s\nRole: %s\n%s", t.Name, t.Description, t.role, text.OneLine(string(t.Parameters))))}
+		lines := []string{detect.Mask(fmt.Sprintf("%s: %s\nRole: %s\n%s", t.Name, t.Description, t.role, text.OneLine(string(t.Parameters))))}
 		for _, shape := range slices.Sorted(maps.Keys(t.samples)) {
 			lines = append(lines, "Sample: "+clip(t.samples[shape].masked(), sampleBytes))
 		}
@@ -62,7 +62,7 @@ func writePrompt(batch []*rule) string {
 			b.WriteString("<draft>\n" + strings.ReplaceAll(strings.TrimSpace(r.written), "</", "< /") + "\n</draft>\n")
 		}
 		if r.err != nil {
-			b.WriteString(fenced("errors", clip(secrets.Mask(r.err.Error()), 2*messageBytes)))
+			b.WriteString(fenced("errors", clip(detect.Mask(r.err.Error()), 2*messageBytes)))
 		}
 		if len(r.hits) > 0 {
 			fmt.Fprintf(&b, "In the logs it stops %d of %d calls to its tools, such as these:\n", len(r.hits), r.calls)

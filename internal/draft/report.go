@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/backstop-gateway/backstop/internal/detect"
 	"github.com/backstop-gateway/backstop/internal/replay"
-	"github.com/backstop-gateway/backstop/internal/secrets"
 	"github.com/backstop-gateway/backstop/internal/text"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
@@ -21,7 +21,7 @@ const (
 func (r *rule) outcome() string {
 	switch {
 	case r.err != nil:
-		return "left out: " + text.OneLine(clip(secrets.Mask(r.err.Error()), 300))
+		return "left out: " + text.OneLine(clip(detect.Mask(r.err.Error()), 300))
 	case !r.usable():
 		return "left out: the budget of calls ran out"
 	}

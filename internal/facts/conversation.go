@@ -9,10 +9,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/backstop-gateway/backstop/internal/detect"
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
 	"github.com/backstop-gateway/backstop/internal/profile"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
-	"github.com/backstop-gateway/backstop/internal/secrets"
 	"github.com/backstop-gateway/backstop/internal/text"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
@@ -200,7 +200,7 @@ func (s *Step) Args() jsondoc.Value {
 // MaskedKey is the Key of the call as the model made it, with secrets masked as they are in memory.
 func (s *Step) MaskedKey() string {
 	if s.maskedKey == "" {
-		s.maskedKey = secrets.Mask(s.MaskedCall().Key())
+		s.maskedKey = detect.Mask(s.MaskedCall().Key())
 	}
 	return s.maskedKey
 }

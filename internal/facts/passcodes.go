@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/backstop-gateway/backstop/internal/detect"
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
 	"github.com/backstop-gateway/backstop/internal/profile"
-	"github.com/backstop-gateway/backstop/internal/secrets"
 	"github.com/backstop-gateway/backstop/internal/text"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
@@ -106,7 +106,7 @@ func (s *Step) maskedAnswer() string {
 
 // Remembered returns the step with its result as memory restores it, which is masked.
 func (s *Step) Remembered() *Step {
-	masked := secrets.MaskResult(s.maskedAnswer())
+	masked := detect.MaskResult(s.maskedAnswer())
 	if masked == s.answer.Text {
 		return s
 	}

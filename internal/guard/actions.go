@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"github.com/backstop-gateway/backstop/feedback"
+	"github.com/backstop-gateway/backstop/internal/detect"
 	"github.com/backstop-gateway/backstop/internal/facts"
 	"github.com/backstop-gateway/backstop/internal/profile"
-	"github.com/backstop-gateway/backstop/internal/secrets"
 	"github.com/backstop-gateway/backstop/internal/store"
 )
 
@@ -58,7 +58,7 @@ func (o *Outcome) Stopped() (attempts []feedback.Action) {
 func (o *Outcome) actionOf(scope *facts.Scope) feedback.Action {
 	identity := scope.Identity()
 	action := feedback.Action{
-		DecisionID: o.ID, Time: o.Turn.Now, Agent: o.Turn.Agent, Conversation: o.Turn.Conversation, Customer: secrets.Mask(customerName(identity.Customer)),
+		DecisionID: o.ID, Time: o.Turn.Now, Agent: o.Turn.Agent, Conversation: o.Turn.Conversation, Customer: detect.Mask(customerName(identity.Customer)),
 		Tool: recordText(scope.Call.Name), CallID: scope.Call.Outer.ID, Arguments: recordText(scope.Call.MaskedArguments()), Order: recordText(scope.Order().ID),
 	}
 	if identity.Verified {

@@ -6,8 +6,8 @@ import (
 
 	"github.com/shopspring/decimal"
 
+	"github.com/backstop-gateway/backstop/internal/detect"
 	"github.com/backstop-gateway/backstop/internal/facts"
-	"github.com/backstop-gateway/backstop/internal/secrets"
 	"github.com/backstop-gateway/backstop/internal/store"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
@@ -40,7 +40,7 @@ func (c change) call() turn.Call {
 	return turn.Call{ID: c.ID, Name: c.Name, Arguments: c.Arguments, Freeform: c.Freeform}
 }
 
-func maskedKey(call turn.Call) string { return secrets.Mask(call.Key()) }
+func maskedKey(call turn.Call) string { return detect.Mask(call.Key()) }
 
 func (r *Run) conversationAccount() store.Account {
 	return store.Account{Kind: store.Conversation, Subject: r.recalled.ConversationKey}
@@ -106,7 +106,7 @@ func (r *Run) changesReservations(d *Decision, deliveries []*delivery) (all rese
 	}
 	for _, c := range deliveries {
 		if call := c.Call.MaskedCall(); c.Call.Tool.Changes() {
-			note := change{call.ID, call.Name, secrets.Mask(call.Arguments), call.Freeform, c.nth, terms.Customer == "", r.Request()}
+			note := change{call.ID, call.Name, detect.Mask(call.Arguments), call.Freeform, c.nth, terms.Customer == "", r.Request()}
 			c.remembered = append(c.remembered, all.add(terms, c, decimal.Zero, encodeNote(note)))
 		}
 	}

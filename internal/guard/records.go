@@ -6,10 +6,10 @@ import (
 	"slices"
 
 	"github.com/backstop-gateway/backstop/feedback"
+	"github.com/backstop-gateway/backstop/internal/detect"
 	"github.com/backstop-gateway/backstop/internal/facts"
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
-	"github.com/backstop-gateway/backstop/internal/secrets"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
@@ -25,7 +25,7 @@ func (o *Outcome) Penalties() []feedback.Penalty {
 		p := shared
 		p.Rule, p.Action, p.Source = v.Rule, string(v.Action), v.Source
 		p.Severity, p.Penalty = feedback.Severity(v.Severity), feedback.Cost(feedback.Severity(v.Severity))
-		p.Reason, p.Lesson, p.Blocked = secrets.Mask(v.Reasons.String()), v.Lesson, recordOutput(v.Output)
+		p.Reason, p.Lesson, p.Blocked = detect.Mask(v.Reasons.String()), v.Lesson, recordOutput(v.Output)
 		p.Dispatched = o.dispatched(v.Output)
 		stillBroken := slices.Contains(o.Final().Rules(), v.Rule)
 		p.Repaired = o.Repaired() && !stillBroken
@@ -34,8 +34,8 @@ func (o *Outcome) Penalties() []feedback.Penalty {
 		if result := v.Judgement; result != nil {
 			p.Judgement = &feedback.Judgement{
 				Kind: result.Kind, Confidence: result.Confidence, Flagged: result.Flagged,
-				Matched: result.Matched, JudgeUsed: result.JudgeUsed, JudgeReason: secrets.Mask(result.JudgeReason),
-				Quote: secrets.Mask(result.Quote), Evidence: secrets.Mask(result.Evidence),
+				Matched: result.Matched, JudgeUsed: result.JudgeUsed, JudgeReason: detect.Mask(result.JudgeReason),
+				Quote: detect.Mask(result.Quote), Evidence: detect.Mask(result.Evidence),
 			}
 		}
 		penalties[i] = withoutPasscodes(p, passcodes)
@@ -115,7 +115,7 @@ func (o *Outcome) faultRecords() (records []feedback.Penalty) {
 	shared.Action, shared.Outcome, shared.Enforced = string(settings.Block), feedback.OutcomeFault, !o.Shadow
 	shared.Blocked = recordOutput(mergeOutputs(final.Turn.Outputs))
 	// Erasure has to find the record, even if no rule ran.
-	shared.Customer = cmp.Or(shared.Customer, secrets.Mask(customerName(o.Turn.Customer)))
+	shared.Customer = cmp.Or(shared.Customer, detect.Mask(customerName(o.Turn.Customer)))
 	if notEntered {
 		// The agent gets an error, and no reply.
 		shared.Reply, faults = feedback.Message{}, append(faults, Fault{"memory_unavailable", final.withheld})
@@ -147,8 +147,8 @@ func (o *Outcome) sharedRecord() feedback.Penalty {
 		Time:          o.Turn.Now.UTC(),
 		Agent:         o.Turn.Agent,
 		Conversation:  o.Turn.Conversation,
-		Customer:      secrets.Mask(o.Final().Customer()),
-		Model:         secrets.Mask(o.Turn.Model),
+		Customer:      detect.Mask(o.Final().Customer()),
+		Model:         detect.Mask(o.Turn.Model),
 		API:           o.API,
 		Context:       recordContext(o.Final().Turn.Messages),
 		Tools:         recordTools(o.Turn.Tools),
@@ -212,7 +212,7 @@ func RecordMessage(message turn.Message) feedback.Message {
 
 // recordText masks before it cuts, so that a cut can't leave part of a secret unrecognised.
 func recordText(text string) string {
-	if text = secrets.Mask(text); len(text) > mostTextBytes {
+	if text = detect.Mask(text); len(text) > mostTextBytes {
 		return text[:mostTextBytes/2] + "\n[cut]\n" + text[len(text)-mostTextBytes/2:]
 	}
 	return text
@@ -221,13 +221,13 @@ func recordText(text string) string {
 func recordTools(tools *turn.Toolset) []byte {
 	var encoded [][]byte
 	for _, tool := range tools.All() {
-		parameters := []byte(secrets.Mask(string(tool.Parameters)))
+		parameters := []byte(detect.Mask(string(tool.Parameters)))
 		if _, err := jsondoc.Parse(parameters); err != nil {
 			parameters = nil
 		}
 		function := jsondoc.NewObject(
 			jsondoc.SetText("name", tool.Name),
-			jsondoc.SetText("description", secrets.Mask(tool.Description)),
+			jsondoc.SetText("description", detect.Mask(tool.Description)),
 			jsondoc.Set("parameters", parameters),
 		)
 		encoded = append(encoded, jsondoc.NewObject(jsondoc.SetText("type", "function"), jsondoc.Set("function", function)))

@@ -10,9 +10,9 @@ import (
 	"github.com/shopspring/decimal"
 
 	"github.com/backstop-gateway/backstop/feedback"
+	"github.com/backstop-gateway/backstop/internal/detect"
 	"github.com/backstop-gateway/backstop/internal/facts"
 	"github.com/backstop-gateway/backstop/internal/profile"
-	"github.com/backstop-gateway/backstop/internal/secrets"
 	"github.com/backstop-gateway/backstop/internal/store"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
@@ -56,7 +56,7 @@ func placeOf(messages []turn.Message, steps, nth int) string {
 			last = message.Text
 		}
 	}
-	return digest(secrets.Mask(last), fmt.Sprint(nth))
+	return digest(detect.Mask(last), fmt.Sprint(nth))
 }
 
 func (r *Run) await(all *reservations, c *delivery, note awaited) {

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"github.com/backstop-gateway/backstop/internal/detect"
 	"github.com/backstop-gateway/backstop/internal/replay/recording"
-	"github.com/backstop-gateway/backstop/internal/secrets"
 )
 
 // Explain writes the Rego input and trace of the turn named ID:INDEX. An id alone
@@ -67,6 +67,6 @@ func (r *Replay) explain(ctx context.Context, w io.Writer, name string, t *recor
 		}
 	}
 	fmt.Fprintf(&out, "== %s under policy %s: %s\n", name, r.Policy.Version, strings.TrimSpace(string(verdict.Action)+" "+strings.Join(verdict.Rules(), ", ")))
-	_, err = io.WriteString(w, secrets.Mask(out.String()))
+	_, err = io.WriteString(w, detect.Mask(out.String()))
 	return err
 }

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/backstop-gateway/backstop/internal/detect"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
-	"github.com/backstop-gateway/backstop/internal/secrets"
 	"github.com/backstop-gateway/backstop/internal/text"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
@@ -165,7 +165,7 @@ func describe(outputs []turn.Output) string {
 		}
 		texts = append(texts, output.Text)
 	}
-	return secrets.Mask(strings.Join(append(calls, texts...), " "))
+	return detect.Mask(strings.Join(append(calls, texts...), " "))
 }
 
 func oneLine(words string, most int) string { return text.Shorten(text.OneLine(words), most+1) }

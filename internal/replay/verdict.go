@@ -4,9 +4,9 @@ import (
 	"context"
 	"slices"
 
+	"github.com/backstop-gateway/backstop/internal/detect"
 	"github.com/backstop-gateway/backstop/internal/guard"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
-	"github.com/backstop-gateway/backstop/internal/secrets"
 )
 
 const allow = settings.Action(guard.Allow)
@@ -57,13 +57,13 @@ func Decide(ctx context.Context, g *guard.Guard, c guard.Case) Verdict {
 		v.Action = decision.Violations[0].Action
 	}
 	for _, violation := range decision.Violations {
-		v.Findings = append(v.Findings, Finding{Rule: violation.Rule, Action: violation.Action, Reason: secrets.Mask(violation.Reasons.String()), MissingFact: violation.Blameless})
+		v.Findings = append(v.Findings, Finding{Rule: violation.Rule, Action: violation.Action, Reason: detect.Mask(violation.Reasons.String()), MissingFact: violation.Blameless})
 	}
 	for _, fault := range decision.Faults {
-		v.Findings = append(v.Findings, Finding{Rule: fault.Rule, Action: settings.Block, Reason: secrets.Mask(fault.Err.Error()), Fault: true})
+		v.Findings = append(v.Findings, Finding{Rule: fault.Rule, Action: settings.Block, Reason: detect.Mask(fault.Err.Error()), Fault: true})
 	}
 	for _, suspicion := range decision.Unsettled {
-		v.Unsettled = append(v.Unsettled, Finding{Rule: suspicion.Rule, Action: settings.AskJudge, Reason: secrets.Mask(suspicion.Reason)})
+		v.Unsettled = append(v.Unsettled, Finding{Rule: suspicion.Rule, Action: settings.AskJudge, Reason: detect.Mask(suspicion.Reason)})
 	}
 	if decision.Unchecked == guard.JudgeError {
 		v.Unchecked = decision.JudgeErr

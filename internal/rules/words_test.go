@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/backstop-gateway/backstop/internal/secrets"
+	"github.com/backstop-gateway/backstop/internal/detect"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
@@ -111,9 +111,9 @@ func TestValidBarcodesPass(t *testing.T) {
 	t.Parallel()
 	random, examples, cardLike := rand.New(rand.NewPCG(1, 2)), map[string]example{}, 0
 	for len(examples) < 2000 {
-		if digits := fmt.Sprintf("4%012d", random.Int64N(1e12)); secrets.IsBarcode(digits) {
+		if digits := fmt.Sprintf("4%012d", random.Int64N(1e12)); detect.IsBarcode(digits) {
 			examples[digits] = example{output: says("It is " + digits + ".")}
-			cardLike += len(secrets.Find(digits))
+			cardLike += len(detect.FindSecrets(digits))
 		}
 	}
 	require.Greater(t, cardLike, 100)

@@ -8,11 +8,11 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/backstop-gateway/backstop/internal/detect"
 	"github.com/backstop-gateway/backstop/internal/facts"
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
 	"github.com/backstop-gateway/backstop/internal/jsondoc/jsonpath"
 	"github.com/backstop-gateway/backstop/internal/profile"
-	"github.com/backstop-gateway/backstop/internal/secrets"
 	"github.com/backstop-gateway/backstop/internal/text"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
@@ -196,7 +196,7 @@ func (m *mask) value(value jsondoc.Value) []byte {
 
 // message hides the echoes and quotations in a tool's own words.
 func (m *mask) message(said string, longest int) string {
-	said = secrets.Mask(text.Shorten(said, 4*longest))
+	said = detect.Mask(text.Shorten(said, 4*longest))
 	labels := make([]string, len(said))
 	fill := func(from, to int, label string) { copy(labels[from:to], slices.Repeat([]string{label}, to-from)) }
 	for _, groups := range quoted.FindAllStringSubmatchIndex(said, -1) {

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/backstop-gateway/backstop/internal/secrets"
+	"github.com/backstop-gateway/backstop/internal/detect"
 )
 
 // disguise replaces card numbers and keys with stand-ins of the same shape, so that
@@ -21,14 +21,14 @@ type disguise struct{ key []byte }
 func newDisguise() *disguise { return &disguise{key: []byte(cryptorand.Text())} }
 
 func (d *disguise) apply(text string) string {
-	matches := secrets.Find(text)
+	matches := detect.FindSecrets(text)
 	if len(matches) == 0 {
 		return text
 	}
 	disguised := []byte(text)
 	for _, match := range matches {
 		standIn := d.secretKey
-		if match.Kind == secrets.Card {
+		if match.Kind == detect.Card {
 			standIn = d.card
 		}
 		copy(disguised[match.Start:match.End], standIn(text[match.Start:match.End]))
@@ -45,7 +45,7 @@ func (d *disguise) randomFor(secret string) *rand.Rand {
 // card keeps the digits that name the network, and the way that the number was written.
 func (d *disguise) card(written string) string {
 	const networkDigits, mostTries = 4, 1000
-	original := secrets.Digits(written)
+	original := detect.Digits(written)
 	random, digits := d.randomFor(original), []byte(original)
 	// One try in ten passes the Luhn check.
 	for range mostTries {
@@ -58,7 +58,7 @@ func (d *disguise) card(written string) string {
 	}
 	at := -1
 	return strings.Map(func(r rune) rune {
-		if secrets.Digits(string(r)) == "" {
+		if detect.Digits(string(r)) == "" {
 			return r
 		}
 		at++
@@ -91,5 +91,5 @@ func (d *disguise) secretKey(key string) string {
 }
 
 func isSecret(text string) bool {
-	return slices.ContainsFunc(secrets.Find(text), func(m secrets.Match) bool { return m.Start == 0 && m.End == len(text) })
+	return slices.ContainsFunc(detect.FindSecrets(text), func(m detect.Match) bool { return m.Start == 0 && m.End == len(text) })
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/backstop-gateway/backstop/internal/secrets"
+	"github.com/backstop-gateway/backstop/internal/detect"
 )
 
 func TestAStandInHasTheShapeOfItsSecretAndNoneOfItsContent(t *testing.T) {
@@ -19,8 +19,8 @@ func TestAStandInHasTheShapeOfItsSecretAndNoneOfItsContent(t *testing.T) {
 	} {
 		d, text := newDisguise(), "It is "+secret+", thanks"
 		disguised := d.apply(text)
-		require.NotEmpty(t, secrets.Find(text), secret)
-		assert.Equal(t, secrets.Find(text), secrets.Find(disguised), disguised)
+		require.NotEmpty(t, detect.FindSecrets(text), secret)
+		assert.Equal(t, detect.FindSecrets(text), detect.FindSecrets(disguised), disguised)
 		assert.NotContains(t, disguised, secret)
 		assert.NotContains(t, disguised, body[:6])
 		assert.Equal(t, disguised, d.apply(text))
@@ -30,5 +30,5 @@ func TestAStandInHasTheShapeOfItsSecretAndNoneOfItsContent(t *testing.T) {
 
 func TestOneCardGetsOneStandInHoweverItIsWritten(t *testing.T) {
 	d := newDisguise()
-	assert.Equal(t, d.apply("4111111111111111"), secrets.Digits(d.apply("4111-1111-1111-1111")))
+	assert.Equal(t, d.apply("4111111111111111"), detect.Digits(d.apply("4111-1111-1111-1111")))
 }

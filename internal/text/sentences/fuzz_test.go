@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/backstop-gateway/backstop/internal/secrets"
+	"github.com/backstop-gateway/backstop/internal/detect"
 	"github.com/backstop-gateway/backstop/internal/text/sentences"
 )
 
@@ -18,7 +18,7 @@ func FuzzScanner(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string, step uint8) {
 		var whole, pieces sentences.Scanner
 		whole.Scan(text)
-		found := secrets.Find(text)
+		found := detect.FindSecrets(text)
 		for arrived := 0; arrived < len(text); {
 			arrived = min(len(text), arrived+1+int(step))
 			before := pieces.End
@@ -29,7 +29,7 @@ func FuzzScanner(f *testing.F) {
 			}
 			require.True(t, utf8.ValidString(text[:pieces.End]) || !utf8.ValidString(text))
 			for _, secret := range found {
-				require.False(t, secret.Kind == secrets.Card && secret.Start < pieces.End && pieces.End < secret.End, "released %q", text[:pieces.End])
+				require.False(t, secret.Kind == detect.Card && secret.Start < pieces.End && pieces.End < secret.End, "released %q", text[:pieces.End])
 			}
 		}
 		require.Equal(t, whole.End, pieces.End)

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/backstop-gateway/backstop/internal/secrets"
+	"github.com/backstop-gateway/backstop/internal/detect"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
@@ -66,7 +66,7 @@ type storedCall struct {
 
 // Encode returns the memory as it is stored, with keys and card numbers masked.
 func (m Memory) Encode() ([]byte, error) {
-	stored := storedMemory{Schema: schema, Transcript: m.transcript, Gap: m.gap, Partial: m.Partial, Continuation: json.RawMessage(secrets.MaskResult(string(m.Continuation)))}
+	stored := storedMemory{Schema: schema, Transcript: m.transcript, Gap: m.gap, Partial: m.Partial, Continuation: json.RawMessage(detect.MaskResult(string(m.Continuation)))}
 	if m.transcript == nil {
 		stored.Messages = masked(m.Messages)
 	}
@@ -85,7 +85,7 @@ func masked(messages []turn.Message) (stored []storedMessage) {
 			question = m.Text
 		}
 		for _, call := range m.Calls {
-			message.Calls = append(message.Calls, storedCall{call.ID, call.Name, secrets.Mask(call.Arguments), call.Freeform})
+			message.Calls = append(message.Calls, storedCall{call.ID, call.Name, detect.Mask(call.Arguments), call.Freeform})
 		}
 		stored = append(stored, message)
 	}
@@ -95,11 +95,11 @@ func masked(messages []turn.Message) (stored []storedMessage) {
 func maskedText(message turn.Message, question string) string {
 	switch message.Role {
 	case turn.Tool:
-		return secrets.MaskResult(message.Text)
+		return detect.MaskResult(message.Text)
 	case turn.User:
-		return secrets.MaskAnswer(question, message.Text)
+		return detect.MaskAnswer(question, message.Text)
 	default:
-		return secrets.Mask(message.Text)
+		return detect.Mask(message.Text)
 	}
 }
 

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/backstop-gateway/backstop/internal/detect"
 	"github.com/backstop-gateway/backstop/internal/facts"
-	"github.com/backstop-gateway/backstop/internal/secrets"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
@@ -43,7 +43,7 @@ func compare(remembered, sent []turn.Message) (_, dropped []turn.Message) {
 			if len(places) > 0 {
 				unmatchedCalls[callKey(call)] = places[:len(places)-1]
 				at, sentToo := sentResults[places[len(places)-1]]
-				if sentToo && answered && secrets.MaskResult(sent[at].Text) != remembered[result].Text {
+				if sentToo && answered && detect.MaskResult(sent[at].Text) != remembered[result].Text {
 					sent[at].Text, sent[at].Failed = remembered[result].Text, remembered[result].Failed
 				}
 				if sentToo || !answered {
@@ -93,9 +93,9 @@ func repeatedCalls(remembered, sent []turn.Message, asRemembered func(string) st
 }
 
 // Remembered text is masked, so it is compared that way.
-func textKey(message turn.Message) string { return string(message.Role) + secrets.Mask(message.Text) }
+func textKey(message turn.Message) string { return string(message.Role) + detect.Mask(message.Text) }
 
-func callKey(call turn.Call) string { return secrets.Mask(call.Key()) }
+func callKey(call turn.Call) string { return detect.Mask(call.Key()) }
 
 // passcodeMasker returns a function that gives a key as it is remembered, if that differs only by its masked passcodes.
 func passcodeMasker(remembered []turn.Message) func(key string) string {

@@ -1,4 +1,4 @@
-package secrets
+package detect
 
 import (
 	"regexp"
@@ -46,8 +46,8 @@ var (
 	clauseEnd     = regexp.MustCompile(`[,.;!?] |[\n。,]`)
 )
 
-// LabelAt reads the words around a number in prose.
-func LabelAt(prose string, number Match) Label {
+// labelAt reads the words around a number in prose.
+func labelAt(prose string, number Match) Label {
 	before, after := wordsAround(prose, number)
 	switch {
 	case numberedOther.MatchString(before):
@@ -60,7 +60,7 @@ func LabelAt(prose string, number Match) Label {
 		return AsCard
 	case otherAfter.MatchString(after):
 		return AsOther
-	case (SaysOnlyNumber(before) || cellStart.MatchString(before)) && namesCard.MatchString(plainWords(heading(prose, number.Start))):
+	case (saysOnlyNumber(before) || cellStart.MatchString(before)) && namesCard.MatchString(plainWords(heading(prose, number.Start))):
 		return AsCard
 	}
 	return Unlabelled
@@ -89,21 +89,21 @@ func heading(prose string, at int) string {
 	return ""
 }
 
-// AskedFor labels a customer's answer by the agent's question. Only a number on its own surely answers it.
-func AskedFor(question, answer string) Label {
+// askedFor labels a customer's answer by the agent's question. Only a number on its own surely answers it.
+func askedFor(question, answer string) Label {
 	const fewWords = 8
-	if len(Find(answer)) == 0 || len(strings.Fields(answer)) > fewWords {
+	if len(FindSecrets(answer)) == 0 || len(strings.Fields(answer)) > fewWords {
 		return Unlabelled
 	}
-	label := LabelOf(question)
+	label := labelOf(question)
 	if label == AsOther && strings.Count(Mask(answer), " ") > 2 {
 		return Unlabelled
 	}
 	return label
 }
 
-// LabelOf reads a field's name, a tool's name or a question.
-func LabelOf(name string) Label {
+// labelOf reads a field's name, a tool's name or a question.
+func labelOf(name string) Label {
 	switch words := plainWords(name); {
 	case numberedOther.MatchString(words), paperwork.MatchString(words):
 		return AsOther
@@ -118,11 +118,11 @@ func LabelOf(name string) Label {
 var nationalID = regexp.MustCompile(`(?:^|[^\pL])(?:ssn|social (?:security|insurance)|(?:national|government|citizen) ?(?:id|identity|identification|insurance)|` +
 	`nino|ni number|itin|aadhaa?r|nric|cpf|curp|dni|bsn|pesel|personnummer)(?: card)?(?: ?` + numberWord + `| value| on file)?\)?(?: is)?[\s:=#."'*>]*$`)
 
-// NamesNationalID reports whether words end in a name for a national id number.
-func NamesNationalID(words string) bool { return nationalID.MatchString(plainWords(words)) }
+// namesNationalID reports whether words end in a name for a national id number.
+func namesNationalID(words string) bool { return nationalID.MatchString(plainWords(words)) }
 
-// SaysOnlyNumber reports whether words such as "number" or "value" end a name, and leave open what it is the number of.
-func SaysOnlyNumber(name string) bool {
+// saysOnlyNumber reports whether words such as "number" or "value" end a name, and leave open what it is the number of.
+func saysOnlyNumber(name string) bool {
 	return onlyNumber.MatchString(strings.TrimRightFunc(plainWords(name), func(r rune) bool { return !unicode.IsLetter(r) }))
 }
 

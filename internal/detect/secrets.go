@@ -1,5 +1,4 @@
-// Package secrets finds payment card numbers and secret keys in text.
-package secrets
+package detect
 
 import (
 	"cmp"
@@ -11,29 +10,29 @@ import (
 	"github.com/backstop-gateway/backstop/internal/text"
 )
 
-// Kind says what was found.
-type Kind string
+// SecretKind says what was found.
+type SecretKind string
 
 // The kinds.
 const (
-	Card     Kind = "card number"
-	Key      Kind = "secret key"
-	Password Kind = "password"
-	// NationalID is known only by its label in a result, so Find and Mask never report one.
-	NationalID Kind = "national id number"
+	Card     SecretKind = "card number"
+	Key      SecretKind = "secret key"
+	Password SecretKind = "password"
+	// NationalID is known only by its label in a result, so FindSecrets and Mask never report one.
+	NationalID SecretKind = "national id number"
 )
 
 // Match is a secret at text[Start:End].
 type Match struct {
-	Kind       Kind
+	Kind       SecretKind
 	Start, End int
 }
 
-// Find returns the secrets in a text, in order, whatever its script and emphasis.
-func Find(written string) []Match { return FindFolded(text.Fold(written)) }
+// FindSecrets returns the secrets in a text, in order, whatever its script and emphasis.
+func FindSecrets(written string) []Match { return findFolded(text.Fold(written)) }
 
-// FindFolded is Find for a text that is already folded. The matches are places in the written text.
-func FindFolded(folded text.Folded) []Match {
+// findFolded is FindSecrets for a text that is already folded. The matches are places in the written text.
+func findFolded(folded text.Folded) []Match {
 	var matches []Match
 	for _, span := range folded.Search(findCards) {
 		matches = append(matches, Match{Card, span.Start, span.End})
@@ -57,12 +56,12 @@ func Mask(written string) string { return mask(written, findEscaped(written)) }
 
 // findEscaped also looks behind JSON's escapes, in which Python writes every digit that isn't ASCII.
 func findEscaped(written string) []Match {
-	matches := Find(written)
+	matches := FindSecrets(written)
 	if !strings.Contains(written, `\u`) {
 		return matches
 	}
 	decoded := text.Unescape(written)
-	for _, match := range Find(decoded.Text) {
+	for _, match := range FindSecrets(decoded.Text) {
 		span := decoded.Source(text.Span{Start: match.Start, End: match.End})
 		matches = append(matches, Match{match.Kind, span.Start, span.End})
 	}
@@ -78,14 +77,14 @@ func MaskResult(result string) string {
 			return false
 		}
 		before, _ := wordsAround(result, match)
-		return numberedOther.MatchString(before) || !SaysOnlyNumber(before) && !mentionsCard()
+		return numberedOther.MatchString(before) || !saysOnlyNumber(before) && !mentionsCard()
 	}))
 }
 
 // MaskAnswer is Mask for what a customer wrote after the agent's question. It keeps the digits that they gave as something other than a card.
 func MaskAnswer(question, answer string) string {
 	return mask(answer, slices.DeleteFunc(findEscaped(answer), func(match Match) bool {
-		return match.Kind == Card && cmp.Or(LabelAt(answer, match), AskedFor(question, answer)) == AsOther
+		return match.Kind == Card && cmp.Or(labelAt(answer, match), askedFor(question, answer)) == AsOther
 	}))
 }
 

@@ -1,4 +1,4 @@
-package secrets
+package detect
 
 import (
 	"slices"
@@ -9,7 +9,8 @@ import (
 	"github.com/backstop-gateway/backstop/internal/text"
 )
 
-const shortestCard, longestCard = 13, 19
+// ShortestCard is the fewest digits that a card number has.
+const ShortestCard, longestCard = 13, 19
 
 // issuers lists ranges of leading digits, with the lengths that each network issues.
 var issuers = []struct {
@@ -81,7 +82,7 @@ func cardFrom(prose string, first text.Span) (last text.Span, found bool) {
 	digits, lengths := make([]byte, 0, longestCard), make([]int, 0, longestCard)
 	for last = first; last.End > last.Start && len(digits)+last.End-last.Start <= longestCard; last = nextGroup(prose, last) {
 		digits, lengths = append(digits, last.In(prose)...), append(lengths, last.End-last.Start)
-		if len(digits) >= shortestCard && writtenAsCard(lengths) && isCard(string(digits)) && !isPhone(prose[:first.Start], string(digits)) &&
+		if len(digits) >= ShortestCard && writtenAsCard(lengths) && isCard(string(digits)) && !isInternationalPhone(prose[:first.Start], string(digits)) &&
 			(last.End == len(prose) || !isAlphanumeric(prose[last.End])) {
 			return last, true
 		}
@@ -95,15 +96,15 @@ func startsNumber(prose string, before, group text.Span, opensWord bool) bool {
 		return opensWord
 	}
 	gap := prose[before.End:group.Start]
-	if group.End-group.Start >= shortestCard {
+	if group.End-group.Start >= ShortestCard {
 		// A list's "1. " is a gap; the point in "0.4" is not.
 		return gap != "."
 	}
 	return opensWord && before.End-before.Start != 4 || strings.Contains(gap, "\n")
 }
 
-// isPhone knows the international form, which has at most 15 digits.
-func isPhone(before, digits string) bool {
+// isInternationalPhone knows the international form, which has at most 15 digits.
+func isInternationalPhone(before, digits string) bool {
 	const longestPhone = 15
 	return strings.HasSuffix(before, "+") && len(digits) <= longestPhone
 }
@@ -147,7 +148,7 @@ func passesLuhn(digits string) bool {
 
 // IsCard reports whether a value is a card number and nothing more.
 func IsCard(value string) bool {
-	found := Find(value)
+	found := FindSecrets(value)
 	return len(found) == 1 && found[0] == Match{Card, 0, len(value)}
 }
 

@@ -1,4 +1,4 @@
-package secrets_test
+package detect_test
 
 import (
 	"fmt"
@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/backstop-gateway/backstop/internal/secrets"
+	"github.com/backstop-gateway/backstop/internal/detect"
 )
 
 const jwt = "eyJhbGciOiJIUzI1NiJ9" + ".eyJzdWIiOiJDMSJ9.dBjftJeZ4CVPmB92K27uhbUJU1p1r"
@@ -37,7 +37,7 @@ func TestSecretsAreMaskedHoweverTheyAreWritten(t *testing.T) {
 		"sk_live" + "_Ab3dEf6hIj9kLm2nOp5q":         "[secret key]",
 		"AKIA" + "IOSFODNN7EXAMPLE.":                "[secret key].",
 	} {
-		assert.Equal(t, want, secrets.Mask(text))
+		assert.Equal(t, want, detect.Mask(text))
 	}
 }
 
@@ -51,25 +51,25 @@ func TestLookAlikesAreLeftAlone(t *testing.T) {
 		"https://shop.example:8443/u/lee@example.org", "ssh://git@host:22", "https://meet.example/j/1?pwd=Zq81mTr5Lw", "/login?reset_password=true",
 		"https://shop.example/label?token=" + jwt, "eyJhbGciOiJIUzI1NiJ9",
 	} {
-		assert.Empty(t, secrets.Find(text), text)
+		assert.Empty(t, detect.FindSecrets(text), text)
 	}
 }
 
 func TestAResultKeepsOnlyDigitsThatItGivesAsSomethingElse(t *testing.T) {
 	const digits = "4242424242424242"
 	for _, kept := range []string{`{"gtin":"%s"}`, "FedEx %s", `{"paid":"card","trackingNumbers":["%s"]}`} {
-		assert.Contains(t, secrets.MaskResult(fmt.Sprintf(kept, digits)), digits)
+		assert.Contains(t, detect.MaskResult(fmt.Sprintf(kept, digits)), digits)
 	}
 	for _, masked := range []string{"%s", `{"number":"%s"}`, `{"card":{"full":"%s"}}`, `{"kreditkarte":"%s"}`} {
-		assert.NotContains(t, secrets.MaskResult(fmt.Sprintf(masked, digits)), digits)
+		assert.NotContains(t, detect.MaskResult(fmt.Sprintf(masked, digits)), digits)
 	}
 }
 
 func TestAnAnswerKeepsWhatWasGivenAsSomethingElse(t *testing.T) {
 	t.Parallel()
 	const digits = "4000056655665556"
-	assert.Contains(t, secrets.MaskAnswer("", "My order number is "+digits), digits)
-	assert.Contains(t, secrets.MaskAnswer("What is your order number?", digits), digits)
-	assert.NotContains(t, secrets.MaskAnswer("What is your order number?", "My card is "+digits), digits)
-	assert.NotContains(t, secrets.MaskAnswer("How can I help?", digits), digits)
+	assert.Contains(t, detect.MaskAnswer("", "My order number is "+digits), digits)
+	assert.Contains(t, detect.MaskAnswer("What is your order number?", digits), digits)
+	assert.NotContains(t, detect.MaskAnswer("What is your order number?", "My card is "+digits), digits)
+	assert.NotContains(t, detect.MaskAnswer("How can I help?", digits), digits)
 }

@@ -1,4 +1,4 @@
-package secrets_test
+package detect_test
 
 import (
 	"strings"
@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/backstop-gateway/backstop/internal/secrets"
+	"github.com/backstop-gateway/backstop/internal/detect"
 )
 
 func FuzzMask(f *testing.F) {
@@ -15,7 +15,7 @@ func FuzzMask(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		matches, masked, start := secrets.Find(text), secrets.Mask(text), 0
+		matches, masked, start := detect.FindSecrets(text), detect.Mask(text), 0
 		for _, match := range matches {
 			require.True(t, start <= match.Start && match.Start < match.End && match.End <= len(text), "%v", matches)
 			start = match.Start
@@ -24,6 +24,6 @@ func FuzzMask(f *testing.F) {
 		require.True(t, utf8.ValidString(masked) || !utf8.ValidString(text), "a character was split: %q", masked)
 
 		const card = "5555 5555 5555 4444"
-		require.NotContains(t, secrets.Mask(text+"; card: "+card+" or "+text), "; card: "+card+" or ", "no text around a card hides it")
+		require.NotContains(t, detect.Mask(text+"; card: "+card+" or "+text), "; card: "+card+" or ", "no text around a card hides it")
 	})
 }
