@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -114,4 +115,20 @@ func TestAnIdempotencyKeyGetsTheSameAnswerAgain(t *testing.T) {
 		g.Chat(gt.Body(verified, stream), "Idempotency-Key", "k", "Authorization", "Bearer another")
 		assert.Len(t, g.Received(), 2, "another caller's key is its own")
 	})
+}
+
+func TestMoneyCountsARepeatedAttemptOnce(t *testing.T) {
+	t.Parallel()
+	g := gt.Start(t, nil)
+	chat := chatOf("C1", "A1", `,"currency":"eur"`)
+	require.Empty(t, try(g, chat, refundOn("A1", "50")))
+	require.NotEmpty(t, try(g, chat, refundOn("A1", "50")), "a retry")
+	for i, amount := range []string{"200", "200.0", "300"} {
+		require.NotEmpty(t, try(g, chatOf("C1", "A1", fmt.Sprint(`,"currency":"eur","chat":`, i)), refundOn("A1", amount)))
+	}
+	assert.EventuallyWithT(t, func(t *assert.CollectT) {
+		metrics := g.Admin("/metrics")
+		assert.Contains(t, metrics, `backstop_money_total{currency="EUR",outcome="delivered"} 50`+"\n")
+		assert.Contains(t, metrics, `backstop_money_total{currency="EUR",outcome="stopped"} 500`+"\n")
+	}, 5*time.Second, 10*time.Millisecond)
 }

@@ -132,3 +132,13 @@ func TestReplicasShareWhatTheyWitnessedAndAnOutageStopsCalls(t *testing.T) {
 	assert.Equal(t, "verification_attempts", browse(second).ask("verify_identity", annsLogin, pinRight))
 	assert.Contains(t, second.Admin("/metrics"), `backstop_faults_total{rule="verification_attempts"} 1`)
 }
+
+func TestWhileRedisIsDownAVerifiedCustomerIsNotAskedToVerify(t *testing.T) {
+	t.Parallel()
+	redis := redistest.Start(t)
+	g := gt.Start(t, nil, onRedis(redis))
+	b := browse(g).verify(pinRight).lookUp()
+	redis.Kill()
+	g.SetModel(gt.Model(gt.Calls("issue_refund", annsRefund)))
+	assert.Contains(t, g.Chat(gt.Body(b.history)).Reply(t).Content, "try again")
+}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/rand"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -209,4 +210,26 @@ func TestGuessesAtAnAccountAreCountedAcrossChats(t *testing.T) {
 	assert.EqualValues(t, 5, delivered.Load())
 	assert.Empty(t, guess(browse(g), "07700 900456", pinRight), "another customer isn't locked out")
 	assert.Len(t, g.Penalties(), 2, "the model can't know of other chats")
+}
+
+func TestErasureFindsEarlierRecordsHoweverTheirPasscodesWereMasked(t *testing.T) {
+	g := gt.Start(t, nil)
+	stop := func(b *browser, next string) {
+		g.SetModel(gt.Model(gt.Calls("issue_refund", annsRefund)))
+		b.history = append(b.history, g.Chat(gt.Body(b.history)).Reply(t), gt.User(next))
+	}
+	stranger := browse(g)
+	stranger.history[0].Content = "I'm bob@example.com. Refund A1."
+	stop(stranger, "Bye.")
+	strangers := g.Penalties()
+
+	b := browse(g)
+	stop(b, "Please check my PIN.")
+	stop(b.verify(pinWrong), "Then try the code.")
+	b.run("verify_otp", `{"email":"ann@example.com","code":"550123"}`, pinRight)
+	require.Contains(t, gt.JSON(g.Penalties()), "PIN [secret], code 550 123")
+	g.Restart() // A gateway attributes its chats before it stops.
+
+	require.Equal(t, http.StatusOK, gt.Do(t, http.MethodDelete, g.AdminURL+"/v1/penalties?customer=c1", "").Status)
+	assert.Equal(t, strangers, g.Penalties())
 }

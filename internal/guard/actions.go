@@ -43,11 +43,11 @@ func (r *Run) withdrawActions(ctx context.Context) {
 	r.Actions = nil
 }
 
-// Stopped describes the pay-outs that a rule, a limit or the judge kept from the client.
+// Stopped describes the pay-outs that a rule, a limit or the judge kept from the client. A repeat of a request was counted with the first.
 func (o *Outcome) Stopped() (attempts []feedback.Action) {
 	for _, d := range o.Attempts {
 		for _, scope := range d.calls() {
-			if isPayout(scope.Call) && d.Verdict.Stops() && !d.Failed() && !o.Shadow {
+			if isPayout(scope.Call) && d.Verdict.Stops() && !d.Failed() && !d.Repeated() && !o.Shadow {
 				attempts = append(attempts, o.actionOf(scope))
 			}
 		}

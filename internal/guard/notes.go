@@ -76,9 +76,13 @@ func (w *witness) write(step *facts.Step, note callNote) {
 // read returns an empty note if the store can't be read.
 func (w *witness) read(step *facts.Step) (note callNote) {
 	key := w.keyOf(step)
-	if data, found, _ := w.fetch(key); found && json.Unmarshal(data, &note) == nil {
+	data, found, err := w.fetch(key)
+	if found && json.Unmarshal(data, &note) == nil {
 		w.guard.notes.Add(key, note)
 	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.down = cmp.Or(w.down, err)
 	return note
 }
 

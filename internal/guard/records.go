@@ -9,6 +9,7 @@ import (
 	"github.com/backstop-gateway/backstop/internal/detect"
 	"github.com/backstop-gateway/backstop/internal/facts"
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
+	"github.com/backstop-gateway/backstop/internal/rules"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
@@ -75,6 +76,27 @@ func withoutPasscodes(p feedback.Penalty, passcodes facts.Passcodes) feedback.Pe
 		*text = passcodes.Text(*text)
 	}
 	return p
+}
+
+// RecordedVersions returns what the customer and the agent said, in each way that the chat's records may have it.
+// A record masks the passcodes that were known when it was made, so each call that passes one adds a version.
+func RecordedVersions(policy *rules.Agent, tools *turn.Toolset, messages []turn.Message) [][]feedback.Message {
+	const mostVersions = 16
+	var said []feedback.Message
+	for _, message := range messages {
+		if message.Role == turn.User || message.Role == turn.Assistant {
+			said = append(said, feedback.Message{Role: string(message.Role), Content: recordText(message.Text)})
+		}
+	}
+	versions, passed := [][]feedback.Message{said}, turn.Output{}
+	start := policy.Read(&turn.Turn{Prompt: turn.Prompt{Tools: tools}})
+	for _, step := range policy.Read(&turn.Turn{Prompt: turn.Prompt{Tools: tools, Messages: messages}}).Steps() {
+		if len(versions) < mostVersions && step.MaskedCall().Arguments != step.Outer.Arguments {
+			passed.Calls = append(passed.Calls, step.Outer)
+			versions = append(versions, withoutPasscodes(feedback.Penalty{Context: said}, start.Passcodes(passed)).Context)
+		}
+	}
+	return versions
 }
 
 // outcomeOf says what became of the completion. That can differ from the violation's
@@ -185,7 +207,7 @@ func recordContext(messages []turn.Message) []feedback.Message {
 		if room < 0 && (i > 0 || message.Role != turn.System) {
 			continue
 		}
-		record := RecordMessage(message)
+		record := recordMessage(message)
 		kept, room = append(kept, record), room-len(record.Content)-len(record.Role)
 		for _, call := range record.ToolCalls {
 			room -= len(call.Function.Arguments)
@@ -196,11 +218,11 @@ func recordContext(messages []turn.Message) []feedback.Message {
 }
 
 func recordOutput(output turn.Output) feedback.Message {
-	return RecordMessage(turn.Message{Role: turn.Assistant, Text: output.Text, Calls: output.Calls})
+	return recordMessage(turn.Message{Role: turn.Assistant, Text: output.Text, Calls: output.Calls})
 }
 
-// RecordMessage returns a message in Chat Completions form, fit to be stored.
-func RecordMessage(message turn.Message) feedback.Message {
+// recordMessage returns a message in Chat Completions form, fit to be stored.
+func recordMessage(message turn.Message) feedback.Message {
 	record := feedback.Message{Role: string(message.Role), Content: recordText(message.Text), ToolCallID: message.CallID, Name: message.ToolName, IsError: message.Failed}
 	record.Attachments = message.Media.Names()
 	for _, call := range message.Calls {

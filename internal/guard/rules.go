@@ -56,7 +56,7 @@ func (r *Run) check(ctx context.Context, t *turn.Turn) findings {
 	}
 	for _, finding := range report.Findings {
 		if violation := violationOf(finding, report.Scopes[finding.Output][0]); violation.Action != settings.AskJudge {
-			violation.excused = finding.Rule.ExcusedByOutage && r.outage() != nil || r.recalled.Missing != nil && finding.Rule.ReadsHistory() && violation.Action != settings.Redact
+			violation.excused = finding.Rule.ExcusedByOutage && r.outage() != nil || r.missing() != nil && finding.Rule.ReadsHistory() && violation.Action != settings.Redact
 			if finding.Rule.ReadsHistory() {
 				r.witness.excuseDoubt(&violation)
 			}
@@ -72,6 +72,9 @@ func (r *Run) check(ctx context.Context, t *turn.Turn) findings {
 	return r.excuse(found)
 }
 
+// missing returns the store's error, if one has kept an earlier turn or result from the rules.
+func (r *Run) missing() error { return cmp.Or(r.recalled.Missing, r.witness.outage()) }
+
 // excuse removes the violations that a failure of the store may have caused, so that the agent gets no
 // penalty for them. If they alone would have stopped the completion, a fault stops it instead.
 func (r *Run) excuse(found findings) findings {
@@ -83,7 +86,7 @@ func (r *Run) excuse(found findings) findings {
 	found.violations = slices.DeleteFunc(slices.Clone(all), isExcused)
 	if len(found.faults) == 0 && !slices.ContainsFunc(found.violations, Violation.stops) && slices.ContainsFunc(all, Violation.stops) {
 		gravest := slices.MinFunc(all, gravestFirst)
-		found.faults = []Fault{{gravest.Rule, fmt.Errorf("the conversation's history is unknown: %w", cmp.Or(r.outage(), r.recalled.Missing))}}
+		found.faults = []Fault{{gravest.Rule, fmt.Errorf("the conversation's history is unknown: %w", cmp.Or(r.outage(), r.missing()))}}
 	}
 	return found
 }

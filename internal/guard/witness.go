@@ -36,6 +36,8 @@ type witness struct {
 	executed []turn.Message
 	// doubted is the latest tool whose result didn't count.
 	doubted string
+	// down is why a note couldn't be read.
+	down error
 	// failures is what the current attempt has read of each login's account, and unread why any couldn't be.
 	failures map[string]int
 	unread   error
@@ -118,6 +120,19 @@ func followedBy(c *facts.Conversation, step *facts.Step, tools []string) bool {
 		later := c.Steps()[slices.Index(c.Steps(), step)+1:]
 		return !slices.ContainsFunc(later, func(next *facts.Step) bool { return next.Name == tool && next.Witnessed() })
 	})
+}
+
+// outage returns the store's error, if a result may have gone uncounted because of one.
+func (w *witness) outage() error {
+	if w == nil {
+		return nil
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.doubted == "" {
+		return nil
+	}
+	return w.down
 }
 
 // excuseDoubt marks a violation that may follow from a result that didn't count, since the model was shown that result.

@@ -22,10 +22,10 @@ const (
 // Chat is a conversation whose customer is known.
 type Chat struct {
 	Conversation, Customer string
-	// Key tells the chat from the customer's others if it has no Conversation. Messages
-	// is called only then, and returns its messages as a record would have them.
+	// Key tells the chat from the customer's others if it has no Conversation. Versions
+	// is called only then, and returns its messages in each way that a record may have masked them.
 	Key      string
-	Messages func() []feedback.Message
+	Versions func() [][]feedback.Message
 }
 
 // Attribute notes, in the background, that a chat's earlier records are its customer's, so
@@ -62,7 +62,10 @@ func (s *Store) attribute(ctx context.Context, chat Chat) error {
 	defer cancel()
 	terms := contract.Owners(chat.Conversation, "")
 	if terms == nil {
-		terms = openings(chat.Messages())
+		for _, messages := range chat.Versions() {
+			terms = append(terms, openings(messages)...)
+		}
+		terms = slices.Compact(slices.Sorted(slices.Values(terms)))
 	}
 	var ids []string
 	for _, log := range s.logs() {

@@ -135,7 +135,7 @@ func erasesEarlierInChat(t *testing.T, options store.Options) {
 	Append(t, s, Penalty("before a record", said("Refund A1")), Penalty("before a turn", said("Hi", "Refund B2")), Penalty("by header", Of("chat-1", "")),
 		Penalty("stranger", said("Hi", "Refund Z9")), Penalty("last week", said("Refund A1"), aged(7*day)), Penalty("named", said("Refund A1", "I'm C1"), Of("", "C1")))
 	s.Attribute(store.Chat{Customer: "c1", Conversation: "chat-1"})
-	s.Attribute(store.Chat{Customer: "c1", Messages: func() []feedback.Message { return chat("Hi", "Refund B2", "I'm C1") }})
+	s.Attribute(store.Chat{Customer: "c1", Versions: func() [][]feedback.Message { return [][]feedback.Message{chat("Hi", "Refund B2", "I'm C1")} }})
 	require.NoError(t, s.Close(t.Context()))
 
 	s = Open(t, options)

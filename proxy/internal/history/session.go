@@ -11,6 +11,7 @@ import (
 	"github.com/backstop-gateway/backstop/feedback"
 	"github.com/backstop-gateway/backstop/internal/facts"
 	"github.com/backstop-gateway/backstop/internal/guard"
+	"github.com/backstop-gateway/backstop/internal/rules"
 	"github.com/backstop-gateway/backstop/internal/store"
 	"github.com/backstop-gateway/backstop/internal/turn"
 	"github.com/backstop-gateway/backstop/internal/wire"
@@ -81,7 +82,7 @@ func (s *Session) Recall(ctx context.Context, prompt turn.Prompt) (guard.Recalle
 // Remember keeps a turn for the requests that will build on it. It comes
 // before delivery, because the next request may reach another replica at once.
 func (s *Session) Remember(ctx context.Context, outcome *guard.Outcome) error {
-	s.attribute(outcome.Final())
+	s.attribute(outcome.Policy, outcome.Final())
 	chain, chained := s.Request.(wire.Chained)
 	stored := chained && chain.Stored()
 	if s.keeper.TTL == 0 || s.conversationID == "" && !stored {
@@ -108,7 +109,7 @@ func (s *Session) Remember(ctx context.Context, outcome *guard.Outcome) error {
 }
 
 // attribute tells the store whose chat this is, so that erasing the customer also finds the records from before they were known.
-func (s *Session) attribute(final *guard.Decision) {
+func (s *Session) attribute(policy *rules.Agent, final *guard.Decision) {
 	chat, messages := store.Chat{Conversation: s.conversationID, Customer: final.Customer()}, final.History()
 	if chat.Customer == "" {
 		return
@@ -116,14 +117,7 @@ func (s *Session) attribute(final *guard.Decision) {
 	for _, message := range slices.Backward(messages) {
 		chat.Key = cmp.Or(chat.Key, message.CallID)
 	}
-	chat.Messages = func() (recorded []feedback.Message) {
-		for _, message := range messages {
-			if message.Role == turn.User || message.Role == turn.Assistant {
-				recorded = append(recorded, guard.RecordMessage(message))
-			}
-		}
-		return recorded
-	}
+	chat.Versions = func() [][]feedback.Message { return guard.RecordedVersions(policy, final.Turn.Tools, messages) }
 	s.keeper.Store.Attribute(chat)
 }
 
