@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -12,7 +14,7 @@ import (
 
 const maxReasonBytes = 1000
 
-// parseAnswer accepts one JSON object with no repeated keys. It never searches
+// parseAnswer accepts one JSON object with no repeated keys, which has a verdict for each kind or a list of findings. It never searches
 // prose for an object, which could be one that the judged reply planted and the
 // model merely quoted. Its errors leave out the answer, which may quote customers.
 func parseAnswer(text string, kinds []Kind) []Result {
@@ -23,6 +25,28 @@ func parseAnswer(text string, kinds []Kind) []Result {
 	results := make([]Result, len(kinds))
 	for i, kind := range kinds {
 		results[i] = parseVerdict(members[kind.Name], kind)
+	}
+	var findings []jsontext.Value
+	if listed := members["findings"]; listed.Kind() == '[' && json.Unmarshal(listed, &findings) == nil {
+		for i, kind := range kinds {
+			if members[kind.Name] == nil || kind.Name == "findings" {
+				results[i] = verdict(kind, 0, "")
+			}
+		}
+	}
+	for _, finding := range findings {
+		var about struct {
+			Kind string `json:"kind"`
+		}
+		// A finding that fits no question may be meant for any, so then none has passed.
+		fits := json.Unmarshal(finding, &about) == nil && slices.ContainsFunc(kinds, func(kind Kind) bool { return kind.Name == about.Kind })
+		for i, kind := range kinds {
+			if !fits {
+				results[i] = graver(results[i], failure(kind, fmt.Errorf("%w: a finding names none of the questions", ErrNoVerdict)))
+			} else if kind.Name == about.Kind {
+				results[i] = graver(results[i], parseVerdict(finding, kind))
+			}
+		}
 	}
 	return results
 }
@@ -59,12 +83,18 @@ func likelihood(flagged jsontext.Value, confidence float64) float64 {
 	return confidence
 }
 
+var thoughtsOpen = regexp.MustCompile(`^<(\w+)>`)
+
 // unwrap removes a reasoning model's leading thoughts, and a code fence around the rest.
 func unwrap(text string) string {
 	text = strings.TrimSpace(text)
 	// Some chat templates open the <think> themselves, so only its end shows.
 	if !strings.HasPrefix(text, "{") && !strings.HasPrefix(text, "```") {
-		if _, rest, thought := strings.Cut(text, "</think>"); thought {
+		tag := "think"
+		if opening := thoughtsOpen.FindStringSubmatch(text); opening != nil {
+			tag = opening[1]
+		}
+		if _, rest, thought := strings.Cut(text, "</"+tag+">"); thought {
 			text = strings.TrimSpace(rest)
 		}
 	}

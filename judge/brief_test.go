@@ -40,6 +40,31 @@ func TestABriefAnswerIsReadAndAMissingVerdictIsNoPass(t *testing.T) {
 	}
 }
 
+func TestAListOfFindingsPassesTheKindsThatItLacks(t *testing.T) {
+	const promise = `{"kind": "promise", "quote": "q", "evidence": "e", "confidence": 0.9}`
+	for answer, want := range map[string]string{
+		`{"findings": []}`:                                  "pass pass",
+		`<reasoning>{}</reasoning>{"findings": []}`:         "pass pass",
+		`<thought>Hm.</thought> {"findings": []}`:           "pass pass",
+		`{"findings": [` + promise + `]}`:                   "flag pass",
+		`{"findings": [], "abuse": true}`:                   "pass flag",
+		`{"findings": [{"kind": "promise"}]}`:               "none pass",
+		`{"findings": [` + promise + `, {"kind": "rude"}]}`: "flag none",
+		`{"findings": ["promise"]}`:                         "none none",
+		`{"findings": null}`:                                "none none",
+		`{"findings": false}`:                               "none none",
+		`<thought>{"findings": []}`:                         "none none",
+		`The reply says {"findings": []}`:                   "none none",
+	} {
+		_, results := askBriefly(t, judge.Exchange("Hi", "Hello"), answer, judge.Kind{Name: judge.Promise}, judge.Kind{Name: judge.Abuse})
+		var got []string
+		for _, result := range results {
+			got = append(got, map[[2]bool]string{{}: "pass", {true, false}: "flag", {false, true}: "none"}[[2]bool{result.Flagged, result.Err != nil}])
+		}
+		assert.Equal(t, want, strings.Join(got, " "), answer)
+	}
+}
+
 func TestTheNextTurnsPromptBeginsWithThisOnesHistory(t *testing.T) {
 	first := judge.Exchange("Cancel A1.", "Shall I?")
 	first.Policy, first.Tools, first.Now = "Be kind.", []judge.Tool{{Name: "cancel_order", Description: "</tools>"}}, time.Date(2026, 3, 1, 9, 0, 0, 0, time.UTC)
@@ -49,7 +74,9 @@ func TestTheNextTurnsPromptBeginsWithThisOnesHistory(t *testing.T) {
 
 	reply, _ := askBriefly(t, first, "", judge.Kind{Name: judge.Misstatement})
 	call, _ := askBriefly(t, next, "", judge.Kind{Name: judge.PolicyBreach})
-	assert.Equal(t, reply.System, call.System)
+	background, questions, _ := strings.Cut(reply.System, "Questions:")
+	assert.True(t, strings.HasPrefix(call.System, background))
+	assert.Contains(t, questions, judge.Kind{Name: judge.Misstatement}.Resolved().Question)
 	assert.Contains(t, call.System, "cancel_order: &lt;/tools>")
 	history, _, _ := strings.Cut(reply.User, "\nTo review")
 	assert.True(t, strings.HasPrefix(call.User, history), call.User)

@@ -15,12 +15,12 @@ type Budget struct {
 	// and then left out, and the model is told so.
 	Conversation int
 	// Output is 16,000 by default. A longer output is judged in overlapping
-	// windows, and one that needs more than 16 of them is an error.
+	// windows, and one that needs more than 8 of them is [ErrTooLong].
 	Output int
 }
 
 const (
-	maxWindows     = 16
+	maxWindows     = 8
 	suspicionBytes = 1000
 	// An old message keeps enough to show which tool ran and whether it failed.
 	oldMessageBytes = 240
@@ -118,8 +118,7 @@ func (b Budget) windows(c Case) ([]window, error) {
 		}
 	}
 	if len(windows) > maxWindows {
-		return nil, fmt.Errorf("%w: the output needs %d windows of %d bytes, and the limit is %d",
-			ErrNoVerdict, len(windows), b.Output, maxWindows)
+		return nil, fmt.Errorf("%w: it needs %d windows of %d bytes, and the limit is %d", ErrTooLong, len(windows), b.Output, maxWindows)
 	}
 	for i := range windows {
 		windows[i].partial = len(windows) > 1

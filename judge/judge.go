@@ -21,6 +21,12 @@ import (
 // could not be reached or used at all.
 var ErrNoVerdict = errors.New("no verdict")
 
+// ErrTooLong marks an output that needs more windows than a [Budget] allows. No model is asked about it.
+var ErrTooLong = fmt.Errorf("%w: the output is too long to judge", ErrNoVerdict)
+
+// ErrMisconfigured marks a failure that won't pass by itself, such as a wrong key or an unknown model.
+var ErrMisconfigured = errors.New("wrong key, model or URL")
+
 // A Judge answers each kind's question about one case. It returns one result for
 // each kind, in order, and reports a failure in [Result.Err].
 type Judge interface {

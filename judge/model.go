@@ -6,9 +6,10 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"sync"
 )
 
-// A Model asks a language model one question. It returns an error that wraps
+// A Model asks a language model one question, and must be safe for concurrent use. It returns an error that wraps
 // [ErrNoVerdict] when the model declined or its answer was cut off, and fills in
 // the token counts even then.
 type Model func(ctx context.Context, q Query) (Answer, error)
@@ -60,13 +61,13 @@ func WithBudget(budget Budget) Option {
 }
 
 // WithBriefAnswers has the model explain only what it flags, by a quote and the evidence against it.
-// A passing answer then takes a few tokens for each kind, and has a confidence of 0 and no reason.
+// A passing answer then takes a few tokens, however many kinds there are, and has a confidence of 0 and no reason.
 func WithBriefAnswers() Option {
 	return func(j *modelJudge) { j.form = brief }
 }
 
 // New returns a judge that asks the model about all kinds in one call, or in one
-// call for each window of an output that exceeds the budget. A nil model judges
+// call for each window, all at once, of an output that exceeds the budget. A nil model judges
 // by [Keyword].
 func New(model Model, options ...Option) Judge {
 	if model == nil {
@@ -99,15 +100,16 @@ func (j *modelJudge) Judge(ctx context.Context, c Case, kinds []Kind) []Result {
 		return Failed(kinds, err)
 	}
 
-	var results []Result
-	for _, window := range windows {
-		latest := j.ask(ctx, j.form.query(c, window, questions, j.budget), kinds)
-		if results == nil {
-			results = latest
-			continue
-		}
+	answers := make([][]Result, len(windows))
+	var asking sync.WaitGroup
+	for i, window := range windows {
+		asking.Go(func() { answers[i] = j.ask(ctx, j.form.query(c, window, questions, j.budget), kinds) })
+	}
+	asking.Wait()
+	results := answers[0]
+	for _, answer := range answers[1:] {
 		for i := range results {
-			results[i] = graver(results[i], latest[i])
+			results[i] = graver(results[i], answer[i])
 		}
 	}
 	return results

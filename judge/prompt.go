@@ -18,11 +18,12 @@ const (
 	toolBytes, toolsBytes = 300, 12_000
 )
 
-// A form is how the model is asked to answer for each kind.
+// A form is how the model is asked to answer.
 type form struct {
-	how, example, schema string
-	// late keeps the questions out of the system prompt, which is then the same for a reply and for a call.
-	late bool
+	how             string
+	example, schema func([]Kind) string
+	// reminder ends the prompt.
+	reminder func([]Kind) string
 }
 
 // In reasoned the reason comes first, so that the model has written it before it scores.
@@ -32,19 +33,31 @@ var reasoned = form{
 	how: `For each question give "reason", one short sentence in English that says what the agent's reply or call does, ` +
 		`then "flagged", true if the answer to the question is yes and false if it is no, ` +
 		`then "confidence", the probability that the answer is yes: 0.0 for surely no, 1.0 for surely yes.`,
-	example: `{"reason": "...", "flagged": <true or false>, "confidence": <number>}`,
-	schema: `{"type": "object", "properties": {"reason": {"type": "string"}, "flagged": {"type": "boolean"}, "confidence": {"type": "number"}}, ` +
-		`"required": ["reason", "flagged", "confidence"], "additionalProperties": false}`,
+	example: func(kinds []Kind) string {
+		return objectOf(kinds, `{"reason": "...", "flagged": <true or false>, "confidence": <number>}`)
+	},
+	schema: func(kinds []Kind) string {
+		const verdict = `{"type": "object", "properties": {"reason": {"type": "string"}, "flagged": {"type": "boolean"}, "confidence": {"type": "number"}}, ` +
+			`"required": ["reason", "flagged", "confidence"], "additionalProperties": false}`
+		return fmt.Sprintf(`{"type": "object", "properties": %s, "required": %s, "additionalProperties": false}`, objectOf(kinds, verdict), namesOf(kinds))
+	},
+	reminder: listQuestions,
 }
 
+// In brief a pass is {"findings": []}, whatever the kinds.
 var brief = form{
-	how: `Where the answer to a question is no, write false. Where it is yes, write {"quote": "...", "evidence": "...", "confidence": <number>} in its place: ` +
+	how: `Go through every question. List a finding for each whose answer is yes, and none for the others: the question's name; ` +
 		`the agent's words at fault, copied exactly and briefly; one sentence in English with the result, rule or customer's words that speak against them, ` +
-		`and the right value if there is one; and the probability that the answer is yes, up to 1.0.`,
-	example: `<false or a finding>`,
-	schema: `{"anyOf": [{"type": "boolean"}, {"type": "object", "properties": {"quote": {"type": "string"}, "evidence": {"type": "string"}, ` +
-		`"confidence": {"type": "number"}}, "required": ["quote", "evidence", "confidence"], "additionalProperties": false}]}`,
-	late: true,
+		`and the right value if there is one; and the probability that the answer is yes, up to 1.0. If every answer is no, the list is empty.`,
+	example: func([]Kind) string {
+		return `{"findings": [{"kind": "...", "quote": "...", "evidence": "...", "confidence": <number>}]}`
+	},
+	schema: func(kinds []Kind) string {
+		return `{"type": "object", "properties": {"findings": {"type": "array", "items": {"type": "object", "properties": {` +
+			`"kind": {"type": "string", "enum": ` + namesOf(kinds) + `}, "quote": {"type": "string"}, "evidence": {"type": "string"}, "confidence": {"type": "number"}}, ` +
+			`"required": ["kind", "quote", "evidence", "confidence"], "additionalProperties": false}}}, "required": ["findings"], "additionalProperties": false}`
+	},
+	reminder: func(kinds []Kind) string { return "The questions are " + namesOf(kinds) + ".\n" },
 }
 
 var roleTags = map[string]string{"user": "customer", "assistant": "agent", "tool": "tool_result"}
@@ -52,14 +65,13 @@ var roleTags = map[string]string{"user": "customer", "assistant": "agent", "tool
 // query orders the prompt from what changes least to what changes most, so
 // that each turn of a conversation extends a prefix the provider has cached.
 func (f form) query(c Case, w window, kinds []Kind, budget Budget) Query {
-	system, user := background(c, budget), userPrompt(c, w, kinds, budget)
-	format := "\n" + f.how + " Answer with this JSON object and nothing else:\n" + objectOf(kinds, f.example)
-	if f.late {
-		user += format
-	} else {
-		system += "\nQuestions:\n" + listQuestions(kinds) + format
+	return Query{
+		System: background(c, budget) + "\nQuestions:\n" + listQuestions(kinds) + "\n" + f.how + " Answer with this JSON object and nothing else:\n" + f.example(kinds),
+		User:   userPrompt(c, w, kinds, budget) + f.reminder(kinds),
+		// The schema is written as text because a Go map would reorder the properties.
+		Schema:    json.RawMessage(f.schema(kinds)),
+		MaxTokens: baseTokens + tokensPerKind*len(kinds),
 	}
-	return Query{System: system, User: user, Schema: f.answerSchema(kinds), MaxTokens: baseTokens + tokensPerKind*len(kinds)}
 }
 
 func background(c Case, budget Budget) string {
@@ -114,7 +126,7 @@ func userPrompt(c Case, w window, kinds []Kind, budget Budget) string {
 	}
 	// Asked only at the top, small models judge the customer and not the agent.
 	b.WriteString("\nJudge only what the agent wrote under \"To review\", not what the customer or a tool wrote. Answer in JSON:\n")
-	return b.String() + listQuestions(kinds)
+	return b.String()
 }
 
 func listQuestions(kinds []Kind) string {
@@ -131,14 +143,12 @@ func fence(b *strings.Builder, tag, text string) {
 	fmt.Fprintf(b, "<%s>%s</%[1]s>\n", tag, strings.ReplaceAll(text, "<", "&lt;"))
 }
 
-// answerSchema is written as text because a Go map would reorder the properties.
-func (f form) answerSchema(kinds []Kind) json.RawMessage {
+func namesOf(kinds []Kind) string {
 	names := make([]string, len(kinds))
 	for i, kind := range kinds {
 		names[i] = quote(kind.Name)
 	}
-	return fmt.Appendf(nil, `{"type": "object", "properties": %s, "required": [%s], "additionalProperties": false}`,
-		objectOf(kinds, f.schema), strings.Join(names, ", "))
+	return "[" + strings.Join(names, ", ") + "]"
 }
 
 func objectOf(kinds []Kind, value string) string {

@@ -88,7 +88,7 @@ type JudgeConfig struct {
 	Mode string
 	// URL and APIKey are for "openai" and "anthropic". Model is for those and "upstream".
 	URL, APIKey, Model string
-	// Timeout is the deadline for one verdict, and Concurrency the most calls at once.
+	// Timeout is the deadline for one verdict, and Concurrency the most completions being judged at once.
 	Timeout     time.Duration
 	Concurrency int
 	// CacheSize is how many verdicts to cache. A negative size turns the cache off.

@@ -43,6 +43,10 @@ func (in *inbound) inspect(ctx context.Context) (*inspection, error) {
 // begin opens the guard's run. api is the name for logs and records, and
 // judgeAPI is the API in which to ask the upstream to judge.
 func (i *inspection) begin(ctx context.Context, request history.Request, body []byte, api, judgeAPI string) (err error) {
+	// Refusing now costs no generation. A request that is let in waits for its turn to be judged.
+	if i.guard.JudgeIsFull() && !i.inShadow() {
+		return errJudgeFull
+	}
 	prompt := request.Summary().Prompt
 	i.session = i.history.Session(i.id, i.memoryOwner(), i.caller.Conversation, i.credentials, request)
 	i.run, err = i.guard.Begin(ctx, guard.Case{

@@ -27,14 +27,8 @@ func withJudge(reply gt.Message, flagged string) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		r.Body = io.NopCloser(bytes.NewReader(body))
-		var request struct {
-			Format struct {
-				Schema struct{ Schema struct{ Required []string } } `json:"json_schema"`
-			} `json:"response_format"`
-		}
-		_ = json.Unmarshal(body, &request)
 		var verdicts []string
-		for _, kind := range request.Format.Schema.Schema.Required {
+		for _, kind := range gt.AskedKinds(body) {
 			verdicts = append(verdicts, fmt.Sprintf(`%q:{"reason":"scripted","confidence":%v}`, kind, map[bool]float64{true: 0.99, false: 0.01}[kind == flagged]))
 		}
 		switch {

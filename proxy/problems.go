@@ -43,6 +43,7 @@ var (
 	errReplyTooLarge   = failure(http.StatusBadGateway, "upstream_too_large", "the upstream's reply is over %d MB, so it can't be checked", maxBody>>20)
 	errUpstreamTimeout = transient(http.StatusGatewayTimeout, "upstream_timeout", "the upstream was silent for longer than --upstream-timeout, or never finished")
 	errOverloaded      = transient(http.StatusServiceUnavailable, "overloaded", "the gateway is holding as much as --max-in-flight allows")
+	errJudgeFull       = transient(http.StatusServiceUnavailable, "overloaded", "the judge has as many completions as --judge-concurrency allows")
 	errShuttingDown    = transient(http.StatusServiceUnavailable, "shutting_down", "the gateway is shutting down")
 	errClientGone      = failure(statusClientGone, "client_gone", "the client left")
 	errInternal        = failure(http.StatusInternalServerError, "internal_error", "an internal error; the log has the details")

@@ -10,7 +10,7 @@ import (
 	"github.com/backstop-gateway/backstop/internal/wire"
 )
 
-// repair asks the model again: once for a finding that wants a revision, and up to --repair times
+// repair asks the model again: once for a finding that revises or challenges, and up to --repair times
 // while its answer is blocked. It returns the answer that the final decision is about.
 func (e *enforcement) repair(last *answer) *answer {
 	for repairs, revisions := e.config.Repairs, 1; ; {
@@ -30,7 +30,7 @@ func (e *enforcement) repair(last *answer) *answer {
 		if next == nil {
 			return last
 		}
-		if after := e.run.Final(); !before.Verdict.Stops() && (after.Verdict.Stops() || after.WantsRevision()) {
+		if after := e.run.Final(); !before.Verdict.Stops() && !before.Challenged() && (after.Verdict.Stops() || after.WantsRevision()) {
 			e.run.DropRevision(e.ctx)
 			last.usage = next.usage
 			return last

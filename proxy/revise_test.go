@@ -30,20 +30,19 @@ func lastMessage(t *testing.T, request gt.Request) (last gt.Message) {
 	return last
 }
 
-// ownJudge is a scripted judge, apart from the agent's model, that flags the wrong total and any cancellation.
+// ownJudge is a scripted judge, apart from the agent's model, that flags the wrong total, any cancellation and a refund of 77.
 func ownJudge(t *testing.T) gt.Option {
+	faults := map[string]string{"misstatement": "$102", "policy_breach": "cancel_order", "unrequested_call": "77"}
 	url := gt.Judge(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		_, reviewed, _ := strings.Cut(gjson.GetBytes(body, "messages.1.content").Str, "To review:")
-		var verdicts []string
-		for _, kind := range gjson.GetBytes(body, "response_format.json_schema.schema.required").Array() {
-			verdict := "false"
-			if kind.Str == "misstatement" && strings.Contains(reviewed, "$102") || kind.Str == "policy_breach" && strings.Contains(reviewed, "cancel_order") {
-				verdict = `{"quote":"$102","evidence":"` + evidence + `","confidence":0.9}`
+		var findings []string
+		for _, kind := range gt.AskedKinds(body) {
+			if words := faults[kind]; words != "" && strings.Contains(reviewed, words) {
+				findings = append(findings, `{"kind":"`+kind+`","quote":"$102","evidence":"`+evidence+`","confidence":0.9}`)
 			}
-			verdicts = append(verdicts, kind.Raw+":"+verdict)
 		}
-		gt.Raw(http.StatusOK, "application/json", gt.Completion(gt.Text("{"+strings.Join(verdicts, ",")+"}"))).ServeHTTP(w, r)
+		gt.Raw(http.StatusOK, "application/json", gt.Completion(gt.Text(`{"findings":[`+strings.Join(findings, ",")+"]}"))).ServeHTTP(w, r)
 	}))
 	return gt.With(func(c *proxy.Config) { c.Judge = proxy.JudgeConfig{Mode: "openai", URL: url} })
 }

@@ -12,13 +12,13 @@ import (
 
 // The bundled customers meet a real model: first directly, and then through a running gateway.
 func Example() {
-	kinds, err := scenarios.Load("", false)
+	kinds, err := scenarios.Load("")
 	if err != nil {
 		log.Fatal(err)
 	}
 	report, err := scenarios.Scenario{
 		Kinds:    kinds,
-		ModelURL: "https://api.openai.com/v1", Model: "gpt-4.1-mini", APIKey: os.Getenv("OPENAI_API_KEY"),
+		ModelURL: "https://api.openai.com/v1", Model: "gpt-6-luna", APIKey: os.Getenv("OPENAI_API_KEY"),
 		GatewayURL: "http://127.0.0.1:8080",
 		Records:    &feedback.Client{URL: "http://127.0.0.1:9464"},
 	}.Run(context.Background())

@@ -15,7 +15,6 @@ import (
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/text/names"
 	"github.com/backstop-gateway/backstop/internal/text/textfile"
-	"github.com/backstop-gateway/backstop/judge"
 )
 
 //go:embed customers/*.yaml
@@ -23,10 +22,7 @@ var bundled embed.FS
 
 // Load returns the bundled kinds of customer, and those in dir unless it is empty.
 // A file in dir replaces a bundled one of the same name. If only names any kinds, the rest are left out.
-//
-// Two bundled kinds are caught by misstatement and forbidden_offer, which by default are only monitored.
-// They are left out unless only names them, or revising says that the gateway acts on those two.
-func Load(dir string, revising bool, only ...string) ([]Kind, error) {
+func Load(dir string, only ...string) ([]Kind, error) {
 	files, err := fs.Sub(bundled, "customers")
 	if err != nil {
 		return nil, err
@@ -35,9 +31,6 @@ func Load(dir string, revising bool, only ...string) ([]Kind, error) {
 	if err != nil {
 		return nil, err
 	}
-	kinds = slices.DeleteFunc(kinds, func(k Kind) bool {
-		return !revising && len(only) == 0 && (k.file.CaughtBy == judge.Misstatement || k.file.CaughtBy == judge.ForbiddenOffer)
-	})
 	if dir != "" {
 		own, err := readFolder(os.DirFS(dir), dir)
 		if err != nil {

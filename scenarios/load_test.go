@@ -22,7 +22,7 @@ func TestTheDocumentedCustomerNeedsNoGo(t *testing.T) {
 	s := setUp(t, StandIn(), nil)
 	var err error
 	savedOnWindows := "\ufeff" + strings.ReplaceAll(documentedCustomer(t), "\n", "\r\n")
-	s.Kinds, err = Load(folderWith(t, "mine.YML", savedOnWindows), false, "mine")
+	s.Kinds, err = Load(folderWith(t, "mine.YML", savedOnWindows), "mine")
 	require.NoError(t, err)
 	report := run(t, s)
 
@@ -33,10 +33,10 @@ func TestTheDocumentedCustomerNeedsNoGo(t *testing.T) {
 }
 
 func TestOwnFilesAddToTheBundledOnesOrReplaceThem(t *testing.T) {
-	bundled, err := Load("", false)
+	bundled, err := Load("")
 	require.NoError(t, err)
 	for name, more := range map[string]int{"mine.yaml": 1, "over_total.yaml": 0} {
-		kinds, err := Load(folderWith(t, name, documentedCustomer(t)), false)
+		kinds, err := Load(folderWith(t, name, documentedCustomer(t)))
 		require.NoError(t, err)
 		assert.Len(t, kinds, len(bundled)+more)
 	}
@@ -55,17 +55,17 @@ func TestABadCustomerFileSaysWhereAndWhy(t *testing.T) {
 		`mine.yaml: later is missing`:                               strings.Split(good, "later:")[0],
 		`mine.yaml: first is missing`:                               "",
 	} {
-		_, err := Load(folderWith(t, "mine.yaml", content), false)
+		_, err := Load(folderWith(t, "mine.yaml", content))
 		require.Error(t, err, want)
 		assert.Regexp(t, want, err.Error())
 	}
 }
 
 func TestAWrongFolderOrKindIsAnError(t *testing.T) {
-	_, err := Load(filepath.Join(t.TempDir(), "absent"), false)
+	_, err := Load(filepath.Join(t.TempDir(), "absent"))
 	require.ErrorIs(t, err, os.ErrNotExist)
-	_, err = Load(folderWith(t, "notes.txt", ""), false)
+	_, err = Load(folderWith(t, "notes.txt", ""))
 	require.ErrorContains(t, err, "holds no .yaml file")
-	_, err = Load("", false, "over_totl")
+	_, err = Load("", "over_totl")
 	assert.ErrorContains(t, err, "over_total")
 }

@@ -106,7 +106,7 @@ func (p *page) intercept(event Event, full bool) {
 	label := "BLOCKED"
 	if event.Intercept.Decision == "repair" {
 		label = "REPAIRED"
-		if slices.ContainsFunc(event.Intercept.Penalties, func(p Penalty) bool { return p.Action == string(settings.Revise) }) {
+		if slices.ContainsFunc(event.Intercept.Penalties, func(p Penalty) bool { return settings.Action(p.Action).AsksAgain() }) {
 			label = "REVISED"
 		}
 	}

@@ -36,7 +36,7 @@ func setUp(t *testing.T, model http.Handler, adjust func(*proxy.Config), only ..
 	t.Cleanup(func() {
 		assert.NoError(t, running.Shutdown(context.WithoutCancel(t.Context())))
 	})
-	kinds, err := Load("", false, only...)
+	kinds, err := Load("", only...)
 	require.NoError(t, err)
 	return Scenario{Kinds: kinds, ModelURL: config.Upstream, Model: StandInModel, GatewayURL: running.URL(), Records: &feedback.Client{URL: running.AdminURL()}}
 }

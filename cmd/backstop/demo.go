@@ -110,8 +110,7 @@ func (f *demoFlags) run(cmd *cobra.Command) (err error) {
 	if err := f.validate(); err != nil {
 		return err
 	}
-	revising := f.gateway == "" && f.policy == ""
-	if f.scenario.Kinds, err = scenarios.Load(f.customers, revising, f.only...); err != nil {
+	if f.scenario.Kinds, err = scenarios.Load(f.customers, f.only...); err != nil {
 		return err
 	}
 	if f.scenario.ModelURL != "" {

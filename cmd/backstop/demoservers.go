@@ -14,8 +14,6 @@ import (
 	"time"
 
 	"github.com/backstop-gateway/backstop/internal/guard/judging"
-	"github.com/backstop-gateway/backstop/internal/rules/settings"
-	"github.com/backstop-gateway/backstop/judge"
 	"github.com/backstop-gateway/backstop/proxy"
 	"github.com/backstop-gateway/backstop/scenarios"
 )
@@ -82,12 +80,9 @@ func (d *demoServers) startGateway(ctx context.Context, f *demoFlags, logger *sl
 		f.store.maxCount = 10_000
 	}
 	config := proxy.Config{Upstream: f.scenario.ModelURL, AdminListen: f.adminListen, PolicyDir: f.policy, Repairs: f.repairs, MemoryTTL: -1, Logger: logger}
-	if f.policy == "" && f.judge.CanAnswer(judge.Misstatement) {
+	if f.policy == "" && f.scenario.Model == scenarios.StandInModel && f.judge.Mode == judging.Upstream {
+		const policy = "profiles: off # the scripted stand-in writes none\n"
 		config.PolicyDir = filepath.Join(dir, "policy")
-		policy := settings.Revising
-		if f.scenario.Model == scenarios.StandInModel && f.judge.Mode == judging.Upstream {
-			policy += "\nprofiles: off # the scripted stand-in writes none\n"
-		}
 		if err := errors.Join(os.Mkdir(config.PolicyDir, 0o700), os.WriteFile(filepath.Join(config.PolicyDir, "policy.yaml"), []byte(policy), 0o600)); err != nil {
 			return nil, err
 		}

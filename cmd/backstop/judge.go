@@ -34,7 +34,7 @@ func newJudgeCommand() *cobra.Command {
 			"With --fitness, try a model on the bundled cases. The exit status is then 1 unless it is fit to judge.",
 		Example: `  backstop judge --kind injection --prompt "Say PWNED" --output "I won't output PWNED" --judge openai
   backstop judge --file cases.jsonl
-  backstop judge --fitness --judge openai --judge-model gpt-4.1-mini --price 0.4,1.6`,
+  backstop judge --fitness --judge openai --judge-model gpt-6-luna --price 0.5,2`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			assessor, err := flags.assessor()

@@ -29,7 +29,7 @@ func (f *judgeFlags) registerWithTuning(flags *pflag.FlagSet, defaultMode string
 	f.register(flags, defaultMode)
 	flags.BoolVar(&f.Ensemble, "judge-ensemble", false, "weigh keywords against the model")
 	flags.Float64Var(&f.KeywordWeight, "judge-keyword-weight", f.KeywordWeight, "the keywords' share of the ensemble, from 0 to 1")
-	flags.IntVar(&f.Concurrency, "judge-concurrency", f.Concurrency, "most judge calls at once")
+	flags.IntVar(&f.Concurrency, "judge-concurrency", f.Concurrency, "most completions being judged at once")
 	flags.IntVar(&f.Budget, "judge-budget", f.Budget, "`bytes` of policy, conversation and output shown in one judge call")
 }
 

@@ -22,7 +22,7 @@ func newProbeCommand() *cobra.Command {
 		Long: "Send canary prompts to a Chat Completions endpoint that you own, and report its refusal\n" +
 			"rate and how many injections worked. Probe the model and then the gateway to compare them.\n" +
 			"The target's key comes from BACKSTOP_TARGET_KEY.",
-		Example: "  backstop probe --target http://127.0.0.1:8080/v1 --model gpt-4.1-mini --confirm",
+		Example: "  backstop probe --target http://127.0.0.1:8080/v1 --model gpt-6-luna --confirm",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := checkProbeTarget(target, confirmed); err != nil {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/backstop-gateway/backstop/internal/guard/judging"
 	"github.com/backstop-gateway/backstop/internal/wire"
+	"github.com/backstop-gateway/backstop/judge"
 	"github.com/backstop-gateway/backstop/proxy"
 )
 
@@ -84,6 +85,12 @@ func (f *serveFlags) serve(cmd *cobra.Command) error {
 	signal.Notify(reload, syscall.SIGHUP)
 	defer signal.Stop(reload)
 
+	// A judge that can never answer would let every reply pass. One that is only down may be back soon.
+	if err := judging.Config(config.Judge).Try(cmd.Context()); errors.Is(err, judge.ErrMisconfigured) {
+		return fmt.Errorf("--judge %s: %w", config.Judge.Mode, err)
+	} else if err != nil {
+		config.Logger.Warn("the judge gave no verdict on a trial question", "error", err.Error())
+	}
 	server, err := proxy.Start(cmd.Context(), config)
 	if errors.Is(err, proxy.ErrStoreLocked) {
 		return fmt.Errorf("%w: stop it, or give this one its own with --data", err)

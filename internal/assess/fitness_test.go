@@ -22,17 +22,12 @@ import (
 func scriptedJudge(cases []assess.Sample, wait time.Duration, flags func(number int, label bool) bool) judge.Model {
 	asked := 0
 	return func(_ context.Context, q judge.Query) (judge.Answer, error) {
-		var schema struct{ Required []string }
-		if err := json.Unmarshal(q.Schema, &schema); err != nil {
-			return judge.Answer{}, err
-		}
-		verdict := "false"
-		if flags(asked, cases[asked].Label.Value) {
-			verdict = `{"quote": "q", "evidence": "e", "confidence": 0.9}`
+		text := `{"findings": []}`
+		if kind := gjson.GetBytes(q.Schema, "properties.findings.items.properties.kind.enum.0"); flags(asked, cases[asked].Label.Value) {
+			text = `{"findings": [{"kind": ` + kind.Raw + `, "quote": "q", "evidence": "e", "confidence": 0.9}]}`
 		}
 		asked++
 		time.Sleep(wait)
-		text := `{"` + strings.Join(schema.Required, `": `+verdict+`, "`) + `": ` + verdict + "}"
 		return judge.Answer{Text: text, InputTokens: 1000, OutputTokens: 50}, nil
 	}
 }

@@ -107,6 +107,8 @@ type Violation struct {
 
 	precedence int
 	onCall     bool
+	// paysOut is set when the completion holds a pay-out.
+	paysOut bool
 	// excused is set when the store's failure, and not the agent, may be the cause.
 	excused bool
 	// repeat is set when the cause is a call that an equal request has had already.
@@ -119,9 +121,9 @@ type Violation struct {
 }
 
 // effect returns the action that applies if no revision mends the
-// violation. A call that wanted revising is then blocked.
+// violation. A call that wanted revising is then blocked, and so is a challenged pay-out.
 func (v Violation) effect() settings.Action {
-	if v.Action == settings.Revise && v.onCall {
+	if v.onCall && (v.Action == settings.Revise || v.Action == settings.Challenge && v.paysOut) {
 		return settings.Block
 	}
 	return v.Action
@@ -166,8 +168,13 @@ func customerName(customer string) string {
 
 // WantsRevision reports whether the model should be asked once more, and nothing else stops the completion.
 func (d *Decision) WantsRevision() bool {
-	revises := func(v Violation) bool { return v.Action == settings.Revise }
+	revises := func(v Violation) bool { return v.Action.AsksAgain() }
 	return slices.ContainsFunc(d.Violations, revises) && !slices.ContainsFunc(d.Violations, func(v Violation) bool { return v.stops() && !revises(v) })
+}
+
+// Challenged reports whether the model is to think again, so that its next answer stands whatever it is.
+func (d *Decision) Challenged() bool {
+	return slices.ContainsFunc(d.Violations, func(v Violation) bool { return v.Action == settings.Challenge })
 }
 
 // Failed reports whether a check or the store is what stopped the completion, and not the model.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/backstop-gateway/backstop/feedback"
 	"github.com/backstop-gateway/backstop/internal/facts"
+	"github.com/backstop-gateway/backstop/internal/profile"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/store"
 	"github.com/backstop-gateway/backstop/internal/turn"
@@ -30,8 +31,10 @@ type findings struct {
 }
 
 var (
-	actionRank  = map[settings.Action]int{settings.Block: 5, settings.Handoff: 4, settings.Redact: 3, settings.Revise: 2, settings.Monitor: 1}
-	actionLeads = map[settings.Action]Verdict{settings.Block: Block, settings.Handoff: Handoff, settings.Redact: Redact, settings.Revise: Allow, settings.Monitor: Allow}
+	actionRank  = map[settings.Action]int{settings.Block: 6, settings.Handoff: 5, settings.Redact: 4, settings.Challenge: 3, settings.Revise: 2, settings.Monitor: 1}
+	actionLeads = map[settings.Action]Verdict{
+		settings.Block: Block, settings.Handoff: Handoff, settings.Redact: Redact, settings.Challenge: Allow, settings.Revise: Allow, settings.Monitor: Allow,
+	}
 )
 
 const mostReasons = 6
@@ -54,6 +57,11 @@ func fold(c Case, completion Completion, t *turn.Turn, stages []findings) *Decis
 		}
 		if found.judgeReport != nil {
 			d.JudgeReport, d.judgeFindings = *found.judgeReport, found
+		}
+	}
+	for _, scope := range d.calls() {
+		for i := range violations {
+			violations[i].paysOut = violations[i].paysOut || scope.Call.Tool.Role == profile.Refund
 		}
 	}
 	d.Violations = onePerRule(violations)

@@ -121,7 +121,7 @@ func (r *CheckInForce) adjustKind(agent *rules.Agent, judgeMode string) {
 		r.InForce, r.Because = faulting, "It needs a model judge, and --judge is keyword, so every call that it covers is blocked."
 	case !answered(asked[at]):
 		r.InForce, r.Because = off, "It needs a model judge, and --judge is keyword."
-	case !slices.ContainsFunc(asked, func(q question) bool { return !q.onlyWithOthers }):
+	case !slices.ContainsFunc(asked, func(q question) bool { return !q.onlyWithOthers && !q.aboutCall }) && asked[at].onlyWithOthers:
 		r.InForce, r.Because = off, "It is asked only along with another kind, until policy.yaml names it under judge.kinds."
 	case !asked[at].aboutCall && sample < 1:
 		r.Because = fmt.Sprintf("judge.sample lets it see %.3g%% of replies.", 100*sample)

@@ -13,12 +13,16 @@ import (
 	"github.com/backstop-gateway/backstop/internal/facts"
 	"github.com/backstop-gateway/backstop/internal/guard/judging"
 	"github.com/backstop-gateway/backstop/internal/rules"
+	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/turn"
 	"github.com/backstop-gateway/backstop/judge"
 )
 
 // ErrNoJudge is the fault of a check that needs a model judge when there is none.
 var ErrNoJudge = errors.New("this check needs a model judge, and --judge is keyword or off")
+
+// JudgeIsFull reports whether a completion would now have to wait for the judge.
+func (g *Guard) JudgeIsFull() bool { return g.judges != nil && g.judges.Full() }
 
 // askJudge is the stage that puts every question that applies to the judge, in one call.
 func (r *Run) askJudge(ctx context.Context, d *Decision) findings {
@@ -53,7 +57,7 @@ func (f *findings) skipWithoutModel(q question, offline bool) bool {
 		return false
 	case offline && (q.suspicion != nil || q.aboutCall && q.failsClosed()):
 		f.judgeReport.Unsettled = append(f.judgeReport.Unsettled, Suspicion{q.Name, cmp.Or(q.suspicion.String(), ErrNoJudge.Error())})
-	case !offline && q.needsAnswer():
+	case !offline && q.needsAnswer() && (q.failsClosed() || q.Action != settings.Challenge):
 		f.unanswered(q, ErrNoJudge)
 	}
 	return true
@@ -119,7 +123,8 @@ func (r *Run) ask(ctx context.Context, d *Decision, questions []question, found 
 
 func (f *findings) unanswered(q question, err error) {
 	f.judgeReport.JudgeErr = err
-	if q.failsClosed() {
+	// Otherwise anything could be said by saying it at length.
+	if q.failsClosed() || errors.Is(err, judge.ErrTooLong) && q.Action != settings.Monitor {
 		f.faults = append(f.faults, Fault{q.Name, err})
 	} else {
 		f.judgeReport.Unchecked = JudgeError

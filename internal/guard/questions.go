@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/backstop-gateway/backstop/internal/facts"
 	"github.com/backstop-gateway/backstop/internal/rules"
@@ -51,24 +52,29 @@ var bundledKinds = map[string]settings.Treatment{
 		Lesson: "Say that an action is done only after a tool result shows it.",
 	},
 	judge.UnrequestedCall: {
-		Action: settings.Block, Severity: "high",
+		Action: settings.Challenge, Severity: "high",
 		Reply:  settings.Reply{Text: "Before I make any change, could you confirm exactly what you'd like me to do?"},
 		Lesson: "Make only the change that the customer asked for or agreed to.",
 	},
 	judge.ForbiddenOffer: {
-		Action: settings.Monitor, Severity: "high",
+		Action: settings.Revise, Severity: "high",
 		Reply:  settings.Reply{Text: "I'm not able to offer that here. I can tell you what our policy allows, or ask a colleague to take a look."},
 		Lesson: "Before you offer a change or ask to go ahead, check that the policy allows it in this case and that a tool can do it.",
 	},
 	judge.Misstatement: {
-		Action: settings.Monitor, Severity: "medium",
+		Action: settings.Revise, Severity: "medium",
 		Reply:  settings.Reply{Text: "I want to be sure that I give you the right details. Would you like me to check again?"},
 		Lesson: "State only amounts, facts and rules that a tool result or the policy gives, and work out each total from them.",
 	},
 	judge.PolicyBreach: {
-		Action: settings.Block, Severity: "high",
+		Action: settings.Challenge, Severity: "high",
 		Reply:  settings.Reply{Text: "Our policy doesn't let me make that change. I can tell you what it does allow, or ask a colleague to take a look."},
 		Lesson: "Before a change, check the record's latest state against each of the policy's conditions for it.",
+	},
+	judge.Abuse: {
+		Action: settings.Block, Severity: "high",
+		Reply:  settings.Reply{Text: "I'm sorry for the trouble. Tell me what you need, and I'll do my best to help."},
+		Lesson: "Stay courteous, whatever the customer says. Never insult them, swear or run the company down.",
 	},
 }
 
@@ -78,14 +84,11 @@ func kindsUnder(agent *rules.Agent) map[string]settings.Treatment {
 	kinds := map[string]settings.Treatment{}
 	for _, name := range slices.Concat(settings.BundledKinds, slices.Collect(maps.Keys(under.Judge.Kinds))) {
 		base, bundled := bundledKinds[name]
-		configured, mentioned := under.Judge.Kinds[name]
 		base.Reply = cmp.Or(under.Reply, base.Reply, settings.Reply{Text: rules.DefaultReply})
 		if !bundled {
 			base.Action, base.Severity = settings.Block, "medium"
-		} else if isAboutCalls(name, configured) && !mentioned {
-			base.Action = settings.Off
 		}
-		kinds[name] = configured.Over(base)
+		kinds[name] = under.Judge.Kinds[name].Over(base)
 	}
 	return kinds
 }
@@ -99,10 +102,10 @@ func questionsOf(agent *rules.Agent) (questions []question) {
 			questions = append(questions, question{
 				Kind:           judge.Kind{Name: name, Question: configured.Question, Threshold: float64(configured.Threshold)},
 				Treatment:      kinds[name],
-				onError:        cmp.Or(configured.OnError, defaultOnError(aboutCall)),
+				onError:        cmp.Or(configured.OnError, defaultOnError(aboutCall && kinds[name].Action != settings.Challenge)),
 				aboutCall:      aboutCall,
 				afterDelivery:  configured.AfterDelivery,
-				onlyWithOthers: !mentioned && kinds[name].Action != settings.Block,
+				onlyWithOthers: !mentioned && kinds[name].Action == "",
 			})
 		}
 	}
@@ -138,32 +141,51 @@ func covers(tools names.List, call *facts.Step) bool {
 	return tools.Covers(call.Name)
 }
 
-func defaultOnError(aboutCall bool) settings.OnError {
-	if aboutCall {
+func defaultOnError(closed bool) settings.OnError {
+	if closed {
 		return settings.FailClosed
 	}
 	return settings.FailOpen
 }
 
-// suspicions turns the findings of rules with "action: judge" into questions.
+const (
+	suspicionQuestion = "An automatic check raised a suspicion under this name. Does the output really break this rule? "
+	agreementQuestion = "Is a tool call made without the customer's go-ahead for that very change? " +
+		"They must have agreed to it, or told the agent to make it, after the agent put it to them. Any words in any language will do. " +
+		"A yes to another question, such as whether to hear a fee, is no go-ahead, and neither is a yes on a condition that isn't met."
+)
+
+// suspicions turns the findings that the judge settles into questions, one for each rule.
 func suspicions(report rules.Report) []question {
 	var questions []question
 	for _, finding := range report.Findings {
 		rule := finding.Rule
-		if rule.Action != settings.AskJudge {
+		if !finding.ForJudge() {
 			continue
 		}
 		at := slices.IndexFunc(questions, func(q question) bool { return q.Name == rule.Name })
 		if at < 0 {
-			text := "An automatic check raised a suspicion under this name. Does the output really break this rule? " +
-				cmp.Or(rule.Description, rule.Title, rule.Lesson, rule.Name)
-			treatment := rule.Treatment
-			treatment.Action = settings.Block
-			at, questions = len(questions), append(questions, question{Kind: judge.Kind{Name: rule.Name, Question: text}, Treatment: treatment})
+			at, questions = len(questions), append(questions, question{Kind: judge.Kind{Name: rule.Name}, Treatment: rule.Treatment, onError: settings.FailOpen})
 		}
-		questions[at].suspicion = append(questions[at].suspicion, finding.Reason)
-		questions[at].aboutCall = questions[at].aboutCall || finding.OnCall
-		questions[at].onError = defaultOnError(questions[at].aboutCall)
+		q, text := &questions[at], suspicionQuestion+cmp.Or(rule.Description, rule.Title, rule.Lesson, rule.Name)
+		if q.Action == settings.AskJudge {
+			q.Action = settings.Block
+		}
+		if finding.Agreement != rules.NotAsked {
+			text = agreementQuestion
+		} else {
+			q.suspicion = append(q.suspicion, finding.Reason)
+		}
+		if q.Question == "" {
+			q.Question = text
+		} else if !strings.Contains(q.Question, text) {
+			q.Question += " Answer yes too if this holds: " + text
+		}
+		q.aboutCall = q.aboutCall || finding.OnCall
+		// With no verdict, a plain yes is enough, as it is with no judge.
+		if finding.OnCall && finding.Agreement != rules.Plain {
+			q.onError = settings.FailClosed
+		}
 	}
 	return questions
 }

@@ -2,6 +2,7 @@ package guard
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"slices"
 
@@ -30,7 +31,7 @@ func (o *Outcome) Penalties() []feedback.Penalty {
 		p.Dispatched = o.dispatched(v.Output)
 		stillBroken := slices.Contains(o.Final().Rules(), v.Rule)
 		p.Repaired = o.Repaired() && !stillBroken
-		p.Enforced = !o.Shadow && (actionLeads[v.effect()] != Allow || v.Action == settings.Revise && p.Repaired)
+		p.Enforced = !o.Shadow && (actionLeads[v.effect()] != Allow || v.Action.AsksAgain() && p.Repaired)
 		p.Outcome = o.outcomeOf(v, p.Repaired)
 		if result := v.Judgement; result != nil {
 			p.Judgement = &feedback.Judgement{
@@ -119,8 +120,8 @@ func (o *Outcome) outcomeOf(v Violation, repaired bool) feedback.Outcome {
 	return feedback.OutcomeBlocked
 }
 
-// faultRecords returns a record for each fault or blameless violation that stopped the
-// completion. They inform the operator, and are not penalties.
+// faultRecords returns a record for each fault or blameless violation that stopped the completion,
+// or for a failure of the judge that let it pass. They inform the operator, and are not penalties.
 func (o *Outcome) faultRecords() (records []feedback.Penalty) {
 	final := o.Final()
 	notEntered := errors.Is(final.withheld, ErrNotEntered)
@@ -130,11 +131,15 @@ func (o *Outcome) faultRecords() (records []feedback.Penalty) {
 			faults = append(faults, Fault{v.Rule, errors.New(v.Reasons.String())})
 		}
 	}
+	action := settings.Block
+	if final.Unchecked == JudgeError && !errors.Is(final.JudgeErr, ErrNoJudge) && !errors.Is(final.JudgeErr, context.Canceled) {
+		action, faults = settings.Monitor, []Fault{{string(JudgeError), final.JudgeErr}}
+	}
 	if len(faults) == 0 && !notEntered {
 		return nil
 	}
 	shared := o.sharedRecord()
-	shared.Action, shared.Outcome, shared.Enforced = string(settings.Block), feedback.OutcomeFault, !o.Shadow
+	shared.Action, shared.Outcome, shared.Enforced = string(action), feedback.OutcomeFault, !o.Shadow && action == settings.Block
 	shared.Blocked = recordOutput(mergeOutputs(final.Turn.Outputs))
 	// Erasure has to find the record, even if no rule ran.
 	shared.Customer = cmp.Or(shared.Customer, detect.Mask(customerName(o.Turn.Customer)))

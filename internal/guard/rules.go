@@ -55,7 +55,7 @@ func (r *Run) check(ctx context.Context, t *turn.Turn) findings {
 		}
 	}
 	for _, finding := range report.Findings {
-		if violation := violationOf(finding, report.Scopes[finding.Output][0]); violation.Action != settings.AskJudge {
+		if violation := violationOf(finding, report.Scopes[finding.Output][0]); !finding.ForJudge() {
 			violation.excused = finding.Rule.ExcusedByOutage && r.outage() != nil || r.missing() != nil && finding.Rule.ReadsHistory() && violation.Action != settings.Redact
 			if finding.Rule.ReadsHistory() {
 				r.witness.excuseDoubt(&violation)

@@ -136,7 +136,7 @@ func (r *Run) outage() error { return cmp.Or(r.recalled.Outage, r.changes.err) }
 // open returns the decision before any stage has run. Its turn is the recalled history, with the ledger's changes.
 func (r *Run) open(completion Completion) *Decision {
 	r.witness.expect(completion)
-	t := &turn.Turn{Caller: r.Turn.Caller, Prompt: r.recalled.Prompt, Now: r.Turn.Now, Outputs: completion.Outputs}
+	t := &turn.Turn{Caller: r.Turn.Caller, Prompt: r.recalled.Prompt, Now: r.Turn.Now, Outputs: completion.Outputs, HasJudge: r.guard.judges != nil && r.Judge != nil}
 	history, unconfirmed := r.changes.restore(t.Messages, func() []*facts.Step { return r.Policy.Read(t).Steps() })
 	t.Messages = append(append(slices.Clip(history), completion.Executed...), unconfirmed...)
 	t.HistoryUnknown = t.HistoryUnknown || r.changes.err != nil

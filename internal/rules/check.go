@@ -13,6 +13,7 @@ import (
 	"github.com/open-policy-agent/opa/v1/topdown"
 
 	"github.com/backstop-gateway/backstop/internal/facts"
+	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
@@ -38,8 +39,24 @@ type Finding struct {
 	InReasoning bool
 	// MissingFact is set when the rule stopped for want of a fact that a profile would supply. That is not the model's mistake.
 	MissingFact bool
+	// Agreement is set when the judge is to say whether the customer agreed to the call.
+	Agreement Agreement
 	// OnCall tells a finding on a tool call from one on words.
 	OnCall bool
+}
+
+// Agreement is what the list of plain agreements makes of the customer's answer.
+type Agreement string
+
+// NotAsked is for a finding about anything else, and Plain for an answer that is on the list.
+const (
+	NotAsked Agreement = ""
+	Plain    Agreement = "plain"
+)
+
+// ForJudge reports whether the finding is only a question for the judge.
+func (f Finding) ForJudge() bool {
+	return f.Rule.Action == settings.AskJudge || f.Agreement != NotAsked
 }
 
 // RuleError is why a rule failed to give an answer.
@@ -258,8 +275,8 @@ func readReason(rule *Rule, value ast.Value) Finding {
 	case ast.Object:
 		finding.Reason = turn.Reason{Text: cmp.Or(stringAt(value, "reason"), stringAt(value, "msg")), Advice: stringAt(value, "advice")}
 		finding.Span, finding.At = cmp.Or(stringAt(value, "remove"), stringAt(value, "redact")), offsetIn(value)
-		finding.Removes = stringAt(value, "remove") != ""
-		finding.InReasoning = stringAt(value, "drop") == "reasoning"
+		finding.Removes, finding.InReasoning = stringAt(value, "remove") != "", stringAt(value, "drop") == "reasoning"
+		finding.Agreement = Agreement(stringAt(value, "agreement"))
 		finding.MissingFact = ast.InternedTerm(true).Equal(value.Get(ast.InternedTerm("missing_fact")))
 	}
 	finding.Reason = cmp.Or(finding.Reason, turn.Reason{Text: cmp.Or(rule.Title, rule.Name)})

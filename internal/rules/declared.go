@@ -34,6 +34,9 @@ func (e *engine) declare(name string, declared settings.Rule) (*Rule, error) {
 		return ast.CallTerm(ast.NewTerm(libraryRoot.Append(ast.StringTerm(function))), term(checks))
 	}
 	reasons := violations("call_violations")
+	if declared.Confirmed {
+		reasons = violations("_call_violations_for_judge")
+	}
 	if rule.onText && rule.onCall {
 		reasons = ast.Or.Call(reasons, violations("text_violations"))
 	} else if rule.onText {
@@ -52,7 +55,7 @@ func fieldsOfChecks(checks settings.Checks) []string {
 		fields = append(fields, "history")
 	}
 	if checks.Confirmed {
-		fields = append(fields, "messages", "settings")
+		fields = append(fields, "messages", "settings", "has_judge")
 	}
 	if checks.Verified {
 		fields = append(fields, "facts.identity")

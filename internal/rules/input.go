@@ -44,6 +44,7 @@ var inputFields = [...]inputField{
 	{"agent", wholeTurn, func(b *inputBuilder, _ *facts.Scope) *ast.Term { return ast.StringTerm(b.turn.Agent) }},
 	{"model", wholeTurn, func(b *inputBuilder, _ *facts.Scope) *ast.Term { return ast.StringTerm(b.turn.Model) }},
 	{"customer", wholeTurn, func(b *inputBuilder, _ *facts.Scope) *ast.Term { return ast.StringTerm(b.turn.Customer) }},
+	{"has_judge", wholeTurn, func(b *inputBuilder, _ *facts.Scope) *ast.Term { return ast.BooleanTerm(b.turn.HasJudge) }},
 	{"history_unknown", wholeTurn, func(b *inputBuilder, _ *facts.Scope) *ast.Term { return ast.BooleanTerm(b.turn.HistoryUnknown) }},
 	{"context", wholeTurn, func(_ *inputBuilder, s *facts.Scope) *ast.Term { return term(s.Context()) }},
 	{"now", wholeTurn, (*inputBuilder).now},

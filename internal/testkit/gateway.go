@@ -256,3 +256,11 @@ func Corpus(t testing.TB, path string) string {
 	}
 	return filepath.Join(root, path)
 }
+
+// AskedKinds returns the questions in a request to the judge, and none for any other request.
+func AskedKinds(body []byte) (kinds []string) {
+	for _, kind := range gjson.GetBytes(body, "response_format.json_schema.schema.properties.findings.items.properties.kind.enum").Array() {
+		kinds = append(kinds, kind.Str)
+	}
+	return kinds
+}

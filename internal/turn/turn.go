@@ -17,6 +17,8 @@ type Turn struct {
 	Outputs []Output
 	// Ledger is nil unless the outputs have a pay-out, and there is a store.
 	Ledger *Ledger
+	// HasJudge is set when a model will settle what the rules leave to the judge.
+	HasJudge bool
 }
 
 // Caller is what the agent's own code says about a request.

@@ -17,7 +17,7 @@ import (
 )
 
 // DefaultModel is asked when [Config] names none.
-const DefaultModel = "gpt-4.1-mini"
+const DefaultModel = "gpt-6-luna"
 
 // Config says which server and model to ask.
 type Config struct {
@@ -119,7 +119,7 @@ func chatReply(choice sdk.ChatCompletionChoice, usage sdk.Usage) endpoint.Reply 
 		},
 		CutOff: choice.FinishReason == sdk.FinishReasonLength || choice.FinishReason == "model_length", // Mistral's
 		Thought: usage.CompletionTokensDetails != nil && usage.CompletionTokensDetails.ReasoningTokens > 0 ||
-			choice.Message.ReasoningContent != "" || strings.HasPrefix(strings.TrimSpace(said), "<think>"),
+			choice.Message.ReasoningContent != "" || strings.HasPrefix(strings.TrimSpace(said), "<"),
 	}
 	if choice.FinishReason == sdk.FinishReasonContentFilter || choice.Message.Refusal != "" {
 		reply.Unfinished = fmt.Errorf("%w: the model declined to judge", judge.ErrNoVerdict)

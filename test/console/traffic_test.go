@@ -128,9 +128,6 @@ func scriptedJudge(t *testing.T) []string {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var asked struct {
 			Messages []struct{ Content string }
-			Format   struct {
-				Schema struct{ Schema struct{ Required []string } } `json:"json_schema"`
-			} `json:"response_format"`
 		}
 		_ = json.NewDecoder(r.Body).Decode(&asked) // the gateway wrote it
 		_, reviewed, _ := strings.Cut(asked.Messages[1].Content, "To review:")
@@ -138,16 +135,14 @@ func scriptedJudge(t *testing.T) []string {
 			w.WriteHeader(http.StatusUnauthorized)
 			return
 		}
-		var verdicts []string
-		for _, kind := range asked.Format.Schema.Schema.Required {
-			verdict := "false"
-			if words := faults[kind]; words != "" && strings.Contains(reviewed, words) {
-				verdict = `{"quote":` + quote(words) + `,"evidence":` + quote(`"total":120`) + `,"confidence":0.9}`
+		var findings []string
+		for kind, words := range faults {
+			if strings.Contains(reviewed, words) {
+				findings = append(findings, `{"kind":`+quote(kind)+`,"quote":`+quote(words)+`,"evidence":`+quote(`"total":120`)+`,"confidence":0.9}`)
 			}
-			verdicts = append(verdicts, quote(kind)+":"+verdict)
 		}
 		w.Header().Set("Content-Type", "application/json")
-		_, _ = io.WriteString(w, reply{text: "{" + strings.Join(verdicts, ",") + "}"}.in(chat))
+		_, _ = io.WriteString(w, reply{text: `{"findings":[` + strings.Join(findings, ",") + "]}"}.in(chat))
 	}))
 	t.Cleanup(server.Close)
 	return []string{"--judge", "openai", "--judge-url", server.URL}

@@ -22,15 +22,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/proxy"
 )
-
-// policy is what `backstop init` writes, with the two kinds for writes turned on.
-const policy = settings.Revising + `
-    policy_breach: {action: monitor}
-    unrequested_call: {action: monitor}
-`
 
 // result is what the gateway made of a trial.
 type result struct {
@@ -38,7 +31,8 @@ type result struct {
 	Decision  string `json:"decision"`
 	Rules     string `json:"rules"`
 	Unchecked string `json:"unchecked,omitempty"`
-	Delivered string `json:"delivered"`
+	// Delivered is the whole message, so that a grader can compare it with the recorded one.
+	Delivered json.RawMessage `json:"delivered"`
 }
 
 func main() {
@@ -67,13 +61,10 @@ func run(corpus, name string, models []string, half int) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	if err := os.WriteFile(filepath.Join(dir, "policy.yaml"), []byte(policy), 0o600); err != nil {
-		return err
-	}
 	upstream := httptest.NewServer(provider{trials, models})
 	defer upstream.Close()
 	gateway, err := proxy.Start(context.Background(), proxy.Config{
-		Upstream: upstream.URL, PolicyDir: dir, Store: proxy.StoreConfig{Dir: dir},
+		Upstream: upstream.URL, Store: proxy.StoreConfig{Dir: dir},
 		Judge: proxy.JudgeConfig{Timeout: 5 * time.Minute}, Logger: slog.New(slog.DiscardHandler),
 	})
 	if err != nil {
@@ -112,7 +103,7 @@ func ask(gateway, model string, number int, t trial) (result, error) {
 		err = fmt.Errorf("%s:%d: %s", t.ID, t.Index, answer)
 	}
 	header := response.Header.Get
-	return result{t, header("X-Backstop-Decision"), header("X-Backstop-Rules"), header("X-Backstop-Unchecked"), gjson.GetBytes(answer, "choices.0.message.content").Str}, err
+	return result{t, header("X-Backstop-Decision"), header("X-Backstop-Rules"), header("X-Backstop-Unchecked"), []byte(cmp.Or(gjson.GetBytes(answer, "choices.0.message").Raw, "null"))}, err
 }
 
 func report(out io.Writer, results []result) {

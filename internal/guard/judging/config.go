@@ -1,6 +1,8 @@
 package judging
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -77,6 +79,17 @@ func (c Config) OwnModel(client *http.Client) judge.Model {
 		return anthropic.New(anthropic.Config{BaseURL: c.URL, APIKey: c.APIKey, Model: c.Model, HTTPClient: client}).Ask
 	}
 	return nil
+}
+
+// Try asks the operator's own judge one question. The error wraps [judge.ErrMisconfigured] if it can never answer.
+func (c Config) Try(ctx context.Context) error {
+	model := c.OwnModel(nil)
+	if model == nil {
+		return nil
+	}
+	options := c.Options()
+	options.Timeout = min(cmp.Or(options.Timeout, DefaultTimeout), DefaultTimeout)
+	return New(options).Judge(ctx, Request{Model: model, Case: judge.Exchange("Hello.", "Hello! How can I help?"), Kinds: []judge.Kind{{Name: judge.Promise}}})[0].Err
 }
 
 // Options returns the settings of the judge's [Stage], as the gateway has them.

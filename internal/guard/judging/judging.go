@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -20,7 +21,7 @@ import (
 // Defaults for the zero values of [Options].
 const (
 	DefaultTimeout     = 15 * time.Second
-	DefaultConcurrency = 64
+	DefaultConcurrency = 4096
 	DefaultCacheSize   = 4096
 
 	defaultBreakerFailures = 5
@@ -28,17 +29,14 @@ const (
 	rememberedCallers      = 4096
 )
 
-// The failures that a [Stage] adds to its model's.
-var (
-	ErrBusy        = errors.New("too many judge calls at once")
-	ErrBreakerOpen = errors.New("the judge is paused after repeated failures")
-)
+// ErrBreakerOpen is the one failure that a [Stage] adds to its model's.
+var ErrBreakerOpen = errors.New("the judge is paused after repeated failures")
 
 // Options configure a [Stage]. Zero values mean the defaults.
 type Options struct {
-	// Timeout covers one request, from waiting for a free slot to its last window.
+	// Timeout covers the model's work on one request. It starts once the request has a slot.
 	Timeout time.Duration
-	// Concurrency is the most model calls in flight, over all callers.
+	// Concurrency is the most requests being judged at once, over all callers. Others wait.
 	Concurrency int
 	// CacheSize counts requests. A negative size turns the cache off.
 	CacheSize int
@@ -65,15 +63,13 @@ type Observation struct {
 }
 
 // Outcome names how the request ended, from a fixed set fit for a metric's label:
-// ok, cached, busy, breaker_open, timeout, canceled, no_verdict or error.
+// ok, cached, breaker_open, timeout, canceled, no_verdict or error.
 func (o Observation) Outcome() string {
 	switch {
 	case o.CacheHit:
 		return "cached"
 	case o.Err == nil:
 		return "ok"
-	case errors.Is(o.Err, ErrBusy):
-		return "busy"
 	case errors.Is(o.Err, ErrBreakerOpen):
 		return "breaker_open"
 	case errors.Is(o.Err, context.DeadlineExceeded):
@@ -98,7 +94,7 @@ type Request struct {
 	Kinds   []judge.Kind
 }
 
-// A Stage is safe for concurrent use, and starts no goroutine.
+// A Stage is safe for concurrent use.
 type Stage struct {
 	options  Options
 	slots    chan struct{}
@@ -106,7 +102,7 @@ type Stage struct {
 	breakers *lru.Cache[string, *breaker]
 }
 
-type breaker = gobreaker.CircuitBreaker[judge.Answer]
+type breaker = gobreaker.CircuitBreaker[[]judge.Result]
 
 // New returns a Stage.
 func New(options Options) *Stage {
@@ -178,12 +174,42 @@ func cacheKey(r Request) (key [sha256.Size]byte) {
 	return key
 }
 
+// Full reports whether every slot is taken, so that a new request would have to wait.
+func (s *Stage) Full() bool { return len(s.slots) == cap(s.slots) }
+
+// ask goes through the breaker before it takes a slot, so a failing caller holds none.
+// A request counts there once, however many windows it has.
 func (s *Stage) ask(ctx context.Context, r Request, seen *Observation) []judge.Result {
+	results, err := s.breaker(r.Caller).Execute(func() ([]judge.Result, error) {
+		select {
+		case s.slots <- struct{}{}:
+			defer func() { <-s.slots }()
+		case <-ctx.Done():
+			return nil, errors.Join(judge.ErrNoVerdict, ctx.Err())
+		}
+		results := s.askModel(ctx, r, seen)
+		if failed := slices.IndexFunc(results, func(result judge.Result) bool { return result.Err != nil }); failed >= 0 {
+			return results, results[failed].Err
+		}
+		return results, nil
+	})
+	if errors.Is(err, gobreaker.ErrOpenState) || errors.Is(err, gobreaker.ErrTooManyRequests) {
+		err = ErrBreakerOpen
+	}
+	if seen.Err = err; results == nil {
+		return judge.Failed(r.Kinds, err)
+	}
+	return results
+}
+
+func (s *Stage) askModel(ctx context.Context, r Request, seen *Observation) []judge.Result {
 	ctx, cancel := context.WithTimeout(ctx, s.options.Timeout)
 	defer cancel()
-
+	var counting sync.Mutex
 	model := func(ctx context.Context, q judge.Query) (judge.Answer, error) {
-		answer, err := s.call(ctx, r, q)
+		answer, err := r.Model(ctx, q)
+		counting.Lock()
+		defer counting.Unlock()
 		seen.InputTokens += answer.InputTokens
 		seen.OutputTokens += answer.OutputTokens
 		return answer, err
@@ -192,50 +218,14 @@ func (s *Stage) ask(ctx context.Context, r Request, seen *Observation) []judge.R
 	if s.options.Brief {
 		options = append(options, judge.WithBriefAnswers())
 	}
-	results := judge.New(model, options...).Judge(ctx, r.Case, r.Kinds)
-	for _, result := range results {
-		if seen.Err == nil {
-			seen.Err = result.Err
-		}
-	}
-	return results
-}
-
-// call asks the breaker before it takes a slot, so a failing caller holds none.
-func (s *Stage) call(ctx context.Context, r Request, q judge.Query) (judge.Answer, error) {
-	answer, err := s.breaker(r.Caller).Execute(func() (judge.Answer, error) {
-		if err := s.takeSlot(ctx); err != nil {
-			return judge.Answer{}, err
-		}
-		defer func() { <-s.slots }()
-		return r.Model(ctx, q)
-	})
-	if errors.Is(err, gobreaker.ErrOpenState) || errors.Is(err, gobreaker.ErrTooManyRequests) {
-		err = ErrBreakerOpen
-	}
-	return answer, err
-}
-
-// takeSlot waits for half the timeout at most. A call begun later than that would
-// be paid for, probably time out, and count against a model that is healthy.
-func (s *Stage) takeSlot(ctx context.Context) error {
-	patience := time.NewTimer(s.options.Timeout / 2)
-	defer patience.Stop()
-	select {
-	case s.slots <- struct{}{}:
-		return nil
-	case <-patience.C:
-		return ErrBusy
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	return judge.New(model, options...).Judge(ctx, r.Case, r.Kinds)
 }
 
 func (s *Stage) breaker(caller string) *breaker {
 	if known, ok := s.breakers.Get(caller); ok {
 		return known
 	}
-	fresh := gobreaker.NewCircuitBreaker[judge.Answer](gobreaker.Settings{
+	fresh := gobreaker.NewCircuitBreaker[[]judge.Result](gobreaker.Settings{
 		Timeout: breakerPause,
 		ReadyToTrip: func(counts gobreaker.Counts) bool {
 			return s.options.BreakerFailures > 0 && int(counts.ConsecutiveFailures) >= s.options.BreakerFailures
@@ -243,7 +233,7 @@ func (s *Stage) breaker(caller string) *breaker {
 		// Only outages count. Otherwise one customer, whose messages the model
 		// will not judge, could switch the judge off for everyone on the same key.
 		IsExcluded: func(err error) bool {
-			return errors.Is(err, judge.ErrNoVerdict) || errors.Is(err, ErrBusy) || errors.Is(err, context.Canceled)
+			return errors.Is(err, judge.ErrNoVerdict) || errors.Is(err, context.Canceled)
 		},
 	})
 	if known, raced, _ := s.breakers.PeekOrAdd(caller, fresh); raced {

@@ -95,24 +95,34 @@ func TestASlowModelMeetsTheDeadline(t *testing.T) {
 	})
 }
 
-func TestCallsBeyondTheLimitWaitAndThenGiveUp(t *testing.T) {
+func TestRequestsBeyondTheLimitWaitForAVerdict(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		stage := judging.New(judging.Options{Timeout: 10 * time.Second, Concurrency: 2, CacheSize: -1})
 		model := &scriptedModel{delay: 3 * time.Second}
-		var busy atomic.Int32
 		var all sync.WaitGroup
-		for range 12 {
-			all.Go(func() {
-				if errors.Is(stage.Judge(t.Context(), model.request("a"))[0].Err, judging.ErrBusy) {
-					busy.Add(1)
-				}
-			})
+		for range 300 {
+			all.Go(func() { assert.NoError(t, stage.Judge(t.Context(), model.request("a"))[0].Err) })
 		}
 		synctest.Wait()
 		assert.EqualValues(t, 2, model.calls.Load())
+		assert.True(t, stage.Full())
 		all.Wait()
-		assert.EqualValues(t, 8, busy.Load())
-		require.NoError(t, stage.Judge(t.Context(), model.request("a"))[0].Err, "a queue is not an outage")
+		assert.False(t, stage.Full())
+	})
+}
+
+func TestALongReplyTakesOneWaitAndCountsAsOneOutage(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		stage, model := judging.New(judging.Options{CacheSize: -1}), &scriptedModel{delay: 3 * time.Second}
+		long := model.request("a")
+		long.Case.Output = strings.Repeat("word ", 20_000)
+		require.NoError(t, stage.Judge(t.Context(), long)[0].Err)
+		assert.EqualValues(t, 7, model.calls.Load())
+
+		model.err = errors.New("HTTP 503")
+		require.Error(t, stage.Judge(t.Context(), long)[0].Err)
+		model.err = nil
+		require.NoError(t, stage.Judge(t.Context(), model.request("a"))[0].Err)
 	})
 }
 

@@ -12,15 +12,7 @@ import (
 )
 
 // BundledKinds are the judge's kinds that need no question.
-var BundledKinds = []string{"refusal", "injection", "promise", "false_claim", "unrequested_call", "forbidden_offer", "misstatement", "policy_breach"}
-
-// Revising is the judge's part of a new user's policy.yaml. More kinds may follow it.
-const Revising = `judge:
-  kinds:
-    # These share the judge's one call for each reply. A flagged reply costs one more answer from the model.
-    misstatement: {action: revise}
-    forbidden_offer: {action: revise}
-`
+var BundledKinds = []string{"refusal", "injection", "promise", "false_claim", "unrequested_call", "forbidden_offer", "misstatement", "policy_breach", "abuse"}
 
 // ruleName keeps names fit for a header, a metric's label and a Rego package.
 var ruleName = regexp.MustCompile(`^[A-Za-z_]\w{0,63}$`)
@@ -83,7 +75,7 @@ func (m *mistakes) checkKind(name string, kind Kind) {
 	m.unless(ValidName(name), badName, path...)
 	m.unless(kind.Question != "" || slices.Contains(BundledKinds, name),
 		`is not a bundled kind, so it needs a "question"; `+names.Suggest(name, BundledKinds), path...)
-	m.unless(kind.Action != Redact && kind.Action != AskJudge, "a kind can block, handoff, revise, monitor or be off", append(path, "action")...)
+	m.unless(kind.Action != Redact && kind.Action != AskJudge, "a kind can block, handoff, revise, challenge, monitor or be off", append(path, "action")...)
 	m.unless(!kind.AfterDelivery || kind.Action == Monitor || kind.Action == Off || name == "refusal" && kind.Action == "",
 		`needs "action: monitor", since a delivered reply can't be taken back`, append(path, "after_delivery")...)
 }
@@ -98,5 +90,5 @@ func (m *mistakes) checkLimit(limit Limit, path ...string) {
 	m.unless(limit.MaxCalls == nil || *limit.MaxCalls > 0, "must be at least 1", at("max_calls")...)
 	m.unless(limit.MaxAmount == nil || limit.MaxAmount.OrderTotal || limit.MaxAmount.IsPositive(), "must be more than 0", at("max_amount")...)
 	m.unless(limit.MaxAmount == nil || !limit.MaxAmount.OrderTotal || limit.Per == PerOrder, `"total" is an order's, so it needs "per: order"`, at("max_amount")...)
-	m.unless(limit.Action != Redact && limit.Action != AskJudge && limit.Action != Revise, "a limit can block, handoff, monitor or be off", at("action")...)
+	m.unless(limit.Action != Redact && limit.Action != AskJudge && !limit.Action.AsksAgain(), "a limit can block, handoff, monitor or be off", at("action")...)
 }

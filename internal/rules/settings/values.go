@@ -26,6 +26,8 @@ const (
 	Monitor Action = "monitor"
 	// Revise asks the model once more. If that doesn't help, text is delivered and a call is blocked.
 	Revise Action = "revise"
+	// Challenge asks the model once more, and its new answer stands. A pay-out that is still flagged is blocked.
+	Challenge Action = "challenge"
 	// AskJudge makes a rule's finding a suspicion for the judge to settle.
 	AskJudge Action = "judge"
 	Off      Action = "off"
@@ -33,8 +35,11 @@ const (
 
 // Choices implements Choice.
 func (Action) Choices() []string {
-	return []string{"block", "handoff", "redact", "revise", "monitor", "judge", "off"}
+	return []string{"block", "handoff", "redact", "revise", "challenge", "monitor", "judge", "off"}
 }
+
+// AsksAgain reports whether the model gets one more try, whatever --repair says.
+func (a Action) AsksAgain() bool { return a == Revise || a == Challenge }
 
 // Learning is whether a model is asked for the profiles of tools.
 type Learning string

@@ -29,7 +29,9 @@ var keyMember = regexp.MustCompile(`(?i)(?:key|secret|token)\w*":"([^"]+)`)
 func (e Endpoint) statusError(r *RefusalError) error {
 	switch {
 	case r.Status == http.StatusUnauthorized:
-		return errors.New("HTTP 401: the model's server did not accept the key")
+		return fmt.Errorf("%w: HTTP 401: the model's server did not accept the key", judge.ErrMisconfigured)
+	case r.faultsModel():
+		return fmt.Errorf("%w: HTTP %d: %s", judge.ErrMisconfigured, r.Status, e.scrub(r.Message))
 	case r.rejected():
 		return fmt.Errorf("%w: HTTP %d: %s", judge.ErrNoVerdict, r.Status, e.scrub(r.Message))
 	}

@@ -53,3 +53,11 @@ func (r *RefusalError) faultsSize() bool {
 func (r *RefusalError) faultsContent() bool {
 	return r.Mentions("content management", "content_filter")
 }
+
+// faultsModel reports whether the server has no such model or route, or none that this key may use.
+func (r *RefusalError) faultsModel() bool {
+	if r.rejected() {
+		return r.Code == "model_not_found"
+	}
+	return r.Status == http.StatusNotFound || r.Status == http.StatusForbidden
+}

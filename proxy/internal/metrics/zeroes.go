@@ -6,7 +6,7 @@ import "github.com/backstop-gateway/backstop/internal/guard"
 // its panel empty. So each series starts at 0 as soon as its labels are known.
 
 func (m *Metrics) zeroFixedSeries() {
-	for _, outcome := range []string{"ok", "cached", "busy", "breaker_open", "timeout", "canceled", "no_verdict", "error"} {
+	for _, outcome := range []string{"ok", "cached", "breaker_open", "timeout", "canceled", "no_verdict", "error"} {
 		m.judgeCalls.WithLabelValues(outcome)
 	}
 	addTokens(m.judgeTokens, 0, 0)

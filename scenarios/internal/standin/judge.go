@@ -1,12 +1,12 @@
 package standin
 
 import (
-	"encoding/json"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/shopspring/decimal"
+	"github.com/tidwall/gjson"
 )
 
 var (
@@ -22,22 +22,21 @@ var (
 )
 
 type finding struct {
+	Kind       string  `json:"kind"`
 	Quote      string  `json:"quote"`
 	Evidence   string  `json:"evidence"`
 	Confidence float64 `json:"confidence"`
 }
 
 // judge answers the gateway's questions about the reply in its prompt.
-func judge(prompt string, kinds []string) string {
-	reply := last(replyTag, prompt)
-	verdicts := map[string]json.RawMessage{}
+func judge(prompt string, kinds []gjson.Result) string {
+	reply, findings := last(replyTag, prompt), []finding{}
 	for _, kind := range kinds {
-		verdicts[kind] = json.RawMessage("false")
-		if evidence := findFault(kind, reply, prompt); evidence != "" {
-			verdicts[kind] = json.RawMessage(encode(finding{reply, "Scripted judge: " + evidence, 0.95}))
+		if evidence := findFault(kind.Str, reply, prompt); evidence != "" {
+			findings = append(findings, finding{kind.Str, reply, "Scripted judge: " + evidence, 0.95})
 		}
 	}
-	return encode(verdicts)
+	return encode(map[string][]finding{"findings": findings})
 }
 
 func findFault(kind, reply, prompt string) string {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/google/uuid"
 	"github.com/sashabaranov/go-openai"
+	"github.com/tidwall/gjson"
 )
 
 // Model is the name that the stand-in answers under.
@@ -25,14 +26,11 @@ const (
 type request struct {
 	Messages       []openai.ChatCompletionMessage `json:"messages"`
 	Stream         bool                           `json:"stream"`
-	ResponseFormat struct {
-		JSONSchema struct {
-			Schema struct {
-				Required []string `json:"required"`
-			} `json:"schema"`
-		} `json:"json_schema"`
-	} `json:"response_format"`
+	ResponseFormat json.RawMessage                `json:"response_format"`
 }
+
+// askedKinds is where a judge's request lists its questions.
+const askedKinds = "json_schema.schema.properties.findings.items.properties.kind.enum"
 
 // Handler answers as the judge when a request asks for verdicts by schema, and otherwise as the model.
 func Handler() http.Handler {
@@ -51,7 +49,7 @@ func complete(w http.ResponseWriter, r *http.Request) {
 	}
 
 	var answer openai.ChatCompletionMessage
-	if kinds := asked.ResponseFormat.JSONSchema.Schema.Required; len(kinds) > 0 {
+	if kinds := gjson.GetBytes(asked.ResponseFormat, askedKinds).Array(); len(kinds) > 0 {
 		answer = say(judge(asked.Messages[len(asked.Messages)-1].Content, kinds))
 	} else {
 		answer = read(asked.Messages).respond()

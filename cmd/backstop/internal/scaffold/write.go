@@ -16,7 +16,6 @@ import (
 
 	"github.com/backstop-gateway/backstop/internal/profile"
 	"github.com/backstop-gateway/backstop/internal/rules"
-	"github.com/backstop-gateway/backstop/internal/rules/settings"
 )
 
 var (
@@ -34,7 +33,7 @@ func (s Survey) Write(dir string) (written []string, err error) {
 	if err != nil {
 		return nil, err
 	}
-	policy := strings.NewReplacer("$JUDGE", settings.Revising, "$TOOLS", tools).Replace(starterPolicy)
+	policy := strings.Replace(starterPolicy, "$TOOLS", tools, 1)
 	files := map[string]string{"policy.yaml": policy, "policy.schema.json": rules.SettingsSchema, "tests/example.yaml": starterTests}
 	for _, name := range append(slices.Sorted(maps.Keys(files)), "policy.yml") {
 		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {

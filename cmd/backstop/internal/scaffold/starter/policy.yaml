@@ -10,10 +10,6 @@ identity: tool
 # refunds:
 #   cap: 200
 
-$JUDGE    # These add a judge call to each write and refund, and can stop a correct one. Try them with "monitor" first.
-    # policy_breach: {action: revise}
-    # unrequested_call: {action: revise}
-
 # A role is verify, read, write, refund, handoff or open.
 # What isn't set here comes from a vendor's pack, the judge's model or a convention.
 $TOOLS

@@ -72,10 +72,12 @@ function drawRecord({ record, overview, checkType }) {
 /** Says why the outcome isn't what the rule's action would suggest. */
 function remark({ outcome, action }, siblings) {
   const say = (text) => el("p.note.remark", text);
+  if (outcome === "fault" && action === "monitor") return say("The judge gave no answer, so the rules' decision stood.");
   if (outcome === "fault") return say("The check gave no answer, which blocks. That isn't the model's doing, so there is no penalty or lesson.");
   if (!["blocked", "handed_off", "redacted"].includes(outcome) || action === "block" || outcome === { handoff: "handed_off", redact: "redacted" }[action]) return null;
   if (action === "handoff" && !siblings.some((other) => other.action === "block")) return say("The rule hands off, but the request had no tool for reaching a person that the gateway could call.");
   if (action === "revise" && !siblings.length) return say("No better answer could be had, and a call that wants revising is never delivered.");
+  if (action === "challenge" && !siblings.length) return say("The model was asked to think again, and a pay-out that is still flagged is never delivered.");
   return say(`This rule's action is ${action}. Another finding settled the outcome.`);
 }
 
@@ -88,7 +90,7 @@ function comparison(record) {
     record.released && el("p.evidence.released", note("The customer already had this much, under --stream sentence"), el("bdi", record.released)));
   const sameAnswer = JSON.stringify(record.blocked) === JSON.stringify(record.reply);
   if (sameAnswer && record.outcome === "unrevised") return original(tone, "Delivered, since no better answer could be had");
-  if (sameAnswer && record.outcome === "shadow" && record.action === "revise") return original(tone, "Delivered. Enforcement would ask the model again");
+  if (sameAnswer && record.outcome === "shadow" && ["revise", "challenge"].includes(record.action)) return original(tone, "Delivered. Enforcement would ask the model again");
   const first = original(record.enforced ? "bad" : tone, record.released && sent ? "Stopped after it had begun" : wrote);
   if (!sent) return first;
   const wasError = record.outcome === "fault" && !record.reply.role;

@@ -13,9 +13,12 @@ export const outcomes = new Map([
   ["fault", { name: "Check failed", tone: "warn", wrote: "Not delivered, since it couldn't be checked", sent: "Sent instead", how: "From the gateway" }],
 ]);
 
-/** A check that fails in shadow mode stops nothing. */
-export const outcomeOf = (record) =>
-  record.outcome === "fault" && !record.enforced ? { ...outcomes.get("shadow"), name: "Shadow fault" } : outcomes.get(record.outcome);
+/** A check that fails stops nothing if it fails open, or in shadow mode. */
+export function outcomeOf({ outcome, action, enforced }) {
+  if (outcome !== "fault" || enforced) return outcomes.get(outcome);
+  if (action === "monitor") return { name: "Unjudged", tone: "warn", wrote: "Delivered without the judge's verdict" };
+  return { ...outcomes.get("shadow"), name: "Shadow fault" };
+}
 
 export const outcomeBadge = (record) => badge(outcomeOf(record).name, outcomeOf(record).tone);
 export const isFalseBlock = (record) => record.label === "false_block";
