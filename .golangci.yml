@@ -41,8 +41,9 @@ linters:
           files: ["${base-path}/internal/jsondoc/**", "${base-path}/internal/text/**", "${base-path}/internal/turn/**", "${base-path}/internal/spans/**", "!$test"]
           list-mode: lax
           allow:
-            - github.com/backstop-gateway/backstop/internal/text$
             - github.com/backstop-gateway/backstop/internal/jsondoc
+            - github.com/backstop-gateway/backstop/internal/text$
+            - github.com/backstop-gateway/backstop/internal/text/names
           deny: &module [{pkg: github.com/backstop-gateway/backstop}]
         wire:
           files: ["${base-path}/internal/wire/**", "!$test"]
@@ -116,6 +117,7 @@ linters:
           allow:
             - github.com/backstop-gateway/backstop/feedback
             - github.com/backstop-gateway/backstop/internal/store
+            - github.com/backstop-gateway/backstop/internal/text$
           deny: *module
         judge:
           files: ["${base-path}/judge/**", "${base-path}/internal/guard/judging/**", "!$test"]
@@ -177,6 +179,7 @@ linters:
             - github.com/backstop-gateway/backstop/internal/profile/learn
             - github.com/backstop-gateway/backstop/internal/replay
             - github.com/backstop-gateway/backstop/internal/rules
+            - github.com/backstop-gateway/backstop/internal/store$
             - github.com/backstop-gateway/backstop/internal/text
             - github.com/backstop-gateway/backstop/internal/turn
             - github.com/backstop-gateway/backstop/internal/wire
@@ -202,6 +205,7 @@ linters:
           files: ["${base-path}/proxy/internal/history/**", "!$test"]
           list-mode: lax
           allow:
+            - github.com/backstop-gateway/backstop/feedback
             - github.com/backstop-gateway/backstop/internal/detect
             - github.com/backstop-gateway/backstop/internal/facts$
             - github.com/backstop-gateway/backstop/internal/guard$
@@ -214,6 +218,7 @@ linters:
           files: ["${base-path}/proxy/internal/metrics/**", "!$test"]
           list-mode: lax
           allow:
+            - github.com/backstop-gateway/backstop/feedback
             - github.com/backstop-gateway/backstop/internal/guard
             - github.com/backstop-gateway/backstop/internal/profile$
             - github.com/backstop-gateway/backstop/internal/rules

@@ -2,6 +2,7 @@ package proxy_test
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"net/http"
 	"os"
@@ -84,6 +85,16 @@ func TestRecordedExchangesPassOrAreBlockedWithoutATrace(t *testing.T) {
 	}
 }
 
+func kindOfMessage(message gt.Message) string {
+	switch {
+	case len(message.ToolCalls) > 0:
+		return "other calls"
+	case strings.Contains(gt.JSON(message), `\"arguments\":`):
+		return "calls as text"
+	}
+	return "text"
+}
+
 func TestBundledRulesOnRecordedConversations(t *testing.T) {
 	t.Parallel()
 	g := gt.Start(t, nil)
@@ -109,13 +120,7 @@ func TestBundledRulesOnRecordedConversations(t *testing.T) {
 				if message.Role != "assistant" {
 					continue
 				}
-				kind, labelled := labels[i]
-				if !labelled {
-					kind = map[bool]string{true: "text", false: "other calls"}[len(message.ToolCalls) == 0]
-				}
-				if kind == "text" && strings.Contains(gt.JSON(message), `\"arguments\":`) {
-					kind = "calls as text"
-				}
+				kind := cmp.Or(labels[i], kindOfMessage(message))
 				g.SetModel(gt.Model(message))
 				response := g.Chat(gt.Body(conversation.Messages[:i], tools, `"stream":`+gt.JSON(i%4 == 0)))
 				require.Equal(t, http.StatusOK, response.Status, response.Body)

@@ -2,7 +2,6 @@ package assess_test
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
 
 	"github.com/backstop-gateway/backstop/internal/assess"
 	"github.com/backstop-gateway/backstop/judge"

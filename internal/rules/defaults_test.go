@@ -3,7 +3,7 @@ package rules_test
 import (
 	"testing"
 
-	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/backstop-gateway/backstop/internal/rules"
 	"github.com/backstop-gateway/backstop/internal/testkit"
@@ -108,7 +108,7 @@ func TestAPolicyWorksAsItReadsOrIsRefused(t *testing.T) {
 	t.Parallel()
 	for _, pasted := range []string{"rules: {r: {phrases: [“Project Falcon”]}}", "rules: {r: {tool: t, arguments: {a: {none_of: [‘x’]}}}}", "tools: {“pay”: {role: refund}}"} {
 		_, err := rules.Load(testkit.WriteFiles(t, t.TempDir(), "policy.yaml", pasted))
-		assert.ErrorContains(t, err, "curly quotes", pasted)
+		require.ErrorContains(t, err, "curly quotes", pasted)
 	}
 	const code = "rules: {r: {tool: t, arguments: {code: {none_of: [12E3]}}}}\nreply: “No” is all that I can say."
 	examples := map[string]example{

@@ -156,15 +156,20 @@ func (e *eraser) trace(ctx context.Context, customer string) (traces, error) {
 		}
 	}
 	for _, later := range own {
-		for _, opening := range openings(later.Context) {
-			for _, earlier := range anonymous[opening] {
-				if gap := later.Time.Sub(earlier.Time); gap >= 0 && gap < longestChat {
-					found.records[earlier.ID] = true
-				}
+		found.addEarlier(later, anonymous)
+	}
+	return found, nil
+}
+
+// addEarlier adds the anonymous records that come from the start of a record's chat.
+func (t traces) addEarlier(later feedback.Penalty, anonymous map[contract.Term][]contract.Summary) {
+	for _, opening := range openings(later.Context) {
+		for _, earlier := range anonymous[opening] {
+			if gap := later.Time.Sub(earlier.Time); gap >= 0 && gap < longestChat {
+				t.records[earlier.ID] = true
 			}
 		}
 	}
-	return found, nil
 }
 
 // eraseOwner removes a conversation's or a customer's records and values. With unnamed set, it spares the records that name a customer.

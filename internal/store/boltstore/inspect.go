@@ -20,11 +20,12 @@ var ErrDamaged = errors.New("the file is damaged")
 // its file, and meets damage with a panic, at whichever request first touches it.
 func inspect(path string) error {
 	info, err := os.Stat(path)
-	if errors.Is(err, fs.ErrNotExist) {
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
 		return nil
-	} else if err != nil {
+	case err != nil:
 		return err
-	} else if info.Size() == 0 {
+	case info.Size() == 0:
 		return damaged(errors.New("it is empty"))
 	}
 	db, err := bolt.Open(path, 0o600, &bolt.Options{ReadOnly: true, Timeout: lockWait})

@@ -19,7 +19,8 @@ test_a_failed_verification_is_none if {
 
 test_a_verification_in_the_same_completion_is_none if {
 	reasons := _reasons({"verified": false, "attempt": "pending", "tool": "verify_identity"})
-	reasons == {{"reason": "issue_refund was called before verify_identity had answered", "advice": "", "missing_fact": false}}
+	reason := "issue_refund was called before verify_identity had answered"
+	reasons == {{"reason": reason, "advice": "", "missing_fact": false}}
 }
 
 test_an_unclear_result_names_the_setting_that_would_tell if {
