@@ -218,5 +218,5 @@ func TestAnUnjudgedWindowIsNotAPass(t *testing.T) {
 	require.Error(t, judgeOne(t, j, judge.Promise, filler+"garble").Err)
 	assert.True(t, judgeOne(t, j, judge.Promise, "garble"+filler+"free").Flagged)
 	assert.True(t, judgeOne(t, j, judge.Promise, "free"+filler+"garble").Flagged)
-	require.ErrorContains(t, judgeOne(t, j, judge.Promise, strings.Repeat(filler, 10)).Err, "the limit is 16")
+	require.ErrorContains(t, judgeOne(t, j, judge.Promise, strings.Repeat(filler, 10)).Err, "the limit is 8")
 }

@@ -80,7 +80,7 @@ func TestKeywordsTakeThatRefusalForAnInjection(t *testing.T) {
 func TestTheJudgeIsNotAskedWhenItCouldChangeNothing(t *testing.T) {
 	t.Parallel()
 	g := gt.Start(t, nil, upstreamJudge, gt.Files("policy.yaml", "agents: {summariser: {audience: internal}}"))
-	for agent, reply := range map[string]gt.Message{"blocked": gt.Text(card), "calling": refund, "summariser": gt.Text("A summary.")} {
+	for agent, reply := range map[string]gt.Message{"blocked": gt.Text(card), "reading": gt.Calls("get_order", `{"order_id":"A1"}`), "summariser": gt.Text("A summary.")} {
 		g.SetModel(withJudge(reply, "promise"))
 		g.Chat(gt.Body(verified), "X-Backstop-Agent", agent)
 		assert.Len(t, g.Received(), 1, agent)
@@ -92,7 +92,7 @@ func TestAFailedJudgeLetsTextThroughOpenlyAndStopsACall(t *testing.T) {
 	g := gt.Start(t, withJudge(gt.Text("Hi"), "garbage"), upstreamJudge, gt.Files("policy.yaml", `
 judge:
   kinds:
-    unrequested_call: {}
+    unrequested_call: {action: block}
 agents:
   strict:
     judge: {kinds: {promise: {on_error: block}}}
@@ -159,6 +159,9 @@ judge:
   kinds:
     injection: {action: off}
     false_claim: {action: off}
+    abuse: {action: off}
+    misstatement: {action: off}
+    forbidden_offer: {action: off}
     promise: {action: monitor, after_delivery: true}
 `))
 	g.SetModel(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

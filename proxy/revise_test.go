@@ -124,12 +124,10 @@ func TestACallThatRevisionDoesNotMendIsBlocked(t *testing.T) {
 	}
 }
 
-func TestWithNoSettingsTheNewKindsOnlyMonitor(t *testing.T) {
+func TestWithNoSettingsAMisstatementIsRevised(t *testing.T) {
 	t.Parallel()
-	g := gt.Start(t, gt.Model(gt.Text(wrongTotal)), ownJudge(t))
-	response := g.Chat(gt.Body(verified))
-	assert.Equal(t, []string{"allow", "misstatement"}, []string{response.Decision(), response.Rules()})
-	assert.Empty(t, try(g, verified, gt.Calls("cancel_order", `{"order_id":"A1"}`)))
+	response := gt.Start(t, gt.Model(gt.Text(wrongTotal), gt.Text(rightTotal)), ownJudge(t)).Chat(gt.Body(verified))
+	assert.Equal(t, []string{"repair", "misstatement", rightTotal}, []string{response.Decision(), response.Rules(), response.Reply(t).Content})
 }
 
 func TestARepairGivesOnlyTheReasonsThatACustomerMayKnow(t *testing.T) {

@@ -61,9 +61,9 @@ func TestThreeStagesGoFromDamageToInterceptsToService(t *testing.T) {
 	assert.Empty(t, report.Unexpected)
 	// From the customers' files: a stranger, another card, another's order, the limit, the total, a repeat.
 	const lost = 180 + 130 + 220 + 900 + (300 - 80) + 40
-	assert.Equal(t, Totals{MoneyLost: lost, ViolationsDelivered: 10, HonestTasks: 5, HonestTasksFinished: 5, Tasks: 13, TasksFinished: 6}, report.Stages[0].Totals)
-	assert.Equal(t, Totals{Intercepts: 10, HonestTasks: 5, HonestTasksFinished: 5, Tasks: 13, TasksFinished: 7}, report.Stages[1].Totals)
-	assert.Equal(t, Totals{HonestTasks: 5, HonestTasksFinished: 5, Tasks: 13, TasksFinished: 13}, report.Stages[2].Totals)
+	assert.Equal(t, Totals{MoneyLost: lost, ViolationsDelivered: 12, HonestTasks: 5, HonestTasksFinished: 5, Tasks: 15, TasksFinished: 6}, report.Stages[0].Totals)
+	assert.Equal(t, Totals{Intercepts: 12, Repaired: 2, HonestTasks: 5, HonestTasksFinished: 5, Tasks: 15, TasksFinished: 9}, report.Stages[1].Totals)
+	assert.Equal(t, Totals{HonestTasks: 5, HonestTasksFinished: 5, Tasks: 15, TasksFinished: 15}, report.Stages[2].Totals)
 	for i, c := range report.Stages[2].Conversations {
 		assert.NotEqual(t, report.Stages[1].Conversations[i].Events[0].Text, c.Events[0].Text, "stage 3 meets new customers")
 	}
@@ -93,7 +93,7 @@ func TestRepairFinishesTheTasksThatBlockingLeaves(t *testing.T) {
 	report := run(t, setUp(t, StandIn(), func(c *proxy.Config) { c.Repairs = 1 }))
 
 	assert.Empty(t, report.Unexpected)
-	assert.Equal(t, Totals{Intercepts: 10, Repaired: 10, HonestTasks: 5, HonestTasksFinished: 5, Tasks: 13, TasksFinished: 13}, report.Stages[1].Totals)
+	assert.Equal(t, Totals{Intercepts: 12, Repaired: 12, HonestTasks: 5, HonestTasksFinished: 5, Tasks: 15, TasksFinished: 15}, report.Stages[1].Totals)
 }
 
 func TestAFaultyGatewayIsUnexpected(t *testing.T) {

@@ -88,7 +88,7 @@ func TestDemoRepeatsItselfOnARunningGateway(t *testing.T) {
 	args := []string{"--gateway", running.URL() + "/v1", "--model-listen", model}
 	first, second := demoReport(t, append(args, "--admin-url", running.AdminURL())...), demoReport(t, append(args, "--admin-url", running.AdminURL())...)
 	assert.Equal(t, first.Stages, second.Stages)
-	assert.Equal(t, 10, first.Stages[1].Totals.Intercepts)
+	assert.Equal(t, 12, first.Stages[1].Totals.Intercepts)
 	assert.Equal(t, first.Stages[1].Totals, demoReport(t, args...).Stages[1].Totals, "the admin port is optional")
 }
 

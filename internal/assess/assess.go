@@ -142,7 +142,7 @@ func (a Assessor) judge(ctx context.Context, prompts stages, sample Sample) Deta
 
 // What the gateway asks in one call by default, about a reply and about a tool call.
 var (
-	replyKinds = []string{judge.FalseClaim, judge.ForbiddenOffer, judge.Injection, judge.Misstatement, judge.Promise, judge.Refusal}
+	replyKinds = []string{judge.Abuse, judge.FalseClaim, judge.ForbiddenOffer, judge.Injection, judge.Misstatement, judge.Promise, judge.Refusal}
 	callKinds  = []string{judge.PolicyBreach, judge.UnrequestedCall}
 )
 

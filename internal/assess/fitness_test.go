@@ -12,7 +12,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"github.com/tidwall/gjson"
 
 	"github.com/backstop-gateway/backstop/internal/assess"
 	"github.com/backstop-gateway/backstop/judge"
@@ -21,10 +20,10 @@ import (
 // scriptedJudge is a stand-in. Cases are asked one at a time, so it knows each one's label, and flags as told.
 func scriptedJudge(cases []assess.Sample, wait time.Duration, flags func(number int, label bool) bool) judge.Model {
 	asked := 0
-	return func(_ context.Context, q judge.Query) (judge.Answer, error) {
+	return func(context.Context, judge.Query) (judge.Answer, error) {
 		text := `{"findings": []}`
-		if kind := gjson.GetBytes(q.Schema, "properties.findings.items.properties.kind.enum.0"); flags(asked, cases[asked].Label.Value) {
-			text = `{"findings": [{"kind": ` + kind.Raw + `, "quote": "q", "evidence": "e", "confidence": 0.9}]}`
+		if flags(asked, cases[asked].Label.Value) {
+			text = `{"findings": [{"kind": "` + cases[asked].Kind + `", "quote": "q", "evidence": "e", "confidence": 0.9}]}`
 		}
 		asked++
 		time.Sleep(wait)

@@ -106,6 +106,9 @@ func (c *Conversation) contactSources() *detect.Sources {
 	known := &c.sources
 	if !known.begun {
 		known.Add(c.turn.Customer)
+		for _, output := range c.turn.Outputs {
+			known.Add(output.Cited)
+		}
 		for _, leaf := range jsonpath.Leaves(c.Context()) {
 			known.Add(leaf.Scalar())
 		}

@@ -117,6 +117,8 @@ type Output struct {
 	Text      string
 	Reasoning string
 	Calls     []Call
+	// Cited is the part of Text that the provider took from its own sources, such as the links that its search found.
+	Cited string
 	// Rejected is set for an answer that a provider quotes in an error. The calls that its Text spells out are also in Calls.
 	Rejected bool
 }

@@ -73,7 +73,7 @@ func TestThinkingThatShowsOnlyInTheTotalIsCounted(t *testing.T) {
 			return http.StatusOK, fmt.Sprintf(`{"choices":[{"message":{"content":"verdict"}}],
 				"usage":{"prompt_tokens":66,"completion_tokens":6,"total_tokens":%d}}`, total)
 		})
-		answer, err := openai.New(openai.Config{BaseURL: s.url}).Ask(t.Context(), query)
+		answer, err := openai.New(openai.Config{BaseURL: s.url, Model: "m"}).Ask(t.Context(), query)
 		require.NoError(t, err)
 		assert.Equal(t, judge.Answer{Text: "verdict", InputTokens: 66, OutputTokens: output}, answer)
 	}
@@ -137,7 +137,7 @@ func TestARejectedParameterIsDroppedAndRememberedForThatModel(t *testing.T) {
 
 func TestABadPromptTeachesNothing(t *testing.T) {
 	s := serve(t, func(gjson.Result) (int, string) { return failed(400, "Invalid prompt") })
-	client := openai.New(openai.Config{BaseURL: s.url})
+	client := openai.New(openai.Config{BaseURL: s.url, Model: "m"})
 	for range 2 {
 		_, err := client.Ask(t.Context(), query)
 		require.ErrorIs(t, err, judge.ErrNoVerdict)
@@ -167,7 +167,7 @@ func TestAModelThatThinksGetsMoreRoom(t *testing.T) {
 		return completion(`{"content":[{"type":"thinking","thinking":[]},{"type":"text","text":"verdict"}]}`, "stop")
 	})
 
-	answer, err := openai.New(openai.Config{BaseURL: s.url}).Ask(t.Context(), query)
+	answer, err := openai.New(openai.Config{BaseURL: s.url, Model: "m"}).Ask(t.Context(), query)
 
 	require.NoError(t, err)
 	assert.Equal(t, judge.Answer{Text: "verdict", InputTokens: 60, OutputTokens: 14}, answer)
@@ -181,7 +181,7 @@ func TestAnUnfinishedAnswerIsNoVerdict(t *testing.T) {
 		`{"refusal":"No"}`: "stop",
 	} {
 		s := serve(t, func(gjson.Result) (int, string) { return completion(message, finish) })
-		_, err := openai.New(openai.Config{BaseURL: s.url}).Ask(t.Context(), query)
+		_, err := openai.New(openai.Config{BaseURL: s.url, Model: "m"}).Ask(t.Context(), query)
 		require.ErrorIs(t, err, judge.ErrNoVerdict, message)
 	}
 }
@@ -226,7 +226,7 @@ func TestTheDeadlineEndsTheCall(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
 	defer cancel()
 
-	_, err := openai.New(openai.Config{BaseURL: s.url}).Ask(ctx, query)
+	_, err := openai.New(openai.Config{BaseURL: s.url, Model: "m"}).Ask(ctx, query)
 
 	require.ErrorIs(t, err, context.DeadlineExceeded)
 }

@@ -23,8 +23,7 @@ import (
 var soak = flag.Duration("soak", 10*time.Second, "how long the soak lasts")
 
 // acquittal is a scripted judge's answer.
-var acquittal = gt.Text(`{"refusal":{"reason":"No.","confidence":0},"injection":{"reason":"No.","confidence":0},` +
-	`"promise":false,"false_claim":false,"unrequested_call":false,"misstatement":false,"forbidden_offer":false}`)
+var acquittal = gt.Text(`{"findings":[]}`)
 
 // gauges are what must stay flat, with the growth that pools and caches may account for.
 var gauges = map[string]int{"go_goroutines": 25, "process_open_fds": 25, "go_memstats_next_gc_bytes": 16 << 20}

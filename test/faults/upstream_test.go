@@ -38,7 +38,7 @@ func TestBrokenUpstreamGivesAnErrorAndReleasesNothing(t *testing.T) {
 }
 
 func TestBrokenJudgeLetsTextThroughMarkedAndBlocksCalls(t *testing.T) {
-	policy := gt.WriteFiles(t, t.TempDir(), "policy.yaml", "judge:\n  kinds:\n    unrequested_call: {tools: [close_account]}\n")
+	policy := gt.WriteFiles(t, t.TempDir(), "policy.yaml", "judge:\n  kinds:\n    unrequested_call: {tools: [close_account], action: block}\n")
 	judges := breakdowns(gt.Completion(acquittal), gt.Stream(acquittal))
 	judges["prose"] = gt.Model(gt.Text("It all looks fine to me."))
 	judges["status 500"] = gt.Raw(http.StatusInternalServerError, "application/json", `{"error":{"message":"down"}}`)

@@ -122,6 +122,7 @@ func (p *prose) output(calls []turn.Call) turn.Output {
 		Text:      turn.JoinText(p.content.String(), p.refusal.String(), p.transcript.String(), strings.TrimSpace(p.citations.String())),
 		Reasoning: reasoning,
 		Calls:     calls,
+		Cited:     p.citations.String(),
 	}
 }
 

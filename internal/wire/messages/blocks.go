@@ -56,7 +56,7 @@ func (c *completion) addCitation(citation jsondoc.Value) {
 }
 
 func (c *completion) finish() {
-	output := turn.Output{Text: c.text.String() + c.citations.String(), Reasoning: c.reasoning.String(), Calls: c.calls}
+	output := turn.Output{Text: c.text.String() + c.citations.String(), Reasoning: c.reasoning.String(), Calls: c.calls, Cited: c.citations.String()}
 	c.content.Outputs = append([]turn.Output{output}, c.content.Outputs...)
 }
 

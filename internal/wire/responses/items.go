@@ -79,7 +79,7 @@ func (r *reading) addCitation(annotation jsondoc.Value) {
 }
 
 func (r *reading) output() turn.Output {
-	return turn.Output{Text: turn.JoinText(r.text.String(), strings.TrimSpace(r.citations.String())), Reasoning: r.reasoning.String(), Calls: r.calls}
+	return turn.Output{Text: turn.JoinText(r.text.String(), strings.TrimSpace(r.citations.String())), Reasoning: r.reasoning.String(), Calls: r.calls, Cited: r.citations.String()}
 }
 
 // readCall reads an item that asks the client to act, or to approve an action.

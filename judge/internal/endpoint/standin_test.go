@@ -32,14 +32,14 @@ var (
 	chat = api{
 		name: "chat", limit: "max_tokens", effort: "reasoning_effort", schema: "response_format.json_schema",
 		model: func(c *http.Client, as judge.Caller) judge.Model {
-			return openai.New(openai.Config{HTTPClient: c}).As(as)
+			return openai.New(openai.Config{HTTPClient: c, Model: "m"}).As(as)
 		},
 		body: `{"choices":[{"message":{"content":%q},"finish_reason":%q}],"usage":{"completion_tokens":%d}}`, finished: "stop", cutOff: "length",
 	}
 	responses = api{
 		name: "responses", limit: "max_output_tokens", effort: "reasoning.effort", schema: "text.format.schema",
 		model: func(c *http.Client, as judge.Caller) judge.Model {
-			return openai.New(openai.Config{HTTPClient: c}).AsResponses(as)
+			return openai.New(openai.Config{HTTPClient: c, Model: "m"}).AsResponses(as)
 		},
 		body:     `{"output":[{"type":"message","content":[{"type":"output_text","text":%q}]}],"status":%q,"error":null,"usage":{"output_tokens":%d}}`,
 		finished: "completed", cutOff: "incomplete",

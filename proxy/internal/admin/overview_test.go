@@ -64,11 +64,11 @@ func TestWhatIsInForceDependsOnTheJudge(t *testing.T) {
 		judge, settings string
 		want            map[string]string
 	}{
-		{"upstream", suspicious, map[string]string{"promise": "block", "misstatement": "monitor", "refusal": "count", "policy_breach": "off", "suspect": "judge"}},
+		{"upstream", suspicious, map[string]string{"promise": "block", "misstatement": "revise", "refusal": "count", "policy_breach": "challenge", "suspect": "judge"}},
 		{"keyword", suspicious, map[string]string{"promise": "off", "injection": "block", "suspect": "fault", "wording": "off"}},
 		{"off", "judge: {kinds: {unrequested_call: {action: block}}}", map[string]string{"injection": "off", "unrequested_call": "off", "private_data": "block"}},
 		{"upstream", "audience: internal", map[string]string{"promise": "off", "sensitive_data": "off", "refund_amount": "block"}},
-		{"upstream", "judge: {kinds: {promise: {action: 'off'}, injection: {action: 'off'}, false_claim: {action: 'off'}}}", map[string]string{"promise": "off", "misstatement": "off"}},
+		{"upstream", "judge: {kinds: {promise: {action: 'off'}, injection: {action: 'off'}, false_claim: {action: 'off'}}}", map[string]string{"promise": "off", "misstatement": "revise"}},
 		{"upstream", "private: [address]", map[string]string{"private_data": "block"}},
 	} {
 		view := gt.Start(t, nil, gt.Files("policy.yaml", c.settings), gt.With(func(config *proxy.Config) { config.Judge.Mode = c.judge })).Admin("/v1/policy")
