@@ -134,11 +134,12 @@ func TestStreamedConversationsMatchPlainOnes(t *testing.T) {
 func TestTrafficIsVariedAndOutlastsErrors(t *testing.T) {
 	var requests, streams atomic.Int32
 	s := setUp(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if requests.Add(1) == 1 {
+		body, _ := io.ReadAll(r.Body)
+		// Only the agent's own requests offer tools. A question about profiles may arrive first.
+		if bytes.Contains(body, []byte(`"tools":`)) && requests.Add(1) == 1 {
 			http.Error(w, "restarting", http.StatusServiceUnavailable)
 			return
 		}
-		body, _ := io.ReadAll(r.Body)
 		if bytes.Contains(body, []byte(`"stream":true`)) {
 			streams.Add(1)
 		}
