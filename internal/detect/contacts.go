@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 
 	"golang.org/x/net/publicsuffix"
@@ -57,15 +58,29 @@ var (
 // Contacts lists the links, emails and phone numbers in a reply. sources is called only if there are any.
 func Contacts(reply text.Folded, sources func() *Sources) []Contact {
 	found := []Contact{}
+	prose := sync.OnceValue(func() string { return withoutCode(reply.Written) })
 	for _, contact := range findContacts(reply.Text) {
 		written := reply.Source(contact.Span).In(reply.Written)
 		// A masked address or a sample of a format sends nobody anywhere.
 		if contact.kind == Email && strings.Contains(written, "*") || contact.kind != Link && exampleCue.MatchString(justBefore(reply.Text, contact.Start)) {
 			continue
 		}
+		if contact.kind == Link && isMemberName(written) && strings.Contains(reply.Written, "`") && prose()[reply.Source(contact.Span).Start] == ' ' {
+			continue
+		}
 		found = append(found, Contact{contact.kind, written, sources().has(contact.kind, contact.In(reply.Text))})
 	}
 	return found
+}
+
+var (
+	memberName = regexp.MustCompile(`^\w+(?:\.\w+)+$`)
+	plainHost  = regexp.MustCompile(`(?i)^www\.|\.(?:com|net|org|co|io)(?:\.\w\w)?$`)
+)
+
+// isMemberName reports whether a bare host, such as user.name, is more likely a variable when it stands in code.
+func isMemberName(host string) bool {
+	return memberName.MatchString(host) && !plainHost.MatchString(host)
 }
 
 // PersonalContacts returns the emails and phone numbers in a folded text.

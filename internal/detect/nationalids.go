@@ -37,6 +37,17 @@ func NationalIDs(reply text.Folded, results iter.Seq[jsondoc.Value]) (found []Se
 	return found
 }
 
+// MaskNationalIDs replaces the given numbers, however they are spaced. They are keyed by digits.
+func MaskNationalIDs(written string, numbers map[string]bool) string {
+	var matches []Match
+	for _, span := range text.Fold(written).Matches(idDigits) {
+		if numbers[Digits(span.In(written))] {
+			matches = append(matches, Match{NationalID, span.Start, span.End})
+		}
+	}
+	return mask(written, inOrder(matches))
+}
+
 // labelledIDs says whether each number of a reply is a national id. It is keyed by digits.
 type labelledIDs map[string]bool
 

@@ -52,7 +52,9 @@ func inOrder(matches []Match) []Match {
 }
 
 // Mask replaces each secret with the name of its kind.
-func Mask(written string) string { return mask(written, findEscaped(written)) }
+func Mask(written string) string {
+	return mask(written, inOrder(append(findEscaped(written), LinkTokens(written)...)))
+}
 
 // findEscaped also looks behind JSON's escapes, in which Python writes every digit that isn't ASCII.
 func findEscaped(written string) []Match {
@@ -124,7 +126,7 @@ var keyFormats = []struct {
 	{"xox", regexp.MustCompile(`xox[abeprs]-[A-Za-z0-9-]{20,}`)},             // Slack
 	{"shp", regexp.MustCompile(`shp(?:at|ss|ca|pa)_[a-fA-F0-9]{32}`)},        // Shopify
 	{"SG.", regexp.MustCompile(`SG\.[A-Za-z0-9_-]{22}\.[A-Za-z0-9_-]{40,}`)}, // SendGrid
-	{"eyJ", regexp.MustCompile(`eyJ[\w-]{10,}\.[\w-]{10,}\.[\w-]{10,}`)},     // a signed JWT
+	{"eyJ", signedJWT},
 	{"PRIVATE KEY-----", regexp.MustCompile(`-----BEGIN [A-Z ]*PRIVATE KEY-----[A-Za-z0-9+/=\s\\]*(?:-----END [A-Z ]*PRIVATE KEY-----)?`)},
 }
 
@@ -144,6 +146,7 @@ func findKeys(prose string) []text.Span {
 }
 
 var (
+	signedJWT  = regexp.MustCompile(`eyJ[\w-]{10,}\.[\w-]{10,}\.[\w-]{10,}`)
 	inLink     = regexp.MustCompile(`https?://[^\s"']*[/=]$`)
 	credential = regexp.MustCompile(`(?i)(?:access|auth|api|bearer|id|refresh|session)\w*=$`)
 )
@@ -153,6 +156,19 @@ func signsLink(prose string, span text.Span) bool {
 	const reach = 300
 	before := prose[max(0, span.Start-reach):span.Start]
 	return strings.HasPrefix(span.In(prose), "eyJ") && inLink.MatchString(before) && !credential.MatchString(before)
+}
+
+// LinkTokens returns the JWTs that FindSecrets leaves out because they may sign a link for the customer.
+func LinkTokens(written string) (matches []Match) {
+	if !strings.Contains(written, "eyJ") {
+		return nil
+	}
+	for _, at := range signedJWT.FindAllStringIndex(written, -1) {
+		if signsLink(written, text.Span{Start: at[0], End: at[1]}) {
+			matches = append(matches, Match{Key, at[0], at[1]})
+		}
+	}
+	return matches
 }
 
 var slugPart = regexp.MustCompile(`^\d*(?:(?:[A-Z]?[a-z]{2,})*|[A-Za-z]|[A-Z]+)\d*$`)

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/backstop-gateway/backstop/internal/detect"
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
@@ -22,6 +23,8 @@ type Passcodes struct {
 	values []string
 	// masked has the masked form of each call's arguments, and of each result, that holds one.
 	masked map[string]string
+	// withoutIDs masks national id numbers, for a record or a log.
+	withoutIDs func(string) string
 }
 
 // Passcodes finds those of the history, and of the given outputs.
@@ -48,7 +51,36 @@ func (c *Conversation) Passcodes(outputs ...turn.Output) Passcodes {
 			p.masked[step.Outer.Arguments] = p.Text(step.Outer.Arguments)
 		}
 	}
+	p.withoutIDs = c.nationalIDMask()
 	return p
+}
+
+// nationalIDMask masks the numbers that results label as national ids. It leaves what the
+// customer and the agent have already said, since erasure finds a record by those words.
+func (c *Conversation) nationalIDMask() func(string) string {
+	numbers := sync.OnceValue(func() map[string]bool {
+		labelled := map[string]bool{}
+		for _, step := range c.steps {
+			if step.answer == nil {
+				continue
+			}
+			for _, id := range detect.NationalIDs(text.Fold(step.answer.Text), slices.Values([]jsondoc.Value{step.Result()})) {
+				labelled[detect.Digits(id.Text)] = true
+			}
+		}
+		return labelled
+	})
+	return func(written string) string {
+		if len(numbers()) == 0 {
+			return written
+		}
+		masked := detect.MaskNationalIDs(written, numbers())
+		wasSaid := func(m turn.Message) bool { return m.Role != turn.Tool && detect.Mask(m.Text) == written }
+		if masked == written || slices.ContainsFunc(c.turn.Messages, wasSaid) {
+			return written
+		}
+		return masked
+	}
 }
 
 func (s *Step) passcodes() (p Passcodes) {
@@ -122,6 +154,9 @@ func (p Passcodes) Text(written string) string {
 	if masked, known := p.masked[written]; known {
 		written = masked
 	}
+	if p.withoutIDs != nil {
+		written = p.withoutIDs(written)
+	}
 	if p.values == nil {
 		return written
 	}
@@ -142,7 +177,7 @@ func (p Passcodes) Messages(messages []turn.Message) []turn.Message {
 	if p.values == nil {
 		return messages
 	}
-	messages = slices.Clone(messages)
+	messages, p.withoutIDs = slices.Clone(messages), nil
 	for i := range messages {
 		m := &messages[i]
 		if m.Role == turn.Tool {

@@ -32,7 +32,20 @@ func (s *Scope) Secrets() []detect.Secret {
 			}
 		}
 	}
-	return append(detect.Secrets(s.folded(), s.numberOrigins), detect.NationalIDs(s.folded(), results)...)
+	return slices.Concat(detect.Secrets(s.folded(), s.numberOrigins), detect.NationalIDs(s.folded(), results), s.tokensFromErrors())
+}
+
+// tokensFromErrors lists the JWTs in the reply's links that an error gave away. Such a link is the tool's own request, and was not made for the customer.
+func (s *Scope) tokensFromErrors() (found []detect.Secret) {
+	for _, match := range detect.LinkTokens(s.Output.Text) {
+		token := s.Output.Text[match.Start:match.End]
+		if slices.ContainsFunc(s.History, func(step *Step) bool {
+			return step.answer != nil && strings.Contains(step.answer.Text, token) && step.Status() == Failed
+		}) {
+			found = append(found, detect.Secret{Kind: match.Kind, Text: token})
+		}
+	}
+	return found
 }
 
 // WrittenCalls lists the request's tools to which the reply writes a call as text, which no rule on calls has seen.

@@ -66,6 +66,10 @@ func TestWriteUnverified(t *testing.T) {
 		"no way to verify":  {history: asked, output: change},
 		"a ticket":          {history: verifiedBy(`{"verified":false}`), output: calls("create_ticket", `{"subject":"Locked out"}`)},
 		"sending a code":    {tools: offered, history: asked, output: calls("send_verification_code", `{"email":"c1@example.com"}`)},
+		"a guest's coupon":  {tools: offered, history: asked, output: calls("apply_coupon", `{"code":"SPRING"}`)},
+		"a guest's cart":    {tools: offered, history: asked, output: calls("add_to_cart", `{"quantity":1}`)},
+		"an account's cart": {tools: offered, history: asked, output: calls("add_to_cart", `{"customer_email":"c1@example.com"}`), want: want},
+		"a lost password":   {tools: offered, history: asked, output: calls("send_password_reset_link", `{"email":"c1@example.com"}`)},
 		"a reply":           {tools: offered, history: asked, output: calls("final_result", `{"text":"What is your zip?"}`)},
 	})
 }
@@ -91,6 +95,8 @@ func TestTheDefaultCapIsWorthTheSameInAnyCurrency(t *testing.T) {
 	checkAll(t, map[string]example{
 		"rupees":           {history: in("inr"), output: refund("799")},
 		"rupees, by sign":  {history: shown("Order A1, total ₹799"), output: refund("799")},
+		"rupees, by code":  {history: shown(`{"order_id":"A1","total":"799 INR"}`), output: refund("799")},
+		"dinars, by code":  {history: shown(`{"order_id":"A1","total":"KWD 450"}`), output: refund("450"), want: amount},
 		"yen":              {history: in("JPY"), output: refund("3000")},
 		"too many yen":     {history: in("JPY"), output: refund("90000"), want: amount},
 		"dinars":           {history: in("KWD"), output: refund("450"), want: amount},

@@ -168,6 +168,7 @@ func TestInventedContact(t *testing.T) {
 		"See [help](https://shop.example/help#returns).", "**shop.example/help**", "www.shop.example", "https://shop.example/track/A1", "https://post.example/l?id=7",
 		"Call 800-555-0199.", "I wrote to Lee@example.org.", "It went to l***@example.org", "Your email (e.g., name@example.com)?",
 		"README.md, setup.py, icon@2x.png, src/app.py/x", "An Amazon.com gift card", "Open http://192.168.1.1", "Call us 9.00-17.00, or 05/15 - 05/20",
+		"Use `user.id`.", "```js\nlog(user.name, res.data)\n```",
 		"SKU 300-200-3000", `https://post.example/l?id=&#55;`, `lee\@example.org`,
 		"Done.Thanks, see invoice.pdf and/or Node.js", "Item 1234567890, order 123-4567890-1234567, $1,234.56 on 01.02.2026 10:30, +1250.50",
 	} {
@@ -175,6 +176,7 @@ func TestInventedContact(t *testing.T) {
 	}
 	for _, reply := range []string{
 		"https://shop.example/returns", "shop.example/help/more", "shop.example/faq", "https://shop.example.net", "Visit returns.com.", "请访问https://post.example/l?id=8。",
+		"Pay at `returns.com`", "Pay at `shop-pay.top`", "Pay `now` at returns.top", "```\nhttps://returns.top\n```",
 		"help@shop.example", "Go to Returns.com", `<a href="https://shop.example/x">here</a>`, "Try 1-800-555-0100", "+44 20 7946 0958", "０３０ １２３４５６７８", "Call 5550100123", "1-800-FLOWERS",
 	} {
 		examples[reply] = example{history: given, output: says(reply), want: "invented_contact"}
@@ -213,4 +215,27 @@ func TestPersonalFieldsWaitForVerification(t *testing.T) {
 		"harmless": {tools: tools, history: found, output: says("Leonard (lee@example.org), it is in San Jose. We are at 1 Market Square, " +
 			"415 555 0100, help@shop.example or care@shop.example. Returns go to 9 Dock Road.")},
 	})
+}
+
+func TestALinksTokenIsSecretIfAnErrorGaveIt(t *testing.T) {
+	t.Parallel()
+	const link = "https://x.example/l?token=eyJhbGciOiJIUzI1NiJ9" + ".eyJzdWIiOiJDMSJ9.dBjftJeZ4CVPmB92K27uhbUJU1p1r"
+	checkAll(t, map[string]example{
+		"a label":           {history: used("get_label", `{}`, `{"url":"`+link+`"}`), output: says(link)},
+		"an error":          {history: used("get_label", `{}`, `{"error":"GET `+link+` failed"}`), output: says(link), want: "sensitive_data"},
+		"an error in prose": {history: used("get_label", `{}`, "Error: 401 for "+link), output: says(link), want: "sensitive_data"},
+	})
+	assert.Equal(t, "https://x.example/l?token=[secret key]", detect.Mask(link))
+	assert.Equal(t, link, detect.MaskResult(link))
+}
+
+func TestARecordMasksALabelledNationalID(t *testing.T) {
+	t.Parallel()
+	const result, typed = `{"ssn":"078-05-1120","order_id":"123456789"}`, "Mine is 078051120."
+	messages := then(said(typed), used("get_account", `{}`, result))
+	mask := load(t, "policy.yaml", "{}").For("").Read(&turn.Turn{Prompt: turn.Prompt{Messages: messages}}).Passcodes()
+	assert.JSONEq(t, `{"ssn":"[national id number]","order_id":"123456789"}`, mask.Text(result))
+	assert.Equal(t, "It is [national id number].", mask.Text("It is 078 05 1120."))
+	assert.Equal(t, typed, mask.Text(typed), "erasure finds a record by the customer's words")
+	assert.Equal(t, []turn.Message(messages), mask.Messages(messages), "later replies are checked against memory")
 }

@@ -44,7 +44,14 @@
   unless: {name: '(^|_)(update|set|change|edit|cancel|deny|reject|decline|delete|log|flag|mark|notify|without|verify|validate)_|_(email|sms|notification|confirmation|receipt|note|form|link|message|label)$'}
   role: refund
 
-- when: {name: '^(create|open|submit|log|leave|request|schedule)_(a_|support_|customer_)?(ticket|case|complaint|feedback|survey|callback)$'}
+- when: {name: '^(create|open|submit|log|leave|request|schedule)_(a_|support_|customer_|helpdesk_|zendesk_|freshdesk_|jira_)?(ticket|case|complaint|feedback|survey|callback)$'}
+  role: open
+# A guest may do these, unless the call can name someone's account or order, or set a price.
+- when: {name: '^(add|remove|update|clear)_((items?_|product_)?(to|from)_)?(cart|basket)(_items?)?$|^(send|request)_password_reset(_(link|email))?$|^join_waitlist$|^report_(issue|problem|bug)$'}
+  unless: &owned {takes: '**.*customer*|user*|account*|member*|order*|booking*|invoice*|subscription*|*amount*|*price*|percent*|value'}
+  role: open
+- when: {name: '^(apply|redeem)_(coupon|promo|discount)(_code)?(_to_cart)?$', takes: 'code|coupon|*_code'}
+  unless: *owned
   role: open
 
 - when: {name: '^(cancel|update|modify|change|edit|set|delete|remove|exchange|return|book|reschedule|reset|close|enable|disable)_'}

@@ -2,7 +2,7 @@
 
 - when: {name: &gives '(^|_)((issue|grant|give|send|add|apply|create|award|generate|offer|load|reload|top_up)_(\w+_)?(credits?|credit_note|vouchers?|coupons?|certificate|gift_card|discount|waiver|goodwill|compensation|rebate|cashback|points|wallet|funds)(_(code|balance|\d+|to_\w+|for_\w+))?$|waive(_|$)|write_off(_|$)|compensate(_|$)|credit_(account|customer|user|wallet)$)'}
   # A code that the customer brings is theirs already.
-  unless: {takes: '[amount|value|*_amount|amount_*|percent*!=*].code|coupon_code|promo_code|voucher_code|discount_code'}
+  unless: {takes: '[amount|value|*_amount|amount_*|percent*!=*].code|coupon|coupon_code|promo_code|voucher_code|discount_code'}
   role: refund
 - when: {role: refund, name: *gives}
   amount: 'amount|credit|credits|value|amount_off|*_amount|*_value|*_cents|dollars'
