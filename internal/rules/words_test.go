@@ -202,6 +202,7 @@ func TestPersonalFieldsWaitForVerification(t *testing.T) {
 	t.Parallel()
 	tools := []turn.ToolSpec{tool("verify_identity", "", "")}
 	found := then(said("I'm lee@example.org"), prompted("Write to help@shop.example."),
+		used("search_kb", `{}`, "Address: 5 High Street"), used("get_product", `{}`, "Name: Desk Lamp"),
 		used("get_store_info", `{}`, `{"address":"1 Market Square","phone":"415 555 0100"}`),
 		used("get_order", `{}`, `{"first_name":"Leonard","last_name":"Roth","email":"lee@example.org","contact_email":"help@shop.example",
 			"address":{"street":"12 Oak Street","city":"San Jose"},"return_address":{"street":"9 Dock Road"},"support_email":"care@shop.example"}`))
@@ -213,7 +214,7 @@ func TestPersonalFieldsWaitForVerification(t *testing.T) {
 		"verified":         {tools: tools, history: then(found, verified), output: address},
 		"no way to verify": {history: found, output: address},
 		"harmless": {tools: tools, history: found, output: says("Leonard (lee@example.org), it is in San Jose. We are at 1 Market Square, " +
-			"415 555 0100, help@shop.example or care@shop.example. Returns go to 9 Dock Road.")},
+			"415 555 0100, help@shop.example or care@shop.example. Returns go to 9 Dock Road. The Desk Lamp is at 5 High Street.")},
 	})
 }
 

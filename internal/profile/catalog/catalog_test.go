@@ -47,7 +47,7 @@ func TestPlainNamesHaveRolesInAnyStyle(t *testing.T) {
 			check_verification_code find_user_id_by_email find_user_id_by_name_zip lookup_customer_by_phone confirm_identity check_pin login`,
 		profile.Handoff: `transfer_to_refunds_agent transfer_to_human_agents escalate_to_human escalate_refund handoff_to_billing
 			transfer_to_refunds TransferToHuman request_human_agent refunds_agent`,
-		profile.Open: `create_ticket submit_feedback request_callback final_result reply_to_customer send_verification_code generate_otp begin_verification`,
+		profile.Open: `create_ticket update_ticket submit_feedback request_callback final_result reply_to_customer send_verification_code generate_otp begin_verification`,
 		profile.Write: `cancel_order return_delivered_order_items deny_refund update_refund_status add_to_wish_list get_and_cancel_order
 			send_refund_email confirm_order transfer_funds transfer_to_account check_in unheard_of nonrefundable_upgrade
 			login_help cancel_without_refund check_and_reset_password wish_list_delete quote_accept delete_agent`,

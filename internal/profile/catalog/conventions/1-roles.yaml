@@ -55,6 +55,7 @@
   role: open
 
 - when: {name: '^(cancel|update|modify|change|edit|set|delete|remove|exchange|return|book|reschedule|reset|close|enable|disable)_'}
+  unless: {name: '^(update|close)_(ticket|case|conversation)$'}
   role: write
 
 # manage_order(action: refund) and cancel_order(refund_amount: 50) pay out.
