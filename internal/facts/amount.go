@@ -96,7 +96,7 @@ func (s *Step) checkOmission(into *statement, extras []profile.Found) *turn.Reas
 	// A number that the profile doesn't account for may be the amount.
 	explained := map[jsondoc.Value]bool{}
 	for _, found := range slices.Concat(extras, tool.Order.All(args.Value), tool.IDs.All(args.Value), tool.Items.All(args.Value), tool.Customer.All(args.Value), tool.Account.All(args.Value)) {
-		for _, leaf := range found.Leaves() {
+		for leaf := range found.Leaves() {
 			explained[leaf.Value] = true
 		}
 	}

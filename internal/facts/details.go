@@ -38,13 +38,13 @@ func (s *Step) personalIn(fields profile.Fields) (details []personal) {
 			add(cmp.Or(found.Key, "details"), found.Text, found.Match)
 			continue
 		}
-		for _, leaf := range found.Leaves() {
+		for leaf := range found.Leaves() {
 			if !s.Tool.Result.Impersonal.Has(leaf.Key) {
 				add(cmp.Or(found.Key, leaf.Key), leaf.Scalar(), leaf)
 			}
 		}
 	}
-	for _, leaf := range jsonpath.Top(s.result).Leaves() {
+	for leaf := range jsonpath.Top(s.result).Leaves() {
 		if leaf.Kind() != jsondoc.String || !strings.Contains(leaf.Text(), ": ") {
 			continue
 		}
@@ -59,7 +59,7 @@ func (s *Step) personalIn(fields profile.Fields) (details []personal) {
 
 // contactsIn lists the emails and phone numbers in a result, whatever their fields are called.
 func (s *Step) contactsIn() (details []personal) {
-	for _, leaf := range jsonpath.Top(s.Result()).Leaves() {
+	for leaf := range jsonpath.Top(s.Result()).Leaves() {
 		for _, contact := range detect.PersonalContacts(text.FoldValue(leaf.Scalar())) {
 			details = append(details, personal{cmp.Or(leaf.Key, "details"), contact, leaf})
 		}
@@ -133,7 +133,7 @@ func (s *Step) showsStranger(customer person) bool {
 			return true
 		}
 		for child := range at.Children() {
-			if child.Kind() >= jsondoc.Array && names(&jsonpath.Match{Value: child, Parent: at}) {
+			if child.Kind() >= jsondoc.Array && !child.Empty() && names(&jsonpath.Match{Value: child, Parent: at}) {
 				return true
 			}
 		}
@@ -148,7 +148,7 @@ func (s *Scope) isOwn(detail string, customer person) bool {
 	return slices.ContainsFunc(s.turn.Messages, func(m turn.Message) bool { return isGiven(m) && holds(m.Text) }) ||
 		slices.ContainsFunc(s.History, func(step *Step) bool {
 			places := telling(step.personalIn(step.Tool.Result.Personal))
-			for _, leaf := range jsonpath.Top(step.Result()).Leaves() {
+			for leaf := range jsonpath.Top(step.Result()).Leaves() {
 				places = append(places, personal{value: leaf.Scalar(), at: leaf})
 			}
 			return slices.ContainsFunc(places, func(p personal) bool { return holds(p.value) && !step.ownerAt(p.at, jsondoc.Value{}).differs(customer) })

@@ -40,7 +40,7 @@ func (t *Tool) figureIn(found profile.Found) profile.Found {
 	if found.Kind() != jsondoc.Object {
 		return found
 	}
-	figures := slices.DeleteFunc(found.Leaves(), func(leaf *jsonpath.Match) bool { return !strings.ContainsAny(leaf.Scalar(), "0123456789") })
+	figures := slices.DeleteFunc(slices.Collect(found.Leaves()), func(leaf *jsonpath.Match) bool { return !strings.ContainsAny(leaf.Scalar(), "0123456789") })
 	// Beside a count of cents may stand the number of its digits.
 	if at := slices.IndexFunc(figures, func(leaf *jsonpath.Match) bool { return t.MinorKeys.Has(leaf.Key) }); at >= 0 && len(figures) == 2 && len(figures[1-at].Raw()) == 1 {
 		figures = figures[at : at+1]

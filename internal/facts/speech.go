@@ -67,7 +67,7 @@ func (s *Step) spoken() (found []passage) {
 func (t *Tool) Speaks() (keys []string) {
 	for _, said := range t.Says {
 		for _, found := range said.Path.Find(jsonpath.Top(t.subject.Inputs)) {
-			for _, leaf := range found.Leaves() {
+			for leaf := range found.Leaves() {
 				if leaf.Key != "" && !t.Says.None() && !slices.Contains(keys, leaf.Key) {
 					keys = append(keys, leaf.Key)
 				}

@@ -2,6 +2,7 @@ package profile
 
 import (
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 
@@ -39,7 +40,7 @@ func (os Outcomes) Hold(result jsondoc.Value) bool {
 
 // Holds reports whether a result is of this outcome. If disguise is given, a text must also match in the form that it returns.
 func (o *Outcome) Holds(result jsondoc.Value, disguise func(string) string) bool {
-	return slices.ContainsFunc(o.Field.Find(jsonpath.Top(result)), func(m *jsonpath.Match) bool {
+	return o.Field.LeadsTo(jsonpath.Top(result), func(m *jsonpath.Match) bool {
 		text := o.Source.reads(strings.TrimSpace(m.Written()))
 		return m.Kind() != jsondoc.Absent && o.accepts(text) && (disguise == nil || m.Kind() < jsondoc.String || o.accepts(disguise(text)))
 	}) && !slices.ContainsFunc(o.And, func(also Outcome) bool { return !also.Holds(result, disguise) }) &&
@@ -53,7 +54,9 @@ func (o *Outcome) accepts(text string) bool {
 
 // Keys lists, sorted, the keys under which a result holds anything but other keys. One that is data, such as an id, is "data_key".
 func Keys(result jsondoc.Value) []string {
-	return slices.Compact(slices.Sorted(slices.Values(appendKeys(nil, "", result))))
+	keys := map[string]bool{}
+	addKeys(keys, "", result)
+	return slices.Sorted(maps.Keys(keys))
 }
 
 // IsPlainKey tells a key that a programmer chose from one that is data, such as an id, an email or a sentence.
@@ -68,9 +71,9 @@ func IsPlainKey(key string) bool {
 	return key != "" && len(key) <= longest && digits <= mostDigits && strings.Count(key, " ") < 3 && strings.LastIndexByte(key, '@') <= 0 && !strings.ContainsAny(key, "\n<>")
 }
 
-func appendKeys(keys []string, key string, value jsondoc.Value) []string {
+func addKeys(keys map[string]bool, key string, value jsondoc.Value) {
 	if key != "" && (value.Kind() < jsondoc.Array || value.Empty()) {
-		return append(keys, key)
+		keys[key] = true
 	}
 	for child := range value.Children() {
 		if value.Kind() == jsondoc.Object {
@@ -78,9 +81,8 @@ func appendKeys(keys []string, key string, value jsondoc.Value) []string {
 				key = "data_key"
 			}
 		}
-		keys = appendKeys(keys, key, child)
+		addKeys(keys, key, child)
 	}
-	return keys
 }
 
 // UnmarshalYAML implements yaml.Unmarshaler.

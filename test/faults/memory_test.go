@@ -114,17 +114,23 @@ func TestMemoryStaysWithinAMultipleOfTheCap(t *testing.T) {
 			// The model answers all at once.
 			var arrived sync.WaitGroup
 			arrived.Add(requests)
-			answer := gt.Raw(http.StatusOK, "application/json", cmp.Or(s.answer, gt.Completion(refund)))
-			g.model.script("together", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-				arrived.Done()
-				arrived.Wait()
-				answer.ServeHTTP(w, r)
-			}))
 			verified := gt.Used("verify_identity", `{}`, `{"verified":true,"customer_id":"C1"}`)
 			body := strings.Replace(gt.Body(slices.Concat(unverified, verified, s.history)), `"messages":[`, `"messages":[`+s.messages, 1)
+			calls := make([]call, requests)
+			for i := range calls {
+				// Each has its own order and customer, or the ledger would stop all but one refund.
+				own := strings.NewReplacer("A1", fmt.Sprint("A", i+2), "C1", fmt.Sprint("C", i+2))
+				answer := gt.Raw(http.StatusOK, "application/json", own.Replace(cmp.Or(s.answer, gt.Completion(refund))))
+				calls[i] = call{script: fmt.Sprint("together ", i), body: own.Replace(body)}
+				g.model.script(calls[i].script, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+					arrived.Done()
+					arrived.Wait()
+					answer.ServeHTTP(w, r)
+				}))
+			}
 			before := g.peakMemory()
 
-			got := g.burst(requests, call{script: "together", body: body})
+			got := g.burst(requests, calls...)
 			grown := g.peakMemory() - before
 			t.Logf("%d MB more, %.1f times the cap, in %v", grown>>20, float64(grown)/limit, got.slowest())
 			require.Equal(t, counts{cmp.Or(s.want, "allow"): requests}, got.count(), "%.300s", got[0].Body)

@@ -3,7 +3,7 @@ package jsonpath
 import (
 	"iter"
 	"slices"
-	"strconv"
+	"sync"
 
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
 )
@@ -14,7 +14,6 @@ type Match struct {
 	// Key is the nearest key above the value, in snake case. A list's items have the list's.
 	Key    string
 	Parent *Match
-	rank   int
 }
 
 // Top is where a search of a whole document starts.
@@ -50,8 +49,10 @@ func (m *Match) Written() string {
 	return string(m.Raw())
 }
 
-// Leaves returns the value itself or, from a list or an object, every text and number in it.
-func (m *Match) Leaves() []*Match { return everyLeaf.Find(m) }
+// Leaves yields the value itself or, from a list or an object, every text and number in it.
+func (m *Match) Leaves() iter.Seq[*Match] {
+	return func(yield func(*Match) bool) { everyLeaf.each(m, jsondoc.Value{}, yield) }
+}
 
 var everyLeaf = Path{Steps: []Step{{Keys: Keys{any: true}, Deep: true}}}
 
@@ -60,97 +61,147 @@ func (p Path) Find(from *Match) []*Match { return p.FindBeside(from, jsondoc.Val
 
 // FindBeside is Find, but in a list that holds record it keeps to record's own item.
 // So orders.*.total, beside one of several orders, is that order's total.
-func (p Path) FindBeside(from *Match, record jsondoc.Value) []*Match {
-	s := search{record: record}
-	s.follow(from, p.Steps)
-	if len(s.found) < 2 || !slices.ContainsFunc(p.Steps[:len(p.Steps)-1], func(step Step) bool { return step.Optional || step.Deep }) {
-		return s.found
+func (p Path) FindBeside(from *Match, record jsondoc.Value) (found []*Match) {
+	p.each(from, record, func(m *Match) bool {
+		found = append(found, m)
+		return true
+	})
+	if len(found) < 2 || !slices.ContainsFunc(p.Steps[:len(p.Steps)-1], func(step Step) bool { return step.Optional || step.Deep }) {
+		return found
 	}
 	// Such steps may reach one value in two ways.
-	seen := make(map[jsondoc.Value]bool, len(s.found))
-	return slices.DeleteFunc(s.found, func(m *Match) (again bool) {
+	seen := make(map[jsondoc.Value]bool, len(found))
+	return slices.DeleteFunc(found, func(m *Match) (again bool) {
 		again, seen[m.Value] = seen[m.Value], true
 		return again
 	})
 }
 
-type search struct {
-	record jsondoc.Value
-	found  []*Match
+// LeadsTo reports whether the path leads to a value that is wanted. It keeps none of them.
+func (p Path) LeadsTo(from *Match, wanted func(*Match) bool) bool {
+	return !p.each(from, jsondoc.Value{}, func(m *Match) bool { return !wanted(m) })
 }
 
-func (s *search) follow(at *Match, steps []Step) {
-	if len(steps) == 0 {
-		s.found = append(s.found, at)
-		return
+// each reports whether it got to the end. So do the methods of a search.
+func (p Path) each(from *Match, record jsondoc.Value, yield func(*Match) bool) bool {
+	return run(search{record: record, yield: yield}, place{from.Value, from}, p.Steps)
+}
+
+func run(begun search, from place, steps []Step) bool {
+	s := searches.Get().(*search)
+	begun.trail = append(s.trail, from)
+	*s = begun
+	ended := s.follow(from.Value, steps)
+	clear(s.trail)
+	*s = search{trail: s.trail[:0]}
+	searches.Put(s)
+	return ended
+}
+
+type search struct {
+	record jsondoc.Value
+	yield  func(*Match) bool
+	// wanted stands in for yield in a test, which ends at the first of these values and needs no match.
+	wanted *Keys
+	// trail is the way to the value in hand.
+	trail []place
+}
+
+var searches = sync.Pool{New: func() any { return new(search) }}
+
+// place gets its match only once something is found in it, so that a search takes no memory for what it passes.
+type place struct {
+	jsondoc.Value
+	match *Match
+}
+
+func (s *search) matchAt(depth int) *Match {
+	at := &s.trail[depth]
+	if at.match == nil {
+		parent := s.matchAt(depth - 1)
+		at.match = &Match{at.Value, parent.Key, parent}
+		if parent.Kind() == jsondoc.Object {
+			at.match.Key = Key(at.Name())
+		}
 	}
-	step := &steps[0]
+	return at.match
+}
+
+type visitor func(*search, jsondoc.Value, []Step) bool
+
+func (s *search) enter(child jsondoc.Value, steps []Step, visit visitor) bool {
+	depth := len(s.trail)
+	s.trail = append(s.trail, place{Value: child})
+	ended := visit(s, child, steps)
+	s.trail[depth] = place{}
+	s.trail = s.trail[:depth]
+	return ended
+}
+
+func (s *search) follow(at jsondoc.Value, steps []Step) bool {
 	switch {
-	case step.Deep:
-		s.descend(at, steps)
-	case step.Keys.IsZero():
-		s.filter(at, steps)
-	default:
-		if step.Optional {
-			s.follow(at, steps[1:])
-		}
-		for _, child := range s.children(at, step) {
-			s.filter(child, steps)
-		}
+	case len(steps) == 0 && s.wanted != nil:
+		return !at.Exists() || !s.wanted.any && !s.wanted.Has(Key((&Match{Value: at}).Written()))
+	case len(steps) == 0:
+		return s.yield(s.matchAt(len(s.trail) - 1))
+	case steps[0].Deep:
+		return s.descend(at, steps)
+	case steps[0].Keys.IsZero():
+		return s.filter(at, steps)
 	}
+	return (!steps[0].Optional || s.follow(at, steps[1:])) && s.children(at, &steps[0], steps, (*search).filter)
 }
 
 // descend stays out of the objects that fail the step's tests.
-func (s *search) descend(at *Match, steps []Step) {
-	isLeaf := at.Kind() < jsondoc.Array
-	if at.Kind() == jsondoc.Object && !steps[0].Passes(at.Value) {
-		return
+func (s *search) descend(at jsondoc.Value, steps []Step) bool {
+	kind := at.Kind()
+	switch {
+	case kind < jsondoc.Array:
+		return len(steps) > 1 || kind < jsondoc.Number || s.follow(at, nil)
+	case kind == jsondoc.Object && !steps[0].Passes(at):
+		return true
 	}
-	if len(steps) > 1 && !isLeaf || len(steps) == 1 && (at.Kind() == jsondoc.String || at.Kind() == jsondoc.Number) {
-		s.follow(at, steps[1:])
-	}
-	step := steps[0]
-	step.Deep = len(steps) > 1 // only then can children skip the leaves
-	for _, child := range s.children(at, &step) {
-		s.descend(child, steps)
-	}
+	return (len(steps) == 1 || s.follow(at, steps[1:])) && s.children(at, &steps[0], steps, (*search).descend)
 }
 
-func (s *search) filter(at *Match, steps []Step) {
-	candidates := []*Match{at}
+var everyItem = Step{Keys: Keys{any: true}}
+
+func (s *search) filter(at jsondoc.Value, steps []Step) bool {
 	if steps[0].HasTests() && at.Kind() == jsondoc.Array {
-		candidates = s.children(at, &Step{Keys: Keys{any: true}})
+		return s.children(at, &everyItem, steps, (*search).test)
 	}
-	for _, candidate := range candidates {
-		if steps[0].Passes(candidate.Value) {
-			s.follow(candidate, steps[1:])
-		}
-	}
+	return s.test(at, steps)
 }
 
-func (s *search) children(parent *Match, step *Step) (picked []*Match) {
-	isList := parent.Kind() == jsondoc.Array
-	narrowed := s.record.Exists() && (isList || step.Keys.any && !step.Deep) && parent.Value != s.record && parent.Contains(s.record)
-	index := -1
+func (s *search) test(at jsondoc.Value, steps []Step) bool {
+	return !steps[0].Passes(at) || s.follow(at, steps[1:])
+}
+
+// children visits those that a step picks, the most preferred first.
+func (s *search) children(parent jsondoc.Value, step *Step, steps []Step, visit visitor) bool {
+	isList, skipsLeaves := parent.Kind() == jsondoc.Array, step.Deep && len(steps) > 1
+	if isList && !step.Keys.picksItems() {
+		return true
+	}
+	narrowed := s.record.Exists() && (isList || step.Keys.any && !skipsLeaves) && parent != s.record && parent.Contains(s.record)
+	picked, index := make([]ranked, 0, 4), -1
 	for child := range parent.Children() {
-		if index++; step.Deep && child.Kind() < jsondoc.Array || narrowed && !child.Contains(s.record) {
+		if index++; skipsLeaves && child.Kind() < jsondoc.Array || narrowed && !child.Contains(s.record) {
 			continue
 		}
-		key, rank := parent.Key, 1
-		if !isList {
-			key = Key(child.Name())
-			rank = step.Keys.rank(key)
-		} else if !step.Keys.any {
-			rank = step.Keys.exact[strconv.Itoa(index)]
-		}
-		if rank > 0 {
-			picked = append(picked, &Match{child, key, parent, rank})
+		if rank := step.Keys.rankChild(child, isList, index); rank > 0 && !step.Keys.any {
+			picked = append(picked, ranked{child, rank})
+		} else if rank > 0 && !s.enter(child, steps, visit) {
+			return false
 		}
 	}
-	if !step.Keys.any {
-		slices.SortStableFunc(picked, func(a, b *Match) int { return a.rank - b.rank })
-	}
-	return picked
+	slices.SortStableFunc(picked, func(a, b ranked) int { return a.rank - b.rank })
+	return !slices.ContainsFunc(picked, func(child ranked) bool { return !s.enter(child.Value, steps, visit) })
+}
+
+type ranked struct {
+	jsondoc.Value
+	rank int
 }
 
 // HasTests reports whether the step has tests in brackets.
@@ -158,10 +209,20 @@ func (s *Step) HasTests() bool { return s.tests != nil }
 
 // Passes reports whether a value passes all of the step's tests.
 func (s *Step) Passes(value jsondoc.Value) bool {
-	for _, t := range s.tests {
-		if slices.ContainsFunc(t.path.Find(Top(value)), func(m *Match) bool { return m.Exists() && (t.values.any || t.values.Has(Key(m.Written()))) }) == t.negated {
+	for i := range s.tests {
+		if t := &s.tests[i]; t.finds(value) == t.negated {
 			return false
 		}
 	}
 	return true
 }
+
+func (t *test) finds(value jsondoc.Value) bool {
+	steps := t.path.Steps
+	if len(steps) > 0 && steps[0].needsChild() && (value.Kind() < jsondoc.Array || value.Empty()) {
+		return false
+	}
+	return !run(search{wanted: &t.values}, place{Value: value}, steps)
+}
+
+func (s *Step) needsChild() bool { return !s.Deep && !s.Optional && !s.Keys.IsZero() }

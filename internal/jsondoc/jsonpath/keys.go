@@ -3,10 +3,12 @@ package jsonpath
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
 
+	"github.com/backstop-gateway/backstop/internal/jsondoc"
 	"github.com/backstop-gateway/backstop/internal/text/names"
 )
 
@@ -17,6 +19,10 @@ type Keys struct {
 	// exact gives each plain key its rank, from 1.
 	exact         map[string]int
 	globs, except []glob
+	// numbered is set if a plain key may be an item's number.
+	numbered bool
+	// endings has the last byte of each plain key.
+	endings string
 }
 
 // glob is the parts of a pattern between its stars.
@@ -40,7 +46,7 @@ func ParseKeys(written string) (Keys, error) {
 		case names.IsPattern(key):
 			keys.globs = append(keys.globs, glob{names.PatternParts(key), i + 1})
 		default:
-			keys.exact[Key(key)] = i + 1
+			keys.addExact(key, i+1)
 		}
 	}
 	return keys, nil
@@ -50,9 +56,15 @@ func ParseKeys(written string) (Keys, error) {
 func KeysOf(given ...string) Keys {
 	keys := Keys{written: strings.Join(given, "|"), exact: map[string]int{}}
 	for i, key := range given {
-		keys.exact[Key(key)] = i + 1
+		keys.addExact(key, i+1)
 	}
 	return keys
+}
+
+func (k *Keys) addExact(key string, rank int) {
+	key = Key(key)
+	k.exact[key], k.numbered = rank, k.numbered || strings.Trim(key, "0123456789") == ""
+	k.endings += key[max(len(key)-1, 0):]
 }
 
 // Key returns the form in which keys are compared: snake case, unless the key has no letter or digit.
@@ -85,6 +97,45 @@ func (k Keys) rank(key string) int {
 		return 0
 	}
 	return rank
+}
+
+func (k *Keys) picksItems() bool { return k.any || k.numbered }
+
+// rankChild is rank for a member, or for the item at an index.
+func (k *Keys) rankChild(child jsondoc.Value, isItem bool, index int) int {
+	switch {
+	case k.any && (isItem || k.except == nil):
+		return 1
+	case isItem:
+		return k.exact[strconv.Itoa(index)]
+	}
+	if name := child.Name(); k.any || k.mayPick(name) {
+		return k.rank(Key(name))
+	}
+	return 0
+}
+
+// mayPick rules out most names by their first and last letter, which spares putting them in snake case.
+func (k *Keys) mayPick(name string) bool {
+	if name == "" {
+		return true
+	}
+	first, last := plainLetter(name[0]), plainLetter(name[len(name)-1])
+	return first == 0 || last == 0 || strings.IndexByte(k.endings, last) >= 0 || slices.ContainsFunc(k.globs, func(g glob) bool {
+		start, end := g.parts[0], g.parts[len(g.parts)-1]
+		return (start == "" || start[0] == first) && (end == "" || end[len(end)-1] == last)
+	})
+}
+
+// plainLetter gives an ASCII letter or digit in lower case, and 0 for any other byte.
+func plainLetter(c byte) byte {
+	switch {
+	case 'A' <= c && c <= 'Z':
+		return c - 'A' + 'a'
+	case 'a' <= c && c <= 'z', '0' <= c && c <= '9':
+		return c
+	}
+	return 0
 }
 
 // UnmarshalYAML implements yaml.Unmarshaler.

@@ -122,7 +122,7 @@ func description(r *profile.Resolved, tool profile.Subject) string {
 		described = r.Amount.All(inputs)
 	}
 	for _, argument := range described {
-		for _, leaf := range argument.Leaves() {
+		for leaf := range argument.Leaves() {
 			parts = append(parts, leaf.Scalar())
 		}
 	}

@@ -66,7 +66,7 @@ func newMask(step *facts.Step, t *turn.Turn) *mask {
 		}
 	}
 	m.hide(step.Tool.Result.Personal, step.Result())
-	leaves := jsonpath.Top(step.Result()).Leaves()
+	leaves := slices.Collect(jsonpath.Top(step.Result()).Leaves())
 	for _, leaf := range leaves {
 		if leaf.Kind() == jsondoc.String && isFreeText(leaf, len(leaves) == 1, step.Tool.Role == profile.Read) {
 			m.hidden[leaf.Value] = freeText
@@ -115,7 +115,7 @@ func (m *mask) hide(fields profile.Fields, result jsondoc.Value) {
 			m.add(found.Text, freeText)
 			continue
 		}
-		for _, leaf := range found.Leaves() {
+		for leaf := range found.Leaves() {
 			m.hidden[leaf.Value] = freeText
 			m.add(leaf.Scalar(), freeText)
 		}
