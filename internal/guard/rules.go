@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/backstop-gateway/backstop/feedback"
 	"github.com/backstop-gateway/backstop/internal/facts"
@@ -54,15 +55,7 @@ func (r *Run) check(ctx context.Context, t *turn.Turn) findings {
 			found.faults = append(found.faults, Fault{fault.Rule.Name, fault.Err})
 		}
 	}
-	for _, finding := range report.Findings {
-		if violation := violationOf(finding, report.Scopes[finding.Output][0]); !finding.ForJudge() {
-			violation.excused = finding.Rule.ExcusedByOutage && r.outage() != nil || r.missing() != nil && finding.Rule.ReadsHistory() && violation.Action != settings.Redact
-			if finding.Rule.ReadsHistory() {
-				r.witness.excuseDoubt(&violation)
-			}
-			found.violations = append(found.violations, violation)
-		}
-	}
+	found.violations = r.violationsIn(ctx, t, report)
 	// Words that are removed can't stop a reply. What is left of it is checked again.
 	shortened := map[int]bool{}
 	for _, v := range found.violations {
@@ -70,6 +63,44 @@ func (r *Run) check(ctx context.Context, t *turn.Turn) findings {
 	}
 	found.violations = slices.DeleteFunc(found.violations, func(v Violation) bool { return shortened[v.choice] && v.stops() && !v.onCall })
 	return r.excuse(found)
+}
+
+// violationsIn returns the report's violations, and marks those that may not be the model's mistake.
+func (r *Run) violationsIn(ctx context.Context, t *turn.Turn, report rules.Report) (violations []Violation) {
+	doubted := r.witness.doubt()
+	believed := sync.OnceValue(func() []rules.Finding { return r.Policy.Before(credulous{r.witness}).Check(ctx, t).Findings })
+	for _, finding := range report.Findings {
+		if finding.ForJudge() {
+			continue
+		}
+		rule, stands := finding.Rule, true
+		if doubted != "" && rule.ReadsHistory() {
+			finding, stands = counterpart(finding, believed())
+		}
+		violation := violationOf(finding, report.Scopes[finding.Output][0])
+		lacksHistory := r.recalled.Missing != nil && rule.ReadsHistory() || !stands && r.witness.outage() != nil
+		violation.excused = rule.ExcusedByOutage && r.outage() != nil || lacksHistory && violation.Action != settings.Redact
+		if !stands {
+			violation.excuseDoubt(doubted)
+		}
+		violations = append(violations, violation)
+	}
+	return violations
+}
+
+// counterpart looks for a finding among those that the rules make when every result is believed, as the model believed them.
+// One that is there stands whatever the witness says. It takes its reason from there, since that is what the model did wrong.
+func counterpart(finding rules.Finding, believed []rules.Finding) (_ rules.Finding, stands bool) {
+	if slices.Contains(believed, finding) {
+		return finding, true
+	}
+	for _, other := range believed {
+		reworded := finding
+		if reworded.Reason, reworded.MissingFact = other.Reason, other.MissingFact; reworded == other {
+			return other, true
+		}
+	}
+	return finding, false
 }
 
 // missing returns the store's error, if one has kept an earlier turn or result from the rules.

@@ -135,20 +135,29 @@ func (w *witness) outage() error {
 	return w.down
 }
 
-// excuseDoubt marks a violation that may follow from a result that didn't count, since the model was shown that result.
-func (w *witness) excuseDoubt(v *Violation) {
+// doubt returns the latest tool whose result didn't count, or "".
+func (w *witness) doubt() string {
 	if w == nil {
-		return
+		return ""
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.doubted != "" {
-		v.Blameless, v.Reasons = true, append(v.Reasons, turn.Reason{
-			Text:   "the history has a result of " + w.doubted + " that the gateway didn't witness",
-			Advice: "if only your own code can write the history, set history: trusted",
-		})
-	}
+	return w.doubted
 }
+
+// excuseDoubt marks a violation that follows from a tool's result that didn't count, since the model was shown that result.
+func (v *Violation) excuseDoubt(tool string) {
+	v.Blameless, v.Reasons = true, append(v.Reasons, turn.Reason{
+		Text:   "the history has a result of " + tool + " that the gateway didn't witness",
+		Advice: "if only your own code can write the history, set history: trusted",
+	})
+}
+
+// credulous is a witness that believes every result. It decides who is to blame, and never what is delivered.
+type credulous struct{ facts.Witness }
+
+// Saw implements facts.Witness.
+func (credulous) Saw(*facts.Conversation, *facts.Step) bool { return true }
 
 // Under "history: auto", witnessing lasts for startTTL after a verification last came back.
 const (
