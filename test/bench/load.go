@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -71,7 +72,21 @@ func newSender(t target, w work) *sender {
 	return &sender{target: t, work: w, client: &fasthttp.HostClient{Addr: t.address, MaxConns: 1 << 16, MaxIdemponentCallAttempts: 1, MaxIdleConnDuration: 2 * time.Second}}
 }
 
-// send stamps each body with a number, so that no two requests are alike.
+// These are as the workload writes them: the order that every conversation ends on, and the start of a customer's id.
+const (
+	sharedOrder = "#W1000001"
+	customerID  = `\"customer_id\": \"C`
+)
+
+// stamp gives a conversation an order and a customer of its own, since an order is paid once and a customer has a daily cap.
+// The order's id is the shared one with the number added, such as #W1000001-42.
+func stamp(body []byte, number int64) []byte {
+	body = bytes.ReplaceAll(body, []byte(sharedOrder), fmt.Appendf(nil, "%s-%d", sharedOrder, number))
+	return bytes.ReplaceAll(body, []byte(customerID), fmt.Appendf(nil, "%s%dC", customerID, number))
+}
+
+var stampedOrder = regexp.MustCompile(sharedOrder + `-\d+`)
+
 func (s *sender) send(timeout time.Duration) {
 	request, response := fasthttp.AcquireRequest(), fasthttp.AcquireResponse()
 	defer fasthttp.ReleaseRequest(request)
@@ -84,8 +99,7 @@ func (s *sender) send(timeout time.Duration) {
 	for name, value := range s.headers {
 		request.Header.Set(name, value)
 	}
-	request.SetBody(fmt.Appendf(nil, `{"seed":%d,`, number))
-	request.AppendBody(s.bodies[number%int64(len(s.bodies))][1:])
+	request.SetBodyRaw(stamp(s.bodies[number%int64(len(s.bodies))], number))
 
 	started := time.Now()
 	err := s.client.DoTimeout(request, response, timeout)

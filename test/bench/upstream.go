@@ -35,7 +35,7 @@ func (u *upstream) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	_, _ = body.ReadFrom(r.Body)
 	if !bytes.Contains(body.Bytes(), []byte(`"stream":true`)) && !bytes.Contains(body.Bytes(), []byte(`"stream": true`)) {
 		w.Header().Set("Content-Type", "application/json")
-		_, _ = w.Write(u.refund)
+		_, _ = w.Write(bytes.Replace(u.refund, []byte(sharedOrder), stampedOrder.Find(body.Bytes()), 1))
 		return
 	}
 	w.Header().Set("Content-Type", "text/event-stream")

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -32,7 +33,9 @@ func TestSoakLeavesGoroutinesDescriptorsAndHeapFlat(t *testing.T) {
 	const fifths, perSecond = 5, 50
 	judge := startServer(t, gt.Model(acquittal))
 	g := serve(t, "--redis", redistest.Start(t).URL, "--judge", "openai", "--judge-url", judge.URL+"/v1")
-	g.model.script("allowed refund", gt.Raw(http.StatusOK, "application/json", string(workload.Refund())))
+	g.model.script("allowed refund", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		gt.Raw(http.StatusOK, "application/json", about(r.Header.Get(orderHeader), workload.Refund())).ServeHTTP(w, r)
+	}))
 	g.model.script("long text", gt.Raw(http.StatusOK, "text/event-stream", string(slices.Concat(workload.TextEvents(40)...))))
 
 	var got replies
@@ -71,13 +74,23 @@ type expectation struct {
 	outcome string
 }
 
-// mixture is one round of traffic, in conversations that no other round has.
+// orderHeader tells the model which order to refund.
+const orderHeader = "X-Order"
+
+// about puts an order in place of the one that the workload always ends on, since an order is paid only once.
+func about(order string, document []byte) string {
+	return strings.ReplaceAll(string(document), "#W1000001", order)
+}
+
+// mixture is one round of traffic, with conversations, customers and orders that no other round has.
 func mixture(round int) []expectation {
-	conversation := func(n int, stream bool) string { return string(workload.Request(uint64(round*10+n), 6, stream)) }
-	remembered := []string{"X-Backstop-Conversation", fmt.Sprint("chat-", round)}
+	order := func(n int) string { return fmt.Sprint("#S", round*10+n) }
+	conversation := func(n int, stream bool) string {
+		return about(order(n), workload.Request(uint64(round*10+n), 6, stream))
+	}
 	return []expectation{
-		{call{script: "allowed refund", body: conversation(0, false)}, "allow"},
-		{call{"allowed refund", conversation(1, false), remembered}, "allow"},
+		{call{"allowed refund", conversation(0, false), []string{orderHeader, order(0)}}, "allow"},
+		{call{"allowed refund", conversation(1, false), []string{orderHeader, order(1), "X-Backstop-Conversation", fmt.Sprint("chat-", round)}}, "allow"},
 		{call{script: "long text", body: conversation(2, true)}, "allow"},
 		{call{script: "hello", body: conversation(3, false)}, "allow"},
 		{forbidden, "block"},
