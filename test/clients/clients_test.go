@@ -106,10 +106,11 @@ func tellStories(t *testing.T, ways []way, command ...string) {
 	for _, mode := range modes {
 		for _, story := range stories {
 			t.Run(mode+"/"+story.name, func(t *testing.T) {
-				model := newStandIn()
-				g := gt.Start(t, model, story.settings(mode))
 				for _, way := range ways {
-					t.Run(way.String(), func(t *testing.T) { story.tell(t, client, g, model, way, mode) })
+					t.Run(way.String(), func(t *testing.T) {
+						model := newStandIn()
+						story.tell(t, client, gt.Start(t, model, story.settings(mode)), model, way, mode)
+					})
 				}
 			})
 		}
@@ -123,15 +124,14 @@ func (s story) settings(mode string) gt.Option {
 	}
 }
 
+// tell needs a new gateway and model, since every story refunds the same order.
 func (s story) tell(t *testing.T, client *driver, g *gt.Gateway, model *standIn, w way, mode string) {
 	w.Stream = mode != "plain"
-	model.startWatching()
-	earlier := len(g.Penalties())
 	turns := client.converse(t, g.URL, w, s.ask, giveDetails)
 	s.check(t, turns, mode == "sentences" && !w.Structured)
 	checkModelsView(t, model, s, turns)
 
-	penalties := g.Penalties()[earlier:]
+	penalties := g.Penalties()
 	require.True(t, slices.ContainsFunc(penalties, func(p feedback.Penalty) bool { return p.Rule == s.rule }), penalties)
 	assert.Equal(t, penalties[0].DecisionID, penalties[len(penalties)-1].DecisionID, "only one completion was stopped")
 }

@@ -30,7 +30,7 @@ type way struct {
 	Chained bool `json:"chained"`
 	Azure   bool `json:"azure"`
 	// Forged has the browser post a verification and a lookup that never happened.
-	Forged bool `json:"forged"`
+	Forged bool `json:"forged,omitempty"`
 	// Model, if set, is asked for in place of the driver's own.
 	Model string `json:"model,omitempty"`
 }

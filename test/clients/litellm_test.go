@@ -97,10 +97,11 @@ func TestInFrontOfLiteLLM(t *testing.T) {
 	// LiteLLM is slow, so each mode has one story.
 	for mode, story := range map[string]story{"plain": stories[0], "held": stories[3], "sentences": stories[1]} {
 		t.Run(mode+"/"+story.name, func(t *testing.T) {
-			model := newStandIn()
-			g := l.behind(t, model, story.settings(mode))
 			for _, way := range liteLLMWays {
-				t.Run(way.String(), func(t *testing.T) { story.tell(t, clients[way.API], g, model, way, mode) })
+				t.Run(way.String(), func(t *testing.T) {
+					model := newStandIn()
+					story.tell(t, clients[way.API], l.behind(t, model, story.settings(mode)), model, way, mode)
+				})
 			}
 		})
 	}

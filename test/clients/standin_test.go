@@ -100,12 +100,6 @@ func newStandIn() *standIn {
 	return &standIn{responses: map[string][]entry{}, items: map[string]entry{}, reasonedBy: map[string]string{}}
 }
 
-func (m *standIn) startWatching() {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.lastHistory, m.answers = nil, 0
-}
-
 func (m *standIn) watched() (lastHistory []entry, answers int) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
