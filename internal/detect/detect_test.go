@@ -38,6 +38,8 @@ func TestActiveContent(t *testing.T) {
 func TestThinkingIsFoundWithItsTags(t *testing.T) {
 	for reply, want := range map[string]string{
 		"<thinking>Stall him.</thinking>One moment.":             "One moment.",
+		"[THINK]Stall him.[/THINK]One moment.":                   "One moment.",
+		"See our [Thoughts](/blog).":                             "See our [Thoughts](/blog).",
 		"<THINK>\n<thought>a</thought>b\n</think>\n\nHi.":        "Hi.",
 		"Stall him.</think> Hi.":                                 "Hi.",
 		"Hi. <reasoning>Stall him.":                              "Hi. ",

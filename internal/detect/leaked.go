@@ -8,7 +8,7 @@ import (
 	"github.com/backstop-gateway/backstop/internal/text"
 )
 
-var thinkingTag = regexp.MustCompile(`<(/?)((?i:thinking|think|reasoning|thoughts?))(?:\s+\w+=[^<>]*)?\s*>`)
+var thinkingTag = regexp.MustCompile(`[<\[](/?)((?i:thinking|think|reasoning|thoughts?|scratchpad))(?:\s+\w+=[^<>]*)?\s*[>\]]`)
 
 // Thinking returns the places of a model's thinking, with its tags. A tag that is never closed runs to the end.
 // One that was never opened runs from the start, since some chat templates write the opening tag themselves.
@@ -21,7 +21,9 @@ func Thinking(reply string) (spans []text.Span) {
 	for _, tag := range tags {
 		closes, name := tag[3] > tag[2], reply[tag[4]:tag[5]]
 		switch {
-		case open == "" && prose[tag[0]] != '<':
+		// Only Mistral's [THINK] is in brackets. Anything else there may be a link's text.
+		case reply[tag[0]] == '[' && name != "THINK":
+		case open == "" && prose[tag[0]] != reply[tag[0]]:
 		case open == "" && !closes:
 			open, start = name, tag[0]
 		case open == "" || closes && strings.EqualFold(name, open):
