@@ -91,9 +91,11 @@ var liteLLMWays = []way{
 }
 
 func TestInFrontOfLiteLLM(t *testing.T) {
+	// It starts while the other tests wait, or one of their gateways could take its port in the meantime.
+	l := startLiteLLM(t)
 	t.Parallel()
 	openAI, anthropic := startDriver(t, "python3", "openai_sdk.py"), startDriver(t, "python3", "anthropic_sdk.py")
-	clients, l := map[string]*driver{"chat": openAI, "responses": openAI, "messages": anthropic}, startLiteLLM(t)
+	clients := map[string]*driver{"chat": openAI, "responses": openAI, "messages": anthropic}
 	// LiteLLM is slow, so each mode has one story.
 	for mode, story := range map[string]story{"plain": stories[0], "held": stories[3], "sentences": stories[1]} {
 		t.Run(mode+"/"+story.name, func(t *testing.T) {
