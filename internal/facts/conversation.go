@@ -146,10 +146,20 @@ func (c *Conversation) add(messages []turn.Message, answers map[turn.Place]int) 
 	if unseen > 0 {
 		c.fresh = nil
 	}
+	var blank *Step
 	for i, message := range messages {
 		for j, call := range message.Calls {
+			at, answered := answers[turn.Place{Message: i, Call: j}]
+			// Calls with no name, arguments or result show nothing and take only two bytes to send, so they share a step.
+			if !answered && call.Name == "" && call.Arguments == "" {
+				if blank == nil {
+					blank = c.newStep(turn.Call{})
+				}
+				c.steps = append(c.steps, blank)
+				continue
+			}
 			step := c.newStep(call)
-			if at, answered := answers[turn.Place{Message: i, Call: j}]; answered {
+			if answered {
 				if step.answer = &messages[at]; at >= unseen {
 					c.fresh = append(c.fresh, step)
 				}

@@ -1,6 +1,7 @@
 package jsonpath
 
 import (
+	"bytes"
 	"iter"
 	"slices"
 	"sync"
@@ -180,7 +181,7 @@ func (s *search) test(at jsondoc.Value, steps []Step) bool {
 // children visits those that a step picks, the most preferred first.
 func (s *search) children(parent jsondoc.Value, step *Step, steps []Step, visit visitor) bool {
 	isList, skipsLeaves := parent.Kind() == jsondoc.Array, step.Deep && len(steps) > 1
-	if isList && !step.Keys.picksItems() {
+	if isList && (!step.Keys.picksItems() || !holdsMembers(parent) && needMember(steps)) {
 		return true
 	}
 	narrowed := s.record.Exists() && (isList || step.Keys.any && !skipsLeaves) && parent != s.record && parent.Contains(s.record)
@@ -197,6 +198,32 @@ func (s *search) children(parent jsondoc.Value, step *Step, steps []Step, visit 
 	}
 	slices.SortStableFunc(picked, func(a, b ranked) int { return a.rank - b.rank })
 	return !slices.ContainsFunc(picked, func(child ranked) bool { return !s.enter(child.Value, steps, visit) })
+}
+
+// holdsMembers is false for a list with no key anywhere in it, such as one of numbers. It errs toward yes.
+func holdsMembers(list jsondoc.Value) bool { return bytes.IndexByte(list.Raw(), ':') >= 0 }
+
+// needMember reports whether the first step's tests, or the steps after it, are sure to find nothing where there are no keys.
+func needMember(steps []Step) bool {
+	return !steps[0].Deep && steps[0].testsMember() || anyNeedsMember(steps[1:])
+}
+
+func anyNeedsMember(steps []Step) bool {
+	for i := range steps {
+		if step := &steps[i]; step.needsChild() && !step.Keys.picksItems() || !step.Deep && !step.Optional && step.testsMember() {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *Step) testsMember() bool {
+	for i := range s.tests {
+		if t := &s.tests[i]; !t.negated && anyNeedsMember(t.path.Steps) {
+			return true
+		}
+	}
+	return false
 }
 
 type ranked struct {

@@ -47,3 +47,22 @@ func TestWhatIsNoPath(t *testing.T) {
 		assert.Error(t, err, written)
 	}
 }
+
+func TestKeysInAnyStyleAndListsWithNoKeys(t *testing.T) {
+	document, err := jsondoc.ParseString(`{"rows":[[1,2],[3,{}]],"mixed":[4,[{"_Order-ID ":"A"}]],"LINE1":"B"}`)
+	require.NoError(t, err)
+	for path, want := range map[string]string{
+		"rows.*.0": "1 3", "rows.**": "1 2 3", "rows[0=3].0": "3", "rows[id!=*].0": "1 3", "rows.*.id?.0": "1 3", "rows.*[id=*]": "",
+		"**.order_id": "A", "**.*_id": "A", "line_1": "B", "line*": "B", "*_1": "B", "*_2": "",
+	} {
+		assert.Equal(t, want, find(t, path, document, jsondoc.Value{}), path)
+	}
+}
+
+func TestASearchTakesNoMemoryForWhatItPasses(t *testing.T) {
+	document, err := jsondoc.ParseString(`{"rows":[` + strings.Repeat(`7,{"a":[1]},`, 10_000) + `{"id":"A"}]}`)
+	require.NoError(t, err)
+	for _, path := range []string{"**.id", "**.[].id", "rows.*.id"} {
+		assert.Less(t, testing.AllocsPerRun(1, func() { assert.Equal(t, "A", find(t, path, document, jsondoc.Value{})) }), 1000.0, path)
+	}
+}
