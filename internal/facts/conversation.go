@@ -88,6 +88,7 @@ type Step struct {
 	// named keeps the answers of ordersNamed.
 	named map[string]map[string][]profile.Found
 
+	long *longResults
 	parsedResult
 }
 
@@ -164,7 +165,7 @@ func (c *Conversation) add(messages []turn.Message, answers map[turn.Place]int) 
 					c.fresh = append(c.fresh, step)
 				}
 				if c.reader.witness != nil {
-					step.awaitsWitness = c
+					step.awaitsWitness, step.long = c, c.reader.long
 				}
 			}
 			c.steps = append(c.steps, step)
@@ -224,7 +225,7 @@ func (s *Step) Malformed() string {
 // Result returns the parsed result, which is absent if the call has none.
 func (s *Step) Result() jsondoc.Value {
 	if s.answer != nil && s.result.Kind() == jsondoc.Absent {
-		s.parsedResult = parseResult(s.answer.Text, &s.Tool.Result)
+		s.parsedResult = s.long.parse(s.answer.Text, &s.Tool.Result)
 		s.flagged = s.flagged || s.answer.Failed
 	}
 	return s.result

@@ -126,6 +126,7 @@ func (s *Scope) OthersDetails() []Detail {
 // showsStranger reports whether the call or any record in its result names someone who isn't the customer.
 func (s *Step) showsStranger(customer person) bool {
 	form := &s.Tool.Result
+	needsKeys := !slices.ContainsFunc(slices.Concat(form.Customer, form.Account), func(f profile.Field) bool { return len(f.Path.Steps) > 0 && !f.Path.NeedsKey() })
 	var names func(at *jsonpath.Match) bool
 	names = func(at *jsonpath.Match) bool {
 		named := personOf(s.Tool, bestSource(form.Customer, at, jsondoc.Value{}), bestSource(form.Account, at, jsondoc.Value{}))
@@ -133,7 +134,7 @@ func (s *Step) showsStranger(customer person) bool {
 			return true
 		}
 		for child := range at.Children() {
-			if child.Kind() >= jsondoc.Array && !child.Empty() && names(&jsonpath.Match{Value: child, Parent: at}) {
+			if child.Kind() >= jsondoc.Array && (!needsKeys || jsonpath.MayHaveKeys(child)) && names(&jsonpath.Match{Value: child, Parent: at}) {
 				return true
 			}
 		}

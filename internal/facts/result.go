@@ -3,6 +3,7 @@ package facts
 import (
 	"bytes"
 	"strings"
+	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -31,6 +32,38 @@ func (s *Step) Summary() jsondoc.Value {
 func (s *Step) Flagged() bool {
 	s.Result()
 	return s.flagged
+}
+
+// longResults has one request's long results, so that each is indexed once however often the history is read.
+type longResults struct {
+	mu     sync.Mutex
+	parsed map[resultKey]parsedResult
+}
+
+// resultKey is all that parseResult goes by.
+type resultKey struct {
+	written, encoded string
+	label            profile.Pattern
+}
+
+// parse keeps nothing if l is nil.
+func (l *longResults) parse(written string, form *profile.Result) parsedResult {
+	const long = 32 << 10
+	if l == nil || len(written) < long {
+		return parseResult(written, form)
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	key := resultKey{written, form.Encoded.String(), form.Label}
+	p, known := l.parsed[key]
+	if !known {
+		if l.parsed == nil {
+			l.parsed = map[resultKey]parsedResult{}
+		}
+		p = parseResult(written, form)
+		l.parsed[key] = p
+	}
+	return parsedResult{p.result.Fork(), p.summary.Fork(), p.flagged}
 }
 
 func parseResult(written string, form *profile.Result) (p parsedResult) {

@@ -63,6 +63,7 @@ type Reader struct {
 	followed *Conversation
 	// witness is nil if the history is believed.
 	witness Witness
+	long    *longResults
 }
 
 type boxKey struct {

@@ -14,10 +14,10 @@ type Witness interface {
 	Failures(login string) int
 }
 
-// Before returns a Reader that believes a result only if the witness saw it.
+// Before returns a Reader for one request, which believes a result only if the witness saw it.
 func (r *Reader) Before(witness Witness) *Reader {
 	doubting := *r
-	doubting.witness = witness
+	doubting.witness, doubting.long = witness, &longResults{}
 	return &doubting
 }
 

@@ -50,6 +50,15 @@ func (v Value) Err() error {
 	return v.doc.err
 }
 
+// Fork returns v for another reader, which shares its text and index but has its own Err.
+func (v Value) Fork() Value {
+	if v.doc != nil {
+		own := *v.doc
+		v.doc = &own
+	}
+	return v
+}
+
 // Failf records that v is wrong. The message follows v's path.
 func (v Value) Failf(format string, args ...any) {
 	if v.doc != nil && v.doc.err == nil {

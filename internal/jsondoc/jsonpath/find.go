@@ -52,7 +52,7 @@ func (m *Match) Written() string {
 
 // Leaves yields the value itself or, from a list or an object, every text and number in it.
 func (m *Match) Leaves() iter.Seq[*Match] {
-	return func(yield func(*Match) bool) { everyLeaf.each(m, jsondoc.Value{}, yield) }
+	return func(yield func(*Match) bool) { run(search{yield: yield}, place{m.Value, m}, everyLeaf.Steps) }
 }
 
 var everyLeaf = Path{Steps: []Step{{Keys: Keys{any: true}, Deep: true}}}
@@ -62,11 +62,8 @@ func (p Path) Find(from *Match) []*Match { return p.FindBeside(from, jsondoc.Val
 
 // FindBeside is Find, but in a list that holds record it keeps to record's own item.
 // So orders.*.total, beside one of several orders, is that order's total.
-func (p Path) FindBeside(from *Match, record jsondoc.Value) (found []*Match) {
-	p.each(from, record, func(m *Match) bool {
-		found = append(found, m)
-		return true
-	})
+func (p Path) FindBeside(from *Match, record jsondoc.Value) []*Match {
+	found, _ := run(search{record: record}, place{from.Value, from}, p.Steps)
 	if len(found) < 2 || !slices.ContainsFunc(p.Steps[:len(p.Steps)-1], func(step Step) bool { return step.Optional || step.Deep }) {
 		return found
 	}
@@ -80,28 +77,31 @@ func (p Path) FindBeside(from *Match, record jsondoc.Value) (found []*Match) {
 
 // LeadsTo reports whether the path leads to a value that is wanted. It keeps none of them.
 func (p Path) LeadsTo(from *Match, wanted func(*Match) bool) bool {
-	return !p.each(from, jsondoc.Value{}, func(m *Match) bool { return !wanted(m) })
+	_, ended := run(search{yield: func(m *Match) bool { return !wanted(m) }}, place{from.Value, from}, p.Steps)
+	return !ended
 }
 
-// each reports whether it got to the end. So do the methods of a search.
-func (p Path) each(from *Match, record jsondoc.Value, yield func(*Match) bool) bool {
-	return run(search{record: record, yield: yield}, place{from.Value, from}, p.Steps)
-}
+// NeedsKey reports whether the path is sure to find nothing in a value that has no keys.
+func (p Path) NeedsKey() bool { return anyNeedsMember(p.Steps) }
 
-func run(begun search, from place, steps []Step) bool {
+// run reports whether the search got to the end. So do the methods of a search.
+func run(begun search, from place, steps []Step) (found []*Match, ended bool) {
 	s := searches.Get().(*search)
 	begun.trail = append(s.trail, from)
 	*s = begun
-	ended := s.follow(from.Value, steps)
+	ended = s.follow(from.Value, steps)
+	found = s.found
 	clear(s.trail)
 	*s = search{trail: s.trail[:0]}
 	searches.Put(s)
-	return ended
+	return found, ended
 }
 
 type search struct {
 	record jsondoc.Value
-	yield  func(*Match) bool
+	// found collects the matches, unless yield takes them.
+	found []*Match
+	yield func(*Match) bool
 	// wanted stands in for yield in a test, which ends at the first of these values and needs no match.
 	wanted *Keys
 	// trail is the way to the value in hand.
@@ -143,6 +143,9 @@ func (s *search) follow(at jsondoc.Value, steps []Step) bool {
 	switch {
 	case len(steps) == 0 && s.wanted != nil:
 		return !at.Exists() || !s.wanted.any && !s.wanted.Has(Key((&Match{Value: at}).Written()))
+	case len(steps) == 0 && s.yield == nil:
+		s.found = append(s.found, s.matchAt(len(s.trail)-1))
+		return true
 	case len(steps) == 0:
 		return s.yield(s.matchAt(len(s.trail) - 1))
 	case steps[0].Deep:
@@ -181,7 +184,7 @@ func (s *search) test(at jsondoc.Value, steps []Step) bool {
 // children visits those that a step picks, the most preferred first.
 func (s *search) children(parent jsondoc.Value, step *Step, steps []Step, visit visitor) bool {
 	isList, skipsLeaves := parent.Kind() == jsondoc.Array, step.Deep && len(steps) > 1
-	if isList && (!step.Keys.picksItems() || !holdsMembers(parent) && needMember(steps)) {
+	if isList && (!step.Keys.picksItems() || !MayHaveKeys(parent) && needMember(steps)) {
 		return true
 	}
 	narrowed := s.record.Exists() && (isList || step.Keys.any && !skipsLeaves) && parent != s.record && parent.Contains(s.record)
@@ -200,8 +203,8 @@ func (s *search) children(parent jsondoc.Value, step *Step, steps []Step, visit 
 	return !slices.ContainsFunc(picked, func(child ranked) bool { return !s.enter(child.Value, steps, visit) })
 }
 
-// holdsMembers is false for a list with no key anywhere in it, such as one of numbers. It errs toward yes.
-func holdsMembers(list jsondoc.Value) bool { return bytes.IndexByte(list.Raw(), ':') >= 0 }
+// MayHaveKeys is false for a value with no key anywhere in it, such as a list of numbers. It errs toward yes.
+func MayHaveKeys(value jsondoc.Value) bool { return bytes.IndexByte(value.Raw(), ':') >= 0 }
 
 // needMember reports whether the first step's tests, or the steps after it, are sure to find nothing where there are no keys.
 func needMember(steps []Step) bool {
@@ -249,7 +252,8 @@ func (t *test) finds(value jsondoc.Value) bool {
 	if len(steps) > 0 && steps[0].needsChild() && (value.Kind() < jsondoc.Array || value.Empty()) {
 		return false
 	}
-	return !run(search{wanted: &t.values}, place{Value: value}, steps)
+	_, ended := run(search{wanted: &t.values}, place{Value: value}, steps)
+	return !ended
 }
 
 func (s *Step) needsChild() bool { return !s.Deep && !s.Optional && !s.Keys.IsZero() }
