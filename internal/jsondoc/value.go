@@ -134,6 +134,14 @@ func (v Value) Scalar() string {
 	return ""
 }
 
+// Written returns a string's content, or any other value as JSON.
+func (v Value) Written() string {
+	if v.Kind() == String {
+		return v.content()
+	}
+	return shared(v.Raw())
+}
+
 // Bool returns a boolean.
 func (v Value) Bool() bool { return v.is(Bool) && v.Raw()[0] == 't' }
 

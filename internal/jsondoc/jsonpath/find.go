@@ -42,14 +42,6 @@ func (m *Match) Depth() int {
 	return 1 + m.Parent.Depth()
 }
 
-// Written is a string's content, or any other value as JSON.
-func (m *Match) Written() string {
-	if m.Kind() == jsondoc.String {
-		return m.Text()
-	}
-	return string(m.Raw())
-}
-
 // Leaves yields the value itself or, from a list or an object, every text and number in it.
 func (m *Match) Leaves() iter.Seq[*Match] {
 	return func(yield func(*Match) bool) { run(search{yield: yield}, place{m.Value, m}, everyLeaf.Steps) }
@@ -142,7 +134,7 @@ func (s *search) enter(child jsondoc.Value, steps []Step, visit visitor) bool {
 func (s *search) follow(at jsondoc.Value, steps []Step) bool {
 	switch {
 	case len(steps) == 0 && s.wanted != nil:
-		return !at.Exists() || !s.wanted.any && !s.wanted.Has(Key((&Match{Value: at}).Written()))
+		return !at.Exists() || !s.wanted.any && !s.wanted.Has(Key(at.Written()))
 	case len(steps) == 0 && s.yield == nil:
 		s.found = append(s.found, s.matchAt(len(s.trail)-1))
 		return true
