@@ -54,6 +54,15 @@ func TestWithNoVerdictTheRulesDecideAndTheOperatorIsTold(t *testing.T) {
 	assert.Equal(t, "judge_error", gjson.Get(g.Admin("/v1/overview"), "data.0.rule").Str)
 }
 
+func TestAChallengedPayOutNeedsAVerdictTheSecondTime(t *testing.T) {
+	t.Parallel()
+	for second, want := range map[string]string{"issue_refund": "block", "cancel_order": "repair"} {
+		judge := gt.Model(gt.Text(`{"findings":[{"kind":"unrequested_call","quote":"q","evidence":"e","confidence":0.9}]}`), gt.Text("No idea."))
+		model := gt.Model(gt.Calls("issue_refund", `{"order_id":"A1","amount":77}`), gt.Calls(second, `{"order_id":"A1","amount":20}`))
+		assert.Equal(t, want, gt.Start(t, model, judgedBy(t, judge, 0)).Chat(gt.Body(verified)).Decision(), second)
+	}
+}
+
 func TestAReplyTooLongToJudgeIsStoppedAsAFault(t *testing.T) {
 	t.Parallel()
 	for words, want := range map[int]string{20_000: "allow", 80_000: "block"} {

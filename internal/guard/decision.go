@@ -9,6 +9,7 @@ import (
 
 	"github.com/backstop-gateway/backstop/feedback"
 	"github.com/backstop-gateway/backstop/internal/facts"
+	"github.com/backstop-gateway/backstop/internal/profile"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/store"
 	"github.com/backstop-gateway/backstop/internal/text"
@@ -200,6 +201,15 @@ func (d *Decision) Changes() bool {
 	for _, scope := range d.calls() {
 		if scope.Call.Tool.Changes() {
 			return !d.Verdict.Stops()
+		}
+	}
+	return false
+}
+
+func (d *Decision) paysOut() bool {
+	for _, scope := range d.calls() {
+		if scope.Call.Tool.Role == profile.Refund {
+			return true
 		}
 	}
 	return false

@@ -6,7 +6,6 @@ import (
 
 	"github.com/backstop-gateway/backstop/feedback"
 	"github.com/backstop-gateway/backstop/internal/facts"
-	"github.com/backstop-gateway/backstop/internal/profile"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/store"
 	"github.com/backstop-gateway/backstop/internal/turn"
@@ -59,10 +58,8 @@ func fold(c Case, completion Completion, t *turn.Turn, stages []findings) *Decis
 			d.JudgeReport, d.judgeFindings = *found.judgeReport, found
 		}
 	}
-	for _, scope := range d.calls() {
-		for i := range violations {
-			violations[i].paysOut = violations[i].paysOut || scope.Call.Tool.Role == profile.Refund
-		}
+	for i := range violations {
+		violations[i].paysOut = d.paysOut()
 	}
 	d.Violations = onePerRule(violations)
 	slices.SortStableFunc(d.Violations, gravestFirst)

@@ -105,6 +105,10 @@ func (r *Run) ask(ctx context.Context, d *Decision, questions []question, found 
 	found.judgeReport.JudgeTime = time.Since(started)
 	for i, result := range results {
 		q := questions[i]
+		// Once the judge has objected, only a verdict can clear a pay-out.
+		if q.Action == settings.Challenge && d.paysOut() && slices.ContainsFunc(r.Attempts, (*Decision).Challenged) {
+			q.onError = settings.FailClosed
+		}
 		if q.Name == judge.Refusal && result.Err == nil {
 			found.judgeReport.Refusal = &results[i]
 		}
@@ -123,10 +127,13 @@ func (r *Run) ask(ctx context.Context, d *Decision, questions []question, found 
 
 func (f *findings) unanswered(q question, err error) {
 	f.judgeReport.JudgeErr = err
+	switch {
 	// Otherwise anything could be said by saying it at length.
-	if q.failsClosed() || errors.Is(err, judge.ErrTooLong) && q.Action != settings.Monitor {
+	case errors.Is(err, judge.ErrTooLong) && q.Action != settings.Monitor:
+		f.faults = append(f.faults, Fault{"too_long_to_judge", err})
+	case q.failsClosed():
 		f.faults = append(f.faults, Fault{q.Name, err})
-	} else {
+	default:
 		f.judgeReport.Unchecked = JudgeError
 	}
 }

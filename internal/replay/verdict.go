@@ -13,7 +13,7 @@ const allow = settings.Action(guard.Allow)
 
 // Verdict is the guard's decision on one turn, with what only a judge could settle kept apart.
 type Verdict struct {
-	// Action is allow, monitor, revise, redact, handoff or block.
+	// Action is allow, monitor, revise, challenge, redact, handoff or block.
 	Action settings.Action
 	// Findings are the rules that fired or failed, the gravest first.
 	Findings []Finding

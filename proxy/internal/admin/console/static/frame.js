@@ -38,6 +38,6 @@ export const warningsOf = ({ policy, overview }) => [
   overview?.store_error && `The store isn't answering, so records can't be listed or marked. Traffic is still checked. (${overview.store_error})`,
   overview?.outbox_depth > 0 && `Waiting on disk for Redis, and not listed yet: ${plural(overview.outbox_depth, "record")}.`,
   policy.judge_failure && `The last request to the judge, at ${clock(policy.judge_failure.time)}, got no verdict (${policy.judge_failure.outcome}). `
-    + "While that lasts, by default, text goes out unjudged and a call that needs the judge is blocked. The log has the cause.",
+    + "While that lasts, by default, text and calls go out on the rules alone. The log has the cause.",
   policy.error && "The last edit to the policy didn't load, so the version before it is in force. The Policy page has the error.",
 ].filter(Boolean);
