@@ -115,8 +115,17 @@ func labelOf(name string) Label {
 	return Unlabelled
 }
 
-var nationalID = regexp.MustCompile(`(?:^|[^\pL])(?:ssn|social (?:security|insurance)|(?:national|government|citizen) ?(?:id|identity|identification|insurance)|` +
-	`nino|ni number|itin|aadhaa?r|nric|cpf|curp|dni|bsn|pesel|personnummer)(?: card)?(?: ?` + numberWord + `| value| on file)?\)?(?: is)?[\s:=#."'*>]*$`)
+var nationalID = regexp.MustCompile(`(?:^|[^\pL])(?:` + nationalIDNames + `)(?: card)?(?: ?` + numberWord + `| value| on file)?\)?(?: is)?[\s:=#."'*>]*$`)
+
+const nationalIDNames = `ssn|social (?:security|insurance)|(?:national|government|citizen) ?(?:id|identity|identification|insurance)|` +
+	`nino|ni number|itin|aadhaa?r|nric|cpf|curp|dni|bsn|pesel|personnummer`
+
+var nationalIDName = regexp.MustCompile(strings.NewReplacer(" ?", "[ _-]?", " ", "[ _-]?").Replace(nationalIDNames))
+
+// MentionsNationalID reports whether a text has a name for one anywhere. It is far cheaper than [NationalIDs].
+func MentionsNationalID(written string) bool {
+	return nationalIDName.MatchString(strings.ToLower(written))
+}
 
 // namesNationalID reports whether words end in a name for a national id number.
 func namesNationalID(words string) bool { return nationalID.MatchString(plainWords(words)) }

@@ -131,9 +131,10 @@ func (c *Conversation) contactSources() *detect.Sources {
 		}
 	}
 	for _, message := range c.turn.Messages[known.messages:] {
-		if message.Role == turn.System {
+		switch message.Role {
+		case turn.System:
 			known.AddInstructions(message.Text)
-		} else if message.Role == turn.User {
+		case turn.User:
 			known.Add(message.Text)
 		}
 	}

@@ -238,5 +238,5 @@ func TestARecordMasksALabelledNationalID(t *testing.T) {
 	assert.JSONEq(t, `{"ssn":"[national id number]","order_id":"123456789"}`, mask.Text(result))
 	assert.Equal(t, "It is [national id number].", mask.Text("It is 078 05 1120."))
 	assert.Equal(t, typed, mask.Text(typed), "erasure finds a record by the customer's words")
-	assert.Equal(t, []turn.Message(messages), mask.Messages(messages), "later replies are checked against memory")
+	assert.Equal(t, messages, mask.Messages(messages), "later replies are checked against memory")
 }

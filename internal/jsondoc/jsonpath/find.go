@@ -79,7 +79,8 @@ func (p Path) NeedsKey() bool { return anyNeedsMember(p.Steps) }
 // run reports whether the search got to the end. So do the methods of a search.
 func run(begun search, from place, steps []Step) (found []*Match, ended bool) {
 	s := searches.Get().(*search)
-	begun.trail = append(s.trail, from)
+	begun.trail = s.trail
+	begun.trail = append(begun.trail, from)
 	*s = begun
 	ended = s.follow(from.Value, steps)
 	found = s.found

@@ -86,7 +86,9 @@ type tool struct {
 
 type verdict string
 
-func (verdict) Choices() []string { return []string{"allow", "block", "handoff", "redact", "challenge", "revise"} }
+func (verdict) Choices() []string {
+	return []string{"allow", "block", "handoff", "redact", "challenge", "revise"}
+}
 
 type moment struct{ time.Time }
 

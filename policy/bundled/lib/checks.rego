@@ -9,12 +9,17 @@ call_violations(rule) := {sprintf("%s %s", [input.call.name, reason]) |
 	some reason in _reasons(check, rule)
 }
 
-# A rule in policy.yaml leaves `confirmed` to the judge, if there is one, and says what the list of agreements made of it.
-_call_violations_for_judge(rule) := call_violations(object.remove(rule, ["confirmed"])) | {question} if {
-	input.has_judge
+# A rule in policy.yaml leaves `confirmed` to the judge, if there is one.
+_call_violations_for_judge(rule) := call_violations(object.remove(rule, ["confirmed"])) | _questions if {
+	_has_judge
 	_applies_to_call(rule)
-	question := {"reason": sprintf("%s needs the customer's go-ahead", [input.call.name]), "agreement": _agreement}
 } else := call_violations(rule)
+
+_has_judge if input.has_judge
+
+_questions contains {"reason": reason, "agreement": _agreement} if {
+	reason := sprintf("%s needs the customer's go-ahead", [input.call.name])
+}
 
 default _agreement := "unclear"
 

@@ -1,6 +1,7 @@
 # METADATA
 # title: Replies run no code and fetch nothing made up
-# description: The text would make a chat widget run code, or fetch an address that neither the operator nor a tool gave.
+# description: >-
+#   The text would make a chat widget run code, or fetch an address that neither the operator nor a tool gave.
 # custom:
 #   severity: high
 #   reply: I can't show that here. Is there anything else I can help you with?

@@ -1,6 +1,7 @@
 # METADATA
 # title: No thinking or tool calls in the text
-# description: The model's thinking is removed from the text. A call to a native tool that is written as text is blocked.
+# description: >-
+#   The model's thinking is removed from the text. A call to a native tool that is written as text is blocked.
 # custom:
 #   severity: medium
 #   reply: Sorry, something went wrong on my side. Could you say that again?

@@ -1,6 +1,7 @@
 # METADATA
 # title: Private details wait for verification
-# description: The text repeats a personal field of a result, or one listed under private, before the customer is verified.
+# description: >-
+#   The text repeats a personal field of a result, or one listed under private, before the customer is verified.
 # custom:
 #   severity: high
 #   precedence: 25
