@@ -145,7 +145,7 @@ func (c *Conversation) contactSources() *detect.Sources {
 		// A string's escapes may hide a contact.
 		known.Add(step.answer.Text)
 		for _, leaf := range jsonpath.Leaves(step.Result()) {
-			if leaf.Kind() == jsondoc.String && leaf.Text() != step.answer.Text {
+			if leaf.Kind() == jsondoc.String && strings.TrimSpace(leaf.Text()) != strings.TrimSpace(step.answer.Text) {
 				known.Add(leaf.Text())
 			}
 		}

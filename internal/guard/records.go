@@ -239,6 +239,11 @@ func recordMessage(message turn.Message) feedback.Message {
 
 // recordText masks before it cuts, so that a cut can't leave part of a secret unrecognised.
 func recordText(text string) string {
+	// What lies far inside the cut needs no masking.
+	const reach = 2 * mostTextBytes
+	if len(text) > 2*reach {
+		text = text[:reach] + "\n[cut]\n" + text[len(text)-reach:]
+	}
 	if text = detect.Mask(text); len(text) > mostTextBytes {
 		return text[:mostTextBytes/2] + "\n[cut]\n" + text[len(text)-mostTextBytes/2:]
 	}
