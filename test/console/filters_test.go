@@ -53,6 +53,8 @@ func TestOneSetOfFiltersGovernsEveryPart(t *testing.T) {
 	page.click("a.column")
 	page.until(`["since=", "until=", "agent=billing", "rule=sensitive_data"].every((part) => location.hash.includes(part))`)
 	page.rows("Blocked sensitive_data")
+	// The row reads the same as before the click, so only its link shows that it has been drawn again.
+	page.until(`document.querySelector(".row")?.href.includes("until=") === true`)
 	const filters = `location.hash.split(/[?&]/).sort().join()`
 	before := evaluate[string](page, filters)
 	page.click(".row")
