@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"testing"
 	"unicode/utf8"
 
@@ -25,10 +26,13 @@ var promise = []judge.Kind{{Name: judge.Promise}}
 // scriptedModel stands in for a language model, and records what it was asked.
 type scriptedModel struct {
 	answer  func(q judge.Query) string
+	mu      sync.Mutex
 	queries []judge.Query
 }
 
 func (m *scriptedModel) ask(_ context.Context, q judge.Query) (judge.Answer, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	m.queries = append(m.queries, q)
 	return judge.Answer{Text: m.answer(q)}, nil
 }
