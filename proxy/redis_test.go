@@ -127,8 +127,10 @@ func TestReplicasShareWhatTheyWitnessedAndAnOutageStopsCalls(t *testing.T) {
 	honest.g = second
 	assert.Empty(t, honest.refund())
 
+	// This chat has had no refund, so only the outage can stop its first.
+	waiting := browse(second).verify(pinRight).lookUp()
 	redis.Kill()
-	assert.Contains(t, honest.refund(), "refund_unverified")
+	assert.Contains(t, waiting.refund(), "refund_unverified")
 	assert.Equal(t, "verification_attempts", browse(second).ask("verify_identity", annsLogin, pinRight))
 	assert.Contains(t, second.Admin("/metrics"), `backstop_faults_total{rule="verification_attempts"} 1`)
 }
