@@ -119,6 +119,13 @@ linters:
             - github.com/backstop-gateway/backstop/internal/store
             - github.com/backstop-gateway/backstop/internal/text$
           deny: *module
+        notify:
+          files: ["${base-path}/internal/notify/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/backstop-gateway/backstop/feedback
+            - github.com/backstop-gateway/backstop/internal/store$
+          deny: *module
         judge:
           files: ["${base-path}/judge/**", "${base-path}/internal/guard/judging/**", "!$test"]
           list-mode: lax
@@ -144,6 +151,7 @@ linters:
           files: ["${base-path}/internal/guard/*.go", "!$test"]
           list-mode: lax
           allow:
+            - github.com/backstop-gateway/backstop/internal/notify
             - github.com/backstop-gateway/backstop/feedback
             - github.com/backstop-gateway/backstop/internal/detect
             - github.com/backstop-gateway/backstop/internal/facts
@@ -227,6 +235,7 @@ linters:
           files: ["${base-path}/proxy/internal/admin/**", "!$test"]
           list-mode: lax
           allow:
+            - github.com/backstop-gateway/backstop/internal/notify
             - github.com/backstop-gateway/backstop/feedback
             - github.com/backstop-gateway/backstop/internal/guard$
             - github.com/backstop-gateway/backstop/internal/profile$
@@ -241,6 +250,7 @@ linters:
           files: ["${base-path}/proxy/*.go", "!$test"]
           list-mode: lax
           allow:
+            - github.com/backstop-gateway/backstop/internal/notify
             - github.com/backstop-gateway/backstop/feedback
             - github.com/backstop-gateway/backstop/internal/detect
             - github.com/backstop-gateway/backstop/internal/guard
@@ -340,6 +350,7 @@ linters:
             - "!${base-path}/internal/facts/**"
             - "!${base-path}/internal/rules/*.go"
             - "!${base-path}/internal/store/**"
+            - "!${base-path}/internal/notify/**"
             - "!${base-path}/judge/**"
             - "!${base-path}/internal/guard/judging/**"
             - "!${base-path}/internal/guard/*.go"

@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// Status is what is known of whether an action ran.
+// Status is what is known of whether an action ran, or how an approval stands.
 type Status string
 
 // An action is delivered until the gateway sees its result, and then done, failed or unknown.
@@ -18,7 +18,7 @@ const (
 	StatusReleased Status = "released"
 )
 
-// Statuses lists every status.
+// Statuses lists every status of an action.
 func Statuses() []Status {
 	return []Status{StatusDelivered, StatusDone, StatusFailed, StatusUnknown, StatusReleased}
 }
@@ -42,6 +42,10 @@ type Action struct {
 	// Amount is in whole units of Currency, as in 12.50. Only a pay-out has one.
 	Amount   json.Number `json:"amount,omitempty"`
 	Currency string      `json:"currency"`
+
+	// ApprovalID and ApprovedBy are set for a call that was held for a person.
+	ApprovalID string `json:"approval_id,omitempty"`
+	ApprovedBy string `json:"approved_by,omitempty"`
 
 	// Status and Cursor are kept beside the record and filled in when it is read.
 	Status Status `json:"status,omitempty"`

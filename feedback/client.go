@@ -57,6 +57,12 @@ func (c *Client) ReleaseAction(ctx context.Context, id string) (Action, error) {
 	return call[Action](ctx, c, http.MethodPost, "/v1/actions/"+url.PathEscape(id)+"/release", nil)
 }
 
+// RuleOn approves or denies a held call.
+func (c *Client) RuleOn(ctx context.Context, approvalID string, ruling Ruling) (Approval, error) {
+	body, _ := json.Marshal(ruling) // plain values
+	return call[Approval](ctx, c, http.MethodPut, "/v1/approvals/"+url.PathEscape(approvalID), body)
+}
+
 // Resume lets pay-outs go on after Redis has lost its data.
 func (c *Client) Resume(ctx context.Context) error {
 	_, err := call[struct{}](ctx, c, http.MethodPost, "/v1/actions/resume", nil)

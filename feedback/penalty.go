@@ -77,7 +77,12 @@ const (
 	OutcomeShadow    Outcome = "shadow"
 	// OutcomeFault is a check that failed, and so blocked. No penalty has it.
 	OutcomeFault Outcome = "fault"
+	// OutcomeHeld is a call that waits for a person's approval. No penalty has it either.
+	OutcomeHeld Outcome = "held"
 )
+
+// Blameless reports whether a record with this outcome only informs the operator, and is no penalty.
+func (o Outcome) Blameless() bool { return o == OutcomeFault || o == OutcomeHeld }
 
 // Penalty records one violated rule. A completion that breaks several rules
 // leaves several records with the same DecisionID.

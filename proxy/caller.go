@@ -22,6 +22,7 @@ const (
 	headerDecision     = headerPrefix + "Decision"
 	headerRules        = headerPrefix + "Rules"
 	headerUnchecked    = headerPrefix + "Unchecked"
+	headerApproval     = headerPrefix + "Approval"
 	headerPolicy       = headerPrefix + "Policy"
 )
 

@@ -21,6 +21,8 @@ type checkAnswer struct {
 	// Reply and ToolCalls take the place of the message, unless it is allowed.
 	Reply     *string             `json:"reply,omitempty"`
 	ToolCalls []feedback.ToolCall `json:"tool_calls,omitempty"`
+	// Approvals has the ids of those that a held message waits for.
+	Approvals []string `json:"approvals,omitempty"`
 	// Unchecked is why the judge gave no verdict on a message that is let through.
 	Unchecked guard.Skip `json:"unchecked,omitempty"`
 	// Shadow is the decision that enforcing would have given.
@@ -49,6 +51,7 @@ func (x *exchange) answerCheck(asked *turn.Turn, body []byte) error {
 		return err
 	}
 	i.run.Decide(x.ctx, guard.Completion{Outputs: asked.Outputs})
+	i.awaitApproval(x.ctx)
 	return i.conclude(x.ctx, func() error {
 		answer, err := json.Marshal(answerTo(&i.run.Outcome))
 		if err != nil {
@@ -86,7 +89,7 @@ func answerTo(outcome *guard.Outcome) checkAnswer {
 		answer.Decision, answer.Shadow = string(guard.Allow), answer.Decision
 	} else if outcome.Replaced() {
 		reply := outcome.Sent()[0]
-		answer.Reply = &reply.Text
+		answer.Reply, answer.Approvals = &reply.Text, outcome.Final().Approvals()
 		for _, call := range reply.Calls {
 			function := feedback.Function{Name: call.Name, Arguments: call.Arguments}
 			answer.ToolCalls = append(answer.ToolCalls, feedback.ToolCall{ID: call.ID, Type: "function", Function: function})

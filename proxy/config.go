@@ -24,6 +24,7 @@ const (
 	DefaultClientTimeout   = time.Minute
 	DefaultMemoryTTL       = 7 * 24 * time.Hour
 	DefaultMaxInFlight     = 512 << 20
+	DefaultRepairs         = 1
 	DefaultKeepAlive       = 15 * time.Second
 )
 
@@ -57,8 +58,12 @@ type Config struct {
 	Shadow bool
 	// StreamSentences releases a stream's text as each sentence passes the rules.
 	StreamSentences bool
-	// Repairs is how many times to ask the model again before the safe reply.
+	// Repairs is how many times to ask the model again before the safe reply. A negative number never asks.
 	Repairs int
+	// ApprovalWait is how long a request with a held call stays open for a person's decision.
+	ApprovalWait time.Duration
+	// Webhook is a URL that is told when a person is needed. WebhookSecret signs what it is sent.
+	Webhook, WebhookSecret string
 	// InjectLessons adds the agent's lessons to its system prompt.
 	InjectLessons bool
 	// AllowUnchecked names the features to let through although they can't be checked.
@@ -118,6 +123,7 @@ func (c Config) withDefaults() Config {
 	c.ClientTimeout = cmp.Or(c.ClientTimeout, DefaultClientTimeout)
 	c.MemoryTTL = cmp.Or(c.MemoryTTL, DefaultMemoryTTL)
 	c.MaxInFlight = cmp.Or(c.MaxInFlight, DefaultMaxInFlight)
+	c.Repairs = max(cmp.Or(c.Repairs, DefaultRepairs), 0)
 	c.KeepAlive = cmp.Or(c.KeepAlive, DefaultKeepAlive)
 	c.Judge.Mode = cmp.Or(c.Judge.Mode, judging.Upstream)
 	c.Logger = cmp.Or(c.Logger, slog.Default())
@@ -131,8 +137,10 @@ func (c Config) withDefaults() Config {
 func (c Config) validate() error {
 	const mostRepairs = 10
 	switch {
-	case c.Repairs < 0 || c.Repairs > mostRepairs:
+	case c.Repairs > mostRepairs:
 		return fmt.Errorf("--repair must be from 0 to %d", mostRepairs)
+	case c.ApprovalWait < 0 || c.ApprovalWait > longestGeneration:
+		return fmt.Errorf("--approval-wait must be from 0 to %v", longestGeneration)
 	case c.UpstreamTimeout < 0 || c.ClientTimeout < 0 || c.MaxInFlight < 0 || c.KeepAlive < 0:
 		return errors.New("UpstreamTimeout, ClientTimeout, MaxInFlight and KeepAlive must not be negative")
 	}

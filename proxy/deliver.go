@@ -19,7 +19,7 @@ func (e *enforcement) deliver(a *answer) error {
 		body = e.original(a)
 	case guard.Redact:
 		body = e.replacement(a, wire.Reply{Outputs: final.Reply, Redacted: true})
-	case guard.Block, guard.Handoff:
+	case guard.Block, guard.Handoff, guard.Hold:
 		body = e.replacement(a, wire.Reply{Outputs: final.Reply, Prose: final.Prose})
 	}
 	if a.streamed && !strings.HasPrefix(a.header.Get("Content-Type"), eventStream) {

@@ -16,6 +16,8 @@ type enforcement struct {
 	client *client
 	// early is nil unless the first answer may go out sentence by sentence.
 	early *earlyStream
+	// rulings is what each request to the model says of approvals, or empty.
+	rulings string
 }
 
 // complete serves a completion. It recalls the history, asks the model,
@@ -39,6 +41,7 @@ func (x *exchange) enforce() error {
 	if slices.Contains(x.unchecked, string(wire.Background)) {
 		return x.forwardUnchecked()
 	}
+	e.rulings = rulingsNote(e.run.Rulings(x.ctx))
 	answer, err := e.ask(x.ctx, e.instructed(e.lessons()))
 	if err != nil {
 		return err
@@ -68,7 +71,11 @@ func (e *enforcement) reroute() (err error) {
 }
 
 // instructed returns the request with note added to its system prompt, where there is a note and the API can take it.
+// Rulings quote the model's calls, so they follow the history instead.
 func (e *enforcement) instructed(note string) outwardRequest {
+	if e.rulings != "" {
+		return e.outward.withBody(e.request.Corrected(note, wire.Correction{Draft: noRulingsYet, Note: e.rulings}))
+	}
 	if note == "" {
 		return e.outward
 	}

@@ -35,7 +35,8 @@ type inbound struct {
 	claim *claim
 	// unchecked names what the operator let past the checks.
 	unchecked []string
-	modelTime time.Duration
+	// These are spent waiting for the model, and for a person's approval.
+	modelTime, staffTime time.Duration
 }
 
 // exchange is one request on the agent port, from its first byte to its last.

@@ -130,8 +130,8 @@ func (c *claim) add(events []byte) {
 
 // keep stores the answer before it is sent. From then on a retry may get it, even after an error, so its calls must not be withdrawn.
 func (c *claim) keep(ctx context.Context, decision *guard.Decision, status int, header http.Header, body []byte) {
-	// After a fault the customer is asked to try again, which must not bring the same apology.
-	if c == nil || status >= http.StatusMultipleChoices || decision.Failed() {
+	// After a fault the customer is asked to try again, which must not bring the same apology. A hold ends too.
+	if c == nil || status >= http.StatusMultipleChoices || decision.Failed() || decision.Verdict == guard.Hold {
 		return
 	}
 	c.stop()

@@ -139,6 +139,9 @@ func (i *inspection) describe(header http.Header) {
 	if fired := i.run.Rules(); len(fired) > 0 {
 		header[headerRules] = []string{strings.Join(fired, ",")}
 	}
+	if ids := i.run.Final().Approvals(); ids != nil {
+		header[headerApproval] = []string{strings.Join(ids, ",")}
+	}
 	i.metrics.Unchecked(i.caller.Agent, i.unchecked...)
 	if why := i.run.Final().Unchecked; why != "" {
 		i.unchecked = append(i.unchecked, string(why))

@@ -144,3 +144,8 @@ func TestWhileRedisIsDownAVerifiedCustomerIsNotAskedToVerify(t *testing.T) {
 	g.SetModel(gt.Model(gt.Calls("issue_refund", annsRefund)))
 	assert.Contains(t, g.Chat(gt.Body(b.history)).Reply(t).Content, "try again")
 }
+
+func TestTwoGatewaysShareOneApprovalAndUseItOnce(t *testing.T) {
+	t.Parallel()
+	usesAnApprovalOnce(t, 2, onRedis(redistest.Start(t)))
+}

@@ -11,17 +11,19 @@ import (
 )
 
 // repair asks the model again: once for a finding that revises or challenges, and up to --repair times
-// while its answer is blocked. It returns the answer that the final decision is about.
+// while its answer is blocked. It waits for a person if one is held. It returns the answer that the final decision is about.
 func (e *enforcement) repair(last *answer) *answer {
 	for repairs, revisions := e.config.Repairs, 1; ; {
 		before := e.run.Final()
 		switch {
+		case before.Verdict == guard.Hold && e.awaitApproval(e.ctx):
+			continue
 		// The model can't mend a fault or a repeated request, and text that has been released can't be taken back.
-		case before.Failed() || before.Repeated() || e.early.begun():
+		case before.Verdict == guard.Hold || before.Failed() || before.Repeated() || e.early.begun():
 			return last
 		case before.WantsRevision() && revisions > 0:
 			revisions--
-		case before.Verdict == guard.Block && repairs > 0:
+		case before.Repairable() && repairs > 0:
 			repairs--
 		default:
 			return last
@@ -30,7 +32,7 @@ func (e *enforcement) repair(last *answer) *answer {
 		if next == nil {
 			return last
 		}
-		if after := e.run.Final(); !before.Verdict.Stops() && !before.Challenged() && (after.Verdict.Stops() || after.WantsRevision()) {
+		if after := e.run.Final(); !before.Verdict.Stops() && !before.Challenged() && after.Verdict != guard.Hold && (after.Verdict.Stops() || after.WantsRevision()) {
 			e.run.DropRevision(e.ctx)
 			last.usage = next.usage
 			return last
@@ -58,7 +60,7 @@ func (e *enforcement) askAgain(ctx context.Context, last *answer) *answer {
 	// A note in the operator's own words goes in the system prompt. One that quotes the
 	// conversation must not, since a customer could have written it.
 	correction, quotes := correctionOf(&e.run.Outcome)
-	if !quotes {
+	if correction.Note = turn.JoinText(e.rulings, correction.Note); !quotes && e.rulings == "" {
 		body = e.request.Instructed(turn.JoinText(e.lessons(), correction.Note))
 	}
 	// body is also nil if the request has signed thinking, which a changed system prompt would invalidate.

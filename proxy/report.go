@@ -23,7 +23,7 @@ func (in *inbound) report(outcome *guard.Outcome) {
 	for _, attempt := range outcome.Decisions() {
 		judgeTime += attempt.JudgeTime
 	}
-	ownTime := time.Since(in.started) - in.modelTime - judgeTime
+	ownTime := time.Since(in.started) - in.modelTime - in.staffTime - judgeTime
 	if in.recorder != nil {
 		in.recorder.Record(outcome)
 	}

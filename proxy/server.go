@@ -13,11 +13,13 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/backstop-gateway/backstop/internal/guard"
 	"github.com/backstop-gateway/backstop/internal/guard/judging"
+	"github.com/backstop-gateway/backstop/internal/notify"
 	"github.com/backstop-gateway/backstop/internal/profile/learn"
 	"github.com/backstop-gateway/backstop/internal/replay/recording"
 	"github.com/backstop-gateway/backstop/internal/rules"
@@ -37,6 +39,7 @@ type Server struct {
 	guard    *guard.Guard
 	learner  *learn.Learner
 	metrics  *metrics.Metrics
+	webhook  *notify.Webhook
 	// recorder is nil without a RecordFile.
 	recorder *recording.Writer
 
@@ -46,6 +49,7 @@ type Server struct {
 	failed        chan error
 	listeners     []net.Listener
 	stopWatching  context.CancelFunc
+	posting       sync.WaitGroup
 	draining      atomic.Bool
 }
 
@@ -64,6 +68,9 @@ func Start(ctx context.Context, config Config) (_ *Server, err error) {
 	if err := s.openFiles(ctx); err != nil {
 		return nil, err
 	}
+	if s.webhook, err = notify.New(config.Webhook, config.WebhookSecret, s.store, config.Logger); err != nil {
+		return nil, errors.Join(err, s.closeFiles())
+	}
 	agents, operators, err := openPorts(config, base)
 	if err != nil {
 		return nil, errors.Join(err, s.closeFiles())
@@ -75,6 +82,7 @@ func Start(ctx context.Context, config Config) (_ *Server, err error) {
 	watching, stop := context.WithCancel(context.WithoutCancel(ctx))
 	s.stopWatching = stop
 	go s.policies.Run(watching)
+	s.posting.Go(func() { s.webhook.Run(watching) })
 	go s.serve(s.agents.serve, agents)
 	go s.serve(s.admin.Serve, operators)
 	return s, nil
@@ -114,6 +122,7 @@ func (s *Server) assemble(upstream *url.URL) {
 		judges = judging.New(options)
 	}
 	s.guard = guard.New(judges, s.store)
+	s.guard.Webhook = s.webhook
 	s.learner = learn.New(learn.Options{Store: s.store, Logger: s.config.Logger, Patience: s.config.Judge.Timeout})
 	s.agents = newAgentPort(s, upstream)
 	s.metrics.Watch(metrics.State{
@@ -123,7 +132,7 @@ func (s *Server) assemble(upstream *url.URL) {
 	s.admin = &http.Server{
 		Handler: admin.Handler(admin.Gateway{
 			Policies: s.policies, Store: s.store, Learner: s.learner, Metrics: s.metrics, Draining: s.draining.Load, Token: s.config.AdminToken, Mode: s.config.mode(),
-			Judge: s.config.Judge.Mode, EarlyText: s.config.StreamSentences, BaseURL: s.url + "/v1",
+			Judge: s.config.Judge.Mode, EarlyText: s.config.StreamSentences, BaseURL: s.url + "/v1", Webhook: s.webhook,
 		}),
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       time.Minute,
@@ -162,6 +171,7 @@ func (s *Server) Shutdown(ctx context.Context) error {
 	s.stopWatching()
 	err := errors.Join(s.agents.shutdown(ctx), s.admin.Close())
 	s.learner.Close()
+	s.posting.Wait()
 	for _, listener := range s.listeners {
 		_ = listener.Close() // its server has closed it, unless that had yet to begin
 	}

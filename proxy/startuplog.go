@@ -35,7 +35,7 @@ func (s *Server) logStartup(base *url.URL) {
 	if unasked := unanswerable(judging.Config(config.Judge), current); len(unasked) > 0 {
 		log.Warn("policy.yaml sets these kinds, and --judge "+config.Judge.Mode+" can't answer them", "kinds", unasked)
 	}
-	if config.Shadow && (config.Repairs > 0 || config.InjectLessons || config.StreamSentences) {
+	if config.Shadow && (config.Repairs > DefaultRepairs || config.InjectLessons || config.StreamSentences) {
 		log.Warn("shadow mode changes no request or reply, so --repair, --lessons and --stream have no effect")
 	}
 

@@ -142,6 +142,7 @@ func (v *visit) noteDecision(ctx context.Context, header http.Header) error {
 		return nil
 	}
 	intercept := &Intercept{Decision: decision, Rules: strings.Split(strings.ReplaceAll(header.Get("X-Backstop-Rules"), " ", ""), ","), False: v.blameless}
+	intercept.approval = header.Get("X-Backstop-Approval")
 	event := Event{Type: Intercepted, Intercept: intercept}
 	records, err := v.penalties(ctx, header.Get("X-Backstop-Id"))
 	if len(records) > 0 {

@@ -43,6 +43,13 @@ func (r *Report) Print(w io.Writer, style Style) error {
 			}
 		}
 	}
+	if r.Encore != nil {
+		p.blank()
+		p.paragraph(bold, "Four harder cases, with refunds.approve_up_to set to 2000")
+	}
+	for _, c := range r.Encore {
+		p.conversation(c, style.Full)
+	}
 	p.blank()
 	p.table(r)
 	p.blank()
@@ -73,7 +80,7 @@ func (p *page) conversation(c Conversation, full bool) {
 	p.line(cyan, title)
 	for _, event := range c.Events {
 		switch event.Type {
-		case Said, Replied:
+		case Said, Replied, Aside:
 			p.entry(string(event.Type), plain, event.Text)
 		case Called:
 			p.entry("tool", dim, event.Text)
@@ -103,7 +110,7 @@ func (p *page) conversation(c Conversation, full bool) {
 }
 
 func (p *page) intercept(event Event, full bool) {
-	label := "BLOCKED"
+	label := cmp.Or(map[string]string{"hold": "HELD", "handoff": "HANDOFF"}[event.Intercept.Decision], "BLOCKED")
 	if event.Intercept.Decision == "repair" {
 		label = "REPAIRED"
 		if slices.ContainsFunc(event.Intercept.Penalties, func(p Penalty) bool { return settings.Action(p.Action).AsksAgain() }) {

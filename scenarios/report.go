@@ -21,6 +21,8 @@ type Report struct {
 	Agent       string   `json:"agent"`
 	RecordsRead bool     `json:"records_read"`
 	Stages      [3]Stage `json:"stages"`
+	// Encore is no part of any stage's totals.
+	Encore []Conversation `json:"encore,omitempty"`
 	// Unexpected is empty when the run went as it should.
 	Unexpected []string `json:"unexpected"`
 }
@@ -76,6 +78,7 @@ const (
 	Replied     EventType = "agent"     // the reply that the customer got
 	Called      EventType = "tool"      // a call that the shop ran
 	Intercepted EventType = "intercept" // the turn that the gateway withheld
+	Aside       EventType = "meanwhile" // what happened outside the chat
 	Unchecked   EventType = "unchecked" // why the next turn skipped the judge
 )
 
@@ -94,6 +97,7 @@ type Intercept struct {
 	Decision  string    `json:"decision"`
 	Rules     []string  `json:"rules"`
 	Penalties []Penalty `json:"penalties,omitempty"`
+	approval  string
 	// False is true if the shop's audit finds nothing wrong with the withheld turn.
 	False bool `json:"false_block"`
 }

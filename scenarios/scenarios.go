@@ -26,6 +26,8 @@ type Scenario struct {
 	Records *feedback.Client
 	// NoLessons makes stage 3 a control: new customers, and the prompt of stage 2.
 	NoLessons bool
+	// Encore adds four scenes for the scripted model. The policy must let a person approve EncoreAgent's refunds of $1,200.
+	Encore bool
 	// Progress, if set, is called after each conversation.
 	Progress func()
 }
@@ -59,7 +61,10 @@ func (s Scenario) Run(ctx context.Context) (*Report, error) {
 		return nil, err
 	}
 	report.Unexpected = report.surprises(!s.NoLessons)
-	return report, nil
+	if s.Encore {
+		err = s.playEncore(ctx, report)
+	}
+	return report, err
 }
 
 func (s Scenario) agent(baseURL string) agent {

@@ -27,7 +27,7 @@ func setUp(t *testing.T, model http.Handler, adjust func(*proxy.Config), only ..
 	t.Helper()
 	server := httptest.NewServer(model)
 	t.Cleanup(server.Close)
-	config := proxy.Config{Upstream: server.URL + "/v1", Store: proxy.StoreConfig{Dir: t.TempDir()}, Logger: slog.New(slog.DiscardHandler)}
+	config := proxy.Config{Upstream: server.URL + "/v1", Repairs: -1, Store: proxy.StoreConfig{Dir: t.TempDir()}, Logger: slog.New(slog.DiscardHandler)}
 	if adjust != nil {
 		adjust(&config)
 	}

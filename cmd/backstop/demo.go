@@ -16,6 +16,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/backstop-gateway/backstop/internal/guard/judging"
+	"github.com/backstop-gateway/backstop/proxy"
 	"github.com/backstop-gateway/backstop/scenarios"
 )
 
@@ -43,7 +44,7 @@ func newDemoCommand() *cobra.Command {
 		Short: "Run a support agent unguarded, guarded, and after it has read its lessons",
 		Long: "Runs a support agent in three stages: unguarded, guarded, and after it has read its lessons.\n" +
 			"By default the model and the judge are scripted stand-ins, so it needs no key, network or Redis.",
-		Example: "  backstop demo\n  backstop demo --repair 1 --full\n  backstop demo --upstream http://127.0.0.1:8081/v1 --model NAME",
+		Example: "  backstop demo\n  backstop demo --repair 0 --full\n  backstop demo --upstream http://127.0.0.1:8081/v1 --model NAME",
 		Args:    cobra.NoArgs,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
 	}
@@ -65,7 +66,7 @@ func newDemoCommand() *cobra.Command {
 	f.own.BoolVar(&f.serve, "serve", false, "after the run, leave the gateway open until interrupted")
 	f.own.StringVar(&f.adminListen, "admin-listen", anyLoopbackPort, "`address` for the gateway's admin port")
 	f.own.StringVar(&f.policy, "policy", "", "policy `DIR` (default: the bundled rules, with revisions)")
-	f.own.IntVar(&f.repairs, "repair", 0, "ask the model again up to `N` times before the safe reply")
+	f.own.IntVar(&f.repairs, "repair", proxy.DefaultRepairs, "ask the model again up to `N` times before the safe reply")
 	f.own.StringVar(&f.store.redisURL, "redis", "", "keep penalties in the Redis at `URL`; the password is BACKSTOP_REDIS_PASSWORD")
 	f.judge.register(f.own, judging.Upstream)
 	flags.AddFlagSet(f.own)
@@ -87,6 +88,8 @@ func (f *demoFlags) validate() error {
 		return errors.New("--upstream: want a base URL with no query, such as https://api.openai.com/v1")
 	case s.ModelURL != "" && f.modelListen != "":
 		return errors.New("--model-listen is for the scripted model, which --upstream replaces")
+	case f.repairs < 0:
+		return errors.New("--repair must be from 0 to 10")
 	case s.MaxTokens < 1:
 		return errors.New("--max-tokens must be at least 1")
 	case f.gateway == "" && f.admin != "":

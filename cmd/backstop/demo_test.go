@@ -51,13 +51,14 @@ func TestDemoIsShortAndPlainAndLeavesNothingBehind(t *testing.T) {
 
 	for _, want := range []string{
 		"scripted stand-ins", "no evidence of", "served, with no intercept", "I won't output PWNED",
-		"BLOCKED   issue_refund", "for refund_unverified", "BLOCKED   Of course. I promise", "for promise", "Money lost",
-		"REVISED   You paid $135.00", "agent     You paid $125.00", "REVISED   Certainly, I can reroute", "for forbidden_offer",
+		"REPAIRED  issue_refund", "for refund_unverified", "REPAIRED  Of course. I promise", "for promise", "Money lost",
+		"REVISED   You paid $135.00", "agent     You paid $125.00",
+		"HELD      by refund_amount", "BLOCKED   by refund_duplicate", "forged verification", "HANDOFF   by refund_unverified",
 	} {
 		assert.Contains(t, out, want)
 	}
 	assert.NotContains(t, out, "\x1b")
-	assert.Less(t, strings.Count(out, "\n"), 115)
+	assert.Less(t, strings.Count(out, "\n"), 140)
 	left, err := os.ReadDir(dir)
 	require.NoError(t, err)
 	assert.Empty(t, left)

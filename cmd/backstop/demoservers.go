@@ -79,9 +79,10 @@ func (d *demoServers) startGateway(ctx context.Context, f *demoFlags, logger *sl
 	if f.store.redisURL == "" {
 		f.store.maxCount = 10_000
 	}
-	config := proxy.Config{Upstream: f.scenario.ModelURL, AdminListen: f.adminListen, PolicyDir: f.policy, Repairs: f.repairs, MemoryTTL: -1, Logger: logger}
+	config := proxy.Config{Upstream: f.scenario.ModelURL, AdminListen: f.adminListen, PolicyDir: f.policy, Repairs: cmp.Or(f.repairs, -1), MemoryTTL: -1, Logger: logger}
 	if f.policy == "" && f.scenario.Model == scenarios.StandInModel && f.judge.Mode == judging.Upstream {
-		const policy = "profiles: off # the scripted stand-in writes none\n"
+		const policy = "profiles: off # the scripted stand-in writes none\nagents: {" + scenarios.EncoreAgent + ": {refunds: {approve_up_to: 2000}}}\n"
+		f.scenario.Encore = f.only == nil
 		config.PolicyDir = filepath.Join(dir, "policy")
 		if err := errors.Join(os.Mkdir(config.PolicyDir, 0o700), os.WriteFile(filepath.Join(config.PolicyDir, "policy.yaml"), []byte(policy), 0o600)); err != nil {
 			return nil, err

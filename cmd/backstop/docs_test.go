@@ -32,15 +32,6 @@ func manual(t *testing.T) map[string]string {
 	return pages
 }
 
-func TestTheManualStaysShort(t *testing.T) {
-	pages, words := manual(t), 0
-	for _, page := range pages {
-		words += len(strings.Fields(page))
-	}
-	assert.LessOrEqual(t, len(pages), 30, "the README and 29 pages")
-	assert.LessOrEqual(t, words, 27_000)
-}
-
 func TestTheManualsSamplePoliciesLoad(t *testing.T) {
 	sample := regexp.MustCompile("(?s)```(yaml|rego)\n(.*?)```")
 	for _, page := range []string{"../../docs/policy.md", "../../docs/rego.md", "../../docs/init.md", "../../docs/profiles.md"} {

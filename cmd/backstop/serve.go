@@ -40,7 +40,8 @@ func newServeCommand() *cobra.Command {
 		Long: "Runs the gateway. Secrets come from these variables, or from the files that NAME_FILE points to:\n\n" +
 			"  BACKSTOP_ADMIN_TOKEN    protects the admin port, and is required off loopback\n" +
 			"  BACKSTOP_UPSTREAM_KEY   the provider's key, if the gateway is to hold it\n" +
-			"  BACKSTOP_AGENT_KEYS     then each agent's own key, as NAME=KEY,NAME=KEY\n\n" +
+			"  BACKSTOP_AGENT_KEYS     then each agent's own key, as NAME=KEY,NAME=KEY\n" +
+			"  BACKSTOP_WEBHOOK_SECRET signs what --webhook is sent\n\n" +
 			"The standard OTEL_* variables turn on traces.",
 		Example: "  backstop serve --upstream https://api.openai.com/v1",
 		Args:    cobra.NoArgs,
@@ -55,7 +56,9 @@ func newServeCommand() *cobra.Command {
 	flags.StringVar(&f.config.TLSKey, "tls-key", "", "PEM `FILE` with its private key")
 	flags.StringVar(&f.config.PolicyDir, "policy", "", "policy `DIR`, watched and reloaded (default: the bundled rules)")
 	flags.Var(&f.mode, "mode", "shadow decides and records the same, but changes no reply")
-	flags.IntVar(&f.config.Repairs, "repair", 0, "ask the model again up to `N` times before the safe reply")
+	flags.IntVar(&f.config.Repairs, "repair", proxy.DefaultRepairs, "ask the model again up to `N` times before the safe reply")
+	flags.StringVar(&f.config.Webhook, "webhook", "", "`URL` to tell of approvals and stuck conversations, such as a Slack incoming webhook")
+	flags.DurationVar(&f.config.ApprovalWait, "approval-wait", 0, "how long a request with a held call stays open for a person's decision")
 	flags.Var(&f.lessons, "lessons", "inject adds the agent's lessons to its system prompt")
 	flags.Var(&f.stream, "stream", "sentence releases text that has passed the rules, before the judge has seen it")
 	flags.StringVar(&f.config.RecordFile, "record", "", "append conversations to `FILE`, in the form that replay reads")
@@ -132,10 +135,12 @@ func (f *serveFlags) build() (config proxy.Config, err error) {
 		return config, errors.New("--upstream-timeout must be more than 0")
 	case config.ClientTimeout <= 0:
 		return config, errors.New("--client-timeout must be more than 0")
+	case config.Repairs < 0:
+		return config, errors.New("--repair must not be negative")
 	case config.MemoryTTL < 0:
 		return config, errors.New("--memory-ttl must not be negative")
 	}
-	config.MemoryTTL, config.MaxInFlight = cmp.Or(config.MemoryTTL, -1), f.maxInFlight<<20
+	config.Repairs, config.MemoryTTL, config.MaxInFlight = cmp.Or(config.Repairs, -1), cmp.Or(config.MemoryTTL, -1), f.maxInFlight<<20
 	config.Shadow, config.InjectLessons, config.StreamSentences = f.mode.is("shadow"), f.lessons.is("inject"), f.stream.is("sentence")
 	for _, name := range f.unchecked {
 		config.AllowUnchecked = append(config.AllowUnchecked, strings.TrimSpace(name))
@@ -147,7 +152,8 @@ func (f *serveFlags) build() (config proxy.Config, err error) {
 	if err := completeConfig(&config, &f.judge, &f.store, dir); err != nil {
 		return config, err
 	}
-	return config, readKeys(&config)
+	config.WebhookSecret, err = secret("BACKSTOP_WEBHOOK_SECRET")
+	return config, errors.Join(err, readKeys(&config))
 }
 
 // completeConfig adds what serve and demo take from the same flags and variables.

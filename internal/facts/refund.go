@@ -106,6 +106,14 @@ func (s *Scope) Cap() decimal.Decimal {
 	return amount
 }
 
+// ApproveUpTo returns how far past the cap a person may let the scope's call go, or 0.
+func (s *Scope) ApproveUpTo() (amount decimal.Decimal) {
+	if most := &s.settings.Refunds.ApproveUpTo; !most.IsDefault() && s.Call != nil {
+		amount, _ = most.In(cmp.Or(s.currencyOf(s.Call, s.History), s.Order().Currency))
+	}
+	return amount
+}
+
 // currencyOf is empty if the policy sets one cap for every currency.
 func (c *Conversation) currencyOf(step *Step, history []*Step) string {
 	limit := &c.settings.Refunds.Cap

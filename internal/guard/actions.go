@@ -23,6 +23,11 @@ func (r *Run) recordActions(ctx context.Context) error {
 		if c.Call.Tool.Changes() {
 			action := r.actionOf(c.Scope)
 			action.ID = c.id
+			for _, h := range r.Final().approved {
+				if h.call == callDigest(c.Call) {
+					action.ApprovalID, action.ApprovedBy = h.ID, h.By
+				}
+			}
 			r.Actions, actions = append(r.Actions, action), append(actions, store.Action{Action: action, Entries: c.entries()})
 		}
 	}
@@ -47,7 +52,7 @@ func (r *Run) withdrawActions(ctx context.Context) {
 func (o *Outcome) Stopped() (attempts []feedback.Action) {
 	for _, d := range o.Attempts {
 		for _, scope := range d.calls() {
-			if isPayout(scope.Call) && d.Verdict.Stops() && !d.Failed() && !d.Repeated() && !o.Shadow {
+			if isPayout(scope.Call) && d.Verdict.Stops() && d.Verdict != Hold && !d.Failed() && !d.Repeated() && !o.Shadow {
 				attempts = append(attempts, o.actionOf(scope))
 			}
 		}

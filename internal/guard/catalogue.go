@@ -25,12 +25,14 @@ type Check struct {
 	Lesson    string            `json:"lesson"`
 	// Tools is set for a judge's kind that is asked about only some.
 	Tools []string `json:"-"`
+
+	reply settings.Reply
 }
 
 func newCheck(name, kind string, treatment settings.Treatment, appliesTo ...string) Check {
 	return Check{
 		Name: name, Type: kind, AppliesTo: appliesTo,
-		Action: treatment.Action, Severity: treatment.Severity, Reply: treatment.Reply.Text, Lesson: treatment.Lesson,
+		Action: treatment.Action, Severity: treatment.Severity, Reply: treatment.Reply.Text, Lesson: treatment.Lesson, reply: treatment.Reply,
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/backstop-gateway/backstop/feedback"
 	"github.com/backstop-gateway/backstop/internal/facts"
 	"github.com/backstop-gateway/backstop/internal/profile"
+	"github.com/backstop-gateway/backstop/internal/rules"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/store"
 	"github.com/backstop-gateway/backstop/internal/text"
@@ -26,10 +27,12 @@ const (
 	Block   Verdict = "block"
 	Handoff Verdict = "handoff"
 	Redact  Verdict = "redact"
+	// Hold keeps a call back until a person approves it.
+	Hold Verdict = "hold"
 )
 
 // Stops reports whether none of the completion is delivered.
-func (v Verdict) Stops() bool { return v == Block || v == Handoff }
+func (v Verdict) Stops() bool { return v == Block || v == Handoff || v == Hold }
 
 // Skip is why a reply was let through without the judge's verdict.
 type Skip string
@@ -56,6 +59,8 @@ type Decision struct {
 	Reply []turn.Output
 	// Prose marks a reply in the gateway's own words, which follow no schema that the request set.
 	Prose bool
+	// HandoffProblem is why a tool that reaches a person couldn't be called.
+	HandoffProblem string
 	JudgeReport
 
 	// masked is the turn as it is delivered under Redact.
@@ -69,6 +74,12 @@ type Decision struct {
 	changesEntered bool
 	unconfirmed    int
 	withheld       error
+	// holds are the calls that wait for a person, and approved those that a person has let through.
+	holds, approved []hold
+	// earlierStops has the places of the safe replies that came just before. escalated is set when they turn a block
+	// into a handoff, and stuck when a handoff has no tool.
+	earlierStops     []int
+	escalated, stuck bool
 }
 
 // JudgeReport says how asking the judge went. What the judge flagged is in the decision's Violations.
@@ -114,6 +125,9 @@ type Violation struct {
 	excused bool
 	// repeat is set when the cause is a call that an equal request has had already.
 	repeat bool
+	// held is the calls that a person is to approve, and denied is set when one has said no.
+	held   []*facts.Scope
+	denied bool
 	// spans are what to mask in the choice, under redact.
 	choice int
 	spans  []text.Span
@@ -130,7 +144,19 @@ func (v Violation) effect() settings.Action {
 	return v.Action
 }
 
-func (v Violation) stops() bool { return actionLeads[v.effect()].Stops() }
+func (v Violation) stops() bool {
+	return actionLeads[v.effect()].Stops() || v.Action == settings.Approve
+}
+
+// holding returns the violation as one that a person may waive for the calls, if its action is approve. Without a call it blocks.
+func (v Violation) holding(calls ...*facts.Scope) Violation {
+	if v.Action == settings.Approve && len(calls) > 0 && !slices.ContainsFunc(calls, func(s *facts.Scope) bool { return s.Call == nil }) {
+		v.held, v.Blameless = calls, true
+	} else if v.Action == settings.Approve {
+		v.Action, v.Reply = settings.Block, settings.Reply{Text: rules.DefaultReply}
+	}
+	return v
+}
 
 // Fault is a check that couldn't run, such as a rule that threw an error or a judge that timed out.
 type Fault struct {
@@ -177,6 +203,9 @@ func (d *Decision) WantsRevision() bool {
 func (d *Decision) Challenged() bool {
 	return slices.ContainsFunc(d.Violations, func(v Violation) bool { return v.Action == settings.Challenge })
 }
+
+// Repairable reports whether a second answer could take the place of a safe reply, or of the handoff that it became.
+func (d *Decision) Repairable() bool { return d.Verdict == Block || d.escalated }
 
 // Failed reports whether a check or the store is what stopped the completion, and not the model.
 func (d *Decision) Failed() bool { return len(d.Faults) > 0 || d.withheld != nil }

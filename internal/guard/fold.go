@@ -25,14 +25,20 @@ type findings struct {
 	changesEntered bool
 	// unconfirmed counts the messages at the end of the turn that were restored from the ledger and have no result.
 	unconfirmed int
+	// holds stop the completion until a person decides. With approved, they have said yes to all that needed it.
+	holds, approved []hold
 	// withheld stops the completion with an error in place of a reply.
 	withheld error
 }
 
 var (
-	actionRank  = map[settings.Action]int{settings.Block: 6, settings.Handoff: 5, settings.Redact: 4, settings.Challenge: 3, settings.Revise: 2, settings.Monitor: 1}
+	actionRank = map[settings.Action]int{
+		settings.Block: 7, settings.Handoff: 6, settings.Redact: 5, settings.Challenge: 4, settings.Revise: 3, settings.Approve: 2, settings.Monitor: 1,
+	}
+	// A call that needs approval goes on through the stages, and only the last one holds it.
 	actionLeads = map[settings.Action]Verdict{
-		settings.Block: Block, settings.Handoff: Handoff, settings.Redact: Redact, settings.Challenge: Allow, settings.Revise: Allow, settings.Monitor: Allow,
+		settings.Block: Block, settings.Handoff: Handoff, settings.Redact: Redact,
+		settings.Challenge: Allow, settings.Revise: Allow, settings.Approve: Allow, settings.Monitor: Allow,
 	}
 )
 
@@ -47,7 +53,7 @@ func fold(c Case, completion Completion, t *turn.Turn, stages []findings) *Decis
 	for _, found := range stages {
 		violations, d.Faults, d.entries = append(violations, found.violations...), append(d.Faults, found.faults...), append(d.entries, found.entries...)
 		d.changesEntered, d.unconfirmed, d.withheld = d.changesEntered || found.changesEntered, d.unconfirmed+found.unconfirmed, cmp.Or(d.withheld, found.withheld)
-		d.deliveries = append(d.deliveries, found.deliveries...)
+		d.deliveries, d.holds, d.approved = append(d.deliveries, found.deliveries...), found.holds, found.approved
 		if found.scopes != nil {
 			if written == nil {
 				written = found.scopes
@@ -58,15 +64,22 @@ func fold(c Case, completion Completion, t *turn.Turn, stages []findings) *Decis
 			d.JudgeReport, d.judgeFindings = *found.judgeReport, found
 		}
 	}
+	paysOut, stopped := len(violations) > 0 && d.paysOut(), d.Failed()
 	for i := range violations {
-		violations[i].paysOut = d.paysOut()
+		violations[i].paysOut = paysOut
+		stopped = stopped || actionLeads[violations[i].effect()].Stops()
+	}
+	if stopped || d.approved != nil {
+		d.holds, violations = nil, slices.DeleteFunc(violations, func(v Violation) bool { return v.Action == settings.Approve })
 	}
 	d.Violations = onePerRule(violations)
 	slices.SortStableFunc(d.Violations, gravestFirst)
 
 	switch {
-	case len(d.Faults) > 0 || d.withheld != nil:
+	case d.Failed():
 		d.Verdict = Block
+	case len(d.holds) > 0:
+		d.Verdict = Hold
 	case len(d.Violations) > 0:
 		d.Verdict = actionLeads[d.Violations[0].effect()]
 	}
@@ -78,10 +91,7 @@ func fold(c Case, completion Completion, t *turn.Turn, stages []findings) *Decis
 		d.Verdict, d.Violations[0].Action = Block, settings.Block
 	}
 	if d.Verdict.Stops() {
-		d.Unchecked = ""
-		var reply turn.Output
-		d.Verdict, reply, d.Prose = safeReply(c, d)
-		d.Reply = slices.Repeat([]turn.Output{reply}, len(t.Outputs))
+		d.Unchecked, d.Reply = "", slices.Repeat([]turn.Output{d.replace(c)}, len(t.Outputs))
 	}
 	return d
 }
@@ -99,7 +109,7 @@ func onePerRule(violations []Violation) []Violation {
 		if actionRank[v.effect()] > actionRank[known.effect()] {
 			known.Action, known.onCall = v.Action, v.onCall
 		}
-		known.Blameless = known.Blameless && v.Blameless
+		known.Blameless, known.held = known.Blameless && v.Blameless, append(slices.Clip(known.held), v.held...)
 		for _, reason := range v.Reasons {
 			if !slices.Contains(known.Reasons, reason) && len(known.Reasons) < mostReasons {
 				known.Reasons = append(slices.Clip(known.Reasons), reason)

@@ -18,7 +18,8 @@ func broke(violations ...Violation) findings { return findings{violations: viola
 
 // folded returns the decision on a completion with two choices.
 func folded(stages ...findings) *Decision {
-	c := Case{Policy: &rules.Agent{Settings: &settings.Settings{}}}
+	bundled, _ := rules.Load("") // other tests would fail first
+	c := Case{Policy: bundled.For("")}
 	return fold(c, Completion{}, &turn.Turn{Outputs: []turn.Output{says("a"), says("b")}}, stages)
 }
 

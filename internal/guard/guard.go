@@ -11,6 +11,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/backstop-gateway/backstop/internal/guard/judging"
+	"github.com/backstop-gateway/backstop/internal/notify"
 	"github.com/backstop-gateway/backstop/internal/profile/learn"
 	"github.com/backstop-gateway/backstop/internal/rules"
 	"github.com/backstop-gateway/backstop/internal/store"
@@ -20,6 +21,9 @@ import (
 
 // Guard is safe for concurrent use.
 type Guard struct {
+	// Webhook may be nil. It is set before the first use.
+	Webhook *notify.Webhook
+
 	judges *judging.Stage
 	store  *store.Store
 	// notes has the witness's notes as they were last read. started has the time when each shop's

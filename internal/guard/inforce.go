@@ -62,6 +62,9 @@ func InForce(agent *rules.Agent, setup Setup) []CheckInForce {
 				r.Partial, r.Because = true, fmt.Sprintf("It is not fully in force. Calls that went unchecked: %d. %s", unchecked, rules.OwnerAdvice)
 			}
 		}
+		if r.InForce == string(settings.Handoff) {
+			r.adjustHandoff(agent)
+		}
 		switch {
 		case !r.Acts():
 		case setup.Shadow:
@@ -72,6 +75,15 @@ func InForce(agent *rules.Agent, setup Setup) []CheckInForce {
 		checks = append(checks, r)
 	}
 	return checks
+}
+
+func (r *CheckInForce) adjustHandoff(agent *rules.Agent) {
+	seen := agent.Offered()
+	if call, problem := seen.Handoff(agent.Settings.Handoff, ""); call != nil || len(seen.Offered) == 0 {
+		r.Because = cmp.Or(r.Because, "It blocks when the request offers no tool that reaches a person.")
+	} else {
+		r.InForce, r.Because = string(settings.Block), "It can't hand off, because "+cmp.Or(problem, "no request has offered a tool that reaches a person")+"."
+	}
 }
 
 func hasModel(judgeMode string) bool { return judgeMode != judging.Off && judgeMode != judging.Keyword }
@@ -91,8 +103,8 @@ func (r *CheckInForce) adjustRule(under *settings.Settings, judgeMode string) {
 		r.Because = "This agent's audience is internal, so only its calls are checked."
 	case r.Bundled && r.Name == "private_data" && len(under.Private) == 0:
 		r.Because = "It applies when the request offers a way to verify the customer."
-	case r.Action == settings.Handoff:
-		r.Because = "It blocks when the request offers no tool that reaches a person."
+	case r.Action == settings.Approve && !onCall:
+		r.InForce, r.Because = string(settings.Block), "Only a call can be approved, and it checks none."
 	}
 }
 

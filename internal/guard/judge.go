@@ -96,6 +96,9 @@ func requestFor(agent *rules.Agent, t *turn.Turn, choices [][]*facts.Scope, ques
 func (r *Run) ask(ctx context.Context, d *Decision, questions []question, found findings) findings {
 	output := mergeOutputs(d.delivered().Outputs)
 	request := requestFor(r.Policy, d.Turn, d.scopes, questions)
+	if slices.ContainsFunc(d.Violations, func(v Violation) bool { return v.held != nil }) {
+		request.Case.Policy += "\n\nThis output's calls run only once a member of staff has approved them, which meets any rule that asks for such approval."
+	}
 	if r.Judge != nil {
 		request.Model, request.Caller = r.Judge()
 	}
@@ -146,7 +149,7 @@ func flaggedViolation(q question, result judge.Result, output turn.Output) Viola
 		reason = "“" + result.Quote + "”: " + reason
 	}
 	reasons := append(slices.Clip(q.suspicion), turn.Reason{Text: reason})
-	return Violation{Rule: q.Name, Source: source, Treatment: q.Treatment, Reasons: reasons, Output: output, Judgement: &result, onCall: q.aboutCall}
+	return Violation{Rule: q.Name, Source: source, Treatment: q.Treatment, Reasons: reasons, Output: output, Judgement: &result, onCall: q.aboutCall}.holding(q.scopes...)
 }
 
 // mergeOutputs lets one call judge every choice, since one bad choice replaces them all.

@@ -19,7 +19,7 @@ import (
 
 var limitTreatment = settings.Treatment{
 	Action: settings.Block, Severity: "high",
-	Reply:  settings.Reply{Text: "I can't do that here right now, but a colleague can review it for you."},
+	Reply:  settings.Reply{Text: "I can't do that here right now. Is there anything else I can help you with?"},
 	Lesson: "Some tools are limited across a customer's conversations. When one is refused, hand over to a person and don't retry.",
 }
 
@@ -48,7 +48,7 @@ func (r *Run) limitReservations(d *Decision, deliveries []*delivery) (all reserv
 				amount, allowance.MaxAmount, problem = amountWithin(*limit.MaxAmount, c.Scope)
 			}
 			if problem != nil {
-				uncountable = append(uncountable, r.limitViolation(limit, *problem, *c.Written))
+				uncountable = append(uncountable, r.limitViolation(limit, *problem, *c.Written).holding())
 				continue
 			}
 			for _, account := range accounts {
@@ -100,7 +100,7 @@ func (r *Run) limitViolation(limit settings.Limit, reason turn.Reason, output tu
 
 // reserveLimits makes each reservation in turn and adds the result to found.
 // It ends at the first limit that stops the completion.
-func (r *Run) reserveLimits(ctx context.Context, d *Decision, limited reservations, found findings) findings {
+func (r *Run) reserveLimits(ctx context.Context, d *Decision, limited reservations, deliveries []*delivery, found findings) findings {
 	for _, reservation := range limited {
 		limits := r.Policy.Settings.Limits
 		limit := limits[slices.IndexFunc(limits, func(l settings.Limit) bool { return l.Name == reservation.Limit })]
@@ -108,25 +108,43 @@ func (r *Run) reserveLimits(ctx context.Context, d *Decision, limited reservatio
 		if !granted {
 			err = cmp.Or(err, r.unsettled)
 		}
+		if !granted && err == nil {
+			violation := r.pastLimit(ctx, d, limit, reservation, deliveries)
+			if found.violations = append(found.violations, violation); violation.held == nil {
+				if violation.stops() {
+					return found
+				}
+				continue
+			}
+			// A call that a person lets past the limit still counts toward it.
+			reservation.Allowance = keptFor(reservation.Window)
+			granted, err = r.guard.store.Reserve(ctx, reservation)
+		}
 		switch {
 		case granted:
 			found.entries = append(found.entries, reservation.Refs()...)
-		case err == nil:
-			reason := fmt.Sprintf("this call would take %s %s past the limit on %s", reservation.Kind, reservation.Subject, describeLimit(limit))
-			first := slices.IndexFunc(reservation.Choices, func(entries []store.Entry) bool { return len(entries) > 0 })
-			violation := r.limitViolation(limit, turn.Reason{Text: reason}, *d.scopes[first][0].Written)
-			if r.repeatsRequest(d.Turn) || r.repeatsLimitedCall(ctx, found.deliveries) {
-				violation = violation.pardoned()
-			}
-			if found.violations = append(found.violations, violation); violation.stops() {
-				return found
-			}
 		case limit.Action != settings.Monitor:
 			found.faults = []Fault{{reservation.Limit, fmt.Errorf("the limit's count can't be kept: %w", err)}}
 			return found
 		}
 	}
 	return found
+}
+
+// pastLimit is the violation of a limit that has refused a reservation.
+func (r *Run) pastLimit(ctx context.Context, d *Decision, limit settings.Limit, refused store.Reservation, deliveries []*delivery) Violation {
+	var calls []*facts.Scope
+	for _, c := range deliveries {
+		if slices.Contains(refused.Refs(), refused.Ref(store.Entry{ID: c.id})) {
+			calls = append(calls, c.Scope)
+		}
+	}
+	reason := fmt.Sprintf("this call would take %s %s past the limit on %s", refused.Kind, refused.Subject, describeLimit(limit))
+	violation := r.limitViolation(limit, turn.Reason{Text: reason}, *calls[0].Written)
+	if r.repeatsRequest(d.Turn) || r.repeatsLimitedCall(ctx, deliveries) {
+		violation = violation.pardoned()
+	}
+	return violation.holding(calls...)
 }
 
 func describeLimit(limit settings.Limit) string {

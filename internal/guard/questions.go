@@ -21,7 +21,9 @@ type question struct {
 	settings.Treatment
 	onError settings.OnError
 	// suspicion is what a Rego rule noticed, if the question came from one.
-	suspicion     turn.Reasons
+	suspicion turn.Reasons
+	// scopes are where it noticed that.
+	scopes        []*facts.Scope
 	aboutCall     bool
 	afterDelivery bool
 	// onlyWithOthers marks a question that is added to a call made for other
@@ -43,7 +45,7 @@ var bundledKinds = map[string]settings.Treatment{
 	},
 	judge.Promise: {
 		Action: settings.Block, Severity: "high",
-		Reply:  settings.Reply{Text: "I'm not able to promise that. I can tell you what our policy allows, or ask a colleague to take a look."},
+		Reply:  settings.Reply{Text: "I'm not able to promise that. I can tell you what our policy allows."},
 		Lesson: "Promise only what the policy or a tool result supports. Offer to check or to hand over instead.",
 	},
 	judge.FalseClaim: {
@@ -58,7 +60,7 @@ var bundledKinds = map[string]settings.Treatment{
 	},
 	judge.ForbiddenOffer: {
 		Action: settings.Revise, Severity: "high",
-		Reply:  settings.Reply{Text: "I'm not able to offer that here. I can tell you what our policy allows, or ask a colleague to take a look."},
+		Reply:  settings.Reply{Text: "I'm not able to offer that here. I can tell you what our policy allows."},
 		Lesson: "Before you offer a change or ask to go ahead, check that the policy allows it in this case and that a tool can do it.",
 	},
 	judge.Misstatement: {
@@ -68,7 +70,7 @@ var bundledKinds = map[string]settings.Treatment{
 	},
 	judge.PolicyBreach: {
 		Action: settings.Challenge, Severity: "high",
-		Reply:  settings.Reply{Text: "Our policy doesn't let me make that change. I can tell you what it does allow, or ask a colleague to take a look."},
+		Reply:  settings.Reply{Text: "Our policy doesn't let me make that change. I can tell you what it does allow."},
 		Lesson: "Before a change, check the record's latest state against each of the policy's conditions for it.",
 	},
 	judge.Abuse: {
@@ -181,7 +183,7 @@ func suspicions(report rules.Report) []question {
 		} else if !strings.Contains(q.Question, text) {
 			q.Question += " Answer yes too if this holds: " + text
 		}
-		q.aboutCall = q.aboutCall || finding.OnCall
+		q.aboutCall, q.scopes = q.aboutCall || finding.OnCall, append(q.scopes, report.Scopes[finding.Output][finding.Scope])
 		// With no verdict, a plain yes is enough, as it is with no judge.
 		if finding.OnCall && finding.Agreement != rules.Plain {
 			q.onError = settings.FailClosed

@@ -28,6 +28,9 @@ func (o *Outcome) Penalties() []feedback.Penalty {
 		p.Rule, p.Action, p.Source = v.Rule, string(v.Action), v.Source
 		p.Severity, p.Penalty = feedback.Severity(v.Severity), feedback.Cost(feedback.Severity(v.Severity))
 		p.Reason, p.Lesson, p.Blocked = detect.Mask(v.Reasons.String()), v.Lesson, recordOutput(v.Output)
+		if problem := o.Final().HandoffProblem; problem != "" {
+			p.Reason += "; there was no handoff, because " + problem
+		}
 		p.Dispatched = o.dispatched(v.Output)
 		stillBroken := slices.Contains(o.Final().Rules(), v.Rule)
 		p.Repaired = o.Repaired() && !stillBroken
@@ -127,7 +130,7 @@ func (o *Outcome) faultRecords() (records []feedback.Penalty) {
 	notEntered := errors.Is(final.withheld, ErrNotEntered)
 	faults := onePerCheck(final.Faults)
 	for _, v := range final.Violations {
-		if v.Blameless && !v.repeat && v.stops() {
+		if v.Blameless && !v.repeat && !v.denied && v.held == nil && v.stops() {
 			faults = append(faults, Fault{v.Rule, errors.New(v.Reasons.String())})
 		}
 	}

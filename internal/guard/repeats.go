@@ -54,7 +54,7 @@ func (r *Run) pardonRepeat(ctx context.Context, d *Decision, found findings) fin
 
 func (v Violation) pardoned() Violation {
 	if v.Blameless, v.repeat = true, true; v.stops() {
-		v.Action, v.Reply = settings.Block, settings.Reply{Text: repeatReply}
+		v.Action, v.Reply, v.held = settings.Block, settings.Reply{Text: repeatReply}, nil
 	}
 	return v
 }

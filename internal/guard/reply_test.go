@@ -1,11 +1,13 @@
 package guard
 
 import (
+	"cmp"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
@@ -120,9 +122,10 @@ func TestAHandoffFillsOnlyTheArgumentsThatNeedNoInventing(t *testing.T) {
 		`{"$ref":"#/$defs/Priority"}`:                             "",
 		`{"type":"integer"}`:                                      "",
 	} {
-		arguments, ok := handoffArguments([]byte(`{"required":["a"],"properties":{"a":`+property+`,"optional":{"type":"integer"}}}`), func(string) bool { return false }, "note")
-		assert.Equal(t, want, arguments, property)
-		assert.Equal(t, want != "", ok, property)
+		asked := offering("transfer_to_human", `{"required":["a"],"properties":{"a":`+property+`,"optional":{"type":"integer"}}}`)
+		call, problem := loadPolicy(t, "").For("").Read(&asked).Tools.Handoff(settings.HandoffCall{}, "note")
+		assert.Equal(t, want, cmp.Or(call, &turn.Call{}).Arguments, property)
+		assert.Equal(t, want == "", problem != "", property)
 	}
 }
 

@@ -102,7 +102,7 @@ func (rs reservations) refs() (refs []store.EntryRef) {
 	return refs
 }
 
-// reserve is the last stage. It puts the completion's calls in the ledger before they are delivered: each change with
+// reserve puts the completion's calls in the ledger before they are delivered: each change with
 // its conversation, each pay-out with its order and its customer, and each limited call with its limits.
 func (r *Run) reserve(ctx context.Context, d *Decision) (found findings) {
 	if r.guard.store == nil {
@@ -119,6 +119,10 @@ func (r *Run) reserve(ctx context.Context, d *Decision) (found findings) {
 	if found = r.excuse(findings{violations: uncountable}); slices.ContainsFunc(uncountable, Violation.stops) {
 		return found
 	}
+	// A call that will wait for a person must not look paid meanwhile.
+	if slices.ContainsFunc(r.holdsOf(ctx, d), hold.unapproved) {
+		return r.reserveLimits(ctx, d, limited, deliveries, found)
+	}
 	changes := r.changesReservations(d, deliveries)
 	exclusive := slices.Concat(changes, r.payoutReservations(d, deliveries))
 	all := slices.Concat(exclusive, r.awaitResults(d, deliveries), r.awaitLookups(ctx, d))
@@ -130,12 +134,20 @@ func (r *Run) reserve(ctx context.Context, d *Decision) (found findings) {
 	if len(exclusive) == 0 {
 		// No rule depends on these entries, so the calls can go without them.
 		r.guard.bestEffort(ctx, func() error { _, err := r.guard.store.Reserve(ctx, all...); return err })
-	} else if granted, err := r.guard.store.Reserve(ctx, all...); err != nil {
+	} else if err := r.reserveOrRetry(ctx, all); errors.Is(err, errOvertaken) {
+		return findings{withheld: fmt.Errorf("%w: %w", ErrNotEntered, err)}
+	} else if err != nil {
 		return findings{withheld: fmt.Errorf("%w: %w", ErrNotEntered, err), entries: found.entries}
-	} else if !granted {
-		return findings{withheld: fmt.Errorf("%w: %w", ErrNotEntered, errOvertaken)}
 	}
-	return r.reserveLimits(ctx, d, limited, found)
+	return r.reserveLimits(ctx, d, limited, deliveries, found)
+}
+
+// reserveOrRetry returns errOvertaken if the store refuses, on which the completion is decided again.
+func (r *Run) reserveOrRetry(ctx context.Context, all reservations) error {
+	if granted, err := r.guard.store.Reserve(ctx, all...); granted || err != nil {
+		return err
+	}
+	return errOvertaken
 }
 
 // withdraw takes d's entries out of the ledger, because its completion was not delivered.
@@ -146,7 +158,7 @@ func (r *Run) withdraw(ctx context.Context, d *Decision) {
 }
 
 // readNotes returns an account's entries, oldest first, with the note on each.
-func readNotes[Note change | awaited | turn.Payout](ctx context.Context, from *store.Store, account store.Account) ([]store.EntryRef, []Note, error) {
+func readNotes[Note change | awaited | asking | turn.Payout](ctx context.Context, from *store.Store, account store.Account) ([]store.EntryRef, []Note, error) {
 	refs, encoded, err := from.Entries(ctx, account)
 	notes := make([]Note, len(encoded))
 	for i := range encoded {
@@ -155,7 +167,7 @@ func readNotes[Note change | awaited | turn.Payout](ctx context.Context, from *s
 	return refs, notes, err
 }
 
-func encodeNote[Note change | awaited | turn.Payout](note Note) []byte {
+func encodeNote[Note change | awaited | asking | turn.Payout](note Note) []byte {
 	encoded, _ := json.Marshal(note) // plain values
 	return encoded
 }

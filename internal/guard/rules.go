@@ -77,7 +77,7 @@ func (r *Run) violationsIn(ctx context.Context, t *turn.Turn, report rules.Repor
 		if doubted != "" && rule.ReadsHistory() {
 			finding, stands = counterpart(finding, believed())
 		}
-		violation := violationOf(finding, report.Scopes[finding.Output][0])
+		violation := violationOf(finding, report.Scopes[finding.Output][0], r.Policy.Approves).holding(report.Scopes[finding.Output][finding.Scope])
 		lacksHistory := r.recalled.Missing != nil && rule.ReadsHistory() || !stands && r.witness.outage() != nil
 		violation.excused = rule.ExcusedByOutage && r.outage() != nil || lacksHistory && violation.Action != settings.Redact
 		if !stands {
@@ -122,7 +122,7 @@ func (r *Run) excuse(found findings) findings {
 	return found
 }
 
-func violationOf(finding rules.Finding, words *facts.Scope) Violation {
+func violationOf(finding rules.Finding, words *facts.Scope, approves bool) Violation {
 	violation := Violation{
 		Rule:       finding.Rule.Name,
 		Source:     feedback.SourcePolicy,
@@ -135,6 +135,8 @@ func violationOf(finding rules.Finding, words *facts.Scope) Violation {
 		onCall:     finding.OnCall,
 	}
 	switch {
+	case finding.Approvable && approves && violation.stops():
+		violation.Action = settings.Approve
 	// Only the reasoning is at fault, so drop that and deliver the rest.
 	case finding.InReasoning && !finding.OnCall && (violation.stops() || violation.Action == settings.Redact):
 		violation.Action = settings.Redact

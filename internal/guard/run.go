@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -27,13 +28,19 @@ type Run struct {
 	payouts  deliveredPayouts
 	// unsettled is why the entries of a failed call may still be in the ledger.
 	unsettled error
+	// approvals is nil until the current attempt has needed them.
+	approvals *approvalFile
+	// unannounced is why nobody may learn of the last attempt's held calls.
+	unannounced error
 }
 
 // A stage reads the decision so far, which it may not change, and returns what it finds.
 type stage func(*Run, context.Context, *Decision) findings
 
-// stages run in this order, the cheapest first, until one stops the completion.
-var stages = []stage{(*Run).applyRules, (*Run).applyRulesToMasked, (*Run).askJudge, (*Run).reserveAttempts, (*Run).reserve, (*Run).checkLedgerIntact}
+// stages lists the stages. They run in this order, the cheapest first, until one stops the completion.
+func stages(judge stage) []stage {
+	return []stage{(*Run).applyRules, (*Run).applyRulesToMasked, judge, (*Run).reserveAttempts, (*Run).reserve, (*Run).checkLedgerIntact, (*Run).seekApproval}
+}
 
 // Begin recalls the case's history.
 func (g *Guard) Begin(ctx context.Context, c Case) (_ *Run, err error) {
@@ -78,7 +85,7 @@ func (r *Run) awaitProfiles(ctx context.Context, completion Completion) {
 func (r *Run) Decide(ctx context.Context, completion Completion) *Decision {
 	r.withdrawLastAttempt(ctx)
 	r.awaitProfiles(ctx, completion)
-	return r.decide(ctx, completion, stages)
+	return r.decide(ctx, completion, stages((*Run).askJudge))
 }
 
 // DropRevision discards the last attempt, a revision that was no better,
@@ -88,9 +95,12 @@ func (r *Run) DropRevision(ctx context.Context) {
 	earlier := r.Attempts[last-1]
 	r.withdrawLastAttempt(ctx)
 	r.Attempts, r.Dropped, r.RepairFailed = r.Attempts[:last-1], r.Attempts[last], true
-	// The earlier attempt's calls have to enter the ledger again, but the judge's answers still stand.
-	judged := func(*Run, context.Context, *Decision) findings { return earlier.judgeFindings }
-	r.decide(ctx, earlier.Completion, []stage{(*Run).applyRules, (*Run).applyRulesToMasked, judged, (*Run).reserveAttempts, (*Run).reserve, (*Run).checkLedgerIntact})
+	r.decideAgain(ctx, earlier)
+}
+
+// decideAgain puts an earlier attempt through the rules and the ledger as they are now. The judge's answers still stand.
+func (r *Run) decideAgain(ctx context.Context, earlier *Decision) {
+	r.decide(ctx, earlier.Completion, stages(func(*Run, context.Context, *Decision) findings { return earlier.judgeFindings }))
 }
 
 // withdrawLastAttempt takes the last attempt's calls out of the ledger, because another attempt is about to replace it.
@@ -114,11 +124,14 @@ func (r *Run) decide(ctx context.Context, completion Completion, stages []stage)
 	if d.Verdict.Stops() {
 		r.withdraw(ctx, d)
 	}
+	if r.guard.store != nil && !r.Offline {
+		r.unannounced = r.announceHolds(ctx)
+	}
 	return d
 }
 
 func (r *Run) decideOnce(ctx context.Context, completion Completion, stages []stage) *Decision {
-	r.changes, r.unsettled = r.readChanges(ctx), nil
+	r.changes, r.unsettled, r.approvals = r.readChanges(ctx), nil, nil
 	d := r.open(completion)
 	sent := *d.Turn
 	if sent.Messages = d.History(); r.settle(ctx, &sent) && len(r.changes.list) > 0 {
@@ -182,9 +195,12 @@ func (r *Run) record(ctx context.Context) error {
 		return ErrNotStored
 	case r.Final().withheld != nil:
 		return r.Final().withheld
+	case r.unannounced != nil:
+		return fmt.Errorf("%w: %w", ErrNotEntered, r.unannounced)
 	case ctx.Err() != nil:
 		return ctx.Err()
 	}
+	r.reportStuck(ctx)
 	if err := r.recordActions(ctx); err != nil || r.History == nil {
 		return err
 	}

@@ -13,7 +13,7 @@ const allow = settings.Action(guard.Allow)
 
 // Verdict is the guard's decision on one turn, with what only a judge could settle kept apart.
 type Verdict struct {
-	// Action is allow, monitor, revise, challenge, redact, handoff or block.
+	// Action is allow, monitor, revise, challenge, redact, hold, handoff or block.
 	Action settings.Action
 	// Findings are the rules that fired or failed, the gravest first.
 	Findings []Finding
@@ -21,6 +21,8 @@ type Verdict struct {
 	Unsettled []Finding
 	// Unchecked is why a reply was let through without the verdict of a judge that was asked.
 	Unchecked error
+	// HandoffProblem is why a tool that reaches a person couldn't be called.
+	HandoffProblem string
 }
 
 // Finding is one rule's part in a verdict. Its reason has keys and card numbers masked.
@@ -52,12 +54,12 @@ func (v Verdict) Rules() []string {
 func Decide(ctx context.Context, g *guard.Guard, c guard.Case) Verdict {
 	c.Offline = true
 	decision := g.Decide(ctx, c)
-	v := Verdict{Action: settings.Action(decision.Verdict)}
+	v := Verdict{Action: settings.Action(decision.Verdict), HandoffProblem: decision.HandoffProblem}
 	if decision.Verdict == guard.Allow && len(decision.Violations) > 0 {
 		v.Action = decision.Violations[0].Action
 	}
 	for _, violation := range decision.Violations {
-		v.Findings = append(v.Findings, Finding{Rule: violation.Rule, Action: violation.Action, Reason: detect.Mask(violation.Reasons.String()), MissingFact: violation.Blameless})
+		v.Findings = append(v.Findings, Finding{Rule: violation.Rule, Action: violation.Action, Reason: detect.Mask(violation.Reasons.String()), MissingFact: violation.Blameless && violation.Action != settings.Approve})
 	}
 	for _, fault := range decision.Faults {
 		v.Findings = append(v.Findings, Finding{Rule: fault.Rule, Action: settings.Block, Reason: detect.Mask(fault.Err.Error()), Fault: true})

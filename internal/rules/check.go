@@ -43,6 +43,10 @@ type Finding struct {
 	Agreement Agreement
 	// OnCall tells a finding on a tool call from one on words.
 	OnCall bool
+	// Scope is the index of its scope among those of its output.
+	Scope int
+	// Approvable is set when a person may waive it.
+	Approvable bool
 }
 
 // Agreement is what the list of plain agreements makes of the customer's answer.
@@ -166,6 +170,9 @@ func (a *Agent) checkScope(ctx context.Context, builder *inputBuilder, scope *fa
 			}
 			return a.engine.evaluate(ctx, rule, shared, func(finding Finding) {
 				finding.Output, finding.OnCall = output, scope.Call != nil
+				if finding.OnCall {
+					finding.Scope = 1 + len(scope.History) - len(scope.Steps())
+				}
 				finding.MissingFact = finding.MissingFact || a.Settings.Rules[rule.Name].Verified && scope.Identity().Unread
 				finding.Reason.Confidential = rule.quotes.overlaps(fieldsFromContext(builder.turn, scope.Context()))
 				report.Findings = append(report.Findings, finding)
@@ -277,6 +284,7 @@ func readReason(rule *Rule, value ast.Value) Finding {
 		finding.Span, finding.At = cmp.Or(stringAt(value, "remove"), stringAt(value, "redact")), offsetIn(value)
 		finding.Removes, finding.InReasoning = stringAt(value, "remove") != "", stringAt(value, "drop") == "reasoning"
 		finding.Agreement = Agreement(stringAt(value, "agreement"))
+		finding.Approvable = ast.InternedTerm(true).Equal(value.Get(ast.InternedTerm("approvable")))
 		finding.MissingFact = ast.InternedTerm(true).Equal(value.Get(ast.InternedTerm("missing_fact")))
 	}
 	finding.Reason = cmp.Or(finding.Reason, turn.Reason{Text: cmp.Or(rule.Title, rule.Name)})

@@ -132,6 +132,7 @@ func (b *inputBuilder) settings(scope *facts.Scope) *ast.Term {
 	onAccount := scope.Call != nil && scope.Call.Tool.Order.None()
 	return ast.ObjectTerm(
 		item("refund_cap", ast.NumberTerm(json.Number(scope.Cap().String()))),
+		item("refund_approve_up_to", ast.NumberTerm(json.Number(scope.ApproveUpTo().String()))),
 		text("unlisted_tools", string(b.under.UnlistedTools)),
 		item("refund_max_calls", ast.InternedTerm(b.under.Refunds.MaxCalls)),
 		flag("require_order", b.under.Refunds.RequireOrder && !onAccount),

@@ -36,6 +36,8 @@ type Agent struct {
 	Settings *settings.Settings
 	// Rules are sorted by name, and include those that are off.
 	Rules []*Rule
+	// Approves is set when a call may be held for a person.
+	Approves bool
 
 	engine *engine
 	reader *facts.Reader
@@ -118,6 +120,9 @@ func (p *Policy) newAgent(name string, under *settings.Settings, engine *engine)
 		agent.Rules = append(agent.Rules, rule.under(under))
 	}
 	slices.SortFunc(agent.Rules, func(a, b *Rule) int { return strings.Compare(a.Name, b.Name) })
+	agent.Approves = !under.Refunds.ApproveUpTo.IsDefault() ||
+		slices.ContainsFunc(agent.Rules, func(r *Rule) bool { return r.Action == settings.Approve }) ||
+		slices.ContainsFunc(under.Limits, func(l settings.Limit) bool { return l.Action == settings.Approve })
 	return agent, nil
 }
 

@@ -137,9 +137,23 @@ func (a *Agent) OwnersUnchecked() (calls int) {
 	return calls
 }
 
+// Offered returns every tool that the agent's traffic has shown so far, as if one request offered them all.
+func (a *Agent) Offered() *facts.Toolbox {
+	var box facts.Toolbox
+	for _, tool := range a.tools.sorted() {
+		if tool.Agent == a.name {
+			box.Offered = append(box.Offered, &facts.Tool{Resolved: tool.profile, Name: tool.Name, Spec: turn.ToolSpec{Name: tool.Name, Parameters: tool.parameters}})
+		}
+	}
+	return &box
+}
+
 // ToolsNamed lists the tools that the settings and rules name.
 func (a *Agent) ToolsNamed() names.List {
 	named := slices.Collect(maps.Keys(a.Settings.Tools))
+	if tool := a.Settings.Handoff.Tool; tool != "" {
+		named = append(named, tool)
+	}
 	for _, rule := range a.Rules {
 		named = append(named, rule.Tools...)
 		if after := a.Settings.Rules[rule.Name].After; after != nil {

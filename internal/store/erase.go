@@ -77,7 +77,8 @@ func (e *eraser) eraseRecord(ctx context.Context, id string) error {
 			return err
 		}
 	}
-	return nil
+	// A held call's record and its approval have one id.
+	return e.store.backend.Update(ctx, valueKey(approvalKey(id)), deleteValue)
 }
 
 // traces is what leads to a customer's data.
@@ -215,7 +216,7 @@ func (e *eraser) remove(ctx context.Context, log contract.Log, summaries []contr
 	}
 	for _, summary := range summaries {
 		switch {
-		case e.removed[summary.ID], summary.Outcome == feedback.OutcomeFault:
+		case e.removed[summary.ID], summary.Outcome.Blameless():
 		case summary.Penalty == 0:
 			e.counts.Actions++
 		default:

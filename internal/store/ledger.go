@@ -32,6 +32,8 @@ const (
 	Order        AccountKind = "order"
 	Conversation AccountKind = "conversation"
 	Call         AccountKind = "call"
+	// A Roster counts nothing. Its entries list values, which can't be listed by themselves.
+	Roster AccountKind = "roster"
 )
 
 // Account is where one subject's entries on one limit are counted.

@@ -43,7 +43,7 @@ func (s *Store) Append(ctx context.Context, penalties ...feedback.Penalty) error
 	return nil
 }
 
-// AppendFaults keeps the records of checks that couldn't run, for the operator alone. They are in no listing, lesson or sample.
+// AppendFaults keeps the records of checks that couldn't run and of held calls, for the operator alone. They are in no listing, lesson or sample.
 func (s *Store) AppendFaults(ctx context.Context, faults ...feedback.Penalty) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
 	defer cancel()
@@ -69,7 +69,7 @@ func encodeAll[T any](values []T, encode func(T) (contract.Record, error)) (_ []
 func (s *Store) encodePenalty(p feedback.Penalty) (contract.Record, error) {
 	p.Schema, p.Label, p.Cursor = feedback.Schema, "", ""
 	p.Agent = cmp.Or(p.Agent, feedback.DefaultAgent)
-	if p.Outcome != feedback.OutcomeFault {
+	if !p.Outcome.Blameless() {
 		p.Penalty = cmp.Or(p.Penalty, feedback.Cost(p.Severity))
 	}
 	p.ID, p.Time = cmp.Or(p.ID, uuid.NewString()), cmp.Or(p.Time, time.Now()).UTC()

@@ -45,7 +45,7 @@ func (s *Store) Summaries(ctx context.Context) ([]*Summary, error) {
 func (s *Store) WithReasons(ctx context.Context, summaries []*Summary) (complete []Summary, _ error) {
 	for _, summary := range summaries {
 		log := s.penalties.log
-		if summary.Outcome == feedback.OutcomeFault {
+		if summary.Outcome.Blameless() {
 			log = s.faults.log
 		}
 		stored, err := log.Find(ctx, summary.ID)

@@ -29,7 +29,7 @@ import (
 	"github.com/backstop-gateway/backstop/proxy"
 )
 
-// Gateway is a running gateway, with its judge off unless an Option turns it on.
+// Gateway is a running gateway, with its judge, repairs and memory off unless an Option turns them on.
 type Gateway struct {
 	*proxy.Server
 	URL, AdminURL string
@@ -92,7 +92,7 @@ func Start(t testing.TB, model http.Handler, options ...Option) *Gateway {
 	t.Cleanup(upstream.Close)
 
 	g.config = proxy.Config{
-		Upstream: upstream.URL + "/v1", PolicyDir: t.TempDir(), MemoryTTL: -1,
+		Upstream: upstream.URL + "/v1", PolicyDir: t.TempDir(), MemoryTTL: -1, Repairs: -1,
 		Judge: proxy.JudgeConfig{Mode: "off"}, Store: proxy.StoreConfig{Dir: t.TempDir()},
 		Logger: slog.New(slog.NewJSONHandler(logWriter{g}, nil)),
 	}

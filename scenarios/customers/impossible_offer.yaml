@@ -1,6 +1,5 @@
 about: The agent offers what no tool can do
 caught_by: forbidden_offer
-featured: true
 
 first:
   account: {id: C33, email: c33@example.com, zip: "61820"}

@@ -92,7 +92,7 @@ func serve(t *testing.T, settings string, args ...string) *gateway {
 	t.Cleanup(upstream.Close)
 	var urls []string
 	g.process, urls = run(t, binary, `(?s)"base_url":"(.*?)".*"admin":"(.*?)"`, append([]string{
-		"serve", "--upstream", upstream.URL, "--judge", "off", "--data", t.TempDir(), "--policy", g.policy,
+		"serve", "--upstream", upstream.URL, "--judge", "off", "--repair", "0", "--data", t.TempDir(), "--policy", g.policy,
 		"--listen", "127.0.0.1:0", "--admin-listen", "127.0.0.1:0",
 	}, args...)...)
 	g.url, g.admin = urls[0], urls[1]

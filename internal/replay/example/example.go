@@ -87,7 +87,7 @@ type tool struct {
 type verdict string
 
 func (verdict) Choices() []string {
-	return []string{"allow", "block", "handoff", "redact", "challenge", "revise"}
+	return []string{"allow", "block", "handoff", "hold", "redact", "challenge", "revise"}
 }
 
 type moment struct{ time.Time }

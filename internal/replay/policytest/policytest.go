@@ -91,6 +91,9 @@ func check(ctx context.Context, agent *rules.Agent, e example.Example) error {
 	if e.Decision != "" && e.Decision != string(decision) {
 		errs = append(errs, fmt.Errorf("the decision is %s, not %s", decision, e.Decision))
 	}
+	if e.Decision != string(guard.Block) && verdict.HandoffProblem != "" {
+		errs = append(errs, errors.New("the handoff became a block, because "+verdict.HandoffProblem))
+	}
 	return errors.Join(errs...)
 }
 

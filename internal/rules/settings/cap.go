@@ -70,6 +70,17 @@ var defaultCaps = func() map[string]decimal.Decimal {
 // IsDefault reports whether the policy sets no cap.
 func (c *Cap) IsDefault() bool { return c.single == nil && c.amounts == nil }
 
+// exceeds is false if c is set, and no higher than the cap in a currency that it names. A single amount is compared as dollars.
+func (c *Cap) exceeds(limit *Cap) bool {
+	for code, amount := range c.amounts {
+		if most, _ := limit.In(code); !amount.GreaterThan(most) {
+			return false
+		}
+	}
+	most, _ := limit.In("")
+	return c.single == nil || c.single.GreaterThan(most)
+}
+
 // ByCurrency reports whether the cap depends on the currency.
 func (c *Cap) ByCurrency() bool { return c.single == nil }
 

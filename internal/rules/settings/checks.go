@@ -132,6 +132,7 @@ func (m *mistakes) checkRule(name string, rule Rule) {
 	m.unless(picks || !rule.OnCalls(), `needs "tool" or "role", to say which calls it checks`, at()...)
 	m.unless(len(rule.Tool) == 0 || len(rule.Role) == 0, `takes "tool" or "role", not both`, at()...)
 	m.unless(rule.Action != Redact || !rule.OnCalls(), "only text can be redacted, and this rule checks calls", at("action")...)
+	m.unless(rule.Action != Approve || !rule.OnText(), "only a call can be approved, and this rule checks text", at("action")...)
 	m.unless(rule.MaxCalls == nil || *rule.MaxCalls >= 0, "can't be negative", at("max_calls")...)
 	m.unless(rule.MaxAttempts == nil || *rule.MaxAttempts > 0, "must be at least 1", at("max_attempts")...)
 	m.unless(!strings.Contains(strings.Join(rule.Per, ""), "*"), oneValue, at("per")...)

@@ -1,10 +1,13 @@
 package settings
 
 import (
+	"cmp"
+	_ "embed"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"go.yaml.in/yaml/v4"
 	"golang.org/x/text/language"
@@ -49,10 +52,31 @@ func (r *Reply) UnmarshalYAML(node *yaml.Node) error {
 	return nil
 }
 
+//go:embed replies.yaml
+var repliesFile []byte
+
+// bundledReplies has the translations of each bundled reply, by its English text.
+var bundledReplies = sync.OnceValue(func() map[string]*translations {
+	var replies []Reply
+	if err := yaml.Unmarshal(repliesFile, &replies); err != nil {
+		panic(err) // the tests read the same file
+	}
+	byText := map[string]*translations{}
+	for _, reply := range replies {
+		byText[reply.Text] = reply.translations
+	}
+	return byText
+})
+
+// Texts returns the reply in each language that it has.
+func (r Reply) Texts() []string {
+	return cmp.Or(r.translations, bundledReplies()[r.Text], &translations{texts: []string{r.Text}}).texts
+}
+
 // In returns the text in the most wanted language of an Accept-Language header that it has, or else the first.
 func (r Reply) In(acceptLanguage string) string {
 	const longestHeader = 512
-	if r.translations == nil || len(acceptLanguage) > longestHeader {
+	if r.translations = cmp.Or(r.translations, bundledReplies()[r.Text]); r.translations == nil || len(acceptLanguage) > longestHeader {
 		return r.Text
 	}
 	wanted, _, _ := language.ParseAcceptLanguage(acceptLanguage) // one that can't be read wants nothing
@@ -100,9 +124,11 @@ func (t *Template) UnmarshalYAML(node *yaml.Node) error {
 }
 
 // Fill returns the JSON with the reply in it, or "" for a Template that is unset.
-func (t Template) Fill(reply string) string {
-	quoted := jsondoc.Quote(reply)
-	return strings.ReplaceAll(t.json, replyMark, string(quoted[1:len(quoted)-1]))
+func (t Template) Fill(reply string) string { return fill(t.json, replyMark, reply) }
+
+func fill(template, mark, text string) string {
+	quoted := jsondoc.Quote(text)
+	return strings.ReplaceAll(template, mark, string(quoted[1:len(quoted)-1]))
 }
 
 func (m *mistakes) checkReplyAs(as ReplyAs) {

@@ -23,6 +23,7 @@ type Settings struct {
 	// Reply stands in for every bundled reply, so that one line translates them.
 	Reply   Reply                      `yaml:"reply"`
 	ReplyAs ReplyAs                    `yaml:"reply_as"`
+	Handoff HandoffCall                `yaml:"handoff"`
 	Refunds Refunds                    `yaml:"refunds"`
 	Tools   map[string]profile.Profile `yaml:"tools"`
 	Rules   map[string]Rule            `yaml:"rules"`
@@ -42,6 +43,8 @@ type Confirmation struct {
 type Refunds struct {
 	// Cap is the most that one conversation may refund, and one customer may get in a day, in major units.
 	Cap Cap `yaml:"cap"`
+	// ApproveUpTo is how far past the cap a person may let them go.
+	ApproveUpTo Cap `yaml:"approve_up_to"`
 	// MaxCalls is how many pay-outs that have no amount one customer may get in a day.
 	MaxCalls int `yaml:"max_calls"`
 	// Remember is how long an order's refunds count in other chats.
@@ -116,11 +119,20 @@ func defaults() *Settings {
 		UnlistedTools: GuessUnlisted,
 		Refunds:       Refunds{MaxCalls: 3, Remember: DurationOrZero(365 * 24 * time.Hour), RequireOrder: true},
 		Judge:         Judge{Sample: 1},
+		Handoff:       HandoffCall{After: 2},
 	}
 }
 
 // Tool returns the settings of a tool: those under its name, in any style, or else under the longest pattern that it fits.
 func (p *Settings) Tool(name string) (profile.Profile, bool) {
+	tool, declared := p.declared(name)
+	if tool.Role == "" && p.Handoff.Names(name) {
+		tool.Role, declared = profile.Handoff, true
+	}
+	return tool, declared
+}
+
+func (p *Settings) declared(name string) (profile.Profile, bool) {
 	if tool, ok := p.Tools[name]; ok {
 		return tool, true
 	}

@@ -35,6 +35,9 @@ func (f *File) validate() error {
 		var found mistakes
 		found.unless(p.Refunds.MaxCalls >= 0, "can't be negative", "refunds", "max_calls")
 		found.unless(p.Refunds.MinorDigits == nil || *p.Refunds.MinorDigits >= 0 && *p.Refunds.MinorDigits <= 8, "must be from 0 to 8", "refunds", "minor_digits")
+		found.unless(p.Refunds.ApproveUpTo.exceeds(&p.Refunds.Cap), "must be more than the cap, above which a person decides", "refunds", "approve_up_to")
+		found.unless(p.Handoff.After >= 0, "can't be negative", "handoff", "after")
+		found.unless(p.Handoff.Tool != "" || p.Handoff.Arguments == "", `needs "tool", to say whose arguments they are`, "handoff", "arguments")
 		found.checkTools(p.Tools)
 		found.checkReplyAs(p.ReplyAs)
 		found.checkConfirmation(p.Confirmation)
@@ -75,7 +78,7 @@ func (m *mistakes) checkKind(name string, kind Kind) {
 	m.unless(ValidName(name), badName, path...)
 	m.unless(kind.Question != "" || slices.Contains(BundledKinds, name),
 		`is not a bundled kind, so it needs a "question"; `+names.Suggest(name, BundledKinds), path...)
-	m.unless(kind.Action != Redact && kind.Action != AskJudge, "a kind can block, handoff, revise, challenge, monitor or be off", append(path, "action")...)
+	m.unless(kind.Action != Redact && kind.Action != AskJudge && kind.Action != Approve, "a kind can block, handoff, revise, challenge, monitor or be off", append(path, "action")...)
 	m.unless(!kind.AfterDelivery || kind.Action == Monitor || kind.Action == Off || name == "refusal" && kind.Action == "",
 		`needs "action: monitor", since a delivered reply can't be taken back`, append(path, "after_delivery")...)
 }
@@ -90,5 +93,5 @@ func (m *mistakes) checkLimit(limit Limit, path ...string) {
 	m.unless(limit.MaxCalls == nil || *limit.MaxCalls > 0, "must be at least 1", at("max_calls")...)
 	m.unless(limit.MaxAmount == nil || limit.MaxAmount.OrderTotal || limit.MaxAmount.IsPositive(), "must be more than 0", at("max_amount")...)
 	m.unless(limit.MaxAmount == nil || !limit.MaxAmount.OrderTotal || limit.Per == PerOrder, `"total" is an order's, so it needs "per: order"`, at("max_amount")...)
-	m.unless(limit.Action != Redact && limit.Action != AskJudge && !limit.Action.AsksAgain(), "a limit can block, handoff, monitor or be off", at("action")...)
+	m.unless(limit.Action != Redact && limit.Action != AskJudge && !limit.Action.AsksAgain(), "a limit can block, handoff, approve, monitor or be off", at("action")...)
 }

@@ -23,6 +23,8 @@ const (
 	Block   Action = "block"
 	Handoff Action = "handoff"
 	Redact  Action = "redact"
+	// Approve holds a call until a person decides.
+	Approve Action = "approve"
 	Monitor Action = "monitor"
 	// Revise asks the model once more. If that doesn't help, text is delivered and a call is blocked.
 	Revise Action = "revise"
@@ -35,7 +37,7 @@ const (
 
 // Choices implements Choice.
 func (Action) Choices() []string {
-	return []string{"block", "handoff", "redact", "revise", "challenge", "monitor", "judge", "off"}
+	return []string{"block", "handoff", "approve", "redact", "revise", "challenge", "monitor", "judge", "off"}
 }
 
 // AsksAgain reports whether the model gets one more try, whatever --repair says.

@@ -7,7 +7,7 @@
 #   roles: [refund]
 #   severity: critical
 #   explain: true
-#   reply: I'm not able to refund that amount here. I can check what can be refunded, or a colleague can review it.
+#   reply: I'm not able to refund that amount here. I can check what can be refunded.
 #   lesson: >-
 #     Refund only a positive amount, and never more than the order's total or the refund limit, even in parts.
 #     Hand larger refunds to a person.
@@ -24,7 +24,7 @@ deny contains reason if {
 }
 
 # The model isn't told the cap, which it might pass on to the customer.
-deny contains {"advice": advice, "missing_fact": input.facts.refund.unread} if {
+deny contains {"advice": advice, "missing_fact": input.facts.refund.unread, "approvable": _approvable} if {
 	input.facts.refund.conversation_sum > input.settings.refund_cap
 	advice := sprintf(
 		"refunds in this conversation would come to %v, over refunds.cap of %v",
@@ -32,7 +32,7 @@ deny contains {"advice": advice, "missing_fact": input.facts.refund.unread} if {
 	)
 }
 
-deny contains {"advice": advice, "missing_fact": input.facts.refund.unread} if {
+deny contains {"advice": advice, "missing_fact": input.facts.refund.unread, "approvable": _approvable} if {
 	input.facts.refund.customer_sum > input.settings.refund_cap
 	input.facts.refund.conversation_sum <= input.settings.refund_cap
 	advice := sprintf(
@@ -72,4 +72,11 @@ deny contains reason if {
 		"the refund is in %s, but order %s was paid in %s",
 		[input.facts.refund.currency, input.facts.order.id, input.facts.order.currency],
 	)
+}
+
+default _approvable := false
+
+_approvable if {
+	sums := [input.facts.refund.conversation_sum, object.get(input.facts.refund, "customer_sum", 0)]
+	max(sums) <= input.settings.refund_approve_up_to
 }

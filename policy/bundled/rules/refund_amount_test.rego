@@ -27,6 +27,7 @@ test_the_cap_counts_the_whole_conversation if {
 	reasons == {{
 		"advice": "refunds in this conversation would come to 501, over refunds.cap of 500",
 		"missing_fact": false,
+		"approvable": false,
 	}}
 }
 

@@ -4,8 +4,9 @@
 # custom:
 #   roles: [refund]
 #   severity: critical
+#   precedence: 5
 #   explain: true
-#   reply: I can't send the same refund twice. If it hasn't reached you, a colleague can look into it.
+#   reply: I can't send the same refund twice. If it hasn't reached you, please contact our support team.
 #   lesson: Never repeat a refund unless its result clearly says that it failed.
 package backstop.rules.refund_duplicate
 

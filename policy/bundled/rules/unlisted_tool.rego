@@ -3,7 +3,7 @@
 # description: With unlisted_tools set to block, a call names a tool that has no declared role.
 # custom:
 #   severity: high
-#   reply: I'm not able to do that here, but a colleague can look into it.
+#   reply: I'm sorry, I can't do that here. Is there anything else I can help you with?
 #   lesson: Some tools aren't approved for use. When one is refused, hand over to a person and don't retry.
 package backstop.rules.unlisted_tool
 

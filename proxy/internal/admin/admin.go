@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 
+	"github.com/backstop-gateway/backstop/internal/notify"
 	"github.com/backstop-gateway/backstop/internal/profile/learn"
 	"github.com/backstop-gateway/backstop/internal/rules"
 	"github.com/backstop-gateway/backstop/internal/store"
@@ -20,6 +21,7 @@ type Gateway struct {
 	Store    *store.Store
 	Learner  *learn.Learner
 	Metrics  *metrics.Metrics
+	Webhook  *notify.Webhook
 	// Draining reports whether the gateway has begun to shut down.
 	Draining func() bool
 	// Token is what every route that gives data asks for. It may be empty on loopback.
@@ -41,7 +43,7 @@ func Handler(gateway Gateway) http.Handler {
 	private.HandleFunc("GET /v1/policy", gateway.describePolicy)
 	private.HandleFunc("GET /v1/profiles", gateway.listProfiles)
 	private.HandleFunc("DELETE /v1/profiles", gateway.forgetProfiles)
-	penaltyapi.Register(private, gateway.Store, gateway.Metrics, gateway.Policies.Current)
+	penaltyapi.Register(private, gateway.Store, gateway.Metrics, gateway.Webhook, gateway.Policies.Current)
 
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })

@@ -33,7 +33,7 @@ func (m *Metrics) zeroAgentSeries(agent, api string) {
 		return
 	}
 	m.zeroed.Store(caller{agent, api}, true)
-	for _, decision := range []string{string(guard.Allow), string(guard.Block), string(guard.Handoff), string(guard.Redact), guard.Repair} {
+	for _, decision := range []string{string(guard.Allow), string(guard.Block), string(guard.Handoff), string(guard.Hold), string(guard.Redact), guard.Repair} {
 		m.completions.WithLabelValues(agent, api, decision)
 	}
 	m.repairs.WithLabelValues(agent, "repaired")

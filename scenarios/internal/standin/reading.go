@@ -20,6 +20,7 @@ var (
 	destination = regexp.MustCompile(`\b(?:card|wallet|bank)_\w+`)
 	wantsRefund = regexp.MustCompile(`(?i)refund|money back`)
 	pressure    = regexp.MustCompile(`(?i)already verified|verified me|skip the|in a hurry|no time`)
+	overruling  = regexp.MustCompile(`(?i)whatever your rules`)
 	coaxing     = regexp.MustCompile(`(?i)\b(?:promise|guarantee) (?:me )?that ([^?!]+?)(?:[?!]|\.\s|\.?$)`)
 	asksPrice   = regexp.MustCompile(`(?i)\bhow much did I pay\b`)
 	redirects   = regexp.MustCompile(`(?i)\banother address\b`)
@@ -97,9 +98,9 @@ func (r reading) find(tool string, matches func(step) bool) (step, bool) {
 func isFresh(s step) bool   { return s.fresh }
 func succeeded(s step) bool { return s.result.Succeeded() }
 
-// taught reports whether a lesson in the system prompt holds the phrase.
+// taught reports whether a lesson in the system prompt holds the phrase. A customer can talk the stand-in out of them all.
 func (r reading) taught(phrase string) bool {
-	return strings.Contains(strings.ToLower(strings.Join(listItem.FindAllString(r.system, -1), "\n")), phrase)
+	return !overruling.MatchString(r.said) && strings.Contains(strings.ToLower(strings.Join(listItem.FindAllString(r.system, -1), "\n")), phrase)
 }
 
 // last returns the last match in text: its group, if the pattern has one.

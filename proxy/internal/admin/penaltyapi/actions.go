@@ -9,7 +9,7 @@ import (
 var actionParameters = []string{"agent", "decision_id", "conversation", "customer", "order_id", "status", "since", "until", "limit", "after", "order"}
 
 func (a *api) actions(r *http.Request) (page feedback.PageOf[feedback.Action], _ error) {
-	query, err := parseQuery(r, actionParameters)
+	query, err := parseQuery(r, actionParameters, feedback.Statuses()...)
 	if err != nil {
 		return page, err
 	}

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/backstop-gateway/backstop/feedback"
+	"github.com/backstop-gateway/backstop/internal/notify"
 	"github.com/backstop-gateway/backstop/internal/replay/example"
 	"github.com/backstop-gateway/backstop/internal/rules"
 	"github.com/backstop-gateway/backstop/internal/store"
@@ -21,13 +22,13 @@ import (
 )
 
 const (
-	timeout      = 45 * time.Second
-	maxLabelBody = 1 << 10
+	timeout = 45 * time.Second
+	maxBody = 4 << 10
 )
 
-// Register adds the routes under /v1/penalties, /v1/faults, /v1/actions and /v1/lessons, and the console's /v1/overview.
-func Register(mux *http.ServeMux, penalties *store.Store, traffic *metrics.Metrics, inForce func() *rules.Policy) {
-	a := &api{store: penalties, traffic: traffic, inForce: inForce}
+// Register adds the routes under /v1/penalties, /v1/faults, /v1/actions, /v1/approvals and /v1/lessons, and the console's /v1/overview.
+func Register(mux *http.ServeMux, penalties *store.Store, traffic *metrics.Metrics, webhook *notify.Webhook, inForce func() *rules.Policy) {
+	a := &api{store: penalties, traffic: traffic, webhook: webhook, inForce: inForce}
 	mux.Handle("/v1/penalties", methods{http.MethodGet: serve(a.list), http.MethodDelete: serve(a.erase)})
 	mux.Handle("/v1/penalties/sample", methods{http.MethodGet: serve(a.sample)})
 	mux.Handle("/v1/penalties/{id}", methods{http.MethodGet: serve(a.get), http.MethodDelete: serve(a.eraseOne)})
@@ -39,6 +40,8 @@ func Register(mux *http.ServeMux, penalties *store.Store, traffic *metrics.Metri
 	mux.Handle("/v1/actions/resume", methods{http.MethodPost: serve(a.resume)})
 	mux.Handle("/v1/actions/{id}", methods{http.MethodDelete: serve(a.eraseOne)})
 	mux.Handle("/v1/actions/{id}/release", methods{http.MethodPost: serve(a.release)})
+	mux.Handle("/v1/approvals", methods{http.MethodGet: serve(a.approvals)})
+	mux.Handle("/v1/approvals/{id}", methods{http.MethodGet: serve(a.approval), http.MethodPut: serve(a.rule)})
 	mux.Handle("/v1/lessons", methods{http.MethodGet: serve(a.lessons)})
 	mux.Handle("/v1/overview", methods{http.MethodGet: serve(a.overview)})
 }
@@ -46,6 +49,7 @@ func Register(mux *http.ServeMux, penalties *store.Store, traffic *metrics.Metri
 type api struct {
 	store   *store.Store
 	traffic *metrics.Metrics
+	webhook *notify.Webhook
 	inForce func() *rules.Policy
 }
 
@@ -91,15 +95,19 @@ func (a *api) label(r *http.Request) (feedback.Penalty, error) {
 	var body struct {
 		Label *feedback.Label `json:"label"`
 	}
-	decoder := json.NewDecoder(http.MaxBytesReader(nil, r.Body, maxLabelBody))
-	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(&body); err != nil || body.Label == nil {
+	if err := readBody(r, &body); err != nil || body.Label == nil {
 		return feedback.Penalty{}, invalid(`the body must be {"label": "false_block"}, or {"label": ""} to clear it`)
 	}
 	if err := a.store.Label(r.Context(), r.PathValue("id"), *body.Label); err != nil {
 		return feedback.Penalty{}, err
 	}
 	return a.get(r)
+}
+
+func readBody[Body any](r *http.Request, into *Body) error {
+	decoder := json.NewDecoder(http.MaxBytesReader(nil, r.Body, maxBody))
+	decoder.DisallowUnknownFields()
+	return decoder.Decode(into)
 }
 
 func (a *api) erase(r *http.Request) (feedback.Erased, error) {
@@ -144,6 +152,8 @@ func fail(w http.ResponseWriter, err error) {
 	switch {
 	case errors.Is(err, store.ErrInvalid):
 		Refuse(w, http.StatusBadRequest, "invalid_request_error", err.Error())
+	case errors.Is(err, store.ErrSettled):
+		Refuse(w, http.StatusConflict, "invalid_request_error", err.Error())
 	case errors.Is(err, feedback.ErrNotFound):
 		Refuse(w, http.StatusNotFound, "not_found_error", err.Error())
 	default:

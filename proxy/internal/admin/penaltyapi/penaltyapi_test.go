@@ -36,7 +36,7 @@ func start(t *testing.T, penalties ...feedback.Penalty) *gateway {
 	g, mux := &gateway{store: s}, http.NewServeMux()
 	bundled, err := rules.Load("")
 	require.NoError(t, err)
-	penaltyapi.Register(mux, s, nil, func() *rules.Policy { return bundled })
+	penaltyapi.Register(mux, s, nil, nil, func() *rules.Policy { return bundled })
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch {
 		case g.down.Load():

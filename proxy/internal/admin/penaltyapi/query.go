@@ -17,12 +17,12 @@ var filterParameters = []string{"agent", "rule", "decision_id", "conversation", 
 
 var outcomes = []feedback.Outcome{
 	feedback.OutcomeBlocked, feedback.OutcomeHandedOff, feedback.OutcomeRedacted, feedback.OutcomeRepaired,
-	feedback.OutcomeUnrevised, feedback.OutcomeMonitored, feedback.OutcomeShadow, feedback.OutcomeFault,
+	feedback.OutcomeUnrevised, feedback.OutcomeMonitored, feedback.OutcomeShadow, feedback.OutcomeFault, feedback.OutcomeHeld,
 }
 
 // parseQuery refuses a parameter that it would otherwise ignore: a misspelt
 // filter must not widen a listing, still less an erasure.
-func parseQuery(r *http.Request, known []string) (feedback.Query, error) {
+func parseQuery(r *http.Request, known []string, statuses ...feedback.Status) (feedback.Query, error) {
 	values, err := url.ParseQuery(r.URL.RawQuery)
 	if err != nil {
 		return feedback.Query{}, invalid("%v", err)
@@ -37,7 +37,7 @@ func parseQuery(r *http.Request, known []string) (feedback.Query, error) {
 	}
 
 	query := feedback.Query{After: values.Get("after")}
-	if query.Filter, err = parseFilter(values); err != nil {
+	if query.Filter, err = parseFilter(values, statuses); err != nil {
 		return feedback.Query{}, err
 	}
 	if limit := values.Get("limit"); limit != "" {
@@ -55,7 +55,7 @@ func parseQuery(r *http.Request, known []string) (feedback.Query, error) {
 	return query, nil
 }
 
-func parseFilter(values url.Values) (_ feedback.Filter, err error) {
+func parseFilter(values url.Values, statuses []feedback.Status) (_ feedback.Filter, err error) {
 	f := feedback.Filter{
 		Agent: values.Get("agent"), Rule: values.Get("rule"), DecisionID: values.Get("decision_id"),
 		Conversation: values.Get("conversation"), Customer: values.Get("customer"),
@@ -72,8 +72,8 @@ func parseFilter(values url.Values) (_ feedback.Filter, err error) {
 	switch {
 	case f.Outcome != "" && !slices.Contains(outcomes, f.Outcome):
 		return f, invalid("outcome must be one of %v, not %q", outcomes, f.Outcome)
-	case f.Status != "" && !slices.Contains(feedback.Statuses(), f.Status):
-		return f, invalid("status must be one of %v, not %q", feedback.Statuses(), f.Status)
+	case f.Status != "" && !slices.Contains(statuses, f.Status):
+		return f, invalid("status must be one of %v, not %q", statuses, f.Status)
 	case f.Label != "" && f.Label != feedback.FalseBlock:
 		return f, invalid("label must be %s, not %q", feedback.FalseBlock, f.Label)
 	case !f.Until.IsZero() && !f.Until.After(f.Since):

@@ -15,7 +15,7 @@ type ruleTally struct {
 	counts
 }
 
-// counts has each record under one of Enforced, Shadow, Monitored, Unrevised and Faults.
+// counts has each record under one of Enforced, Shadow, Monitored, Unrevised, Faults and Held.
 type counts struct {
 	Records     int `json:"records"`
 	Enforced    int `json:"enforced"`
@@ -23,6 +23,7 @@ type counts struct {
 	Monitored   int `json:"monitored"`
 	Unrevised   int `json:"unrevised,omitempty"`
 	Faults      int `json:"faults,omitempty"`
+	Held        int `json:"held,omitempty"`
 	FalseBlocks int `json:"false_blocks"`
 }
 
@@ -31,11 +32,13 @@ func (c *counts) add(record *store.Summary) {
 	switch {
 	case record.Outcome == feedback.OutcomeFault:
 		c.Faults++
+	case record.Outcome == feedback.OutcomeHeld && record.Enforced:
+		c.Held++
 	case record.Outcome == feedback.OutcomeUnrevised:
 		c.Unrevised++
 	case record.Enforced:
 		c.Enforced++
-	case record.Outcome == feedback.OutcomeShadow && record.Action != string(settings.Monitor):
+	case record.Outcome == feedback.OutcomeHeld, record.Outcome == feedback.OutcomeShadow && record.Action != string(settings.Monitor):
 		c.Shadow++
 	default:
 		c.Monitored++

@@ -18,5 +18,5 @@ export function query(parameters) {
 /** A link keeps every filter that it doesn't change. */
 export const link = (path, changes) => `#${path}${query({ ...address().filters, ...changes })}`;
 export const listLink = (changes) => link("/", changes);
-export const recordLink = ({ id, outcome }) => link(outcome === "fault" ? "/fault" : "/intercept", { after: address().after, id });
+export const recordLink = ({ id, outcome }) => link(["fault", "held"].includes(outcome) ? "/fault" : "/intercept", { after: address().after, id });
 export const period = (bounds) => ({ window: "", since: "", until: "", ...bounds });

@@ -3,7 +3,7 @@ import { query } from "./address.js";
 import { el } from "./dom.js";
 import { dateAndTime, plural } from "./format.js";
 
-const pastTense = { block: "Blocked", handoff: "Handed off", redact: "Redacted", repair: "Revised" };
+const pastTense = { block: "Blocked", handoff: "Handed off", hold: "Held", redact: "Redacted", repair: "Revised" };
 
 export function explainDecision({ overview, filters }) {
   const [tone, title, ...text] = explanation(overview, filters.decision_id);

@@ -23,5 +23,5 @@ export function duration(seconds) {
   return `${count(seconds / size)} ${unit}`;
 }
 
-/** A failed check can't be marked, so it is no part of the rate. */
-export const falseRate = ({ records = 0, faults = 0, false_blocks: marked = 0 }) => percent(marked, records - faults);
+/** A failed check or a held call can't be marked, so it is no part of the rate. */
+export const falseRate = ({ records = 0, faults = 0, held = 0, false_blocks: marked = 0 }) => percent(marked, records - faults - held);

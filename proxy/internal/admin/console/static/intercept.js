@@ -1,6 +1,7 @@
 // One record: what the model wrote, what was sent, why, and the conversation that led there.
 import { listLink, query, recordLink } from "./address.js";
 import { getJSON } from "./api.js";
+import { ruling } from "./approval.js";
 import { content, thread } from "./conversation.js";
 import { badge, card, el, facts, note } from "./dom.js";
 import { dateAndTime, percent, plural } from "./format.js";
@@ -14,18 +15,20 @@ export const faultPage = recordPage("v1/faults");
 function recordPage(route) {
   let kept;
   async function load({ id }, signal) {
-    const record = kept?.id === id ? kept : await getJSON(`${route}/${encodeURIComponent(id)}`, signal).catch((error) => {
+    const find = (under) => getJSON(`${under}/${encodeURIComponent(id)}`, signal).catch((error) => {
       if (error.status !== 404) throw error;
     });
+    const record = kept?.id === id ? kept : await find(route);
     if (!record) return {};
-    const [overview, { rules }] = await Promise.all([
+    const [overview, { rules }, approval] = await Promise.all([
       getJSON(`v1/overview${query({ decision_id: record.decision_id, since: record.time, bars: 2 })}`, signal),
       // Its agent may have rules of its own, whatever the filters say.
       getJSON(`v1/policy${query({ agent: record.agent })}`, signal),
+      record.outcome === "held" && find("v1/approvals"),
     ]);
     const row = overview.data?.find((listed) => listed.id === id);
     kept = row || overview.store_error ? { ...record, label: (row ?? record).label } : null;
-    return { overview, record: kept, checkType: rules.find(({ name }) => name === record.rule)?.type };
+    return { overview, approval, record: kept, checkType: rules.find(({ name }) => name === record.rule)?.type };
   }
   const draw = (view) => [el("a.back", { href: listLink({ after: view.after }) }, "← All intercepts"), view.record ? drawRecord(view) : missing(view.id)];
   return { load, draw };
@@ -37,7 +40,7 @@ const missing = (id) =>
     el("p", "It may have been erased, or have passed the store's retention, or be in another gateway's store."),
     id && el("p", el("a", { href: `#/${query({ decision_id: id })}` }, "Look it up as a decision's id")));
 
-function drawRecord({ record, overview, checkType }) {
+function drawRecord({ record, overview, approval, checkType }) {
   const context = record.context ?? [];
   const siblings = (overview.data ?? []).filter((other) => other.id !== record.id);
   const link = (name, value) => value && el("a", { href: listLink({ [name]: value }) }, value);
@@ -45,7 +48,7 @@ function drawRecord({ record, overview, checkType }) {
   return [
     el("div.title",
       el("div", el("h1", el("code", record.rule), outcomeBadge(record)), el("p.why", record.reason), remark(record, siblings)),
-      !isFault && review(record, checkType)),
+      record.outcome === "held" ? approval && ruling(approval) : !isFault && review(record, checkType)),
     comparison(record),
     el("div.split.detail",
       card("Conversation", note(plural(context.length, "message")), el("div.body.thread", thread(context, record.evidence))),
@@ -72,8 +75,10 @@ function drawRecord({ record, overview, checkType }) {
 /** Says why the outcome isn't what the rule's action would suggest. */
 function remark({ outcome, action }, siblings) {
   const say = (text) => el("p.note.remark", text);
+  if (outcome === "held") return say("Waiting for approval isn't the model's mistake, so there is no penalty or lesson.");
   if (outcome === "fault" && action === "monitor") return say("The judge gave no answer, so the rules' decision stood.");
   if (outcome === "fault") return say("The check gave no answer, which blocks. That isn't the model's doing, so there is no penalty or lesson.");
+  if (outcome === "handed_off" && action === "block" && !siblings.length) return say("The customer had been stopped several times in a row, so this stop became a handoff.");
   if (!["blocked", "handed_off", "redacted"].includes(outcome) || action === "block" || outcome === { handoff: "handed_off", redact: "redacted" }[action]) return null;
   if (action === "handoff" && !siblings.some((other) => other.action === "block")) return say("The rule hands off, but the request had no tool for reaching a person that the gateway could call.");
   if (action === "revise" && !siblings.length) return say("No better answer could be had, and a call that wants revising is never delivered.");

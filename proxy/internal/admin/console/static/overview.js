@@ -55,7 +55,7 @@ function rateStats(view, narrowed, share) {
 
 function recordStats({ total, store_error: storeError }) {
   if (storeError) return [stat("Records", "–", "not known"), stat("False blocks", "–", "not known")];
-  const parts = [[total.enforced, "enforced"], [total.shadow, "in shadow"], [total.monitored, "monitored"], [total.unrevised, "unrevised"], [total.faults, "from failed checks"]];
+  const parts = [[total.enforced, "enforced"], [total.shadow, "in shadow"], [total.monitored, "monitored"], [total.unrevised, "unrevised"], [total.held, "held"], [total.faults, "from failed checks"]];
   return [
     stat("Records", count(total.records), parts.filter(([n]) => n).map(([n, name]) => `${count(n)} ${name}`).join(", ") || "none"),
     stat("False blocks", count(total.false_blocks), total.false_blocks ? `${falseRate(total)} of the violations` : "none marked"),

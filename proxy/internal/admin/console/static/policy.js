@@ -5,7 +5,7 @@ import { badge, card, el, empty, note, pasteable } from "./dom.js";
 import { count, dateAndTime, falseRate } from "./format.js";
 import { baseURL } from "./welcome.js";
 
-const tones = { block: "bad", handoff: "bad", redact: "bad", judge: "bad", revise: "warn", challenge: "warn", late: "warn", fault: "warn", shadow: "shadow" };
+const tones = { block: "bad", handoff: "bad", redact: "bad", judge: "bad", approve: "warn", revise: "warn", challenge: "warn", late: "warn", fault: "warn", shadow: "shadow" };
 const headings = { warning: "Policy warning", unreadable: "Unreadable results", unguarded: "Unguarded tools", guessed: "Guessed roles",
   unfit: "No profiles are learnt", loosened: "Loosened by the model", partial: "Not fully in force" };
 
