@@ -106,6 +106,28 @@ func TestShellAndAudioEventsAreChecked(t *testing.T) {
 	requireError(t, got, http.StatusBadGateway, "audio with no transcript")
 }
 
+func TestVLLMsReasoningPartsAreChecked(t *testing.T) {
+	t.Parallel()
+	g := gt.Start(t, nil)
+	send := func(kind, thought string) (sent string, _ gt.Response) {
+		const place = `,"item_id":"rs_1","output_index":0,"content_index":0`
+		sent = event("response.output_item.added", `,"output_index":0,"item":{"type":"reasoning","id":"rs_1","summary":[]}`) +
+			event(kind+".added", place+`,"part":{"type":"reasoning_text","text":""}`) +
+			event("response.reasoning_text.delta", place+`,"delta":"A greeting."`) +
+			event(kind+".done", place+`,"part":{"type":"reasoning_text","text":"`+thought+`"}`) +
+			event("response.completed", `,"response":`+responseOf("resp_1", gt.Text("Hi")))
+		g.SetModel(gt.Raw(200, "text/event-stream", sent))
+		return sent, gt.Do(t, http.MethodPost, g.URL+"/v1/responses", responsesRequest(greeting, nil, streamed))
+	}
+	sent, got := send("response.reasoning_part", "A greeting.")
+	assert.Equal(t, sent, got.Body)
+	_, got = send("response.reasoning_part", "The card is "+card)
+	assert.Equal(t, "sensitive_data", got.Rules())
+	assert.NotContains(t, got.Body, card)
+	_, got = send("response.novel_part", "A greeting.")
+	assert.Contains(t, got.Body, "unknown kind of event")
+}
+
 func TestRepairLeavesSignedThinkingValid(t *testing.T) {
 	t.Parallel()
 	const thinking = `{"type":"thinking","thinking":"Hm","signature":"s"}`

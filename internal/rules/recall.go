@@ -8,6 +8,7 @@ import (
 
 	"github.com/backstop-gateway/backstop/internal/facts"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
+	"github.com/backstop-gateway/backstop/internal/text/names"
 )
 
 // toolsRecalled lists the tools whose earlier calls the library looks at for a rule.
@@ -58,11 +59,12 @@ func recalled(patterns []string, history []*facts.Step) []*facts.Step {
 	}
 	isNamed := func(name string) bool {
 		return slices.ContainsFunc(patterns, func(pattern string) bool {
-			fits, _ := path.Match(pattern, name) // a star is its only special character
-			return fits
+			fits, _ := path.Match(pattern, squashed(name)) // a star is its only special character
+			fitsBare, _ := path.Match(pattern, squashed(names.Bare(name)))
+			return fits || fitsBare
 		})
 	}
 	return slices.DeleteFunc(slices.Clone(history), func(step *facts.Step) bool {
-		return !isNamed(squashed(step.Name)) && (step.Outer.Name == step.Name || !isNamed(squashed(step.Outer.Name)))
+		return !isNamed(step.Name) && (step.Outer.Name == step.Name || !isNamed(step.Outer.Name))
 	})
 }

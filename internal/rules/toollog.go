@@ -173,10 +173,10 @@ func (a *Agent) ToolsNamed() names.List {
 func (a *Agent) misspelling(tool *facts.Tool, offered []*facts.Tool) string {
 	var known names.List
 	for _, other := range offered {
-		known = append(known, other.Name)
+		known = append(known, other.Name, names.Bare(other.Name))
 	}
 	for _, named := range a.ToolsNamed() {
-		if known.HasName(tool.Name) && !names.IsPattern(named) && !known.HasName(named) && names.Near(named, tool.Name) {
+		if known.HasName(tool.Name) && !names.IsPattern(named) && !known.HasName(named) && (names.Near(named, tool.Name) || names.Near(named, names.Bare(tool.Name))) {
 			return named
 		}
 	}

@@ -130,7 +130,9 @@ type Toolset struct {
 
 // ToolSpec describes an offered tool.
 type ToolSpec struct {
+	// Name begins with the Namespace and a dot, for a tool that has one.
 	Name        string
+	Namespace   string
 	Description string
 	// Parameters is a JSON Schema, or nil.
 	Parameters []byte

@@ -1,6 +1,8 @@
 package wire
 
 import (
+	"cmp"
+
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
 	"github.com/backstop-gateway/backstop/internal/turn"
 	"github.com/backstop-gateway/backstop/internal/wire/sse"
@@ -50,6 +52,12 @@ func (a *API) ReadRequest(body []byte) (Request, error) {
 	}
 	if len(summary.AddedTools) > 0 {
 		summary.Prompt.Tools = withAdded(summary.Prompt.Tools, summary.AddedTools)
+	}
+	if summary.FullNames = fullNames(summary.Prompt.Tools.All()); summary.FullNames != nil {
+		summary.Prompt.ForcedTool = cmp.Or(summary.FullNames[summary.Prompt.ForcedTool], summary.Prompt.ForcedTool)
+		for _, message := range summary.Prompt.Messages {
+			summary.FullNames.Restore(message.Calls)
+		}
 	}
 	if err := root.Err(); err != nil {
 		return nil, err

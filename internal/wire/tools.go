@@ -89,7 +89,7 @@ func ReadToolChoice(choice jsondoc.Value, prompt *turn.Prompt) {
 		if inner := choice.Get(cmp.Or(kind, "function")); inner.Kind() == jsondoc.Object {
 			named = inner
 		}
-		mode, prompt.ForcedTool = cmp.Or(named.Get("mode").Scalar(), kind), named.Get("name").Scalar()
+		mode, prompt.ForcedTool = cmp.Or(named.Get("mode").Scalar(), kind), FullName(named.Get("namespace").Scalar(), named.Get("name").Scalar())
 	}
 	prompt.NoCalls = prompt.NoCalls || mode == "none"
 	prompt.MustCall = prompt.MustCall || mode == "required" || mode == "any" || prompt.ForcedTool != ""

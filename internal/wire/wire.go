@@ -29,6 +29,7 @@ type Summary struct {
 	Instructions int
 	// AddedTools is those that the conversation defines as it goes, in order. API.ReadRequest puts them in the Prompt.
 	AddedTools []turn.ToolSpec
+	FullNames  FullNames
 	Gaps       Gaps
 }
 

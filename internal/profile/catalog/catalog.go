@@ -67,15 +67,17 @@ func load(dir string) func() []entry {
 // Resolve returns a tool's profile. Each setting comes from the first source that has it. learnt may be nil.
 func Resolve(policy *settings.Settings, learnt profile.Learnt, tool profile.Subject) *profile.Resolved {
 	declared, _ := policy.Tool(tool.Spec.Name)
+	bundled := tool
+	bundled.Spec.Name = plainName(tool)
 	fill := func(role profile.Role) *profile.Resolved {
 		r := &profile.Resolved{}
 		r.Fill(&declared, profile.Policy)
-		fillFrom(r, packs(), profile.Pack, tool, role)
+		fillFrom(r, packs(), profile.Pack, bundled, role)
 		if learnt != nil && policy.Profiles != settings.NoProfiles {
 			written, _ := learnt.Profile(tool.Spec, role)
 			r.Fill(&written, profile.Model)
 		}
-		fillFrom(r, conventions(), profile.Convention, tool, role)
+		fillFrom(r, conventions(), profile.Convention, bundled, role)
 		return r
 	}
 	// Most entries are for one role, so the role is settled first.
@@ -84,6 +86,34 @@ func Resolve(policy *settings.Settings, learnt profile.Learnt, tool profile.Subj
 	resolved.Role = role
 	nameTool(resolved.Result.NeverRan, tool.Spec.Name)
 	return resolved
+}
+
+// plainName returns the name by which packs and conventions know a tool that has a namespace.
+func plainName(tool profile.Subject) string {
+	full, bare := tool.Spec.Name, names.Bare(tool.Spec.Name)
+	if bare == full {
+		return full
+	}
+	roleAs := func(name string) profile.Role {
+		var r profile.Resolved
+		tool.Spec.Name = name
+		fillFrom(&r, packs(), profile.Pack, tool, "")
+		fillFrom(&r, conventions(), profile.Convention, tool, "")
+		return r.Role
+	}
+	// A longer name speaks for itself. Its namespace can only make a pay-out of it, as in refunds.process_request.
+	if len(names.Words(bare)) > 1 {
+		if cmp.Or(roleAs(bare), profile.Write) == profile.Write && roleAs(full) == profile.Refund {
+			return full
+		}
+		return bare
+	}
+	// One word needs its namespace: address.verify is verify_address, and refund.status is refund_status.
+	turned := bare + "_" + names.Bare(strings.TrimSuffix(full, "."+bare))
+	if role := roleAs(turned); role != "" && (role != profile.Refund || roleAs(full) == "") {
+		return turned
+	}
+	return full
 }
 
 func fillFrom(r *profile.Resolved, entries []entry, source profile.Source, tool profile.Subject, role profile.Role) {
@@ -131,10 +161,11 @@ func description(r *profile.Resolved, tool profile.Subject) string {
 
 func nameTool(outcomes profile.Outcomes, name string) {
 	const mark = `\$tool`
+	either := "(?:" + regexp.QuoteMeta(name) + "|" + regexp.QuoteMeta(names.Bare(name)) + ")"
 	for i, outcome := range outcomes {
 		if !outcome.Matches.IsZero() && strings.Contains(outcome.Matches.String(), mark) {
 			// A name that isn't valid UTF-8 leaves the pattern unset, and so matching nothing.
-			outcomes[i].Matches.Regexp, _ = regexp.Compile(strings.ReplaceAll(outcome.Matches.String(), mark, regexp.QuoteMeta(name)))
+			outcomes[i].Matches.Regexp, _ = regexp.Compile(strings.ReplaceAll(outcome.Matches.String(), mark, either))
 		}
 	}
 }

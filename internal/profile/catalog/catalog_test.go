@@ -33,6 +33,30 @@ func resolve(t *testing.T, policy, learnt, name, schema string) *profile.Resolve
 	return catalog.Resolve(file.Default, &model, profile.Subject{Spec: spec, Inputs: profile.InputsOf(spec.Parameters)})
 }
 
+func TestANamespaceIsReadWithItsToolsName(t *testing.T) {
+	for role, list := range map[profile.Role]string{
+		profile.Refund:  `refunds.create refunds.process_request refunds.return_item billing.refund billing.payout credits.issue shop.issue_refund`,
+		profile.Read:    `refunds.list refunds.check refunds.get_status refunds.check_eligibility refund.status address.verify orders.get crm.track_parcel`,
+		profile.Verify:  `identity.verify refunds.verify_identity`,
+		profile.Handoff: `refunds.transfer_to_human support.escalate`,
+		profile.Open:    `refunds.create_ticket`,
+		profile.Write:   `orders.create refunds.cancel refunds.cancel_order search.purge_cache coupons.verify escalate.delete_account`,
+	} {
+		for name := range strings.FieldsSeq(list) {
+			assert.Equal(t, role, resolve(t, "", "{}", name, "").Role, name)
+		}
+	}
+}
+
+func TestAFullNameComesBeforeABareOneAndThatBeforeAPattern(t *testing.T) {
+	const policy = `tools: {billing.send: {role: refund}, send: {role: open}, 'billing.*': {role: read}, 'mail.*': {role: read}}`
+	for name, role := range map[string]profile.Role{
+		"billing.send": profile.Refund, "mail.send": profile.Open, "send": profile.Open, "billing.resend": profile.Read, "post.resend": profile.Write,
+	} {
+		assert.Equal(t, role, resolve(t, policy, "{}", name, "").Role, name)
+	}
+}
+
 func TestPlainNamesHaveRolesInAnyStyle(t *testing.T) {
 	for role, list := range map[profile.Role]string{
 		profile.Refund: `issue_refund issueRefund IssueRefund ISSUE_REFUND issue-refund refund refund_order refundPayment create_refund

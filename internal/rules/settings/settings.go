@@ -2,6 +2,7 @@
 package settings
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/backstop-gateway/backstop/internal/profile"
@@ -123,7 +124,8 @@ func defaults() *Settings {
 	}
 }
 
-// Tool returns the settings of a tool: those under its name, in any style, or else under the longest pattern that it fits.
+// Tool returns the settings of a tool: those under its name, in any style, or else under its name
+// without the namespace, or else under the longest pattern that it fits.
 func (p *Settings) Tool(name string) (profile.Profile, bool) {
 	tool, declared := p.declared(name)
 	if tool.Role == "" && p.Handoff.Names(name) {
@@ -136,15 +138,18 @@ func (p *Settings) declared(name string) (profile.Profile, bool) {
 	if tool, ok := p.Tools[name]; ok {
 		return tool, true
 	}
-	var pattern string
+	var bare, pattern string
 	for configured, tool := range p.Tools {
 		switch {
 		case !names.Match(configured, name):
-		case !names.IsPattern(configured):
+		case !names.IsPattern(configured) && names.Snake(configured) == names.Snake(name):
 			return tool, true
+		case !names.IsPattern(configured):
+			bare = configured
 		case len(configured) > len(pattern), len(configured) == len(pattern) && configured < pattern:
 			pattern = configured
 		}
 	}
-	return p.Tools[pattern], pattern != ""
+	tool, ok := p.Tools[cmp.Or(bare, pattern)]
+	return tool, ok
 }

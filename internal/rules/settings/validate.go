@@ -67,7 +67,7 @@ func (m *mistakes) checkConfirmation(words Confirmation) {
 func (m *mistakes) checkTools(tools map[string]profile.Profile) {
 	for name, tool := range tools {
 		for other := range tools {
-			m.unless(other >= name || !names.Match(other, name) || names.IsPattern(other+name), fmt.Sprintf("is the same tool as %q", other), "tools", name)
+			m.unless(other >= name || names.Snake(other) != names.Snake(name) || names.IsPattern(other+name), fmt.Sprintf("is the same tool as %q", other), "tools", name)
 		}
 		m.unless(tool.Dispatch == nil || len(tool.Dispatch.Name) > 0, `needs "name", the argument that names the inner tool`, "tools", name, "dispatch")
 	}

@@ -37,10 +37,10 @@ func Items(node *yaml.Node) (items []*yaml.Node) {
 	return items
 }
 
-// HasName reports whether the list holds name, in any style.
+// HasName reports whether the list holds name, in any style, with or without its namespace.
 func (l List) HasName(name string) bool {
-	name = Snake(name)
-	return slices.ContainsFunc(l, func(listed string) bool { return Snake(listed) == name })
+	spellings := []string{Snake(name), Snake(Bare(name))}
+	return slices.ContainsFunc(l, func(listed string) bool { return slices.Contains(spellings, Snake(listed)) })
 }
 
 // Covers reports whether the list names this one, or holds a pattern that it fits.

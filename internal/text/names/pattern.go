@@ -5,8 +5,14 @@ import "strings"
 // IsPattern reports whether a name holds a *, which stands for any characters.
 func IsPattern(name string) bool { return strings.Contains(name, "*") }
 
-// Match reports whether name is the one written, in any style, or fits it as a pattern.
-func Match(written, name string) bool { return Fits(PatternParts(written), Snake(name)) }
+// Bare returns a name without its namespace: create for refunds.create.
+func Bare(name string) string { return name[strings.LastIndexByte(name, '.')+1:] }
+
+// Match reports whether name, with or without its namespace, is the one written, in any style, or fits it as a pattern.
+func Match(written, name string) bool {
+	parts, bare := PatternParts(written), Bare(name)
+	return Fits(parts, Snake(name)) || bare != name && Fits(parts, Snake(bare))
+}
 
 // PatternParts returns what lies between a pattern's stars, in snake case.
 func PatternParts(written string) []string {

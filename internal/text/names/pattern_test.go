@@ -18,7 +18,7 @@ func TestPatternsFitNamesInAnyStyle(t *testing.T) {
 		"mcp__*__refund": {"mcp__square__refund", "mcp__refund"},
 		"*_*":            {"a_b aB", "ab"},
 		"*":              {"anything 退款 [", ""},
-		"get_order":      {"getOrder", "get_orders get_* *"},
+		"get_order":      {"getOrder shop.get_order", "get_orders get_* * shop_get_order get_order.undo"},
 	} {
 		for name := range strings.FieldsSeq(tools[0]) {
 			assert.True(t, names.Match(written, name), "%s, %s", written, name)

@@ -28,7 +28,7 @@ func (r *request) Continuation(reply turn.Output) []byte {
 		items = append(items, plainMessage("assistant", reply.Text))
 	}
 	for _, call := range reply.Calls {
-		items = append(items, encodeCall(call, "", ""))
+		items = append(items, encodeCall(r.addressed(call), "", ""))
 	}
 	return jsondoc.NewObject(
 		jsondoc.Set("previous_response_id", r.root.Get("previous_response_id").Raw()),

@@ -82,12 +82,15 @@ func (r *reading) output() turn.Output {
 	return turn.Output{Text: turn.JoinText(r.text.String(), strings.TrimSpace(r.citations.String())), Reasoning: r.reasoning.String(), Calls: r.calls, Cited: r.citations.String()}
 }
 
-// readCall reads an item that asks the client to act, or to approve an action.
+// readCall reads an item that asks the client to act, or to approve an action. The call's Signature is its namespace.
 func readCall(item jsondoc.Value) (turn.Call, bool) {
 	call := turn.Call{ID: cmp.Or(item.Get("call_id").Text(), item.Get("id").Text()), Name: item.Get("name").Text()}
+	if namespace := item.Get("namespace").Text(); namespace != "" {
+		call.Name, call.Signature = wire.FullName(namespace, call.Name), []byte(namespace)
+	}
 	switch kind := item.Get("type").Text(); kind {
 	case "function_call", "mcp_approval_request":
-		call.Arguments, call.Signature = wire.ArgumentText(item.Get("arguments")), append([]byte(nil), item.Get("namespace").Raw()...)
+		call.Arguments = wire.ArgumentText(item.Get("arguments"))
 	case "custom_tool_call":
 		call.Arguments, call.Freeform = item.Get("input").Text(), true
 	case "computer_call", "local_shell_call", "shell_call", "apply_patch_call":
@@ -157,6 +160,7 @@ func (r *request) ReadCompletion(body []byte) (wire.Completion, error) {
 	p := &plain{completion{request: r, content: content, instructed: r.instructed}, read}
 	if read.Root.Get("output").Exists() {
 		whole := p.readResponse(read.Root)
+		r.summary.FullNames.Restore(whole.calls)
 		p.content.Outputs = append([]turn.Output{whole.output()}, p.content.Outputs...)
 		// Some servers also send the SDKs' shorthand for the text.
 		if text := read.Root.Get("output_text").Scalar(); !strings.Contains(whole.text.String(), text) {

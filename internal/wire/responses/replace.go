@@ -80,6 +80,7 @@ func (w *writer) endItem(item []byte) {
 // end adds the calls and returns the finished response.
 func (w *writer) end(calls []turn.Call, usage []byte) []byte {
 	for i, call := range calls {
+		call = w.request.addressed(call)
 		id, begun := ownCall+rand.Text(), call
 		begun.Arguments = ""
 		kind, field := "function_call_arguments", "arguments"
@@ -147,6 +148,17 @@ func (m message) part(text string) []byte {
 	return fmt.Appendf(nil, `{"type":"output_text","text":%s,"annotations":[]}`, jsondoc.Quote(text))
 }
 
+// addressed parts a call's name from its namespace. A call of the gateway's own takes that of the offered tool.
+func (r *request) addressed(call turn.Call) turn.Call {
+	for _, tool := range r.summary.Prompt.Tools.All() {
+		if tool.Name == call.Name && call.Signature == nil && tool.Namespace != "" {
+			call.Signature = []byte(tool.Namespace)
+		}
+	}
+	call.Name = wire.ShortName(string(call.Signature), call.Name)
+	return call
+}
+
 // encodeCall leaves out the item's own id and status when id is empty, as an input item may.
 func encodeCall(call turn.Call, id, status string) []byte {
 	kind, field := "function_call", "arguments"
@@ -157,8 +169,10 @@ func encodeCall(call turn.Call, id, status string) []byte {
 		jsondoc.SetText("type", kind),
 		jsondoc.SetText("call_id", call.ID),
 		jsondoc.SetText("name", call.Name),
-		jsondoc.Set("namespace", call.Signature),
 		jsondoc.SetText(field, call.Arguments),
+	}
+	if len(call.Signature) > 0 {
+		members = append(members, jsondoc.SetText("namespace", string(call.Signature)))
 	}
 	if id != "" {
 		members = append(members, jsondoc.SetText("id", id), jsondoc.SetText("status", status))

@@ -179,6 +179,10 @@ func readTool(tool jsondoc.Value, gaps *wire.Gaps) []turn.ToolSpec {
 		for inner := range tool.Get("tools").Items() {
 			specs = append(specs, readTool(inner, gaps)...)
 		}
+		for i := range specs {
+			specs[i].Namespace = tool.Get("name").Text()
+			specs[i].Name = wire.FullName(specs[i].Namespace, specs[i].Name)
+		}
 		return specs
 	}
 	return nil

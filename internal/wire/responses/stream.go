@@ -66,7 +66,7 @@ func (s *stream) add(kind string, data jsondoc.Value) wire.Piece {
 		return s.addSnapshot(kind, data.Get("response"))
 	case subject == "output_item":
 		return s.addItem(stage, data)
-	case subject == "content_part", subject == "reasoning_summary_part":
+	case subject == "content_part", subject == "reasoning_summary_part", subject == "reasoning_part":
 		return s.addPart(stage, data)
 	case stage == "annotation.added":
 		s.fields.addCitation(data.Get("annotation"))
@@ -183,7 +183,9 @@ func (s *stream) addArguments(stage string, data jsondoc.Value) {
 		return
 	}
 	call := streamed.call
-	call.Name = cmp.Or(data.Get("name").Text(), call.Name)
+	if name := data.Get("name").Text(); name != "" && name != call.Name {
+		call.Name = wire.FullName(string(call.Signature), name)
+	}
 	call.Arguments = wire.ArgumentText(data.Get("arguments")) + data.Get("input").Text()
 	s.fields.calls = append(s.fields.calls, call)
 }
@@ -210,6 +212,7 @@ func (s *stream) Finish() (wire.Completion, error) {
 		}
 	}
 	for _, telling := range []*reading{s.final, &s.doneItems, &deltas, &s.fields, &s.parts, &s.begun, &s.extras.spoken} {
+		s.request.summary.FullNames.Restore(telling.calls)
 		s.addTelling(telling)
 	}
 	if len(s.content.Outputs) == 0 {

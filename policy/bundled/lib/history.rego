@@ -27,7 +27,12 @@ made(tools, about) := [step |
 	step.status != "failed"
 ]
 
-_history_names := [{_squashed(name) | some name in _names(step)} | some step in input.history]
+_history_names := [{spelling | some name in _names(step); some spelling in _spellings(name)} |
+	some step in input.history
+]
+
+# A tool is known with its namespace and without it.
+_spellings(name) := {_squashed(name), _squashed(array.reverse(split(name, "."))[0])}
 
 _names(step) := [step.name, step.dispatcher.name] if step.dispatcher
 
@@ -35,7 +40,7 @@ else := [step.name]
 
 _as_named(step, names) := object.union(object.remove(step, ["args"]), step.dispatcher) if {
 	step.dispatcher
-	not _squashed(step.name) in names
+	_spellings(step.name) & names == set()
 } else := step
 
 _either_is_about(named, inner, about) if {
