@@ -65,7 +65,7 @@ func (i *inspection) readAnswer(response *response, body io.Reader, follow strea
 	if err != nil || a.completion == nil {
 		return a, err
 	}
-	return a, i.allowGaps(http.StatusBadGateway, "the upstream's reply", a.completion.Content().Gaps...)
+	return a, i.allowGaps(statusWithheld, "the upstream's reply", a.completion.Content().Gaps...)
 }
 
 func (i *inspection) readPlain(a *answer, succeeded bool) error {

@@ -208,7 +208,7 @@ func TestWhatCannotBeCheckedIsRefusedUntilItsSettingAllowsIt(t *testing.T) {
 
 	refusing.SetModel(gt.Raw(200, "application/json", `{"output":[{"type":"novel"}],"content":[{"type":"novel"}]}`))
 	for _, path := range []string{"/v1/responses", "/v1/messages"} {
-		requireError(t, gt.Do(t, http.MethodPost, refusing.URL+path, `{"messages":[]}`), http.StatusBadGateway, "--allow-unchecked unknown_output")
+		requireError(t, gt.Do(t, http.MethodPost, refusing.URL+path, `{"messages":[]}`), http.StatusBadRequest, "--allow-unchecked unknown_output")
 	}
 	requireError(t, gt.Do(t, http.MethodPost, allowing.URL+"/v1/responses/compact", "{}"), http.StatusNotFound, "refused")
 }

@@ -160,13 +160,13 @@ func TestKeysAndCardsReachNeitherLogNorRecord(t *testing.T) {
 	}
 }
 
-func TestWithNoStoreABlockIsA503ThatIsNotRetried(t *testing.T) {
+func TestWithNoStoreABlockIsAnErrorThatIsNotRetried(t *testing.T) {
 	t.Parallel()
 	g := gt.Start(t, gt.Model(refund), trusting)
 	require.NoError(t, g.CloseStore(t.Context()))
 
 	response := g.Chat(gt.Body(unverified))
-	requireError(t, response, http.StatusServiceUnavailable, "no store would take its penalty")
+	requireError(t, response, http.StatusBadRequest, "no store would take its penalty")
 	assert.Equal(t, "false", response.Header.Get("X-Should-Retry"))
 	requireError(t, g.Chat(gt.Body(verified)), http.StatusServiceUnavailable, "no store would remember it")
 	assert.Empty(t, try(g, verified, gt.Calls("cancel_order", `{"order_id":"A1"}`)), "only a pay-out needs the ledger")

@@ -96,7 +96,7 @@ func TestUnknownOutputHoldsBackAllThatFollowsIt(t *testing.T) {
 			strings.ReplaceAll(strings.SplitAfterN(messagesStream(text), "\n\n", 2)[1], `"index":0`, `"index":1`),
 	} {
 		g.SetModel(gt.Raw(200, "text/event-stream", stream))
-		requireError(t, way{dialects[name], true}.post(t, g, greeting), http.StatusBadGateway, "unknown_output")
+		requireError(t, way{dialects[name], true}.post(t, g, greeting), http.StatusBadRequest, "unknown_output")
 	}
 }
 

@@ -80,9 +80,16 @@ func TestAReplyThatCannotBeCheckedIsNotReleased(t *testing.T) {
 	} {
 		g.SetModel(model)
 		response := g.Chat(gt.Body(greeting, streamed))
-		requireError(t, response, http.StatusBadGateway, cause)
+		status, retry := http.StatusBadRequest, "false"
+		switch cause {
+		case "redirect":
+			status = http.StatusBadGateway
+		case "before the completion", "ended before", "the JSON ends too early", "unexpected EOF": // These broke off.
+			status, retry = http.StatusBadGateway, ""
+		}
+		requireError(t, response, status, cause)
 		assert.NotContains(t, response.Body, secret)
-		assert.Equal(t, "false", response.Header.Get("X-Should-Retry"))
+		assert.Equal(t, retry, response.Header.Get("X-Should-Retry"), cause)
 	}
 
 	g.SetModel(stream(gt.Chunk(`"error":{"message":"overloaded","failed_generation":"`+secret+`"}`) + gt.Done))

@@ -89,11 +89,11 @@ func TestShellAndAudioEventsAreChecked(t *testing.T) {
 	sent, got := send(shell, begun, command("delta", `"delta":" -l"`), command("done", `"command":"ls -l"`))
 	assert.Equal(t, sent, got.Body)
 	_, got = send(shell, begun, command("delta", `"delta":" -a"`), command("done", `"command":"ls -l"`))
-	requireError(t, got, http.StatusBadGateway, "differ from its call")
+	requireError(t, got, http.StatusBadRequest, "differ from its call")
 	_, got = send("", command("done", `"command":"ls -l"`))
-	requireError(t, got, http.StatusBadGateway, "differ from its call")
+	requireError(t, got, http.StatusBadRequest, "differ from its call")
 	_, got = send(shell, event("response.shell_call_output_content.delta", `,"delta":{"stdout":"a"}`))
-	requireError(t, got, http.StatusBadGateway, "--allow-unchecked hosted_tools")
+	requireError(t, got, http.StatusBadRequest, "--allow-unchecked hosted_tools")
 
 	sound := event("response.audio.delta", `,"delta":"AAAA"`)
 	say := func(words string) string { return event("response.audio.transcript.delta", `,"delta":`+gt.JSON(words)) }
@@ -103,7 +103,7 @@ func TestShellAndAudioEventsAreChecked(t *testing.T) {
 	assert.Equal(t, "sensitive_data", got.Rules())
 	assert.NotRegexp(t, "AAAA|4242", got.Body)
 	_, got = send("", sound)
-	requireError(t, got, http.StatusBadGateway, "audio with no transcript")
+	requireError(t, got, http.StatusBadRequest, "audio with no transcript")
 }
 
 func TestVLLMsReasoningPartsAreChecked(t *testing.T) {

@@ -16,6 +16,10 @@ import (
 // statusClientGone is nginx's status for a client that left. It is only ever logged.
 const statusClientGone = 499
 
+// statusWithheld answers for a generation that the gateway won't release. Vercel's SDK and LangChain JS ignore
+// x-should-retry, and would buy more generations after any 5xx. LangChain also retries 422 and 424.
+const statusWithheld = http.StatusBadRequest
+
 // problem is an error that the gateway reports to the client in its own words.
 type problem struct {
 	wire.Problem
@@ -40,7 +44,7 @@ var (
 	errNotHTTP         = failure(http.StatusBadRequest, "invalid_request", "the request is not valid HTTP, or came too slowly")
 	errHeadersTooLarge = failure(http.StatusRequestHeaderFieldsTooLarge, "headers_too_large", "the request's headers are over %d KB", maxHeader>>10)
 	errRequestTooLarge = failure(http.StatusRequestEntityTooLarge, "request_too_large", "the request's body is over %d MB", maxBody>>20)
-	errReplyTooLarge   = failure(http.StatusBadGateway, "upstream_too_large", "the upstream's reply is over %d MB, so it can't be checked", maxBody>>20)
+	errReplyTooLarge   = failure(statusWithheld, "upstream_too_large", "the upstream's reply is over %d MB, so it can't be checked", maxBody>>20)
 	errUpstreamTimeout = transient(http.StatusGatewayTimeout, "upstream_timeout", "the upstream was silent for longer than --upstream-timeout, or never finished")
 	errOverloaded      = transient(http.StatusServiceUnavailable, "overloaded", "the gateway is holding as much as --max-in-flight allows")
 	errJudgeFull       = transient(http.StatusServiceUnavailable, "overloaded", "the judge has as many completions as --judge-concurrency allows")
@@ -51,7 +55,7 @@ var (
 
 // pipelineProblems maps the errors of the guard and of history, which know nothing of HTTP, to what the client is told.
 var pipelineProblems = map[error]*problem{
-	guard.ErrNotStored:     failure(http.StatusServiceUnavailable, "penalty_not_stored", "the completion was withheld, and no store would take its penalty"),
+	guard.ErrNotStored:     failure(statusWithheld, "penalty_not_stored", "the completion was withheld, and no store would take its penalty"),
 	history.ErrWithheld:    failure(http.StatusBadRequest, "previous_response_not_found", "%v", history.ErrWithheld),
 	history.ErrForgotten:   failure(http.StatusBadRequest, "previous_response_not_found", "%v", history.ErrForgotten),
 	history.ErrUnreachable: transient(http.StatusServiceUnavailable, "memory_unavailable", "%v", history.ErrUnreachable),
@@ -105,6 +109,16 @@ func unreachable(cause error) *problem {
 	return transient(http.StatusBadGateway, "upstream_unreachable", "the upstream can't be reached: %v", cause)
 }
 
+// unreadable invites a retry only for a reply that broke off, since the next one may arrive whole.
 func unreadable(cause error) *problem {
-	return failure(http.StatusBadGateway, "upstream_unreadable", "the upstream's reply can't be checked, so none of it was released: %v", cause)
+	const message = "the upstream's reply can't be checked, so none of it was released: %v"
+	if _, lost := errors.AsType[brokenOff](cause); lost || errors.Is(cause, wire.ErrIncomplete) {
+		return transient(http.StatusBadGateway, "upstream_unreadable", message, cause)
+	}
+	return failure(statusWithheld, "upstream_unreadable", message, cause)
 }
+
+// brokenOff is the failure of a connection in the middle of a reply.
+type brokenOff struct{ error }
+
+func (b brokenOff) Unwrap() error { return b.error }

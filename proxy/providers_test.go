@@ -218,7 +218,7 @@ func TestWebToolsMayFilterThroughCode(t *testing.T) {
 		}
 		assert.Equal(t, body, offer("web_search_20260209").Body)
 		assert.Equal(t, body, offer("web_fetch_20260209").Body)
-		requireError(t, offer("web_search_20250305"), http.StatusBadGateway, "hosted_tools")
+		requireError(t, offer("web_search_20250305"), http.StatusBadRequest, "hosted_tools")
 	})
 }
 
@@ -233,7 +233,7 @@ func TestABlankCustomCallBesideAFunctionIsIgnored(t *testing.T) {
 		assert.Equal(t, "allow", g.Chat(gt.Body(verified, stream)).Decision())
 		assert.Equal(t, "refund_unverified", g.Chat(gt.Body(unverified, stream)).Rules())
 		beside(`{"name":"","input":"x"}`)
-		requireError(t, g.Chat(gt.Body(verified, stream)), http.StatusBadGateway, "both a function call and a custom call")
+		requireError(t, g.Chat(gt.Body(verified, stream)), http.StatusBadRequest, "both a function call and a custom call")
 	})
 }
 
@@ -241,7 +241,7 @@ func TestToolsThatGroqRanAreRead(t *testing.T) {
 	t.Parallel()
 	g, allowing := gt.Start(t, nil), gt.Start(t, nil, gt.With(func(c *proxy.Config) { c.AllowUnchecked = []string{"hosted_tools"} }))
 	bothWays(t, func(t *testing.T, stream string) {
-		for tool, status := range map[string]int{`"type":"search"`: 200, `"type":"function","name":"browser.open"`: 200, `"type":"python"`: 502, `"type":"mcp","name":"search"`: 502} {
+		for tool, status := range map[string]int{`"type":"search"`: 200, `"type":"function","name":"browser.open"`: 200, `"type":"python"`: 400, `"type":"mcp","name":"search"`: 400} {
 			g.SetModel(chatAnswer(stream, `"content":"Hi","executed_tools":[{`+tool+`,"arguments":"{}"}]`, "stop"))
 			assert.Equal(t, status, g.Chat(gt.Body(greeting, stream)).Status, tool)
 		}

@@ -3,6 +3,7 @@ package proxy
 import (
 	"bytes"
 	"context"
+	"errors"
 	"io"
 	"net"
 	"net/http"
@@ -152,6 +153,8 @@ func (r *response) Read(p []byte) (int, error) {
 	n, err := r.body.Read(p)
 	if err == nil {
 		r.watchdog.Reset(min(r.idle, time.Until(r.deadline)))
+	} else if !errors.Is(err, io.EOF) {
+		err = brokenOff{err}
 	}
 	return n, err
 }

@@ -57,7 +57,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.instance }} can't store penalties"
-          description: Blocked completions get a 503 in place of the safe reply. Check the data volume.
+          description: Blocked completions get an error in place of the safe reply. Check the data volume.
 
       - alert: BackstopStoreLost
         expr: max(backstop_store_lost) == 1

@@ -80,7 +80,7 @@ tests:
           - exp_labels: {instance: a, severity: critical}
             exp_annotations:
               summary: a can't store penalties
-              description: Blocked completions get a 503 in place of the safe reply. Check the data volume.
+              description: Blocked completions get an error in place of the safe reply. Check the data volume.
 
   - name: a gateway that leaves no target behind is still missed
     interval: 1m

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"errors"
+	"fmt"
 	"io"
 
 	"github.com/backstop-gateway/backstop/internal/wire/sse"
@@ -31,7 +32,9 @@ func ReadStream(body io.Reader, stream Stream, watch func(sse.Event, Piece)) (Co
 			return nil, err
 		}
 		piece, err := stream.Add(event)
-		if err != nil {
+		if _, theirs := errors.AsType[*StreamError](err); err != nil && !theirs && events.Cut() {
+			return nil, fmt.Errorf("%w: %w", ErrIncomplete, err)
+		} else if err != nil {
 			return nil, err
 		} else if piece.Last {
 			return stream.Finish()

@@ -108,6 +108,15 @@ func startDriver(t *testing.T, command ...string) *driver {
 
 func (d *driver) converse(t *testing.T, gateway string, w way, says ...string) []clientTurn {
 	t.Helper()
+	turns, failure := d.try(t, gateway, w, says...)
+	require.Empty(t, failure, "the client failed after %+v", turns)
+	require.Len(t, turns, len(says))
+	return turns
+}
+
+// try also returns the error that ended the conversation, if one did.
+func (d *driver) try(t *testing.T, gateway string, w way, says ...string) (_ []clientTurn, failure string) {
+	t.Helper()
 	hung := time.AfterFunc(3*time.Minute, func() { _ = d.process.Kill() }) // reading then fails
 	defer hung.Stop()
 	require.NoError(t, d.jobs.Encode(job{w, gateway, shop, says}))
@@ -116,9 +125,5 @@ func (d *driver) converse(t *testing.T, gateway string, w way, says ...string) [
 		Error string
 	}
 	require.NoError(t, d.results.Decode(&result), "the driver ended or hung; `source .ci/tools` installs what it needs")
-	if result.Error != "" {
-		t.Fatalf("after %+v, the client failed:\n%s", result.Turns, result.Error)
-	}
-	require.Len(t, result.Turns, len(says))
-	return result.Turns
+	return result.Turns, result.Error
 }

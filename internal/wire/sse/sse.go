@@ -46,6 +46,7 @@ type Reader struct {
 	started bool
 	afterCR bool
 	scanned int
+	cut     bool
 }
 
 // NewReader returns a Reader of source.
@@ -85,11 +86,14 @@ func (r *Reader) Next() (Event, error) {
 		return Event{}, err
 	}
 	// Some servers end without the blank line. If the data was cut, its JSON says so.
-	if len(data) > 0 {
+	if r.cut = len(data) > 0; r.cut {
 		return Event{name, data}, nil
 	}
 	return Event{}, io.EOF
 }
+
+// Cut reports whether the source ended within the last event.
+func (r *Reader) Cut() bool { return r.cut }
 
 // splitLines ends lines at LF, CRLF or CR, without waiting to see what follows a CR.
 func (r *Reader) splitLines(buffered []byte, atEOF bool) (advance int, line []byte, err error) {
