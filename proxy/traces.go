@@ -83,12 +83,13 @@ func traceStatus(span trace.Span, status int) {
 	}
 }
 
+// traceUsage avoids the gen_ai attributes. The agent's own span has those, and a second would count as another model call.
 func traceUsage(span trace.Span, model string, completion wire.Completion) {
 	if span.IsRecording() && completion != nil {
 		input, output := wire.Tokens(completion.Content().Usage)
 		span.SetAttributes(
-			attribute.String("gen_ai.request.model", model),
-			attribute.Int("gen_ai.usage.input_tokens", input), attribute.Int("gen_ai.usage.output_tokens", output),
+			attribute.String("backstop.model", model),
+			attribute.Int("backstop.input_tokens", input), attribute.Int("backstop.output_tokens", output),
 		)
 	}
 }

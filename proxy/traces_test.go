@@ -62,6 +62,10 @@ func TestTheAgentsTraceGoesOnThroughEveryStage(t *testing.T) {
 			attribute.String("backstop.id", response.Header.Get("X-Backstop-Id")), attribute.String("backstop.decision", "block"),
 			attribute.StringSlice("backstop.rules", []string{"promise"}), attribute.Int("http.response.status_code", http.StatusOK),
 		})
+		assert.Contains(t, spans["/upstream"].Attributes, attribute.Int("backstop.output_tokens", 5))
+		for path, span := range spans {
+			assert.NotContains(t, fmt.Sprint(span.Attributes), "gen_ai.", "%s would count as a model call of the agent's", path)
+		}
 		assert.Equal(t, codes.Unset, spans[""].Status.Code, "a block is no error")
 		for i, path := range []string{"/upstream", "/judge", "/repair/upstream", "/repair/judge"} {
 			sent := g.Received()[i].Header

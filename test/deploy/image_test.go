@@ -1,8 +1,8 @@
 //go:build integration
 
-// Package deploy_test checks what can be checked of deploy/ and the Dockerfile with no container
-// engine. Each container's command runs as a local process, with its mounts in temporary folders
-// and its addresses on loopback. It is a module of its own, to keep Kubernetes out of the gateway's go.mod.
+// Package deploy_test checks what can be checked of deploy/ and the Dockerfile with no registry.
+// Buildah builds and runs the image. Elsewhere, each container's command runs as a local process, with its mounts
+// in temporary folders and its addresses on loopback. It is a module of its own, to keep Kubernetes out of the gateway's go.mod.
 package deploy_test
 
 import (
