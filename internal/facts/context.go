@@ -42,7 +42,7 @@ func (c *Conversation) app() *appContext {
 		}
 		shown = jsondoc.NewArray(records...)
 	}
-	step := &Step{Call: turn.Call{Name: ContextName}, status: OK, settled: true}
+	step := &Step{Call: turn.Call{Name: ContextName}, given: OK}
 	step.answer = &turn.Message{Role: turn.Tool, Text: string(jsondoc.NewObject(jsondoc.Set("orders", shown)))}
 	step.Tool, c.context.orders = c.toolOf(step, profile.Read), step
 	return c.context

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/backstop-gateway/backstop/internal/detect"
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
 	"github.com/backstop-gateway/backstop/internal/profile"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
@@ -71,9 +70,9 @@ type Step struct {
 	// via is the dispatcher that it came through, if any.
 	via string
 
-	answer  *turn.Message
-	status  Status
-	settled bool
+	answer *turn.Message
+	// given is how the call ended, if no result is to say so.
+	given Status
 	// awaitsWitness is the step's conversation, until its witness has been asked about the result.
 	awaitsWitness *Conversation
 	unwitnessed   bool
@@ -84,18 +83,18 @@ type Step struct {
 	order     *profile.Found
 	statement *statement
 	essential string
-	maskedKey string
+	reading   *reading
 	// named keeps the answers of ordersNamed.
 	named map[string]map[string][]profile.Found
 
-	long *longResults
+	request *requestCache
 	parsedResult
 }
 
 // Read pairs the calls in t's history with their results. learnt is nil if no model has written profiles.
 func (r *Reader) Read(t *turn.Turn, learnt profile.Learnt) *Conversation {
 	if r.followed == nil {
-		return r.read(t, learnt, false)
+		return r.request.conversation(t, learnt, func() *Conversation { return r.read(t, learnt, false) })
 	}
 	if r.followed.learnt != learnt || !r.followed.continueWith(t) {
 		r.followed = r.read(t, learnt, false)
@@ -165,7 +164,7 @@ func (c *Conversation) add(messages []turn.Message, answers map[turn.Place]int) 
 					c.fresh = append(c.fresh, step)
 				}
 				if c.reader.witness != nil {
-					step.awaitsWitness, step.long = c, c.reader.long
+					step.awaitsWitness, step.request = c, c.reader.request
 				}
 			}
 			c.steps = append(c.steps, step)
@@ -190,7 +189,7 @@ func (c *Conversation) Scopes(written *turn.Output) []*Scope {
 	history := slices.Clip(c.steps)
 	for _, call := range written.Calls {
 		step := c.newStep(call)
-		step.status = Pending
+		step.given = Pending
 		scopes = append(scopes, &Scope{Conversation: c, History: history, Call: step, Output: &output, Written: written})
 		history = append(history, step)
 	}
@@ -208,14 +207,6 @@ func (s *Step) Args() jsondoc.Value {
 	return s.args
 }
 
-// MaskedKey is the Key of the call as the model made it, with secrets masked as they are in memory.
-func (s *Step) MaskedKey() string {
-	if s.maskedKey == "" {
-		s.maskedKey = detect.Mask(s.MaskedCall().Key())
-	}
-	return s.maskedKey
-}
-
 // Malformed says why the arguments can't be read in exactly one way, or is empty.
 func (s *Step) Malformed() string {
 	s.Args()
@@ -225,7 +216,7 @@ func (s *Step) Malformed() string {
 // Result returns the parsed result, which is absent if the call has none.
 func (s *Step) Result() jsondoc.Value {
 	if s.answer != nil && s.result.Kind() == jsondoc.Absent {
-		s.parsedResult = s.long.parse(s.answer.Text, &s.Tool.Result)
+		s.parsedResult = s.request.parse(s.answer.Text, &s.Tool.Result)
 		s.flagged = s.flagged || s.answer.Failed
 	}
 	return s.result

@@ -103,7 +103,7 @@ func (s *Scope) OthersDetails() []Detail {
 		*known = strangers{customer: customer.String()}
 	}
 	for ; known.read < len(s.History); known.read++ {
-		if step := s.History[known.read]; step.answer != nil && step.Tool.Role != profile.Handoff && step.showsStranger(customer) {
+		if step := s.History[known.read]; step.answer != nil && step.Tool.Role != profile.Handoff && step.mayShowStranger(customer) {
 			known.steps = append(known.steps, step)
 		}
 	}
@@ -123,24 +123,29 @@ func (s *Scope) OthersDetails() []Detail {
 	return found
 }
 
-// showsStranger reports whether the call or any record in its result names someone who isn't the customer.
-func (s *Step) showsStranger(customer person) bool {
-	form := &s.Tool.Result
-	needsKeys := !slices.ContainsFunc(slices.Concat(form.Customer, form.Account), func(f profile.Field) bool { return len(f.Path.Steps) > 0 && !f.Path.NeedsKey() })
-	var names func(at *jsonpath.Match) bool
-	names = func(at *jsonpath.Match) bool {
-		named := personOf(s.Tool, bestSource(form.Customer, at, jsondoc.Value{}), bestSource(form.Account, at, jsondoc.Value{}))
-		if named.without(byEmail).strangerTo(customer) != "" {
-			return true
-		}
-		for child := range at.Children() {
-			if child.Kind() >= jsondoc.Array && (!needsKeys || jsonpath.MayHaveKeys(child)) && names(&jsonpath.Match{Value: child, Parent: at}) {
-				return true
+// mayShowStranger reports whether the call or any record in its result may name someone who isn't the customer.
+func (s *Step) mayShowStranger(customer person) bool {
+	const mostNames = 16
+	mentioned := s.known().mentioned.get(func() person {
+		form, named := &s.Tool.Result, s.namedCustomer().without(byEmail)
+		needsKeys := !slices.ContainsFunc(slices.Concat(form.Customer, form.Account), func(f profile.Field) bool { return len(f.Path.Steps) > 0 && !f.Path.NeedsKey() })
+		var visit func(at *jsonpath.Match)
+		visit = func(at *jsonpath.Match) {
+			for _, name := range personOf(s.Tool, bestSource(form.Customer, at, jsondoc.Value{}), bestSource(form.Account, at, jsondoc.Value{})) {
+				if name.kind != byEmail && len(named) < mostNames && !slices.Contains(named, name) {
+					named = append(named, name)
+				}
+			}
+			for child := range at.Children() {
+				if len(named) < mostNames && child.Kind() >= jsondoc.Array && (!needsKeys || jsonpath.MayHaveKeys(child)) {
+					visit(&jsonpath.Match{Value: child, Parent: at})
+				}
 			}
 		}
-		return false
-	}
-	return s.namedCustomer().without(byEmail).differs(customer) || names(jsonpath.Top(s.Result()))
+		visit(jsonpath.Top(s.Result()))
+		return named.detached()
+	})
+	return len(mentioned) >= mostNames || mentioned.strangerTo(customer) != ""
 }
 
 // isOwn reports whether a detail is also found outside other customers' records, and so is the customer's to hear.

@@ -74,8 +74,11 @@ func (v *verifications) add(step *Step) {
 	if len(v.person) > 0 {
 		return
 	}
-	form, result := &step.Tool.Result, jsonpath.Top(step.Result())
-	v.person = personOf(step.Tool, bestSource(form.Customer, result, jsondoc.Value{}), bestSource(form.Account, result, jsondoc.Value{}))
+	form := &step.Tool.Result
+	v.person = step.known().verified.get(func() person {
+		result := jsonpath.Top(step.Result())
+		return personOf(step.Tool, bestSource(form.Customer, result, jsondoc.Value{}), bestSource(form.Account, result, jsondoc.Value{})).detached()
+	})
 	v.Unnamed = len(v.person) == 0 && form.Customer.Declared() && !form.Customer.None()
 	// The customer chose how to spell the arguments, and limits count by this name.
 	given := step.namedCustomer()

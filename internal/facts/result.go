@@ -10,6 +10,7 @@ import (
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
 	"github.com/backstop-gateway/backstop/internal/jsondoc/jsonpath"
 	"github.com/backstop-gateway/backstop/internal/profile"
+	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
 // parsedResult is a tool's result, without the wrappings that its framework put around it.
@@ -34,10 +35,25 @@ func (s *Step) Flagged() bool {
 	return s.flagged
 }
 
-// longResults has one request's long results, so that each is indexed once however often the history is read.
-type longResults struct {
+// requestCache has what one request would otherwise read several times: its long results, and its conversation.
+type requestCache struct {
 	mu     sync.Mutex
 	parsed map[resultKey]parsedResult
+	// last is the conversation that was read last.
+	last *Conversation
+}
+
+// conversation reads a turn once for all the stages that decide on it. Only one goroutine has any one turn, and none changes its messages.
+func (l *requestCache) conversation(t *turn.Turn, learnt profile.Learnt, read func() *Conversation) *Conversation {
+	if l == nil {
+		return read()
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.last == nil || l.last.turn != t || l.last.learnt != learnt {
+		l.last = read()
+	}
+	return l.last
 }
 
 // resultKey is all that parseResult goes by.
@@ -47,7 +63,7 @@ type resultKey struct {
 }
 
 // parse keeps nothing if l is nil.
-func (l *longResults) parse(written string, form *profile.Result) parsedResult {
+func (l *requestCache) parse(written string, form *profile.Result) parsedResult {
 	const long = 32 << 10
 	if l == nil || len(written) < long {
 		return parseResult(written, form)

@@ -26,26 +26,32 @@ const (
 
 // Status returns how the call ended. A pass, or a failure that would free money, has to be witnessed.
 func (s *Step) Status() Status {
-	if claimed := s.Claimed(); (claimed == OK && s.Tool.Role == profile.Verify || claimed == Failed && s.Tool.Changes()) && !s.Witnessed() {
+	claimed := s.Claimed()
+	if (claimed == OK && s.Tool.Role == profile.Verify || claimed == Failed && s.Tool.Changes()) && !s.Witnessed() {
 		return Unknown
 	}
-	return s.status
+	return claimed
 }
 
 // Claimed returns how the history says that the call ended.
-func (s *Step) Claimed() Status {
-	if s.status == "" {
-		s.status, s.settled = s.readStatus()
+func (s *Step) Claimed() Status { return s.ending().status }
+
+func (s *Step) ending() ending {
+	if s.given != "" {
+		return ending{s.given, true}
 	}
-	return s.status
+	return s.known().ending.get(func() (e ending) {
+		e.status, e.settled = s.readStatus()
+		return e
+	})
 }
 
 // Settled reports whether there is nothing for a profile to add about how the call ended.
 // Otherwise its status is only presumed, or is Unknown for want of a pattern.
-func (s *Step) Settled() bool { return s.Claimed() == Pending || s.settled }
+func (s *Step) Settled() bool { return s.ending().settled }
 
 // unread reports whether the result is Unknown only because no profile says what it means.
-func (s *Step) unread() bool { return s.Claimed() == Unknown && !s.settled }
+func (s *Step) unread() bool { return s.ending() == ending{status: Unknown} }
 
 func (s *Step) readStatus() (_ Status, settled bool) {
 	if s.answer == nil {

@@ -23,7 +23,8 @@ type Tool struct {
 	// Spec has only the name when the request doesn't offer the tool.
 	Spec turn.ToolSpec
 
-	subject profile.Subject
+	subject  profile.Subject
+	readings *lru.Cache[readingKey, *reading]
 	// fixedValues are the schema's enums and defaults, which the operator supplied.
 	fixedValues map[string]bool
 	// mayOmit tells, by key, whether the schema lets an argument be left out, and mayBeNull whether it may be null.
@@ -56,14 +57,15 @@ type Reader struct {
 	resolve  Resolve
 	boxes    *lru.Cache[boxKey, *Toolbox]
 	// others keeps the tools that are called without being offered, or in another role than their own.
-	others *lru.Cache[toolKey, *Tool]
-	quoter detect.Quoter
-	onNew  func(*Tool, *Toolbox)
+	others   *lru.Cache[toolKey, *Tool]
+	readings *lru.Cache[readingKey, *reading]
+	quoter   detect.Quoter
+	onNew    func(*Tool, *Toolbox)
 	// followed is the latest conversation, in a Reader that Following made.
 	followed *Conversation
 	// witness is nil if the history is believed.
 	witness Witness
-	long    *longResults
+	request *requestCache
 }
 
 type boxKey struct {
@@ -85,6 +87,7 @@ func NewReader(under *settings.Settings, resolve Resolve, onNew func(*Tool, *Too
 	// These fail only for a size below 1.
 	r.boxes, _ = lru.New[boxKey, *Toolbox](64)
 	r.others, _ = lru.New[toolKey, *Tool](512)
+	r.readings, _ = lru.New[readingKey, *reading](keptReadings)
 	return r
 }
 
@@ -166,7 +169,7 @@ func shapeOf(value jsondoc.Value) []byte {
 
 func (r *Reader) describe(learnt profile.Learnt, subject profile.Subject) *Tool {
 	tool := &Tool{
-		Resolved: r.resolve(r.settings, learnt, subject), Name: subject.Spec.Name, Spec: subject.Spec, subject: subject,
+		Resolved: r.resolve(r.settings, learnt, subject), Name: subject.Spec.Name, Spec: subject.Spec, subject: subject, readings: r.readings,
 		fixedValues: map[string]bool{}, mayOmit: map[string]bool{}, mayBeNull: map[string]bool{},
 	}
 	schema, _ := jsondoc.Parse(subject.Spec.Parameters) // one that doesn't parse says nothing

@@ -1,11 +1,5 @@
 package facts
 
-import (
-	"fmt"
-
-	"github.com/go-json-experiment/json/jsontext"
-)
-
 // Witness knows what a request can't be trusted to say. It is asked only when a fact depends on its answer.
 type Witness interface {
 	// Saw reports whether a step of c took place, with the result that it shows.
@@ -17,7 +11,7 @@ type Witness interface {
 // Before returns a Reader for one request, which believes a result only if the witness saw it.
 func (r *Reader) Before(witness Witness) *Reader {
 	doubting := *r
-	doubting.witness, doubting.long = witness, &longResults{}
+	doubting.witness, doubting.request = witness, &requestCache{}
 	return &doubting
 }
 
@@ -32,10 +26,3 @@ func (s *Step) Witnessed() bool {
 
 // Answered reports whether the history has a result for the call.
 func (s *Step) Answered() bool { return s.answer != nil }
-
-// CanonicalResult is the same for a result however a framework has wrapped it or rewritten its JSON.
-func (s *Step) CanonicalResult() string {
-	result := jsontext.Value(s.Result().Raw()).Clone()
-	_ = result.Canonicalize(jsontext.CanonicalizeRawInts(false)) // one that has no canonical form stays as it is
-	return fmt.Sprintf("%t %q %s", s.flagged, s.summary.Scalar(), []byte(result))
-}

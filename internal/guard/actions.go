@@ -24,7 +24,7 @@ func (r *Run) recordActions(ctx context.Context) error {
 			action := r.actionOf(c.Scope)
 			action.ID = c.id
 			for _, h := range r.Final().approved {
-				if h.call == callDigest(c.Call) {
+				if h.call == c.Call.CallDigest() {
 					action.ApprovalID, action.ApprovedBy = h.ID, h.By
 				}
 			}

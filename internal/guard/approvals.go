@@ -12,7 +12,6 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/backstop-gateway/backstop/feedback"
-	"github.com/backstop-gateway/backstop/internal/facts"
 	"github.com/backstop-gateway/backstop/internal/notify"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/store"
@@ -68,13 +67,11 @@ type approvalFile struct {
 	err    error
 }
 
-func callDigest(call *facts.Step) string { return digest(call.Outer.Key()) }
-
 // readApprovals finds those of a customer, in any chat. A visitor who isn't known has only those of their own chat.
 func (r *Run) readApprovals(ctx context.Context, messages []turn.Message, customer string) (file approvalFile) {
 	marks := r.chatMarks(messages, customer)
 	file.chat = marks[len(marks)-1]
-	file.roster = store.Account{Kind: store.Roster, Subject: digest(cmp.Or(text.NormalID(customer), marks[min(1, len(marks)-1)])), Shop: r.Shop()}
+	file.roster = store.Account{Kind: store.Roster, Subject: text.Digest(cmp.Or(text.NormalID(customer), marks[min(1, len(marks)-1)])), Shop: r.Shop()}
 	var notes []asking
 	file.seen, notes, file.err = readNotes[asking](ctx, r.guard.store, file.roster)
 	for _, note := range notes {
@@ -96,10 +93,10 @@ func (r *Run) readApprovals(ctx context.Context, messages []turn.Message, custom
 func (r *Run) holdsOf(ctx context.Context, d *Decision) (holds []hold) {
 	for _, v := range d.Violations {
 		for _, scope := range v.held {
-			at := slices.IndexFunc(holds, func(h hold) bool { return h.call == callDigest(scope.Call) })
+			at := slices.IndexFunc(holds, func(h hold) bool { return h.call == scope.Call.CallDigest() })
 			if at < 0 {
 				a := r.actionOf(scope)
-				at, holds = len(holds), append(holds, hold{call: callDigest(scope.Call), Approval: feedback.Approval{
+				at, holds = len(holds), append(holds, hold{call: scope.Call.CallDigest(), Approval: feedback.Approval{
 					DecisionID: r.ID, Time: a.Time.UTC(), Expires: a.Time.Add(store.ApprovalLife).UTC(), Agent: a.Agent, Conversation: a.Conversation, Customer: a.Customer,
 					Tool: a.Tool, Arguments: a.Arguments, Order: a.Order, Amount: a.Amount, Currency: a.Currency,
 					Rule: v.Rule, Reason: scope.Passcodes(*scope.Written).Text(recordText(v.Reasons.String())), Ruling: feedback.Ruling{Status: feedback.StatusPending},
@@ -197,7 +194,7 @@ func (r *Run) use(ctx context.Context, d *Decision, holds []hold) (findings, err
 	var all reservations
 	for _, h := range holds {
 		for _, output := range d.Turn.Outputs {
-			if len(slices.DeleteFunc(slices.Clone(output.Calls), func(call turn.Call) bool { return digest(call.Key()) != h.call })) > 1 {
+			if len(slices.DeleteFunc(slices.Clone(output.Calls), func(call turn.Call) bool { return text.Digest(call.Key()) != h.call })) > 1 {
 				return findings{faults: []Fault{{h.Rule, errors.New("the completion makes an approved call twice, and an approval is for one")}}}, nil
 			}
 		}
@@ -261,7 +258,7 @@ func (r *Run) Rulings(ctx context.Context) (rulings []feedback.Approval) {
 		for _, h := range file.holds {
 			isNews := h.inChat && h.Status == feedback.StatusApproved
 			if h.inChat && h.Status == feedback.StatusDenied {
-				told := store.Value{Key: "told " + digest(h.ID, r.Turn.Conversation), TTL: store.ApprovalsListed}
+				told := store.Value{Key: "told " + text.Digest(h.ID, r.Turn.Conversation), TTL: store.ApprovalsListed}
 				file.err = cmp.Or(file.err, r.guard.store.Update(ctx, told, func(first []byte) ([]byte, error) {
 					if isNews = first == nil || bytes.Equal(first, spoken); first != nil {
 						return nil, nil

@@ -13,6 +13,7 @@ import (
 	"github.com/backstop-gateway/backstop/internal/rules"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/store"
+	"github.com/backstop-gateway/backstop/internal/text"
 )
 
 // A verification enters its login's account when it is delivered, and is withdrawn when it passes.
@@ -25,7 +26,7 @@ type attemptNote struct {
 	At   time.Time `json:"at"`
 }
 
-func attemptOf(step *facts.Step) string { return digest(step.MaskedKey()) }
+func attemptOf(step *facts.Step) string { return text.Digest(step.MaskedKey()) }
 
 func (w *witness) accountOf(login string) store.Account {
 	return store.Account{Kind: store.Login, Subject: login, Limit: rules.AttemptsRule, Shop: w.shop()}

@@ -20,15 +20,15 @@ import (
 // BenchmarkCheck is all of a completion's work but its HTTP: parsing, facts and rules.
 func BenchmarkCheck(b *testing.B) {
 	for _, c := range []struct {
-		name                 string
-		orders, words, rules int
+		name          string
+		orders, rules int
+		streamed      bool
 	}{
-		{"refund", 6, 0, 0},
-		{"refund, 10x history", 60, 0, 0},
-		{"refund, 100 more rules", 6, 0, 100},
-		{"text", 6, 37, 0},
-		{"text, 10x history", 60, 37, 0},
-		{"text, 10x reply", 6, 370, 0},
+		{"refund", 6, 0, false},
+		{"refund, 10x history", 60, 0, false},
+		{"refund, 100 more rules", 6, 100, false},
+		{"text", 6, 0, true},
+		{"text, 10x history", 60, 0, true},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			var files []string
@@ -38,14 +38,16 @@ func BenchmarkCheck(b *testing.B) {
 			loaded, err := rules.Load(testkit.WriteFiles(b, b.TempDir(), files...))
 			require.NoError(b, err)
 			api, checker := chat.New(), guard.New(nil, nil)
-			body, refund, stream := workload.Request(1, c.orders, c.words > 0), workload.Refund(), bytes.Join(workload.TextEvents(c.words), nil)
+			turns := workload.Chat(1, c.orders)
+			asked, said := turns[len(turns)-2], turns[len(turns)-1]
+			body, refund, stream := asked.Request("", c.streamed), asked.Completion(), bytes.Join(said.Events(), nil)
 
 			b.ReportAllocs()
 			for b.Loop() {
 				request, err := api.ReadRequest(body)
 				require.NoError(b, err)
 				var completion wire.Completion
-				if c.words == 0 {
+				if !c.streamed {
 					completion, err = request.ReadCompletion(refund)
 				} else {
 					completion, err = readStream(request.NewStream(), stream)

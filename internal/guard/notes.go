@@ -10,6 +10,7 @@ import (
 	"github.com/backstop-gateway/backstop/internal/profile"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/store"
+	"github.com/backstop-gateway/backstop/internal/text"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
@@ -63,7 +64,7 @@ func joinNotes(earlier, later []byte) ([]byte, error) {
 
 // keyOf is the same for a call that memory has masked.
 func (w *witness) keyOf(step *facts.Step) string {
-	return "call " + digest(w.shop(), step.ID, step.MaskedKey())
+	return "call " + text.Digest(w.shop(), step.ID, step.MaskedKey())
 }
 
 func (w *witness) write(step *facts.Step, note callNote) {
@@ -88,12 +89,12 @@ func (w *witness) read(step *facts.Step) (note callNote) {
 
 // deliveriesOf returns the sightings that may be the step's. A call that memory has restored has lost its passcodes, so any may.
 func (w *witness) deliveriesOf(note callNote, step *facts.Step) []sighting {
-	arguments := digest(step.Outer.Key())
+	arguments := step.CallDigest()
 	return slices.DeleteFunc(slices.Clone(note.Sightings), func(s sighting) bool { return s.Arguments != arguments && hasCall(w.sent, step.Outer) })
 }
 
 func (w *witness) confirms(note callNote, step *facts.Step) bool {
-	result := digest(step.CanonicalResult())
+	result := step.ResultDigest()
 	return slices.ContainsFunc(w.deliveriesOf(note, step), func(s sighting) bool {
 		return slices.Contains(s.Results, result) && (!s.Refuted || step.Claimed() != facts.OK)
 	})
@@ -124,9 +125,9 @@ func (w *witness) noteResult(step *facts.Step) callNote {
 }
 
 func resultDigests(step *facts.Step) []string {
-	digests := []string{digest(step.CanonicalResult())}
+	digests := []string{step.ResultDigest()}
 	if masked := step.Remembered(); masked != step {
-		digests = append(digests, digest(masked.CanonicalResult()))
+		digests = append(digests, masked.ResultDigest())
 	}
 	return digests
 }
@@ -140,7 +141,7 @@ func (r *Run) noteDelivery() {
 	if executed := final.Completion.Executed; len(executed) > 0 {
 		for _, step := range r.Policy.Read(&turn.Turn{Prompt: turn.Prompt{Tools: r.Turn.Tools, Messages: executed}}).Steps() {
 			if step.Answered() {
-				w.write(step, callNote{Sightings: []sighting{{Decision: r.ID, Arguments: digest(step.Outer.Key()), Results: resultDigests(step)}}})
+				w.write(step, callNote{Sightings: []sighting{{Decision: r.ID, Arguments: step.CallDigest(), Results: resultDigests(step)}}})
 			}
 		}
 	}
@@ -149,7 +150,7 @@ func (r *Run) noteDelivery() {
 	}
 	for _, scope := range final.calls() {
 		call := scope.Call
-		w.write(call, callNote{Sightings: []sighting{{Decision: r.ID, Arguments: digest(call.Outer.Key())}}})
+		w.write(call, callNote{Sightings: []sighting{{Decision: r.ID, Arguments: call.CallDigest()}}})
 		if call.Tool.Role != profile.Verify || call.Tool.FindsCustomer {
 			continue
 		}

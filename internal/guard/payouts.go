@@ -10,6 +10,7 @@ import (
 
 	"github.com/backstop-gateway/backstop/internal/facts"
 	"github.com/backstop-gateway/backstop/internal/store"
+	"github.com/backstop-gateway/backstop/internal/text"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
@@ -71,7 +72,7 @@ func markHistory(payouts []turn.Payout, history []*facts.Step) []turn.Payout {
 		if len(payouts) == 0 || !isPayout(step) || step.Status() == facts.Failed {
 			continue
 		}
-		call := digest(step.MaskedKey())
+		call := text.Digest(step.MaskedKey())
 		if at := slices.IndexFunc(payouts, func(p turn.Payout) bool { return p.Call == call && !p.InHistory }); at >= 0 {
 			payouts[at].InHistory = true
 		}
@@ -86,7 +87,7 @@ func (r *Run) payoutReservations(d *Decision, deliveries []*delivery) (all reser
 			continue
 		}
 		note := c.Payout()
-		note.Action, note.Call, note.Request = c.id, digest(c.key), r.Request()
+		note.Action, note.Call, note.Request = c.id, text.Digest(c.key), r.Request()
 		enter := func(account store.Account, window time.Duration) {
 			terms := store.Reservation{Account: account, At: d.Turn.Now, Allowance: keptFor(window), Exclusive: true, Seen: r.payouts.seen[account]}
 			c.counted = append(c.counted, all.add(terms, c, decimal.Zero, encodeNote(note)))

@@ -2,8 +2,6 @@ package guard
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -17,6 +15,7 @@ import (
 	"github.com/backstop-gateway/backstop/internal/profile"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/store"
+	"github.com/backstop-gateway/backstop/internal/text"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
@@ -61,7 +60,7 @@ func (r *Run) deliveriesOf(d *Decision) (deliveries []*delivery) {
 			at, deliveries = len(deliveries), append(deliveries, &delivery{Scope: scope, id: uuid.Must(uuid.NewV7()).String(), key: key, nth: nth})
 		}
 		c := deliveries[at]
-		c.choices, c.callIDs = append(c.choices, choice), append(c.callIDs, digest(scope.Call.Outer.ID))
+		c.choices, c.callIDs = append(c.choices, choice), append(c.callIDs, text.Digest(scope.Call.Outer.ID))
 	}
 	return deliveries
 }
@@ -173,11 +172,3 @@ func encodeNote[Note change | awaited | asking | turn.Payout](note Note) []byte 
 }
 
 func keptFor(window time.Duration) store.Allowance { return store.Allowance{Window: window} }
-
-func digest(parts ...string) string {
-	hash := sha256.New()
-	for _, part := range parts {
-		fmt.Fprint(hash, len(part), ":", part)
-	}
-	return hex.EncodeToString(hash.Sum(nil)[:16])
-}

@@ -14,6 +14,7 @@ import (
 	"github.com/backstop-gateway/backstop/internal/facts"
 	"github.com/backstop-gateway/backstop/internal/profile"
 	"github.com/backstop-gateway/backstop/internal/store"
+	"github.com/backstop-gateway/backstop/internal/text"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
@@ -42,7 +43,7 @@ type awaited struct {
 
 // callAccount has an entry for each delivery of one exact call.
 func (r *Run) callAccount(call *facts.Step) store.Account {
-	return store.Account{Kind: store.Call, Subject: digest(r.Turn.Conversation, r.Turn.Customer, call.MaskedKey()), Shop: r.Shop()}
+	return store.Account{Kind: store.Call, Subject: text.Digest(r.Turn.Conversation, r.Turn.Customer, call.MaskedKey()), Shop: r.Shop()}
 }
 
 // placeOf tells equal calls apart where ids don't: by the customer's message that each followed, and by how many came before.
@@ -56,7 +57,7 @@ func placeOf(messages []turn.Message, steps, nth int) string {
 			last = message.Text
 		}
 	}
-	return digest(detect.Mask(last), fmt.Sprint(nth))
+	return text.Digest(detect.Mask(last), fmt.Sprint(nth))
 }
 
 func (r *Run) await(all *reservations, c *delivery, note awaited) {
@@ -97,7 +98,7 @@ func (r *Run) awaitLookups(ctx context.Context, d *Decision) (all reservations) 
 			}
 			return err
 		})
-		if id := digest(scope.Call.Outer.ID); overdue != nil {
+		if id := text.Digest(scope.Call.Outer.ID); overdue != nil {
 			r.await(&all, &delivery{Scope: scope, id: r.ID + id, choices: []int{choice}}, awaited{CallIDs: []string{id}, Overdue: overdue})
 		}
 	}
@@ -168,7 +169,7 @@ func endsWithResult(messages []turn.Message) bool {
 // findAwaited returns the oldest delivery that a step matches best: by its id and place, by its id, or else by its place.
 func (r *Run) findAwaited(ctx context.Context, step *facts.Step, place string) (_ *awaited, err error) {
 	_, notes, err := readNotes[awaited](ctx, r.guard.store, r.callAccount(step))
-	id := digest(step.Outer.ID)
+	id := text.Digest(step.Outer.ID)
 	byID := func(a awaited) bool { return slices.Contains(a.CallIDs, id) }
 	byPlace := func(a awaited) bool { return place != "" && a.Place == place }
 	for _, matches := range []func(awaited) bool{func(a awaited) bool { return byID(a) && byPlace(a) }, byID, byPlace} {

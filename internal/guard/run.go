@@ -133,8 +133,12 @@ func (r *Run) decide(ctx context.Context, completion Completion, stages []stage)
 func (r *Run) decideOnce(ctx context.Context, completion Completion, stages []stage) *Decision {
 	r.changes, r.unsettled, r.approvals = r.readChanges(ctx), nil, nil
 	d := r.open(completion)
-	sent := *d.Turn
-	if sent.Messages = d.History(); r.settle(ctx, &sent) && len(r.changes.list) > 0 {
+	sent := d.Turn
+	if d.unconfirmed > 0 {
+		sent = new(*d.Turn)
+		sent.Messages = d.History()
+	}
+	if r.settle(ctx, sent) && len(r.changes.list) > 0 {
 		r.changes = r.readChanges(ctx)
 		d = r.open(completion)
 	}
@@ -150,7 +154,7 @@ func (r *Run) outage() error { return cmp.Or(r.recalled.Outage, r.changes.err) }
 func (r *Run) open(completion Completion) *Decision {
 	r.witness.expect(completion)
 	t := &turn.Turn{Caller: r.Turn.Caller, Prompt: r.recalled.Prompt, Now: r.Turn.Now, Outputs: completion.Outputs, HasJudge: r.guard.judges != nil && r.Judge != nil}
-	history, unconfirmed := r.changes.restore(t.Messages, func() []*facts.Step { return r.Policy.Read(t).Steps() })
+	history, unconfirmed := r.changes.restore(t.Messages, func() []*facts.Step { return r.Policy.Read(new(*t)).Steps() })
 	t.Messages = append(append(slices.Clip(history), completion.Executed...), unconfirmed...)
 	t.HistoryUnknown = t.HistoryUnknown || r.changes.err != nil
 	return fold(r.Case, completion, t, []findings{{unconfirmed: len(unconfirmed)}})

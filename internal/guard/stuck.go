@@ -15,6 +15,7 @@ import (
 	"github.com/backstop-gateway/backstop/internal/profile"
 	"github.com/backstop-gateway/backstop/internal/rules"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
+	"github.com/backstop-gateway/backstop/internal/text"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
@@ -88,15 +89,15 @@ func (r *Run) reportStuck(ctx context.Context) {
 	marks := r.chatMarks(said, "")
 	// The reply promises nothing, so it goes out even if the store is down, and the next stop tries again.
 	r.guard.bestEffort(ctx, func() error {
-		return r.guard.Webhook.Post(ctx, notify.ConversationStuck(digest(customer, marks[len(marks)-1]), stuck))
+		return r.guard.Webhook.Post(ctx, notify.ConversationStuck(text.Digest(customer, marks[len(marks)-1]), stuck))
 	})
 }
 
 // chatMarks names a chat at each point so far, so that its later turns have all the marks of its earlier ones. With a
 // conversation's id, that is the only mark. If the customer is known, their first message and the ids of the calls are enough.
 func (r *Run) chatMarks(messages []turn.Message, customer string) []string {
-	marks := []string{digest(r.Shop(), r.Turn.Conversation)}
-	add := func(part string) { marks = append(marks, digest(marks[len(marks)-1], part)) }
+	marks := []string{text.Digest(r.Shop(), r.Turn.Conversation)}
+	add := func(part string) { marks = append(marks, text.Digest(marks[len(marks)-1], part)) }
 	for _, message := range messages {
 		if r.Turn.Conversation != "" {
 			break

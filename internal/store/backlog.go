@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
@@ -14,6 +15,7 @@ import (
 
 const (
 	backlogBytes = 32 << 20
+	backlogBatch = 256
 	backlogRetry = 250 * time.Millisecond
 	// catchUpTime is how long after a refused write other gateways may still be catching up.
 	catchUpTime = 10 * time.Second
@@ -68,11 +70,12 @@ func (b *backlog) find(key string) *postponed {
 	return nil
 }
 
-func (b *backlog) oldest() *postponed {
+// oldest returns as many values as one commit of the embedded store takes.
+func (b *backlog) oldest() (batch []*postponed) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	_, p, _ := b.waiting.GetOldest()
-	return p
+	all := b.waiting.Values()
+	return all[:min(len(all), backlogBatch)]
 }
 
 // remove takes p out of the backlog, unless a later value has replaced it.
@@ -158,16 +161,25 @@ func (s *Store) deliverBacklog(ctx context.Context) {
 func (s *Store) deliverOldest(ctx context.Context) (more bool) {
 	s.backlog.delivering.Lock()
 	defer s.backlog.delivering.Unlock()
-	p := s.backlog.oldest()
-	if p == nil || ctx.Err() != nil {
+	batch := s.backlog.oldest()
+	if len(batch) == 0 || ctx.Err() != nil {
 		return false
 	}
-	if err := s.deliver(ctx, p); err != nil {
-		s.backlog.refused(err)
-		return false
+	// Values that are written together share one disk sync.
+	var writers sync.WaitGroup
+	var refused atomic.Bool
+	for _, p := range batch {
+		writers.Go(func() {
+			if err := s.deliver(ctx, p); err != nil {
+				refused.Store(true)
+				s.backlog.refused(err)
+			} else {
+				s.backlog.remove(p)
+			}
+		})
 	}
-	s.backlog.remove(p)
-	return true
+	writers.Wait()
+	return !refused.Load() && len(batch) == backlogBatch
 }
 
 // deliver writes a postponed value, unless it expired or was erased at another gateway while it waited.

@@ -14,19 +14,28 @@ import (
 
 // proxy is one running process, pinned to core 0.
 type proxy struct {
-	target
-	name    string
+	name, address, dir string
+	// headers are those that its requests need.
+	headers map[string]string
 	process *exec.Cmd
-	dir     string
+	// redis is nil unless it has a server of its own, which runs on the other core.
+	redis   *exec.Cmd
+	results map[string]result
 }
 
-func startProxy(name, tools, upstream string) (*proxy, error) {
+func freeAddress() (string, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
-		return nil, err
+		return "", err
 	}
-	p := &proxy{name: name, target: target{address: listener.Addr().String()}}
-	if p.dir, err = os.MkdirTemp("", "backstop-bench"); errors.Join(err, listener.Close()) != nil {
+	return listener.Addr().String(), listener.Close()
+}
+
+func startProxy(name, tools, upstream string) (_ *proxy, err error) {
+	p := &proxy{name: name}
+	if p.address, err = freeAddress(); err != nil {
+		return nil, err
+	} else if p.dir, err = os.MkdirTemp("", "backstop-bench"); err != nil {
 		return nil, err
 	}
 	command, err := p.command(name, tools, upstream)
@@ -59,12 +68,20 @@ func startProxy(name, tools, upstream string) (*proxy, error) {
 
 func (p *proxy) command(name, tools, upstream string) ([]string, error) {
 	host, port, _ := strings.Cut(p.address, ":")
+	name, variant, _ := strings.Cut(name, "+")
 	switch kind, _, _ := strings.Cut(name, "-"); kind {
 	case "backstop":
-		return []string{
-			filepath.Join(tools, name), "serve", "--upstream", "http://" + upstream + "/v1", "--judge", "off",
-			"--listen", p.address, "--admin-listen", "127.0.0.1:0", "--data", p.dir,
-		}, nil
+		command := []string{filepath.Join(tools, name), "serve", "--upstream", "http://" + upstream + "/v1", "--listen", p.address, "--admin-listen", "127.0.0.1:0", "--data", p.dir}
+		if variant != "judge" {
+			command = append(command, "--judge", "off")
+		}
+		if variant != "redis" {
+			return command, nil
+		}
+		address, err := freeAddress()
+		_, redisPort, _ := strings.Cut(address, ":")
+		p.redis = exec.Command("redis-server", "--bind", host, "--port", redisPort, "--dir", p.dir, "--appendonly", "yes")
+		return append(command, "--redis", "redis://"+address), errors.Join(err, p.redis.Start())
 	case "nginx":
 		config, err := p.configure("nginx.conf", upstream)
 		return []string{"nginx", "-p", p.dir, "-e", "stderr", "-c", config}, err
@@ -90,9 +107,13 @@ func (p *proxy) configure(name, upstream string) (string, error) {
 }
 
 func (p *proxy) stop() {
-	// Either fails only if the process has ended by itself.
-	_ = p.process.Process.Kill()
-	_ = p.process.Wait()
+	for _, started := range []*exec.Cmd{p.process, p.redis} {
+		// Either fails only if the process has ended by itself.
+		if started != nil {
+			_ = started.Process.Kill()
+			_ = started.Wait()
+		}
+	}
 	_ = os.RemoveAll(p.dir)
 }
 
@@ -101,25 +122,25 @@ func (p *proxy) log() string {
 	return string(content[max(0, len(content)-2000):])
 }
 
-// cpu returns user and system time, over all threads.
-func (p *proxy) cpu() time.Duration {
-	const userTicks, systemTicks, tick = 13, 14, 10 * time.Millisecond
-	return time.Duration(p.proc("stat", userTicks)+p.proc("stat", systemTicks)) * tick
+// cpu returns the time that all of its threads have run, in the kernel too.
+func (p *proxy) cpu() (total time.Duration) {
+	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", p.process.Process.Pid))
+	for _, thread := range threads {
+		total += time.Duration(figureIn(thread, 0))
+	}
+	return total
 }
 
 // memory returns resident bytes.
-func (p *proxy) memory() int64 { return p.proc("statm", 1) * int64(os.Getpagesize()) }
+func (p *proxy) memory() int64 {
+	return figureIn(fmt.Sprintf("/proc/%d/statm", p.process.Process.Pid), 1) * int64(os.Getpagesize())
+}
 
-// proc reads one field of a file under /proc, or 0 if there is no process.
-func (p *proxy) proc(file string, field int) int64 {
-	if p.process == nil {
-		return 0
+// figureIn reads one field of a file under /proc, or 0 if the process has ended.
+func figureIn(file string, field int) (n int64) {
+	content, _ := os.ReadFile(file)
+	if fields := strings.Fields(string(content)); field < len(fields) {
+		n, _ = strconv.ParseInt(fields[field], 10, 64)
 	}
-	content, _ := os.ReadFile(fmt.Sprintf("/proc/%d/%s", p.process.Process.Pid, file))
-	fields := strings.Fields(string(content))
-	if field >= len(fields) {
-		return 0
-	}
-	n, _ := strconv.ParseInt(fields[field], 10, 64)
 	return n
 }

@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
+	"strconv"
 	"sync"
 	"testing"
 	"time"
@@ -34,9 +34,10 @@ func TestSoakLeavesGoroutinesDescriptorsAndHeapFlat(t *testing.T) {
 	judge := startServer(t, gt.Model(acquittal))
 	g := serve(t, "--redis", redistest.Start(t).URL, "--judge", "openai", "--judge-url", judge.URL+"/v1")
 	g.model.script("allowed refund", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		gt.Raw(http.StatusOK, "application/json", about(r.Header.Get(orderHeader), workload.Refund())).ServeHTTP(w, r)
+		seed, _ := strconv.Atoi(r.Header.Get(orderHeader))
+		gt.Raw(http.StatusOK, "application/json", string(refundTurn(seed).Completion())).ServeHTTP(w, r)
 	}))
-	g.model.script("long text", gt.Raw(http.StatusOK, "text/event-stream", string(slices.Concat(workload.TextEvents(40)...))))
+	g.model.script("long text", gt.Raw(http.StatusOK, "text/event-stream", string(slices.Concat(workload.Chat(0, 1)[2].Events()...))))
 
 	var got replies
 	want, lowest := counts{}, map[string][]int{}
@@ -77,16 +78,17 @@ type expectation struct {
 // orderHeader tells the model which order to refund.
 const orderHeader = "X-Order"
 
-// about puts an order in place of the one that the workload always ends on, since an order is paid only once.
-func about(order string, document []byte) string {
-	return strings.ReplaceAll(string(document), "#W1000001", order)
+// refundTurn is the last but one of a chat.
+func refundTurn(seed int) workload.Turn {
+	turns := workload.Chat(uint64(seed), 6)
+	return turns[len(turns)-2]
 }
 
 // mixture is one round of traffic, with conversations, customers and orders that no other round has.
 func mixture(round int) []expectation {
-	order := func(n int) string { return fmt.Sprint("#S", round*10+n) }
+	order := func(n int) string { return fmt.Sprint(round*10 + n) }
 	conversation := func(n int, stream bool) string {
-		return about(order(n), workload.Request(uint64(round*10+n), 6, stream))
+		return string(refundTurn(round*10+n).Request("", stream))
 	}
 	return []expectation{
 		{call{"allowed refund", conversation(0, false), []string{orderHeader, order(0)}}, "allow"},

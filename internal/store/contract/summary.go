@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
-	"fmt"
 	"strconv"
 	"time"
 	"unicode/utf8"
@@ -99,13 +98,13 @@ var Everything = NewTerm("everything")
 
 // NewTerm digests a kind of thing and the names that pick one out.
 func NewTerm(kind string, names ...string) Term {
-	digest := sha256.New()
-	fmt.Fprint(digest, kind)
+	joined := append(make([]byte, 0, 128), kind...)
 	for _, name := range names {
 		name = Clean(name)
-		fmt.Fprintf(digest, ":%d:%s", len(name), name)
+		joined = append(append(strconv.AppendInt(append(joined, ':'), int64(len(name)), 10), ':'), name...)
 	}
-	return Term(hex.EncodeToString(digest.Sum(nil)[:16]))
+	digest := sha256.Sum256(joined)
+	return Term(hex.EncodeToString(digest[:16]))
 }
 
 // AgentTerm is the index of one agent's records.

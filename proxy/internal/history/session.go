@@ -114,8 +114,11 @@ func (s *Session) attribute(policy *rules.Agent, final *guard.Decision) {
 	if chat.Customer == "" {
 		return
 	}
-	for _, message := range slices.Backward(messages) {
-		chat.Key = cmp.Or(chat.Key, message.CallID)
+	// A chat is known by its customer's first message and its first result.
+	for _, role := range []turn.Role{turn.User, turn.Tool} {
+		if at := slices.IndexFunc(messages, func(m turn.Message) bool { return m.Role == role }); at >= 0 {
+			chat.Key += cmp.Or(messages[at].CallID, messages[at].Text)
+		}
 	}
 	chat.Versions = func() [][]feedback.Message { return guard.RecordedVersions(policy, final.Turn.Tools, messages) }
 	s.keeper.Store.Attribute(chat)
