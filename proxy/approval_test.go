@@ -104,7 +104,7 @@ func TestADenialIsToldOnceAndHoldsForItsChat(t *testing.T) {
 	for _, told := range []bool{true, false} {
 		chat = followed(chat, "Please!")
 		assert.Contains(t, answerTo(g, chat, call).Reply(t).Content, "couldn't approve")
-		assert.Equal(t, told, strings.Contains(g.Received()[0].Body, "Staff have decided"))
+		assert.Equal(t, told, strings.Contains(g.Received()[0].Body, "needed approval"))
 	}
 	assert.Empty(t, g.Penalties())
 	assert.Equal(t, `["denied"]`, approvals(g, "status"))
@@ -144,10 +144,10 @@ limits: [{name: one_a_day, role: refund, window: 24h, max_calls: 1, action: appr
 	assert.Equal(t, "allow", ask(chatOf("C1", "A2", ""), refundOn("A2", "5")).Get("decision").Str)
 
 	closing := ask(greeting, gt.Calls("close_account", "{}"))
-	assert.Equal(t, "A manager is looking.", closing.Get("reply").Str)
+	assert.Regexp(t, `^A manager is looking. \(#\w+\)$`, closing.Get("reply").Str)
 	ruleOn(t, g, closing.Get("approvals.0").Str, "approved")
-	assert.Equal(t, "hold", ask([]gt.Message{gt.User("Another visitor")}, gt.Calls("close_account", "{}")).Get("decision").Str)
-	assert.Equal(t, "allow", ask(followed(greeting, "Well?"), gt.Calls("close_account", "{}")).Get("decision").Str)
+	assert.Equal(t, "hold", ask(greeting, gt.Calls("close_account", "{}")).Get("decision").Str, "another visitor says the same words")
+	assert.Equal(t, "allow", ask(append(slices.Clone(greeting), gt.Text(closing.Get("reply").Str), gt.User("Well?")), gt.Calls("close_account", "{}")).Get("decision").Str)
 	assert.Empty(t, g.Penalties())
 }
 
@@ -189,4 +189,56 @@ func TestAStuckCustomerIsRepairedThenHandedOffOrReportedOnce(t *testing.T) {
 	assert.Equal(t, "handoff", g.Chat(gt.Body(chat, offering("transfer_to_human", "{}"))).Decision())
 	g.SetModel(gt.Model(refund, gt.Text("What is your postcode?")))
 	assert.Equal(t, "repair", g.Chat(gt.Body(chat, offering("transfer_to_human", "{}"))).Decision())
+}
+
+func TestARulingBindsACallThatNoRuleWouldHoldAnyMore(t *testing.T) {
+	t.Parallel()
+	for status, want := range map[string]string{"denied": "block", "approved": "allow", "": "hold"} {
+		g := gt.Start(t, nil, overFifty)
+		chat := chatOf("C1", "A1", "")
+		both := gt.Calls("issue_refund", `{"order_id":"A1","amount":30}`, "issue_refund", `{"order_id":"A1","amount":40}`)
+		ruleOn(t, g, approvalOf(answerTo(g, chat, both)), status)
+		assert.Equal(t, want, answerTo(g, followed(chat, "Just the 40."), refundOn("A1", "40")).Decision())
+		assert.Equal(t, status == "approved", approvals(g, "status") == `["used"]`)
+	}
+}
+
+func TestAnApprovalCoversTheAmountThatWasShownAndADenialAnyWording(t *testing.T) {
+	t.Parallel()
+	g := gt.Start(t, nil, gt.Files("policy.yaml", "refunds: {cap: 50, approve_up_to: 200}\ntools: {issue_refund: {amount_optional: true}}"))
+	rest := gt.Calls("issue_refund", `{"order_id":"A1"}`)
+	ruleOn(t, g, approvalOf(answerTo(g, chatOf("C1", "A1", `,"refunded_amount":60`), rest)), "approved")
+	whole := answerTo(g, chatOf("C1", "A1", ""), rest)
+	assert.Equal(t, "hold", whole.Decision())
+	assert.Equal(t, "[60,120]", approvals(g, "amount"))
+
+	ruleOn(t, g, approvalOf(whole), "denied")
+	assert.Equal(t, "block", answerTo(g, chatOf("C1", "A1", ""), gt.Calls("issue_refund", `{"order_id":"A1","amount":120,"reason":"torn"}`)).Decision())
+}
+
+func TestAnApprovedCallThatAnotherRuleStopsIsNoPenaltyAndOneThatIsSentTwiceAsksNobody(t *testing.T) {
+	t.Parallel()
+	g := gt.Start(t, nil, gt.Files("policy.yaml", "refunds: {cap: 50, approve_up_to: 110}\nrules: {closing: {tool: close_account, max_calls: 0, action: approve}}"))
+	ruleOn(t, g, approvalOf(answerTo(g, chatOf("C1", "A1", ""), refundOn("A1", "100"))), "approved")
+	assert.Equal(t, "block", answerTo(g, chatOf("C1", "A1", `,"refunded_amount":30`), refundOn("A1", "100")).Decision())
+	assert.Empty(t, g.Penalties())
+
+	closing := gt.Calls("close_account", "{}")
+	ruleOn(t, g, approvalOf(answerTo(g, verified, closing)), "approved")
+	assert.Equal(t, "allow", answerTo(g, verified, closing).Decision())
+	assert.Contains(t, answerTo(g, verified, closing).Reply(t).Content, "already received")
+	assert.Equal(t, `["approved","used"]`, approvals(g, "status"))
+}
+
+func TestEachAnonymousVisitorWhoIsStuckIsReportedOnce(t *testing.T) {
+	t.Parallel()
+	webhook, events := listening(t)
+	g := gt.Start(t, gt.Model(refund), webhook)
+	for range 2 {
+		for chat := greeting; len(chat) < 10; {
+			chat = append(slices.Clone(chat), g.Chat(gt.Body(chat)).Reply(t), gt.User("A person!"))
+		}
+		assert.Equal(t, "conversation.stuck", <-events)
+	}
+	assert.Never(t, func() bool { return len(events) > 0 }, 300*time.Millisecond, 10*time.Millisecond)
 }

@@ -38,7 +38,7 @@ func correctionOf(outcome *guard.Outcome) (_ wire.Correction, explains bool) {
 	if calls := last.Completion.Outputs[0].Calls; found != "" && last.Challenged() && len(calls) > 0 {
 		correction.Note += "\n\n" + challengeHeading
 		for _, call := range calls {
-			correction.Note += fenced("call", call.Name+" "+call.Arguments)
+			correction.Note += fencedCall("call", call.Name, call.Arguments)
 		}
 	}
 	// Words that only need mending are shown again. What was blocked is not.
@@ -67,4 +67,9 @@ func explained(violations []guard.Violation) string {
 
 func fenced(tag, text string) string {
 	return fmt.Sprintf("\n<%s>%s</%[1]s>", tag, strings.ReplaceAll(detect.Mask(text), "<", "&lt;"))
+}
+
+// fencedCall escapes as JSON does, so that the model can copy the arguments exactly.
+func fencedCall(tag, name, arguments string) string {
+	return fenced(tag, name+" "+strings.ReplaceAll(arguments, "<", `\u003c`))
 }

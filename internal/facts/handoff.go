@@ -17,6 +17,8 @@ func (b *Toolbox) Handoff(how settings.HandoffCall, reason string) (_ *turn.Call
 	tools := b.Offered
 	if at := slices.IndexFunc(tools, func(t *Tool) bool { return how.Names(t.Name) }); at >= 0 {
 		tools = tools[at : at+1]
+	} else if how.Tool != "" && len(tools) > 0 {
+		problem = fmt.Sprintf("handoff.tool names %s, which the agent doesn't offer", how.Tool)
 	}
 	for _, tool := range tools {
 		var given jsondoc.Value

@@ -1,17 +1,19 @@
 package guard
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
+	"strconv"
 
 	"github.com/google/uuid"
 
 	"github.com/backstop-gateway/backstop/feedback"
+	"github.com/backstop-gateway/backstop/internal/facts"
 	"github.com/backstop-gateway/backstop/internal/notify"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/store"
@@ -43,7 +45,7 @@ func holdReply(under *settings.Settings, rule string) settings.Reply {
 	return settings.Reply{Text: heldReply}
 }
 
-// hold is one call that needs a person's approval. Its ID is empty until that has been asked for.
+// hold is one call that needs a person's approval, or that has had a ruling. Its ID is empty until approval has been asked for.
 type hold struct {
 	feedback.Approval
 	call string
@@ -63,13 +65,30 @@ type approvalFile struct {
 	roster store.Account
 	seen   []store.EntryRef
 	chat   string
-	holds  []hold
-	err    error
+	// reference is for a chat that nothing else tells apart. It ends the reply that holds a call, and so comes back in the history.
+	reference string
+	holds     []hold
+	err       error
 }
+
+var referenceForm = regexp.MustCompile(`\(#[0-9a-f]{12}\)`)
 
 // readApprovals finds those of a customer, in any chat. A visitor who isn't known has only those of their own chat.
 func (r *Run) readApprovals(ctx context.Context, messages []turn.Message, customer string) (file approvalFile) {
 	marks := r.chatMarks(messages, customer)
+	if customer == "" && r.Turn.Conversation == "" {
+		for _, message := range messages {
+			if message.Role == turn.Assistant {
+				file.reference = cmp.Or(file.reference, referenceForm.FindString(fmt.Sprint(message.Text, message.Calls)))
+			}
+		}
+		if file.reference == "" && !hasResult(messages) {
+			file.reference = fmt.Sprintf("(#%.12s)", text.Digest(r.ID))
+		}
+	}
+	if file.reference != "" {
+		marks = []string{text.Digest(file.reference)}
+	}
 	file.chat = marks[len(marks)-1]
 	file.roster = store.Account{Kind: store.Roster, Subject: text.Digest(cmp.Or(text.NormalID(customer), marks[min(1, len(marks)-1)])), Shop: r.Shop()}
 	var notes []asking
@@ -89,63 +108,105 @@ func (r *Run) readApprovals(ctx context.Context, messages []turn.Message, custom
 	return file
 }
 
-// holdsOf lists the calls that need approval, each with the approval that answers for it if there is one.
+// hasResult reports whether a chat has a call's id, which no other chat shares.
+func hasResult(messages []turn.Message) bool {
+	return slices.ContainsFunc(messages, func(m turn.Message) bool { return m.Role == turn.Tool })
+}
+
+// holdsOf lists the calls that need approval, and those that a person has been asked about, even if no rule would hold them now.
 func (r *Run) holdsOf(ctx context.Context, d *Decision) (holds []hold) {
-	for _, v := range d.Violations {
-		for _, scope := range v.held {
-			at := slices.IndexFunc(holds, func(h hold) bool { return h.call == scope.Call.CallDigest() })
-			if at < 0 {
-				a := r.actionOf(scope)
-				at, holds = len(holds), append(holds, hold{call: scope.Call.CallDigest(), Approval: feedback.Approval{
-					DecisionID: r.ID, Time: a.Time.UTC(), Expires: a.Time.Add(store.ApprovalLife).UTC(), Agent: a.Agent, Conversation: a.Conversation, Customer: a.Customer,
-					Tool: a.Tool, Arguments: a.Arguments, Order: a.Order, Amount: a.Amount, Currency: a.Currency,
-					Rule: v.Rule, Reason: scope.Passcodes(*scope.Written).Text(recordText(v.Reasons.String())), Ruling: feedback.Ruling{Status: feedback.StatusPending},
-				}})
-			}
-			if !slices.Contains(holds[at].Rules, v.Rule) {
-				holds[at].Rules = append(holds[at].Rules, v.Rule)
+	for _, scope := range d.calls() {
+		if !r.Policy.Approves || slices.ContainsFunc(holds, func(h hold) bool { return h.call == scope.Call.CallDigest() }) {
+			continue
+		}
+		h := r.holdOf(d, scope)
+		if h.Rules == nil && !scope.Call.Tool.Changes() {
+			continue
+		}
+		if r.approvals == nil && r.guard.store != nil && !r.Shadow && !r.Offline {
+			r.approvals = new(r.readApprovals(ctx, d.History(), d.Customer()))
+		}
+		needed := h
+		for _, earlier := range cmp.Or(r.approvals, &approvalFile{}).holds {
+			if h.Status != feedback.StatusDenied && earlier.answers(needed) {
+				h = earlier
 			}
 		}
-	}
-	if len(holds) == 0 || r.guard.store == nil || r.Shadow || r.Offline {
-		return holds
-	}
-	if r.approvals == nil {
-		r.approvals = new(r.readApprovals(ctx, d.History(), d.Customer()))
-	}
-	for i, needed := range holds {
-		for _, earlier := range r.approvals.holds {
-			if earlier.answers(needed) && holds[i].Status != feedback.StatusDenied {
-				holds[i] = earlier
-			}
+		if h.Rules != nil {
+			holds = append(holds, h)
 		}
 	}
 	return holds
 }
 
-// answers reports whether an earlier approval settles a call. It waives only the rules that the person was shown.
+// holdOf describes a call as a new approval would. It has no Rules if none holds the call.
+func (r *Run) holdOf(d *Decision, scope *facts.Scope) hold {
+	a := r.actionOf(scope)
+	h := hold{call: scope.Call.CallDigest(), Approval: feedback.Approval{
+		DecisionID: r.ID, Time: a.Time.UTC(), Expires: a.Time.Add(store.ApprovalLife).UTC(), Agent: a.Agent, Conversation: a.Conversation, Customer: a.Customer,
+		Tool: a.Tool, Arguments: a.Arguments, Order: a.Order, Amount: a.Amount, Currency: a.Currency, Ruling: feedback.Ruling{Status: feedback.StatusPending},
+	}}
+	for _, v := range d.Violations {
+		if slices.ContainsFunc(v.held, func(held *facts.Scope) bool { return held.Call.CallDigest() == h.call }) {
+			h.Rules, h.Rule = append(h.Rules, v.Rule), cmp.Or(h.Rule, v.Rule)
+			h.Reason = cmp.Or(h.Reason, scope.Passcodes(*scope.Written).Text(recordText(v.Reasons.String())))
+		}
+	}
+	return h
+}
+
+// answers reports whether an earlier approval settles a call. It covers only the amount and the rules that the
+// person was shown, since the same arguments can come to more later. A denied pay-out stays denied in other words.
 func (h hold) answers(needed hold) bool {
+	alike := h.Tool == needed.Tool && h.Order == needed.Order && h.Amount == needed.Amount && h.Currency == needed.Currency
+	if h.Status == feedback.StatusDenied {
+		return h.inChat && (h.call == needed.call || alike && h.Amount != "")
+	}
 	waives := !slices.ContainsFunc(needed.Rules, func(rule string) bool { return !slices.Contains(h.Rules, rule) })
-	open := h.Status == feedback.StatusPending || h.Status == feedback.StatusApproved
-	return h.call == needed.call && (open && waives || h.Status == feedback.StatusDenied && h.inChat)
+	return h.call == needed.call && alike && waives && (h.Status == feedback.StatusPending || h.Status == feedback.StatusApproved)
 }
 
 func (h hold) unapproved() bool { return h.Status != feedback.StatusApproved }
+
+// excuseApproved clears the model of what stops a call that it was told to make again.
+func (r *Run) excuseApproved(found findings) findings {
+	told := func(call turn.Call) bool {
+		return slices.ContainsFunc(r.rulings, func(h hold) bool { return !h.unapproved() && h.call == text.Digest(call.Key()) })
+	}
+	for i, v := range found.violations {
+		found.violations[i].Blameless = v.Blameless || v.onCall && len(v.Output.Calls) == 1 && told(v.Output.Calls[0])
+	}
+	return found
+}
+
+// usedByThisRequest reports whether an equal request has had an approved call already, as after a double click.
+func (r *Run) usedByThisRequest(ctx context.Context) bool {
+	return slices.ContainsFunc(r.approvals.holds, func(h hold) bool {
+		if h.Status != feedback.StatusUsed {
+			return false
+		}
+		_, requests, _ := r.guard.store.Entries(ctx, store.UseOf(h.ID)) // otherwise a person is asked again
+		return len(requests) > 0 && string(requests[0]) == r.Request()
+	})
+}
 
 // seekApproval is the last stage, so that a person is asked only about a call that breaks no other rule.
 func (r *Run) seekApproval(ctx context.Context, d *Decision) (found findings) {
 	holds := r.holdsOf(ctx, d)
 	var err error
 	switch denied := slices.IndexFunc(holds, func(h hold) bool { return h.Status == feedback.StatusDenied }); {
+	case r.approvals != nil && r.approvals.err != nil:
+		err = r.approvals.err
 	case len(holds) == 0, r.approvals == nil:
 		found.holds = holds
-	case r.approvals.err != nil:
-		err = r.approvals.err
+	case r.usedByThisRequest(ctx):
+		found.violations = []Violation{Violation{Rule: holds[0].Rule, Source: feedback.SourcePolicy, Treatment: denial, onCall: true}.pardoned()}
 	case denied >= 0:
 		reasons := turn.Reasons{{Text: "a person has denied this call"}}
 		found.violations = []Violation{{Rule: holds[denied].Rule, Source: feedback.SourcePolicy, Treatment: denial, Reasons: reasons, Blameless: true, onCall: true, denied: true}}
 	case slices.ContainsFunc(holds, hold.unapproved):
 		found, err = r.askFor(ctx, slices.DeleteFunc(holds, func(h hold) bool { return !h.unapproved() }))
+		found.reference = r.approvals.reference
 	default:
 		found, err = r.use(ctx, d, holds)
 	}
@@ -198,7 +259,7 @@ func (r *Run) use(ctx context.Context, d *Decision, holds []hold) (findings, err
 				return findings{faults: []Fault{{h.Rule, errors.New("the completion makes an approved call twice, and an approval is for one")}}}, nil
 			}
 		}
-		all = append(all, store.Reservation{Account: store.UseOf(h.ID), Choices: [][]store.Entry{{{ID: rand.Text()}}}, Allowance: keptFor(store.ApprovalsListed), Exclusive: true})
+		all = append(all, store.Reservation{Account: store.UseOf(h.ID), Choices: [][]store.Entry{{{ID: rand.Text(), Note: []byte(r.Request())}}}, Allowance: keptFor(store.ApprovalsListed), Exclusive: true})
 	}
 	return findings{approved: holds, entries: all.refs()}, r.reserveOrRetry(ctx, all)
 }
@@ -244,30 +305,31 @@ func (r *Run) Reconsider(ctx context.Context) bool {
 	return approved
 }
 
-// Rulings returns the decisions on this chat's calls that the model has to hear of: an approval until it is used,
-// and a denial until the customer's next message. It returns none if the store can't be read.
+// Rulings returns the approvals that the model has to hear of: this chat's while they are pending, a denial for one of the
+// customer's messages, and an approval for two, in any chat. It returns none if the store can't be read.
 func (r *Run) Rulings(ctx context.Context) (rulings []feedback.Approval) {
 	if !r.Policy.Approves {
 		return nil
 	}
 	t := &turn.Turn{Caller: r.Turn.Caller, Prompt: r.recalled.Prompt}
 	customer := customerName(r.Policy.Read(t).Scopes(&turn.Output{})[0].Identity().Customer)
-	spoken := fmt.Append(nil, len(slices.DeleteFunc(slices.Clone(t.Messages), func(m turn.Message) bool { return m.Role != turn.User })))
+	spoken := len(slices.DeleteFunc(slices.Clone(t.Messages), func(m turn.Message) bool { return m.Role != turn.User }))
 	r.guard.bestEffort(ctx, func() error {
 		file := r.readApprovals(ctx, t.Messages, customer)
 		for _, h := range file.holds {
-			isNews := h.inChat && h.Status == feedback.StatusApproved
-			if h.inChat && h.Status == feedback.StatusDenied {
-				told := store.Value{Key: "told " + text.Digest(h.ID, r.Turn.Conversation), TTL: store.ApprovalsListed}
-				file.err = cmp.Or(file.err, r.guard.store.Update(ctx, told, func(first []byte) ([]byte, error) {
-					if isNews = first == nil || bytes.Equal(first, spoken); first != nil {
+			isNews := h.inChat && h.Status == feedback.StatusPending
+			if h.inChat && h.Status == feedback.StatusDenied || h.Status == feedback.StatusApproved {
+				told := store.Value{Key: "told " + text.Digest(h.ID, r.Turn.Conversation, fmt.Sprint(h.inChat)), TTL: store.ApprovalsListed}
+				file.err = cmp.Or(file.err, r.guard.store.Update(ctx, told, func(stored []byte) ([]byte, error) {
+					first, _ := strconv.Atoi(string(stored))
+					if isNews = stored == nil || spoken <= first || spoken == first+1 && !h.unapproved(); stored != nil {
 						return nil, nil
 					}
-					return spoken, nil
+					return fmt.Append(nil, spoken), nil
 				}))
 			}
 			if isNews {
-				rulings = append(rulings, h.Approval)
+				r.rulings, rulings = append(r.rulings, h), append(rulings, h.Approval)
 			}
 		}
 		return file.err

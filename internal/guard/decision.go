@@ -76,6 +76,7 @@ type Decision struct {
 	withheld       error
 	// holds are the calls that wait for a person, and approved those that a person has let through.
 	holds, approved []hold
+	reference       string
 	// earlierStops has the places of the safe replies that came just before. escalated is set when they turn a block
 	// into a handoff, and stuck when a handoff has no tool.
 	earlierStops     []int
@@ -169,6 +170,11 @@ func (d *Decision) Rules() []string {
 	var rules []string
 	for _, violation := range d.Violations {
 		rules = append(rules, violation.Rule)
+	}
+	for _, h := range d.holds {
+		if !slices.Contains(rules, h.Rule) {
+			rules = append(rules, h.Rule)
+		}
 	}
 	for _, fault := range d.Faults {
 		if !slices.Contains(rules, fault.Rule) {

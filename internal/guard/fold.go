@@ -27,6 +27,7 @@ type findings struct {
 	unconfirmed int
 	// holds stop the completion until a person decides. With approved, they have said yes to all that needed it.
 	holds, approved []hold
+	reference       string
 	// withheld stops the completion with an error in place of a reply.
 	withheld error
 }
@@ -54,7 +55,7 @@ func fold(c Case, completion Completion, t *turn.Turn, stages []findings) *Decis
 		violations, d.Faults, d.entries = append(violations, found.violations...), append(d.Faults, found.faults...), append(d.entries, found.entries...)
 		d.changesEntered, d.unconfirmed, d.withheld = d.changesEntered || found.changesEntered, d.unconfirmed+found.unconfirmed, cmp.Or(d.withheld, found.withheld)
 		d.deliveries, d.holds, d.approved = append(d.deliveries, found.deliveries...), found.holds, found.approved
-		if found.scopes != nil {
+		if d.reference = found.reference; found.scopes != nil {
 			if written == nil {
 				written = found.scopes
 			}

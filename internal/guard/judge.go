@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -98,6 +99,10 @@ func (r *Run) ask(ctx context.Context, d *Decision, questions []question, found 
 	request := requestFor(r.Policy, d.Turn, d.scopes, questions)
 	if slices.ContainsFunc(d.Violations, func(v Violation) bool { return v.held != nil }) {
 		request.Case.Policy += "\n\nThis output's calls run only once a member of staff has approved them, which meets any rule that asks for such approval."
+	}
+	for _, h := range r.rulings {
+		said := fmt.Sprintf("Staff approval of %s with %s: %s. %s", h.Tool, h.Arguments, h.Status, h.Note)
+		request.Case.Messages = append(request.Case.Messages, judge.Message{Role: string(turn.Tool), Text: said})
 	}
 	if r.Judge != nil {
 		request.Model, request.Caller = r.Judge()

@@ -67,11 +67,16 @@ func (w *witness) keyOf(step *facts.Step) string {
 	return "call " + text.Digest(w.shop(), step.ID, step.MaskedKey())
 }
 
-func (w *witness) write(step *facts.Step, note callNote) {
+// write adds to a call's note, and returns the whole.
+func (w *witness) write(step *facts.Step, more callNote) (note callNote) {
 	key := w.keyOf(step)
-	data, _ := json.Marshal(note) // plain values
-	w.jot(store.Value{Key: key, Data: data, TTL: noteTTL}, joinNotes)
-	w.guard.notes.Remove(key)
+	data, _ := json.Marshal(more) // plain values
+	if json.Unmarshal(w.jot(store.Value{Key: key, Data: data, TTL: noteTTL}, joinNotes), &note) != nil {
+		w.guard.notes.Remove(key)
+		return w.read(step)
+	}
+	w.guard.notes.Add(key, note)
+	return note
 }
 
 // read returns an empty note if the store can't be read.
@@ -102,7 +107,11 @@ func (w *witness) confirms(note callNote, step *facts.Step) bool {
 
 // noteResult keeps a step's result if its call was delivered and has had none, and returns the call's note.
 func (w *witness) noteResult(step *facts.Step) callNote {
-	note := w.read(step)
+	// A note that still awaits its result needn't be read again, since writing to it tells whether another result was first.
+	note, _ := w.guard.notes.Get(w.keyOf(step))
+	if awaiting := w.deliveriesOf(note, step); len(awaiting) != 1 || awaiting[0].Results != nil {
+		note = w.read(step)
+	}
 	deliveries, verifies := w.deliveriesOf(note, step), step.Tool.Role == profile.Verify
 	if len(deliveries) == 0 {
 		return note
@@ -119,9 +128,7 @@ func (w *witness) noteResult(step *facts.Step) callNote {
 	default:
 		return note
 	}
-	w.write(step, callNote{Sightings: []sighting{seen}})
-	// Another request's result may have been first.
-	return w.read(step)
+	return w.write(step, callNote{Sightings: []sighting{seen}})
 }
 
 func resultDigests(step *facts.Step) []string {

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/base32"
 	"slices"
+	"strings"
 
 	"github.com/backstop-gateway/backstop/internal/facts"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
@@ -46,7 +47,7 @@ func (d *Decision) replace(c Case) (reply turn.Output) {
 		}
 		d.Verdict, d.stuck, d.HandoffProblem = Block, true, problem
 	}
-	said := words.In(d.Turn.Languages)
+	said := strings.TrimSpace(words.In(d.Turn.Languages) + " " + d.reference)
 	if call, ok := replyCall(under.ReplyAs, d, said); ok {
 		return called(call)
 	} else if body := under.ReplyAs.JSON.Fill(said); body != "" && d.Completion.Released == "" {

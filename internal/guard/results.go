@@ -149,9 +149,7 @@ func (r *Run) settle(ctx context.Context, t *turn.Turn) (acted bool) {
 			attempt(func() error { return r.settleCall(ctx, step, placeOf(t.Messages, i, timesMade(step, steps[:i])+1)) })
 		}
 		if fresh && isOrderLookup(step) {
-			if refunded := conversation.RefundedAccordingTo(step); refunded != nil && step.Witnessed() {
-				attempt(func() error { return r.releaseUnpaid(ctx, step, refunded.Decimal) })
-			}
+			attempt(func() error { return r.releaseUnpaid(ctx, conversation, step) })
 		}
 	}
 	return acted
@@ -206,10 +204,14 @@ func (r *Run) settleCall(ctx context.Context, step *facts.Step, place string) er
 }
 
 // releaseUnpaid releases the pay-outs that were overdue when a lookup was delivered, if the order's other refunds account for all that it shows.
-func (r *Run) releaseUnpaid(ctx context.Context, lookup *facts.Step, refunded decimal.Decimal) error {
+func (r *Run) releaseUnpaid(ctx context.Context, conversation *facts.Conversation, lookup *facts.Step) error {
 	call, err := r.findAwaited(ctx, lookup, "")
 	if call == nil || call.Overdue == nil {
 		return err
+	}
+	refunded := conversation.RefundedAccordingTo(lookup)
+	if refunded == nil || !lookup.Witnessed() {
+		return nil
 	}
 	unconfirmed, without, err := r.confirmations(ctx, lookup)
 	for _, p := range unconfirmed {

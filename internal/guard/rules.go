@@ -20,7 +20,9 @@ const mostCalls = 256
 
 // applyRules is the first stage.
 func (r *Run) applyRules(ctx context.Context, d *Decision) findings {
-	return traced(ctx, "rules", func(ctx context.Context) findings { return r.pardonRepeat(ctx, d, r.check(ctx, d.Turn)) })
+	return traced(ctx, "rules", func(ctx context.Context) findings {
+		return r.excuseApproved(r.pardonRepeat(ctx, d, r.check(ctx, d.Turn)))
+	})
 }
 
 // applyRulesToMasked checks the output again after redaction, and blocks it if masking didn't cure the violation.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/backstop-gateway/backstop/internal/facts"
+	"github.com/backstop-gateway/backstop/internal/profile"
 	"github.com/backstop-gateway/backstop/internal/profile/learn"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
@@ -30,6 +31,8 @@ type Run struct {
 	unsettled error
 	// approvals is nil until the current attempt has needed them.
 	approvals *approvalFile
+	// rulings are those that the model was told of.
+	rulings []hold
 	// unannounced is why nobody may learn of the last attempt's held calls.
 	unannounced error
 }
@@ -152,11 +155,11 @@ func (r *Run) outage() error { return cmp.Or(r.recalled.Outage, r.changes.err) }
 
 // open returns the decision before any stage has run. Its turn is the recalled history, with the ledger's changes.
 func (r *Run) open(completion Completion) *Decision {
-	r.witness.expect(completion)
 	t := &turn.Turn{Caller: r.Turn.Caller, Prompt: r.recalled.Prompt, Now: r.Turn.Now, Outputs: completion.Outputs, HasJudge: r.guard.judges != nil && r.Judge != nil}
 	history, unconfirmed := r.changes.restore(t.Messages, func() []*facts.Step { return r.Policy.Read(new(*t)).Steps() })
 	t.Messages = append(append(slices.Clip(history), completion.Executed...), unconfirmed...)
 	t.HistoryUnknown = t.HistoryUnknown || r.changes.err != nil
+	r.witness.expect(completion, hasCalls(t.Outputs) && len(callsOf(r.Policy.Read(t), t.Outputs, func(call *facts.Step) bool { return call.Tool.Role != profile.Read })) > 0)
 	return fold(r.Case, completion, t, []findings{{unconfirmed: len(unconfirmed)}})
 }
 

@@ -87,6 +87,12 @@ func (r *Run) reportStuck(ctx context.Context) {
 	customer := detect.Mask(cmp.Or(d.Customer(), customerName(r.Turn.Customer)))
 	stuck := notify.Stuck{DecisionID: r.ID, Agent: r.Turn.Agent, Conversation: r.Turn.Conversation, Customer: customer, Rules: d.Rules(), Stops: len(d.earlierStops) + 1}
 	marks := r.chatMarks(said, "")
+	// Many visitors may say the same few words, so such a chat is reported at its first chance, and only then.
+	if r.Turn.Conversation == "" && customer == "" && !hasResult(said) {
+		if marks = []string{r.ID}; len(said) < len(d.History()) {
+			return
+		}
+	}
 	// The reply promises nothing, so it goes out even if the store is down, and the next stop tries again.
 	r.guard.bestEffort(ctx, func() error {
 		return r.guard.Webhook.Post(ctx, notify.ConversationStuck(text.Digest(customer, marks[len(marks)-1]), stuck))

@@ -31,7 +31,8 @@ type witness struct {
 
 	mu sync.Mutex
 	// acting is set once the completion is known to have calls. Until then, what this gateway last read of the store will do.
-	acting bool
+	// changing is set unless they are all lookups.
+	acting, changing bool
 	// executed is the results that the upstream gave in this request.
 	executed []turn.Message
 	// doubted is the latest tool whose result didn't count.
@@ -76,27 +77,27 @@ func (r *Run) noteResults() {
 }
 
 // expect is told of each completion before it is checked.
-func (w *witness) expect(completion Completion) {
+func (w *witness) expect(completion Completion, changing bool) {
 	if w == nil {
 		return
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.acting = hasCalls(completion.Outputs)
+	w.acting, w.changing = hasCalls(completion.Outputs), changing
 	w.executed, w.failures, w.unread = completion.Executed, nil, nil
 }
 
 // Saw implements facts.Witness.
 func (w *witness) Saw(c *facts.Conversation, step *facts.Step) bool {
 	w.mu.Lock()
-	acting, executed := w.acting, w.executed
+	acting, changing, executed := w.acting, w.changing, w.executed
 	w.mu.Unlock()
 	if w.trust == settings.Trusted || hasCall(executed, step.Outer) || w.trust != settings.Witnessed && !w.started(acting) {
 		return true
 	}
-	// A verification's note may have changed at another gateway, which matters if a call rests on it.
+	// A verification's note may have changed at another gateway, which matters if a change rests on it.
 	note, cached := w.guard.notes.Get(w.keyOf(step))
-	if !cached || acting && step.Tool.Role == profile.Verify || !w.confirms(note, step) {
+	if !cached || changing && step.Tool.Role == profile.Verify || !w.confirms(note, step) {
 		note = w.noteResult(step)
 	}
 	if w.confirms(note, step) && (step.Claimed() != facts.OK || followedBy(c, step, note.Then)) {
@@ -209,6 +210,7 @@ func (w *witness) fetch(key string) (data []byte, found bool, err error) {
 }
 
 // jot ignores a failure, after which a call only goes unwitnessed.
-func (w *witness) jot(value store.Value, join store.Join) {
-	w.guard.bestEffort(w.ctx, func() error { return w.guard.store.Jot(w.ctx, value, join) })
+func (w *witness) jot(value store.Value, join store.Join) (joined []byte) {
+	w.guard.bestEffort(w.ctx, func() (err error) { joined, err = w.guard.store.Jot(w.ctx, value, join); return err })
+	return joined
 }

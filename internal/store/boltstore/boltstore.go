@@ -65,6 +65,8 @@ func Open(dir string) (*Store, error) {
 		s.db, err = bolt.Open(path, 0o600, &bolt.Options{
 			Timeout:      lockWait,
 			FreelistType: bolt.FreelistMapType,
+			// The list of free pages is rebuilt on opening, which spares writing it in every commit.
+			NoFreelistSync: true,
 			OpenFile: func(name string, flag int, mode os.FileMode) (file *os.File, err error) {
 				s.file, err = os.OpenFile(name, flag, mode)
 				return s.file, err
