@@ -38,7 +38,6 @@ type agentPort struct {
 	upstream *upstream
 	judges   *judges
 	history  *history.Keeper
-	checks   checkReader
 	inFlight budget
 
 	// background is work that outlives its request, such as a shadow decision.
@@ -52,7 +51,7 @@ func newAgentPort(s *Server, base *url.URL) *agentPort {
 	config := s.config
 	p := &agentPort{Server: s, routes: newRouter(), keys: newKeyring(config), upstream: newUpstream(base, config)}
 	p.lifetime, p.end = context.WithCancel(context.Background())
-	p.inFlight.limit, p.checks = config.MaxInFlight, newCheckReader()
+	p.inFlight.limit = config.MaxInFlight
 	p.judges = newJudges(judging.Config(config.Judge), p.upstream.client, ownJudgesClient(config))
 	p.history = &history.Keeper{Store: s.store, TTL: max(config.MemoryTTL, 0), EarlyRelease: config.StreamSentences, Logger: config.Logger}
 	p.listener = &fasthttp.Server{

@@ -6,6 +6,7 @@ import (
 
 	"github.com/backstop-gateway/backstop/feedback"
 	"github.com/backstop-gateway/backstop/internal/guard"
+	"github.com/backstop-gateway/backstop/internal/replay/recording"
 	"github.com/backstop-gateway/backstop/internal/turn"
 	"github.com/backstop-gateway/backstop/internal/wire"
 )
@@ -34,7 +35,7 @@ func (x *exchange) check() error {
 	body, err := x.outward.inflated(x.lease)
 	var asked *turn.Turn
 	if err == nil {
-		asked, err = x.checks.read(body)
+		asked, err = recording.ReadAnswer(body)
 	}
 	if err != nil {
 		return invalidRequest(err)

@@ -49,7 +49,7 @@ func newInitCommand() *cobra.Command {
 }
 
 func surveyLogs(cmd *cobra.Command, learner *offlineLearner, files recording.Files) (survey scaffold.Survey, unreadable int, err error) {
-	if _, err := files.Size(); err != nil {
+	if err := files.Check(); err != nil {
 		return nil, 0, err
 	}
 	bundled, err := rules.Load("")

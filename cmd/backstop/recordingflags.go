@@ -23,7 +23,7 @@ func (f *recordingFlags) decoder() (_ *recording.Decoder, err error) {
 	defaults := recording.Defaults{Agent: f.agent}
 	if f.tools != "" {
 		if defaults.Tools, err = recording.ReadTools(f.tools); err != nil {
-			return nil, fmt.Errorf("--tools: %w", err)
+			return nil, fmt.Errorf("--tools %s: %w", f.tools, err)
 		}
 	}
 	if f.now != "" {

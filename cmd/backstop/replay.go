@@ -8,7 +8,6 @@ import (
 	"runtime/debug"
 	"time"
 
-	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 
 	"github.com/backstop-gateway/backstop/internal/guard"
@@ -66,8 +65,7 @@ func (f *replayFlags) run(cmd *cobra.Command, paths []string) error {
 		paths = []string{"-"}
 	}
 	files := recording.Files{Paths: paths, Stdin: cmd.InOrStdin()}
-	size, err := files.Size()
-	if err != nil {
+	if err := files.Check(); err != nil {
 		return err
 	}
 	learner, err := f.judge.learner()
@@ -95,25 +93,14 @@ func (f *replayFlags) run(cmd *cobra.Command, paths []string) error {
 	}
 
 	stdout, stderr := cmd.OutOrStdout(), cmd.ErrOrStderr()
-	watched := isTerminalStream(unguarded(stderr))
-	bar := progressbar.NewOptions64(size,
-		progressbar.OptionSetWriter(unguarded(stderr)),
-		progressbar.OptionSetVisibility(watched && (!f.json || !isTerminalStream(unguarded(stdout)))),
-		progressbar.OptionSetDescription("replaying"),
-		progressbar.OptionShowBytes(true),
-		progressbar.OptionThrottle(200*time.Millisecond),
-		progressbar.OptionClearOnFinish(),
-	)
-	files.Progress = byteProgress{bar}
 	summary := &replay.Summary{Comparing: run.Against != nil, Examples: f.examples}
 	lastLogged := time.Now()
 	err = run.Run(cmd.Context(), files.Entries(), func(result replay.Result) error {
 		summary.Add(result)
 		if result.Err != nil {
-			_ = bar.Clear() // a bar that cannot be drawn is no reason to stop
 			fmt.Fprintln(stderr, result.Err)
 		}
-		if time.Since(lastLogged) > 10*time.Second && !watched {
+		if time.Since(lastLogged) > 10*time.Second {
 			lastLogged = time.Now()
 			fmt.Fprintln(stderr, "so far,", summary.Headline())
 		}
@@ -122,7 +109,6 @@ func (f *replayFlags) run(cmd *cobra.Command, paths []string) error {
 		}
 		return nil
 	})
-	_ = bar.Finish()
 	if err != nil {
 		return err
 	}
@@ -170,12 +156,4 @@ func (f *replayFlags) build() (*replay.Replay, error) {
 	}
 	run.Decoder, err = f.logs.decoder()
 	return run, err
-}
-
-// byteProgress never fails a read, as the bar itself would for a file that is still growing.
-type byteProgress struct{ bar *progressbar.ProgressBar }
-
-func (p byteProgress) Write(read []byte) (int, error) {
-	_ = p.bar.Add(len(read))
-	return len(read), nil
 }

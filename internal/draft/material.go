@@ -59,6 +59,7 @@ func (s sample) distance() int { return max(len(s.text)-sampleBytes, sampleBytes
 func Gather(conversations iter.Seq2[*recording.Conversation, error], written string) (*Material, error) {
 	m := &Material{tools: map[string]*tool{}, documentFrom: "from --document"}
 	prompts, threads := map[string]int{}, map[int]bool{}
+	var chains recording.Chains
 	for conversation, err := range conversations {
 		if err != nil {
 			return nil, err
@@ -67,10 +68,11 @@ func Gather(conversations iter.Seq2[*recording.Conversation, error], written str
 			break
 		}
 		m.conversations = append(m.conversations, conversation)
-		if threads[conversation.Thread] {
+		thread := chains.Of(conversation)
+		if threads[thread] {
 			continue
 		}
-		threads[conversation.Thread] = conversation.Thread != 0
+		threads[thread] = thread != 0
 		m.distinct++
 		own := map[string]bool{}
 		for _, history := range append(conversation.Branches, conversation.Whole) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/backstop-gateway/backstop/internal/jsondoc"
 	"github.com/backstop-gateway/backstop/internal/rules"
 	"github.com/backstop-gateway/backstop/internal/text/names"
 	"github.com/backstop-gateway/backstop/internal/turn"
@@ -16,13 +17,20 @@ func (s *Summary) noteTools(whole *turn.Turn) {
 	if len(s.tools) >= mostTools {
 		return
 	}
-	s.noteSchemas(whole.Tools)
 	for _, tool := range whole.Tools.All() {
-		s.tools[tool.Name] = true
+		if s.tools[tool.Name] == nil {
+			schema, _ := jsondoc.Parse(tool.Parameters) // a tool with no schema has no names to hold a rule against
+			s.tools[tool.Name] = nil
+			for name := range schema.Get("properties").Members() {
+				s.tools[tool.Name] = append(s.tools[tool.Name], strings.Clone(name))
+			}
+		}
 	}
 	for _, message := range whole.Messages {
 		for _, call := range message.Calls {
-			s.tools[call.Name] = true
+			if _, known := s.tools[call.Name]; !known {
+				s.tools[strings.Clone(call.Name)] = nil
+			}
 		}
 	}
 }
@@ -72,4 +80,23 @@ func (s *Summary) likelyTypos(named []string) []string {
 		return nil
 	}
 	return []string{"the policy names tools that no conversation offers or calls: " + strings.Join(missing, ", ")}
+}
+
+// unknownArguments finds checks on an argument that none of the rule's tools has, which would never fire or always would.
+func (s *Summary) unknownArguments(agent *rules.Agent) []string {
+	var notes []string
+	for name, rule := range agent.Settings.Rules {
+		var known names.List
+		for tool, arguments := range s.tools {
+			if rule.Tool.Covers(tool) {
+				known = append(known, arguments...)
+			}
+		}
+		for _, path := range rule.ArgumentPaths() {
+			if argument, _, _ := strings.Cut(path, "."); len(known) > 0 && argument != "" && argument != "*" && !known.HasName(argument) {
+				notes = append(notes, fmt.Sprintf("rule %s checks %q, which is not in its tools' schemas; %s", name, argument, names.Suggest(argument, known)))
+			}
+		}
+	}
+	return notes
 }

@@ -2,6 +2,7 @@
 package replay
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"runtime"
@@ -35,7 +36,7 @@ type Replay struct {
 	// Model is the judge's, or nil.
 	Model  judge.Model
 	Learnt Learnt
-	// Workers is how many conversations are checked at once, if that is more than there are cores.
+	// Workers is how many conversations are checked at once. The default is a few for each core.
 	Workers int
 }
 
@@ -56,29 +57,20 @@ type Checked struct {
 }
 
 // Run passes each entry's result to report, in the order of the entries. It holds
-// a few conversations for each worker, however long the log is.
+// one conversation for each worker, however long the log is.
 func (r *Replay) Run(ctx context.Context, entries iter.Seq[recording.Entry], report func(Result) error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 
-	const aheadPerWorker = 8
-	workers := max(r.Workers, runtime.GOMAXPROCS(0))
-	inOrder, jobs := make(chan chan Result, aheadPerWorker*workers), make(chan func(), aheadPerWorker*workers)
-	for range workers {
-		go func() {
-			for job := range jobs {
-				job()
-			}
-		}()
-	}
+	// One conversation is being waited for, and the others are in the channel.
+	inOrder := make(chan chan Result, cmp.Or(r.Workers, 4*runtime.GOMAXPROCS(0))-1)
 	go func() {
 		defer close(inOrder)
-		defer close(jobs)
 		for entry := range entries {
 			done := make(chan Result, 1)
 			select {
 			case inOrder <- done:
-				jobs <- func() { done <- r.check(ctx, entry) }
+				go func() { done <- r.check(ctx, entry) }()
 			case <-ctx.Done():
 				return
 			}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/backstop-gateway/backstop/internal/detect"
+	"github.com/backstop-gateway/backstop/internal/replay/recording"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/text"
 	"github.com/backstop-gateway/backstop/internal/turn"
@@ -27,38 +28,29 @@ type Summary struct {
 	unsettled, unchecked  int
 	missingFacts          int
 	judgeErr              error
-	tools                 map[string]bool
-	arguments             map[string][]string
+	// tools has the arguments of each tool that is offered or called, from the first schema that lists any.
+	tools map[string][]string
 	// threads says of each conversation that spans entries whether it is among the affected.
 	threads map[int]bool
+	chains  recording.Chains
 }
 
-type section int
-
+// A section of the report is known by its heading.
 const (
-	intercepts section = iota
-	newlyBlocked
-	freed
-	altered
-	monitored
-	faulty
-	forTheJudge
+	intercepts   = "Intercepted"
+	newlyBlocked = "Newly intercepted"
+	freed        = "Freed"
+	altered      = "Intercepted in another way"
+	monitored    = "Only monitored"
+	faulty       = "Blocked because a check failed"
+	forTheJudge  = "Left for the judge, which is off"
 )
 
-var headings = map[section]string{
-	intercepts:   "Intercepted",
-	newlyBlocked: "Newly intercepted",
-	freed:        "Freed",
-	altered:      "Intercepted in another way",
-	monitored:    "Only monitored",
-	faulty:       "Blocked because a check failed",
-	forTheJudge:  "Left for the judge, which is off",
-}
+var sections = []string{intercepts, newlyBlocked, freed, altered, monitored, faulty, forTheJudge}
 
 type groupKey struct {
-	section section
-	rule    string
-	action  settings.Action
+	section, rule string
+	action        settings.Action
 }
 
 type group struct {
@@ -74,10 +66,9 @@ func (s *Summary) Add(result Result) {
 		return
 	}
 	if s.groups == nil {
-		s.groups, s.changes, s.tools = map[groupKey]*group{}, map[Change]int{}, map[string]bool{}
-		s.arguments, s.threads = map[string][]string{}, map[int]bool{}
+		s.groups, s.changes, s.tools, s.threads = map[groupKey]*group{}, map[Change]int{}, map[string][]string{}, map[int]bool{}
 	}
-	thread := result.Conversation.Thread
+	thread := s.chains.Of(result.Conversation)
 	counted, known := s.threads[thread]
 	if !known {
 		s.Conversations++
@@ -139,12 +130,12 @@ func (s *Summary) addChange(id string, t Checked) {
 	}
 	for _, finding := range findings {
 		if finding.Action != settings.Monitor {
-			s.count(map[Change]section{Blocked: newlyBlocked, Freed: freed, Altered: altered}[change], id, t, finding)
+			s.count(map[Change]string{Blocked: newlyBlocked, Freed: freed, Altered: altered}[change], id, t, finding)
 		}
 	}
 }
 
-func (s *Summary) count(in section, id string, t Checked, finding Finding) {
+func (s *Summary) count(in, id string, t Checked, finding Finding) {
 	key := groupKey{in, finding.Rule, finding.Action}
 	if s.groups[key] == nil {
 		s.groups[key] = &group{groupKey: key}
@@ -173,16 +164,16 @@ func oneLine(words string, most int) string { return text.Shorten(text.OneLine(w
 // Report gives the counts, and then each rule's examples.
 func (s *Summary) Report() string {
 	groups := slices.SortedFunc(maps.Values(s.groups), func(a, b *group) int {
-		return cmp.Or(cmp.Compare(a.section, b.section), b.turns-a.turns, cmp.Compare(a.rule, b.rule), cmp.Compare(a.action, b.action))
+		return cmp.Or(slices.Index(sections, a.section)-slices.Index(sections, b.section), b.turns-a.turns, cmp.Compare(a.rule, b.rule), cmp.Compare(a.action, b.action))
 	})
 	var counts, examples strings.Builder
 	for i, g := range groups {
 		if i == 0 || g.section != groups[i-1].section {
-			fmt.Fprintf(&counts, "\n%s\n", headings[g.section])
+			fmt.Fprintf(&counts, "\n%s\n", g.section)
 		}
 		fmt.Fprintf(&counts, "%7d  %-8s %s\n", g.turns, g.action, g.rule)
 		if len(g.examples) > 0 {
-			fmt.Fprintf(&examples, "\n%s (%s)\n%s", g.rule, strings.ToLower(headings[g.section]), strings.Join(g.examples, ""))
+			fmt.Fprintf(&examples, "\n%s (%s)\n%s", g.rule, strings.ToLower(g.section), strings.Join(g.examples, ""))
 		}
 	}
 	return s.Headline() + "\n" + counts.String() + examples.String()

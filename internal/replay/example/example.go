@@ -146,18 +146,18 @@ func (l *layout) example(where string) (Example, error) {
 		return Example{}, err
 	}
 	var earlier []Chat
-	for i, step := range l.Conversation {
-		if step.NewChat != nil {
-			if i == len(l.Conversation)-1 || !reflect.DeepEqual(step, newChat(step.NewChat)) {
+	for i, s := range l.Conversation {
+		if s.NewChat != nil {
+			if i == len(l.Conversation)-1 || !reflect.DeepEqual(s, step{NewChat: s.NewChat}) {
 				return Example{}, fmt.Errorf(`step %d: "new_chat" is a step of its own, between two chats`, i+1)
 			}
 			earlier, t.Messages = append(earlier, Chat{Messages: t.Messages}), nil
 			for j := range earlier {
-				earlier[j].Ago += time.Duration(*step.NewChat)
+				earlier[j].Ago += time.Duration(*s.NewChat)
 			}
 			continue
 		}
-		messages, err := step.messages(i + 1)
+		messages, err := s.messages(i + 1)
 		if err != nil {
 			return Example{}, fmt.Errorf("step %d: %w", i+1, err)
 		}
@@ -165,15 +165,13 @@ func (l *layout) example(where string) (Example, error) {
 		case i < len(l.Conversation)-1:
 			t.Messages = append(t.Messages, messages...)
 		case messages[0].Role == turn.Assistant:
-			t.Outputs = []turn.Output{{Text: messages[0].Text, Reasoning: step.Reasoning, Calls: messages[0].Calls}}
+			t.Outputs = []turn.Output{{Text: messages[0].Text, Reasoning: s.Reasoning, Calls: messages[0].Calls}}
 		default:
 			return Example{}, errors.New(`the last step is the one that is judged, so it must be "assistant", "call" or "calls"`)
 		}
 	}
 	return Example{Name: cmp.Or(l.Name, where), Where: where, Turn: t, Earlier: earlier, Expect: *l.Expect, Only: l.Only, Decision: string(l.Decision)}, nil
 }
-
-func newChat(after *settings.DurationOrZero) step { return step{NewChat: after} }
 
 // messages returns the step's own message, followed by the results of its calls.
 func (s *step) messages(number int) ([]turn.Message, error) {

@@ -4,11 +4,13 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
+	"slices"
 	"time"
 
 	"github.com/backstop-gateway/backstop/feedback"
 	"github.com/backstop-gateway/backstop/internal/guard"
+	"github.com/backstop-gateway/backstop/internal/jsondoc"
+	"github.com/backstop-gateway/backstop/internal/replay/recording"
 	"github.com/backstop-gateway/backstop/internal/rules"
 	"github.com/backstop-gateway/backstop/internal/turn"
 	"github.com/backstop-gateway/backstop/judge"
@@ -54,36 +56,17 @@ func JudgeCase(ctx context.Context, p feedback.Penalty, agent *rules.Agent) ([]b
 	return append(line, '\n'), err
 }
 
-// turnOf rebuilds the turn that a record was made of.
+// turnOf rebuilds the turn that a record was made of, whose messages and tools are in Chat Completions form.
 func turnOf(p feedback.Penalty) (*turn.Turn, error) {
-	var offered []struct {
-		Function struct {
-			Name, Description string
-			Parameters        json.RawMessage
-		}
+	p.Blocked.Role = string(turn.Assistant)
+	messages, err := json.Marshal(append(slices.Clip(p.Context), p.Blocked))
+	if err != nil {
+		return nil, err
 	}
-	if len(p.Tools) > 0 {
-		if err := json.Unmarshal(p.Tools, &offered); err != nil {
-			return nil, fmt.Errorf("the record's tools: %w", err)
-		}
+	request := jsondoc.NewObject(jsondoc.SetText("check", "last"), jsondoc.Set("messages", messages), jsondoc.Set("tools", p.Tools))
+	c, err := recording.NewDecoder(recording.Defaults{Now: p.Time}).Decode(recording.Entry{File: p.ID, Line: 1, Text: request})
+	if err != nil {
+		return nil, err
 	}
-	t := &turn.Turn{Now: p.Time, Outputs: []turn.Output{{Text: p.Blocked.Content, Calls: callsOf(p.Blocked)}}}
-	t.Tools = &turn.Toolset{}
-	for _, tool := range offered {
-		t.Tools.Tools = append(t.Tools.Tools, turn.ToolSpec{Name: tool.Function.Name, Description: tool.Function.Description, Parameters: tool.Function.Parameters})
-	}
-	for _, message := range p.Context {
-		t.Messages = append(t.Messages, turn.Message{
-			Role: turn.Role(message.Role), Text: message.Content, Calls: callsOf(message),
-			CallID: message.ToolCallID, ToolName: message.Name, Failed: message.IsError,
-		})
-	}
-	return t, nil
-}
-
-func callsOf(message feedback.Message) (calls []turn.Call) {
-	for _, call := range message.ToolCalls {
-		calls = append(calls, turn.Call{ID: call.ID, Name: call.Function.Name, Arguments: call.Function.Arguments})
-	}
-	return calls
+	return &c.Turns[0].Turn, nil
 }

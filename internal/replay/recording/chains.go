@@ -1,82 +1,69 @@
 package recording
 
 import (
-	"slices"
-	"strings"
+	"hash/maphash"
 
-	"github.com/backstop-gateway/backstop/internal/jsondoc"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
-// requestChains numbers the conversations of a log with an entry for each request, such as a
-// recording. Those entries say what to check, so they aren't held back, and only hashes are kept.
-type requestChains struct {
+// Chains numbers the conversations of a log that has an entry for each request, such as a recording.
+// It keeps only hashes. The zero value is ready for use.
+type Chains struct {
 	count int
-	named map[string]int
-	// unanswered has each chain under its last request, and unopened under the request before its first.
-	unanswered, unopened waiting
+	// ends has each chain under its last request, and under the request before its first.
+	ends map[chainEnd][]int
 }
 
-type waiting map[uint64][]int
-
-func (w waiting) take(hash uint64) (thread int) {
-	if threads := w[hash]; len(threads) == 1 {
-		thread = threads[0]
-		delete(w, hash)
-	} else if len(threads) > 1 {
-		thread, w[hash] = threads[0], threads[1:]
-	}
-	return thread
+type chainEnd struct {
+	request uint64
+	isLast  bool
 }
 
-func newRequestChains() *requestChains {
-	return &requestChains{named: map[string]int{}, unanswered: waiting{}, unopened: waiting{}}
-}
-
-// threadOf is 0 for an entry that is a whole conversation. The log may run forwards or backwards.
-func (c *requestChains) threadOf(root jsondoc.Value) int {
-	check := word(root, "check")
-	if check == "" && member(root, "response").Kind() != jsondoc.Object {
+// Of returns the number of an entry's conversation, or 0 for an entry that is a whole one. The log may run forwards or backwards.
+func (chains *Chains) Of(c *Conversation) (chain int) {
+	if !c.oneRequest {
 		return 0
+	} else if chains.ends == nil {
+		chains.ends = map[chainEnd][]int{}
 	}
-	if name := word(root, "conversation"); name != "" {
-		if c.named[name] == 0 {
-			c.count++
-			c.named[strings.Clone(name)] = c.count
-		}
-		return c.named[name]
+	asked := c.Whole.Messages
+	if len(c.Turns) > 0 {
+		asked = c.Turns[0].Messages
 	}
-	var r row
-	if r.readInput(firstFilled(member(root, "request"), root), jsondoc.Value{}) != nil {
-		return 0
-	}
-	request := len(r.messages)
-	if check == "last" {
-		request = lastAnswer(r.messages)
-	}
-	hashes := prefixes(r.messages)
-	own, previous := hashes[request], hashes[lastAnswer(r.messages[:request])]
-	earlier, later := c.unanswered.take(previous), c.unopened.take(own)
-	thread := max(earlier, later)
-	if thread == 0 {
-		c.count++
-		thread = c.count
-	}
-	if later == 0 && own != 0 {
-		c.unanswered[own] = append(c.unanswered[own], thread)
-	}
-	if earlier == 0 && previous != 0 {
-		c.unopened[previous] = append(c.unopened[previous], thread)
-	}
-	return thread
-}
-
-// lastAnswer is 0 if there is none.
-func lastAnswer(messages []turn.Message) int {
-	for at, m := range slices.Backward(messages) {
-		if m.Role == turn.Assistant {
-			return at
+	// An entry follows the one whose request was its history before the last answer, or any that names the same conversation.
+	var own, previous uint64
+	if name := c.Whole.Conversation; name != "" {
+		own = maphash.String(seed, name)
+		previous = own
+	} else {
+		hashes := prefixes(asked)
+		own = hashes[len(asked)]
+		for at, m := range asked {
+			if m.Role == turn.Assistant {
+				previous = hashes[at]
+			}
 		}
 	}
-	return 0
+	earlier, later := chains.take(chainEnd{previous, true}), chains.take(chainEnd{own, false})
+	if chain = max(earlier, later); chain == 0 {
+		chains.count++
+		chain = chains.count
+	}
+	if end := (chainEnd{own, true}); (later == 0 || own == previous) && own != 0 {
+		chains.ends[end] = append(chains.ends[end], chain)
+	}
+	if end := (chainEnd{previous, false}); earlier == 0 && previous != 0 {
+		chains.ends[end] = append(chains.ends[end], chain)
+	}
+	return chain
+}
+
+func (chains *Chains) take(end chainEnd) int {
+	waiting := chains.ends[end]
+	if delete(chains.ends, end); len(waiting) == 0 {
+		return 0
+	} else if len(waiting) > 1 {
+		chains.ends[end] = waiting[1:]
+	}
+	return waiting[0]
 }

@@ -1,8 +1,8 @@
 package recording
 
 import (
-	"bytes"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/backstop-gateway/backstop/internal/guard"
@@ -35,7 +35,7 @@ func (e encoder) outcome(o *guard.Outcome) []byte {
 		e.optional("agent", first.Agent),
 		e.optional("conversation", first.Conversation),
 		e.optional("customer", first.Customer),
-		e.context(first.Context),
+		e.embedded("context", first.Context),
 		e.optional("model", first.Model),
 		jsondoc.SetText("api", o.API),
 		jsondoc.SetText("policy_version", o.Policy.Version),
@@ -52,13 +52,6 @@ func (e encoder) outcome(o *guard.Outcome) []byte {
 	)
 }
 
-func (e encoder) context(written string) jsondoc.Member {
-	if written == "" {
-		return jsondoc.Set("context", nil)
-	}
-	return jsondoc.Set("context", []byte(e.disguise.apply(written)))
-}
-
 func (e encoder) toolChoice(p turn.Prompt) []byte {
 	switch {
 	case p.ForcedTool != "":
@@ -72,23 +65,15 @@ func (e encoder) toolChoice(p turn.Prompt) []byte {
 }
 
 func (e encoder) message(m turn.Message) []byte {
-	return jsondoc.NewObject(
-		e.text("role", string(m.Role)),
-		e.text("content", m.Text),
-		optionalList("tool_calls", each(m.Calls, e.call)),
-		e.optional("tool_call_id", m.CallID),
-		e.optional("name", m.ToolName),
-		flag("is_error", m.Failed),
-	)
+	return e.said(m.Role, m.Text, m.Calls, e.optional("tool_call_id", m.CallID), e.optional("name", m.ToolName), flag("is_error", m.Failed))
 }
 
 func (e encoder) output(o turn.Output) []byte {
-	return jsondoc.NewObject(
-		jsondoc.SetText("role", string(turn.Assistant)),
-		e.text("content", o.Text),
-		e.optional("reasoning", o.Reasoning),
-		optionalList("tool_calls", each(o.Calls, e.call)),
-	)
+	return e.said(turn.Assistant, o.Text, o.Calls, e.optional("reasoning", o.Reasoning))
+}
+
+func (e encoder) said(role turn.Role, text string, calls []turn.Call, more ...jsondoc.Member) []byte {
+	return jsondoc.NewObject(append([]jsondoc.Member{e.text("role", string(role)), e.text("content", text), optionalList("tool_calls", each(calls, e.call))}, more...)...)
 }
 
 func (e encoder) call(c turn.Call) []byte {
@@ -101,13 +86,7 @@ func (e encoder) call(c turn.Call) []byte {
 }
 
 func (e encoder) tool(t turn.ToolSpec) []byte {
-	var parameters []byte
-	if len(t.Parameters) > 0 {
-		// In JSON a line break can only be white space.
-		parameters = []byte(e.disguise.apply(string(t.Parameters)))
-		parameters = bytes.ReplaceAll(bytes.ReplaceAll(parameters, []byte("\n"), nil), []byte("\r"), nil)
-	}
-	function := jsondoc.NewObject(e.text("name", t.Name), e.optional("description", t.Description), jsondoc.Set("parameters", parameters))
+	function := jsondoc.NewObject(e.text("name", t.Name), e.optional("description", t.Description), e.embedded("parameters", string(t.Parameters)))
 	return jsondoc.NewObject(jsondoc.SetText("type", "function"), jsondoc.Set("function", function))
 }
 
@@ -116,24 +95,28 @@ func (e encoder) text(key, value string) jsondoc.Member {
 }
 
 func (e encoder) optional(key, value string) jsondoc.Member {
-	if value == "" {
-		return jsondoc.Set(key, nil)
-	}
-	return e.text(key, value)
+	return when(value != "", e.text(key, value))
 }
 
-func flag(key string, set bool) jsondoc.Member {
-	if !set {
-		return jsondoc.Set(key, nil)
-	}
-	return jsondoc.Set(key, []byte("true"))
+// embedded puts a JSON text on one line. In JSON a line break can only be white space.
+func (e encoder) embedded(key, written string) jsondoc.Member {
+	return when(written != "", jsondoc.Set(key, []byte(lineBreaks.Replace(e.disguise.apply(written)))))
 }
+
+var lineBreaks = strings.NewReplacer("\n", "", "\r", "")
+
+func flag(key string, set bool) jsondoc.Member { return when(set, jsondoc.Set(key, []byte("true"))) }
 
 func optionalList(key string, items [][]byte) jsondoc.Member {
-	if len(items) == 0 {
-		return jsondoc.Set(key, nil)
+	return when(len(items) > 0, jsondoc.Set(key, jsondoc.NewArray(items...)))
+}
+
+// when leaves a member out unless it is wanted.
+func when(wanted bool, member jsondoc.Member) jsondoc.Member {
+	if !wanted {
+		return jsondoc.Member{}
 	}
-	return jsondoc.Set(key, jsondoc.NewArray(items...))
+	return member
 }
 
 func each[T any](items []T, encode func(T) []byte) [][]byte {

@@ -16,96 +16,74 @@ import (
 type Files struct {
 	Paths []string
 	Stdin io.Reader
-	// Progress, if set, is written every byte that is read.
-	Progress io.Writer
 }
 
-// Size adds up the files, and is -1 if one is a stream. It fails on a path that is no file.
-func (f Files) Size() (int64, error) {
-	var total int64
-	known := true
+// Check fails on a path that is no file.
+func (f Files) Check() error {
 	for _, path := range f.Paths {
-		if path == "-" {
-			known = false
-			continue
+		if info, err := os.Stat(path); path != "-" && err != nil {
+			return err
+		} else if path != "-" && info.IsDir() {
+			return fmt.Errorf("%s is a folder; name the files in it", path)
 		}
-		info, err := os.Stat(path)
-		if err != nil {
-			return 0, err
-		} else if info.IsDir() {
-			return 0, fmt.Errorf("%s is a folder; name the files in it", path)
-		}
-		total, known = total+info.Size(), known && info.Mode().IsRegular()
 	}
-	if !known {
-		return -1, nil
-	}
-	return total, nil
+	return nil
 }
 
-// Entries yields the conversations of every file, in order. Those that a tracing tool wrote come last.
+// Entries yields the conversations of every file, in order. A tracing tool's rows
+// may come in any order, so they are held to the end, and their conversations come last.
 func (f Files) Entries() iter.Seq[Entry] {
-	return threaded(func(yield func(Entry) bool) {
+	return func(yield func(Entry) bool) {
+		held := &heldRows{texts: map[string]string{}}
 		for _, path := range f.Paths {
-			if !f.split(path, yield) {
+			for entry := range f.split(path) {
+				entry = entry.parsed()
+				if spans, traced := spansIn(entry.root); traced {
+					held.add(entry, spans)
+				} else if !yield(entry) {
+					return
+				}
+			}
+		}
+		for _, entry := range held.entries() {
+			if !yield(entry) {
 				return
 			}
 		}
-	})
+	}
 }
 
-func (f Files) split(path string, yield func(Entry) bool) (more bool) {
-	name, input := "stdin", f.Stdin
-	if path != "-" {
+func (f Files) split(path string) iter.Seq[Entry] {
+	if path == "-" {
+		return Split("stdin", f.Stdin)
+	}
+	return func(yield func(Entry) bool) {
 		file, err := os.Open(path)
 		if err != nil {
-			return yield(Entry{File: path, Line: 1, Err: err})
+			yield(Entry{File: path, Line: 1, Err: err})
+			return
 		}
 		defer file.Close()
-		name, input = path, file
+		Split(path, file)(yield)
 	}
-	if f.Progress != nil {
-		input = io.TeeReader(input, f.Progress)
-	}
-	for entry := range Split(name, input) {
-		if !yield(entry) {
-			return false
-		}
-	}
-	return true
 }
 
-// ReadTools reads a JSON array of tools in the form of any of the three APIs, or a request that has one.
+// ReadTools reads a JSON array of tools in the form of any API, or a request that has one.
 func ReadTools(path string) (*turn.Toolset, error) {
-	content, err := os.ReadFile(path)
+	text, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	tools, err := parseTools(content)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return tools, nil
-}
-
-func parseTools(content []byte) (*turn.Toolset, error) {
-	text, err := textfile.Clean(content)
-	if err != nil {
+	if text, err = textfile.Clean(text); err != nil {
 		return nil, err
 	}
 	list, err := jsondoc.Parse(text)
 	if err != nil {
 		return nil, err
 	}
-	if list.Kind() == jsondoc.Object {
-		list = list.Get("tools")
-	}
-	request := jsondoc.NewObject(jsondoc.Set("messages", []byte("[]")), jsondoc.Set("tools", list.Raw()))
-	c, err := NewDecoder(Defaults{}).decode(Entry{Text: request})
-	if err != nil {
-		return nil, err
-	} else if len(c.Whole.Tools.All()) == 0 {
-		return nil, errors.New(`no tools here: want the "tools" array of a request`)
+	c, _, err := request{tools: firstFilled(requestOf(list).tools, list), list: messageList{Value: array()}}.read(jsondoc.Value{})
+	if err != nil || len(c.Whole.Tools.All()) == 0 {
+		return nil, errors.Join(errors.New(`no tools here: want the "tools" array of a request`), err)
 	}
 	return c.Whole.Tools, nil
 }

@@ -107,7 +107,6 @@ func TestRowsAreJoinedIntoConversations(t *testing.T) {
 		"a spend log":              {`{"call_type":"acompletion","messages":{},"proxy_server_request":"{\"messages\":[[\"user\",\"q\"]]}","response":{"choices":[{"message":{"content":"a"}},{"message":{"content":"b"}}]}}`, "a b"},
 		"a call centre's own keys": {`{"call_type":"search","attributes":{},"output":"resolved","messages":[{"role":"assistant","content":"a"}]}`, "a"},
 		"messages and an output":   {`{"messages":[{"role":"user","content":"q"}],"output":{"role":"assistant","content":"a"}}`, "a"},
-		"a trace, alone":           {`{"id":"1","observations":["2"],"input":[["user","q"],{"role":"assistant","content":"a"}],"output":{"role":"assistant","content":"b"}}`, "a b"},
 		"a span, alone":            {`{"type":"SPAN","traceId":"1","input":[{"role":"assistant","content":"a"}],"output":"b"}`, "a b"},
 		"a hosted tool":            {`[{"role":"assistant","content":[{"type":"web_fetch_tool_result"},{"type":"text","text":"a"}]}]`, "a"},
 		"parts under messages":     {`{"messages":[{"role":"assistant","parts":[{"type":"tool_call","name":"pay","arguments":{"n":1}}]}]}`, `pay{"n":1}`},
@@ -133,7 +132,7 @@ func TestAMessageThatCannotBeReadIsAnErrorWithItsLine(t *testing.T) {
 		`{"input":"q","output":"{\"role\":\"assistant\",\"tool_ca"}`:                "output is JSON that is broken or cut short",
 		`{"attributes":{"gen_ai.operation.name":"chat"}}`:                           "logged without its messages",
 		`{"call_type":"completion","messages":"redacted-by-litellm","response":{}}`: "logged without its messages",
-		`{"run_type":"chain","outputs":{"messages":[{"type":"mysterious"}]}}`:       "output[0] has the unknown role",
+		`{"run_type":"chain","outputs":{"messages":[{"role":"mysterious"}]}}`:       "output[0] has the unknown role",
 	} {
 		conversations, faults := readLog(call("1", "q", "a") + log)
 		assert.Len(t, conversations, 1, log)
@@ -148,12 +147,16 @@ func TestARecordingsEntriesShareTheirConversationsThread(t *testing.T) {
 	const (
 		first  = `{"check":"last","messages":[["user","q"],["assistant","blocked"]]}`
 		second = `{"check":"last","messages":[["user","q"],["assistant","sorry"],["user","r"],["assistant","b"]]}`
+		named  = `{"check":"last","conversation":"c","messages":[["assistant","a"]]}`
 	)
-	for log, want := range map[string][]int{first + first + second + second: {1, 2, 1, 2}, second + first + first: {1, 1, 2}, row + row: {0, 0}} {
+	for log, want := range map[string][]int{
+		first + first + second + second: {1, 2, 1, 2}, second + first + first: {1, 1, 2}, row + row: {0, 0}, named + first + named + named + named: {1, 2, 1, 1, 1},
+	} {
 		conversations, _ := readLog(log)
 		var threads []int
+		var chains recording.Chains
 		for _, c := range conversations {
-			threads = append(threads, c.Thread)
+			threads = append(threads, chains.Of(c))
 		}
 		assert.Equal(t, want, threads, log)
 	}

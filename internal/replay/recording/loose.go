@@ -33,6 +33,29 @@ func has(object jsondoc.Value, names ...string) bool {
 
 func word(object jsondoc.Value, names ...string) string { return member(object, names...).Scalar() }
 
+func isTrue(object jsondoc.Value, names ...string) bool {
+	return string(member(object, names...).Raw()) == "true"
+}
+
+// objectIn returns a member if it is an object.
+func objectIn(object jsondoc.Value, name string) jsondoc.Value {
+	if inner := member(object, name); inner.Kind() == jsondoc.Object {
+		return inner
+	}
+	return jsondoc.Value{}
+}
+
+// object and array put values together. They give the absent Value for one that is nested too deeply, which is then reported missing.
+func object(members ...jsondoc.Member) jsondoc.Value {
+	built, _ := jsondoc.Parse(jsondoc.NewObject(members...))
+	return built
+}
+
+func array(items ...[]byte) jsondoc.Value {
+	built, _ := jsondoc.Parse(jsondoc.NewArray(items...))
+	return built
+}
+
 // unquoted opens an object or an array that a database or a span keeps in a string.
 func unquoted(value jsondoc.Value) jsondoc.Value {
 	if value.Kind() == jsondoc.String {

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
-	"github.com/backstop-gateway/backstop/internal/text/names"
 	"github.com/backstop-gateway/backstop/internal/turn"
 	"github.com/backstop-gateway/backstop/internal/wire"
 	"github.com/backstop-gateway/backstop/internal/wire/chat"
@@ -18,70 +17,120 @@ var (
 	roles      = []string{"system", "user", "assistant", "tool"}
 	otherRoles = map[string]turn.Role{"developer": turn.System, "human": turn.User, "ai": turn.Assistant, "model": turn.Assistant, "function": turn.Tool}
 
-	// A part's kind is compared in snake case. One that is in none of these lists may be a call, so the model's own is an error.
-	textParts   = strings.Fields("text input_text output_text refusal audio input_audio output_audio citations_content")
-	callParts   = strings.Fields("tool_call tool_use function_call custom_tool_call invalid_tool_call")
-	resultParts = strings.Fields("tool_call_response tool_result function_response function_call_output custom_tool_call_output")
-	// mutedParts are media, thoughts, and tools that the provider has already run.
-	mutedParts = strings.Fields(`reasoning reasoning_content thinking redacted_thinking thought_signature image image_url video file blob uri inline_data file_data
-		cache_point executable_code code_execution_result reference citation step_start compaction container_upload fallback mcp_tool_use mcp_tool_listing server_tool_use server_tool_call server_tool_call_response
-		web_search_call file_search_call code_interpreter_call image_generation_call mcp_list_tools`)
+	errNoMessage = errors.New("is not a message")
+	errNoName    = errors.New("has a call with no name")
 )
 
-type unknownRoleError string
-
-func (role unknownRoleError) Error() string {
-	return fmt.Sprintf("has the unknown role %.40q; %s", string(role), names.Suggest(string(role), roles))
+// message is one item of a list of messages.
+type message struct {
+	turn.Message
+	// results are the tools' results that the item carries.
+	results   []turn.Message
+	reasoning string
+	// isItem marks a call, a result or the like that stands beside the messages. It has no role unless it is part of an answer.
+	isItem bool
+	// isChunk marks one of Gemini's answers, which its SDKs keep in the pieces that were streamed.
+	isChunk bool
+	spoken  bool
+	// hidesHistory is set if the item stands for turns that the list lacks.
+	hidesHistory bool
 }
 
-// readMessage reads a message as any of the APIs, LangChain or OpenTelemetry writes it. The results
-// that it carries come first, as messages of their own. With an unknownRoleError, the messages are returned too.
-func readMessage(item jsondoc.Value, assumed turn.Role) ([]turn.Message, error) {
-	if pair := slices.Collect(item.Children()); item.Kind() == jsondoc.Array && len(pair) == 2 {
-		item, _ = jsondoc.Parse(jsondoc.NewObject(jsondoc.Set("role", pair[0].Raw()), jsondoc.Set("content", pair[1].Raw()))) // just built
+// readMessage reads a message as any of the APIs, frameworks or tracing tools writes it.
+func readMessage(item jsondoc.Value, speaker turn.Role) (m message, err error) {
+	if item.Kind() == jsondoc.Array && item.Len() == 2 {
+		pair := item.RawItems()
+		item = object(jsondoc.Set("role", pair[0]), jsondoc.Set("content", pair[1]))
 	}
 	if item.Kind() != jsondoc.Object {
-		return nil, errors.New("is not a message")
+		return readText(item, speaker)
 	}
 	body, written := unwrapMessage(item)
-	m := message{Message: turn.Message{Role: cmp.Or(otherRoles[written], turn.Role(written), assumed)}}
-	parts := member(body, "parts", "content")
-	switch kind := names.Snake(word(body, "type")); {
-	// The Responses API puts calls and results beside messages.
-	case !has(body, "role") && (slices.Contains(callParts, kind) || slices.Contains(resultParts, kind) || slices.Contains(mutedParts, kind)):
-		m.Role = turn.Assistant
-		err := m.readPart(body)
-		return m.all(), err
+	m.Role, m.isChunk = cmp.Or(otherRoles[written], turn.Role(written), speaker), written == "model"
+	hasContent := has(body, "content", "parts", "tool_calls", "function_call")
+	switch kind, _ := kindOf(body); {
+	case !has(body, "role") && !isRole(written) && (written != "" || !hasContent && isPart(kind)) && (written != "message" || speaker == ""):
+		return readItem(body, kind)
+	case has(body, "id") && hasOneMember(body):
+		return readItem(body, "item_reference")
 	case m.Role == "":
-		return nil, errors.New(`has no "role"`)
-	case written == "" && !has(body, "content", "parts", "tool_calls", "function_call"):
-		return nil, errors.New("is not a message")
+		return m, errors.New(`has no "role"`)
+	case written == "" && !hasContent:
+		return m, errNoMessage
+	case written == "message":
+		m.Role = speaker
 	case m.Role == turn.Assistant && has(body, "toolCalls", "toolInvocations", "tool_call"):
-		return nil, errors.New(`has calls in a form that can't be read: want "tool_calls"`)
-	case m.Role == turn.Assistant && !has(body, "content", "parts", "tool_calls", "function_call") && slices.ContainsFunc(slices.Collect(body.Children()), maySpeak):
-		return nil, errors.New("has no content or calls under any name that can be read")
+		return m, errors.New(`has calls in a form that can't be read: want "tool_calls"`)
+	case m.Role == turn.Assistant && !hasContent && slices.ContainsFunc(slices.Collect(body.Children()), maySpeak):
+		return m, errors.New("has no content or calls under any name that can be read")
 	case m.Role == turn.Tool:
-		m.CallID, m.ToolName = word(body, "tool_call_id"), word(body, "name")
-		m.Failed = string(member(body, "is_error").Raw()) == "true" || word(body, "status") == "error"
+		m.CallID, m.ToolName, m.Failed = word(body, "tool_call_id"), word(body, "name"), hasFailed(body)
 	}
-	if err := m.readContent(parts, has(body, "parts")); err != nil {
-		return nil, err
+	if err := m.readContent(member(body, "parts", "content"), has(body, "parts")); err != nil || m.Role != turn.Assistant {
+		return m, err
 	}
-	if m.Role == turn.Assistant {
-		m.Text = turn.JoinText(m.Text, word(body, "refusal"), word(member(body, "audio"), "transcript"))
-		if err := m.readListedCalls(body); err != nil {
-			return nil, err
+	audio := member(body, "audio")
+	m.Text, m.spoken = turn.JoinText(m.Text, word(body, "refusal"), word(audio, "transcript")), m.spoken || audio.Exists()
+	m.reasoning = cmp.Or(word(body, "reasoning"), word(body, "reasoning_content"))
+	return m, cmp.Or(m.readListedCalls(body), checkCase(body))
+}
+
+func isRole(written string) bool { return otherRoles[written] != "" || slices.Contains(roles, written) }
+
+func readText(item jsondoc.Value, speaker turn.Role) (message, error) {
+	m := message{Message: turn.Message{Role: speaker, Text: item.Written()}}
+	if speaker == "" || item.Kind() == jsondoc.Array {
+		return m, errNoMessage
+	}
+	// What is left of a JSON text that an exporter cut short is not what anyone said.
+	opening := strings.Join(strings.Fields(m.Text[:min(len(m.Text), 32)]), "")
+	if (strings.HasPrefix(opening, `[{"`) || strings.HasPrefix(opening, `{"`)) && unquoted(item).Kind() == jsondoc.String {
+		return m, errors.New("is JSON that is broken or cut short")
+	}
+	return m, nil
+}
+
+// readItem reads a part that stands beside the messages. The Responses API's adapter reads those that only it knows.
+func readItem(item jsondoc.Value, kind string) (m message, err error) {
+	m.isItem = true
+	if isPart(kind) && kind != "compaction" && !has(item, "namespace") {
+		if !slices.Contains(resultParts, kind) && kind != "mcp_list_tools" {
+			m.Role = turn.Assistant
+		}
+		return m, m.readPart(item)
+	}
+	list := jsondoc.NewArray(item.Raw())
+	request, err := responsesAPI.ReadRequest(jsondoc.NewObject(jsondoc.Set("input", list)))
+	if err == nil && kind != "item_reference" {
+		_, err = readResponse(request, jsondoc.NewObject(jsondoc.Set("output", list)))
+	}
+	if err != nil {
+		return m, fmt.Errorf("can't be read: %w", err)
+	}
+	if m.hidesHistory = request.Summary().Prompt.HistoryUnknown; strings.HasSuffix(kind, "_call") {
+		m.Role = turn.Assistant
+	}
+	for _, read := range request.Summary().Prompt.Messages {
+		if read.Role == turn.Assistant {
+			m.Message = read
+		} else {
+			m.results = append(m.results, read)
 		}
 	}
-	if !slices.Contains(roles, string(m.Role)) {
-		return []turn.Message{m.Message}, unknownRoleError(m.Role)
-	}
-	return m.all(), nil
+	return m, nil
 }
 
 // maySpeak reports whether a member of a message with no content could be what it says.
 func maySpeak(field jsondoc.Value) bool {
 	return !field.Empty() && !slices.Contains(strings.Fields("role type name id finish_reason refusal audio reasoning reasoning_content"), field.Name())
+}
+
+// checkCase fails on a key of the model's that differs from a known one only in case, which some clients would read in its place.
+func checkCase(written jsondoc.Value) error {
+	for _, key := range []string{"type", "content", "parts", "text", "name", "input", "arguments"} {
+		written.Get(key)
+	}
+	return written.Err()
 }
 
 // unwrapMessage takes off LangChain's wrappings, which also say whose message it is.
@@ -96,100 +145,17 @@ func unwrapMessage(item jsondoc.Value) (body jsondoc.Value, role string) {
 	return body, cmp.Or(word(body, "role"), kind)
 }
 
-type message struct {
-	turn.Message
-	results []turn.Message
-}
-
-func (m *message) all() []turn.Message {
-	if len(m.results) > 0 && m.Text == "" && len(m.Calls) == 0 {
-		return m.results
-	} else if m.Role == turn.Assistant {
-		return append([]turn.Message{m.Message}, m.results...)
-	}
-	return append(m.results, m.Message)
-}
-
-func (m *message) readContent(content jsondoc.Value, areParts bool) error {
-	parts := slices.Collect(content.Children())
-	isResult := func(part jsondoc.Value) bool { kind, _ := kindOf(part); return slices.Contains(resultParts, kind) }
-	areParts = areParts || m.Role != turn.Tool && firstItem(content).Kind() == jsondoc.String
-	if content.Kind() != jsondoc.Array || !areParts && m.Role != turn.Assistant && !slices.ContainsFunc(parts, isResult) {
-		if areParts && content.Kind() == jsondoc.Object {
-			return errors.New(`has "parts" that are not a list`)
-		} else if m.Role == turn.Assistant && has(content, "tool_calls", "parts") {
-			return errors.New(`has another message as its "content"`)
-		}
-		m.Text = textOf(content)
-		return nil
-	}
-	for _, part := range parts {
-		if err := m.readPart(part); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// kindOf also reads Gemini's and Bedrock's parts, whose key is their kind.
-func kindOf(part jsondoc.Value) (kind string, body jsondoc.Value) {
-	if kind := word(part, "type"); kind != "" {
-		return names.Snake(kind), part
-	}
-	body = part
-	for child := range part.Children() {
-		switch name := names.Snake(child.Name()); {
-		case child.Kind() == jsondoc.Object && (slices.Contains(callParts, name) || slices.Contains(resultParts, name)):
-			return name, child
-		case name == "text" && child.Exists():
-			kind, body = name, part
-		case child.Kind() == jsondoc.Object && (kind == "" || kind == "thought_signature"), name == "thought_signature" && child.Exists() && kind == "":
-			kind, body = name, child
-		}
-	}
-	if kind == "text" && string(member(part, "thought").Raw()) == "true" {
-		return "thinking", part
-	}
-	return kind, body
-}
-
-func (m *message) readPart(part jsondoc.Value) error {
-	switch kind, body := kindOf(part); {
-	case part.Kind() == jsondoc.String:
-		m.Text = turn.JoinText(m.Text, part.Text())
-	case slices.Contains(textParts, kind):
-		m.Text = turn.JoinText(m.Text, textOf(member(body, "text", "content", "refusal", "transcript")))
-	case slices.Contains(callParts, kind):
-		call := readCall(body)
-		if call.Freeform = kind == "custom_tool_call"; call.Name == "" {
-			return errors.New("has a call with no name")
-		}
-		m.Calls = append(m.Calls, call)
-	case slices.Contains(resultParts, kind):
-		m.results = append(m.results, turn.Message{
-			Role: turn.Tool, CallID: word(body, callIDKeys...), ToolName: word(body, "name", "toolName"),
-			Text:   resultOf(body),
-			Failed: string(member(body, "is_error").Raw()) == "true" || word(body, "status") == "error",
-		})
-	case m.Role == turn.Assistant && !slices.Contains(mutedParts, kind) && !strings.HasSuffix(kind, "_tool_result"):
-		return fmt.Errorf("has a part of the unknown type %.40q", kind)
-	}
-	return nil
-}
-
-var callIDKeys = []string{"call_id", "tool_call_id", "tool_use_id", "toolCallId", "toolUseId", "id"}
-
-func readCall(call jsondoc.Value) turn.Call {
-	return turn.Call{ID: word(call, callIDKeys...), Name: word(call, "name", "toolName"), Arguments: wire.ArgumentText(member(call, "arguments", "args", "input"))}
-}
-
 // readListedCalls reads the calls beside the content. LangChain may write one call in three places.
 func (m *message) readListedCalls(body jsondoc.Value) error {
-	calls, listed := chat.ReadCalls(body), slices.Collect(member(body, "tool_calls").Children())
-	for i, call := range listed {
+	// Langfuse keeps the calls of Vercel's SDK in a string.
+	if listed := member(body, "tool_calls"); listed.Kind() == jsondoc.String {
+		body = object(jsondoc.Set("tool_calls", unquoted(listed).Raw()))
+	}
+	calls := chat.ReadCalls(body)
+	for i, call := range slices.Collect(member(body, "tool_calls").Children()) {
 		if !has(call, "function", "custom") && i < len(calls) {
 			if calls[i] = readCall(call); calls[i].Name == "" {
-				return errors.New("has a call with no name")
+				return errNoName
 			}
 		}
 	}
@@ -205,23 +171,6 @@ func (m *message) readListedCalls(body jsondoc.Value) error {
 	return body.Err()
 }
 
-// readMessages reads a list. Items of the Responses API that make up one answer become one message.
-func readMessages(list jsondoc.Value, name string, assumed turn.Role) ([]turn.Message, error) {
-	var all []turn.Message
-	open := false
-	for i, item := range slices.Collect(list.Children()) {
-		read, err := readMessage(item, assumed)
-		if err != nil {
-			return nil, fmt.Errorf("%s[%d] %w", name, i, err)
-		}
-		ofResponses := read[0].Role == turn.Assistant && fromModel(item) && (has(item, "call_id", "summary") || word(item, "type") == "message")
-		if open && ofResponses {
-			last := &all[len(all)-1]
-			last.Text, last.Calls = turn.JoinText(last.Text, read[0].Text), append(last.Calls, read[0].Calls...)
-		} else {
-			all = append(all, read...)
-		}
-		open = ofResponses
-	}
-	return all, nil
+func readCall(call jsondoc.Value) turn.Call {
+	return turn.Call{ID: word(call, callIDKeys...), Name: word(call, "name", "toolName"), Arguments: wire.ArgumentText(member(call, "arguments", "args", "input"))}
 }

@@ -5,152 +5,126 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
 	"github.com/backstop-gateway/backstop/internal/turn"
-	"github.com/backstop-gateway/backstop/internal/wire"
 )
 
 // row is a span that has been read: a call to a model, or the state of a graph or an agent.
 type row struct {
 	// place has no text, and the error of a row that can't be read.
-	place                    Entry
-	id, trace, session, time string
-	isCall                   bool
-	// header is a request with no messages, which says all else about the row. tools is kept apart, since rows share it.
-	header []byte
-	tools  string
-	// messages end with the first of outputs, if the row has any.
-	messages []turn.Message
-	outputs  []turn.Output
-	// fresh lists the answers among messages that no other row accounts for.
+	place Entry
+	spanInfo
+	// Turn's messages end with the first of its outputs, if it has any.
+	turn.Turn
+	// fresh lists the answers among the messages that no other row accounts for.
 	fresh []int
 }
-
-var errNoMessages = errors.New("this call to a model was logged without its messages, or in a form that can't be read: " +
-	"turn on the capture of content (in OpenTelemetry, of gen_ai.input.messages)")
 
 // read returns nil for a span with no conversation in it, such as a tool's or a retriever's.
 func (s span) read(place Entry) *row {
 	input, output := unquoted(s.input), unquoted(s.output)
-	if !s.isCall && !holdsMessages(input) && !holdsMessages(output) {
+	r := &row{place: place, spanInfo: s.spanInfo}
+	switch {
+	// A trace has only the ends of a run, unless its output is the state of a graph.
+	case s.isBareTrace && !has(output, "messages") && !firstFilled(input, output).Empty():
+		r.place.Err = errTraceOnly
+		return r
+	case s.isCall || holdsMessages(input):
+		r.place.Err = r.readInput(s, input)
+	case !holdsMessages(output):
 		return nil
+	default:
+		_ = r.readInput(s, input) // a step's input may be anything
 	}
-	r := &row{
-		place: place, isCall: s.isCall,
-		id: strings.Clone(s.id), trace: strings.Clone(s.trace), session: strings.Clone(s.session), time: strings.Clone(s.time),
+	caller, err := readCaller(s.root)
+	r.Caller, r.place.Err = caller, cmp.Or(r.place.Err, r.readOutput(output), err)
+	r.Conversation, r.Model, r.time = cmp.Or(r.Conversation, s.session), cmp.Or(s.model, r.Model), cmp.Or(s.time, word(s.root, "time", "timestamp"))
+	if s.mayBeCut && slices.ContainsFunc(r.Messages, wasCut) {
+		r.place.Err = errCutByLiteLLM
 	}
-	r.tools = string(firstFilled(s.tools, member(input, "tools", "functions")).Raw())
-	if err := r.readInput(input, firstFilled(s.system, member(input, "system", "instructions"))); s.isCall || holdsMessages(input) {
-		r.place.Err = err
-	}
-	r.place.Err = cmp.Or(r.place.Err, r.readOutput(output))
-
-	header := []jsondoc.Member{
-		jsondoc.Set("messages", []byte("[]")), jsondoc.SetText("id", s.id), jsondoc.SetText("time", cmp.Or(s.time, word(s.root, "time", "timestamp"))),
-		jsondoc.SetText("model", cmp.Or(s.model, word(input, "model"))), jsondoc.SetText("conversation", cmp.Or(word(s.root, "conversation"), s.session)),
-		jsondoc.Set("tool_choice", member(input, "tool_choice").Raw()), flag("history_unknown", member(input, "previous_response_id").Exists()),
-	}
-	for _, key := range []string{"agent", "customer", "context"} {
-		header = append(header, jsondoc.Set(key, member(s.root, key).Raw()))
-	}
-	r.header = jsondoc.NewObject(header...)
 	return r
+}
+
+func wasCut(m turn.Message) bool {
+	return liteLLMCut.MatchString(m.Text) || slices.ContainsFunc(m.Calls, func(call turn.Call) bool { return liteLLMCut.MatchString(call.Arguments) })
 }
 
 func holdsMessages(side jsondoc.Value) bool {
 	return has(side, "messages", "choices") || slices.ContainsFunc([]jsondoc.Value{side, firstItem(side)}, func(item jsondoc.Value) bool {
 		body, role := unwrapMessage(item)
-		return (otherRoles[role] != "" || slices.Contains(roles, role)) && has(body, "content", "parts", "tool_calls")
+		return isRole(role) && has(body, "content", "parts", "tool_calls")
 	})
 }
 
-func (r *row) readInput(input, system jsondoc.Value) error {
+func (r *row) readInput(s span, input jsondoc.Value) error {
+	asked, missing := requestOf(input), errNoMessages
 	if input.Kind() == jsondoc.Object && !has(input, "role") {
-		input = unquoted(member(input, "messages", "input", "contents", "prompt"))
+		names := []string{"messages", "input", "contents", "prompt"}
+		if !input.Empty() && !has(input, names...) {
+			missing = errOtherInput
+		}
+		input = unquoted(member(input, names...))
 	}
 	if batch := firstItem(input); firstItem(batch).Kind() == jsondoc.Object && input.Len() == 1 {
 		input = batch // LangChain logs a batch of one
 	}
-	if system.Exists() {
-		prompt := message{Message: turn.Message{Role: turn.System}}
-		if err := prompt.readContent(system, system.Kind() == jsondoc.Array); err != nil {
-			return fmt.Errorf("the system prompt %w", err)
-		}
-		r.messages = append(r.messages, prompt.Message)
-	}
 	if input.Empty() {
-		return errNoMessages
+		return explainMissing(s.written, missing)
 	}
-	read, err := readSide(input, "input", turn.User)
-	if len(read) == 1 && read[0].Text == "redacted-by-litellm" {
-		return errNoMessages
+	if asked.list.Value, asked.list.name = input, "input"; input.Kind() != jsondoc.Array {
+		asked.list.speaker = turn.User
 	}
+	asked.tools, asked.system = firstFilled(s.tools, asked.tools), firstFilled(s.system, asked.system, member(asked.body, "instructions"))
 	// Langfuse's LangChain handler lists the tools on offer as messages that answer no call.
-	var offered [][]byte
-	for _, m := range read {
-		if m.Role == turn.Tool && m.CallID == "" && isToolSpec(m.Text) {
-			offered = append(offered, []byte(m.Text))
+	var offered, said [][]byte
+	for _, item := range asked.list.items() {
+		if spec := unquoted(member(item, "content")); word(item, "role") == "tool" && !has(item, "tool_call_id") && isToolSpec(spec) {
+			offered = append(offered, spec.Raw())
 		} else {
-			r.messages = append(r.messages, m)
+			said = append(said, item.Raw())
 		}
 	}
 	if len(offered) > 0 {
-		r.tools = string(jsondoc.NewArray(offered...))
+		asked.tools, asked.list.Value = array(offered...), array(said...)
 	}
-	return err
+	c, _, err := asked.read(jsondoc.Value{})
+	if err != nil {
+		return err
+	}
+	if r.Prompt = c.Whole.Prompt; len(r.Messages) > 0 && r.Messages[len(r.Messages)-1].Text == "redacted-by-litellm" {
+		return errNoMessages
+	}
+	return nil
 }
 
-func isToolSpec(text string) bool {
-	spec, _ := jsondoc.ParseString(text) // prose is no spec
+func isToolSpec(spec jsondoc.Value) bool {
 	return has(member(spec, "function"), "name") || has(spec, "name") && has(spec, "input_schema", "parameters")
-}
-
-// readSide reads a text, a message or a list of messages.
-func readSide(side jsondoc.Value, name string, speaker turn.Role) ([]turn.Message, error) {
-	switch side.Kind() {
-	case jsondoc.Array:
-		if speaker == turn.User {
-			speaker = "" // a list may hold anyone's messages
-		}
-		return readMessages(side, name, speaker)
-	case jsondoc.Object:
-		read, err := readMessage(side, speaker)
-		if err != nil {
-			return nil, fmt.Errorf("%s %w", name, err)
-		}
-		return read, nil
-	}
-	// What is left of a JSON text that an exporter cut short is not what anyone said.
-	text := wire.HistoryText(side)
-	if opening := strings.Join(strings.Fields(text[:min(len(text), 32)]), ""); strings.HasPrefix(opening, `[{"`) || strings.HasPrefix(opening, `{"`) {
-		return nil, fmt.Errorf("%s is JSON that is broken or cut short", name)
-	}
-	return []turn.Message{{Role: speaker, Text: text}}, nil
 }
 
 func (r *row) readOutput(output jsondoc.Value) error {
 	choices := choicesIn(output)
 	for i, choice := range choices {
-		read, err := readSide(choice, "output", turn.Assistant)
-		if err != nil {
+		var c Conversation
+		if err := c.read(messageList{Value: choice, name: "output", speaker: turn.Assistant, joined: r.isCall}); err != nil {
 			return err
 		}
-		answers := !slices.ContainsFunc(read, func(m turn.Message) bool { return m.Role != turn.Assistant })
-		switch {
-		case r.isCall && answers:
-			r.outputs = append(r.outputs, outputOf(word(choice, "reasoning", "reasoning_content"), read...))
-			if i == 0 {
-				r.messages = append(r.messages, turn.Message{Role: turn.Assistant, Text: r.outputs[0].Text, Calls: r.outputs[0].Calls})
+		switch read := c.Whole.Messages; {
+		case r.isCall && len(c.Turns) == 1 && len(read) <= 1:
+			answer := c.Turns[0].Outputs[0]
+			if word(choice, "finish_reason") == "tool_calls" && len(answer.Calls) == 0 {
+				return errLostCalls
+			}
+			if r.Outputs = append(r.Outputs, answer); i == 0 {
+				r.Messages = append(r.Messages, turn.Message{Role: turn.Assistant, Text: answer.Text, Calls: answer.Calls})
 			}
 		case len(choices) > 1 && r.isCall:
 			return errors.New("output has a choice that is not the model's")
 		// A graph's state repeats its input, and a step's doesn't.
 		case slices.ContainsFunc(read, func(m turn.Message) bool { return m.Role == turn.User }):
-			r.messages = read
+			r.Messages = read
 		default:
-			r.messages = append(r.messages, read...)
+			r.Messages = append(r.Messages, read...)
 		}
 	}
 	return nil
@@ -169,47 +143,41 @@ func choicesIn(output jsondoc.Value) (choices []jsondoc.Value) {
 			list = batch
 		}
 		for choice := range list.Children() {
-			if held := member(choice, "message", "content", "text"); held.Exists() {
-				choice = held
-			}
-			choices = append(choices, choice)
+			choices = append(choices, cmp.Or(member(choice, "message", "content", "text"), choice))
 		}
 		return choices
 	case inner.Exists() && !has(output, "role", "content", "tool_calls"):
 		return choicesIn(inner)
+	case has(member(output, "content"), "parts") && !has(output, "role"): // Google ADK's response
+		return []jsondoc.Value{member(output, "content")}
 	}
 	return []jsondoc.Value{output}
 }
 
 // decodeRows makes one conversation of a thread's rows. Each turn keeps the id, time and tools of its own row.
 func (d *Decoder) decodeRows(rows []*row) (*Conversation, error) {
-	whole := new(Conversation)
+	c := &Conversation{ID: rows[0].name()}
 	for _, r := range rows {
-		header := r.place
-		if header.Text = r.header; r.tools != "" {
-			header.Text = slices.Concat([]byte(`{"tools":`), []byte(r.tools), []byte(","), r.header[1:])
+		whole := r.Turn
+		if err := d.complete(&whole, r.time); err != nil {
+			return nil, fmt.Errorf("%s: %w", r.place.Where(), err)
 		}
-		c, err := d.Decode(header)
-		if err != nil {
-			return nil, err
-		}
+		whole.Messages, whole.Outputs = slices.Clip(r.Messages), nil
 		for _, at := range r.fresh {
-			t := Turn{Turn: c.Whole, ID: c.ID, Index: at}
-			t.Messages, t.Outputs = r.messages[:at:at], []turn.Output{outputOf("", r.messages[at])}
-			if at == len(r.messages)-1 && len(r.outputs) > 0 {
-				t.Outputs = r.outputs
+			t := Turn{Turn: whole, ID: r.name(), Index: at}
+			t.Messages, t.Outputs = r.Messages[:at:at], []turn.Output{{Text: r.Messages[at].Text, Calls: r.Messages[at].Calls}}
+			if at == len(r.Messages)-1 && len(r.Outputs) > 0 {
+				t.Outputs = r.Outputs
 			}
-			whole.Turns = append(whole.Turns, t)
+			c.Turns = append(c.Turns, t)
 		}
-		if !continues(r.messages, whole.Whole.Messages) || len(c.Whole.Tools.All()) < len(whole.Whole.Tools.All()) {
-			whole.Branches = append(whole.Branches, whole.Whole)
+		earlier := c.Whole.Messages
+		if len(earlier) > 0 && !slices.Contains(prefixes(r.Messages), prefixes(earlier)[len(earlier)]) || len(whole.Tools.All()) < len(c.Whole.Tools.All()) {
+			c.Branches = append(c.Branches, c.Whole)
 		}
-		whole.ID, whole.Whole = cmp.Or(whole.ID, c.ID), c.Whole
-		whole.Whole.Messages = slices.Clip(r.messages)
+		c.Whole = whole
 	}
-	return whole, nil
+	return c, nil
 }
 
-func continues(later, earlier []turn.Message) bool {
-	return len(earlier) == 0 || slices.Contains(prefixes(later), prefixes(earlier)[len(earlier)])
-}
+func (r *row) name() string { return cmp.Or(r.id, r.place.Where()) }

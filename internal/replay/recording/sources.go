@@ -8,50 +8,58 @@ import (
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
 )
 
-// span is a row of a tracing tool, under the same names whichever tool wrote it.
-type span struct {
-	id, trace, session, time, model string
+// spanInfo places a span in its log.
+type spanInfo struct {
+	id, parent, trace, session, time string
 	// isCall tells a call to a model from the steps around it.
 	isCall bool
+}
+
+// span is a row of a tracing tool, under the same names whichever tool wrote it.
+type span struct {
+	spanInfo
+	model string
+	// isBareTrace marks a Langfuse trace that doesn't hold its observations. mayBeCut marks a row of LiteLLM's.
+	isBareTrace, mayBeCut bool
 	// input is a request or its messages. system and tools are for tools that keep those apart.
 	input, output, system, tools jsondoc.Value
-	// root is the row, where it may have the keys of a conversation, such as "agent".
-	root jsondoc.Value
+	// written is the row. root is too, where it may have the keys of a conversation, such as "agent".
+	written, root jsondoc.Value
 }
 
 // spansIn returns the spans in a row or a page of rows. traced is false for a conversation in an API's own form.
 func spansIn(root jsondoc.Value) (spans []span, traced bool) {
-	var own span
-	switch {
+	// The tools agree on what these names mean, and each has one of the spellings.
+	s := span{written: root, model: word(root, "model"), spanInfo: spanInfo{
+		id: word(root, "id", "request_id", "spanId", "span_id"), trace: word(root, "traceId", "trace_id"),
+		parent: word(root, "parentObservationId", "parent_observation_id"), time: word(root, "startTime", "start_time", "startTimeUnixNano"),
+	}}
+	switch answer, state := member(root, "response", "output"), member(root, "values", "channel_values"); {
 	case has(root, "check", schemaKey):
 		return nil, false
 	case has(root, "call_type", "proxy_server_request") && has(root, "response"):
-		own = liteLLMRow(root)
-	case has(root, "request"), has(root, "messages") && member(root, "response").Kind() == jsondoc.Object:
+		s.fromLiteLLM(root)
+	case has(root, "request"), has(root, "messages") && (objectIn(root, "response").Exists() || !holdsMessages(unquoted(answer))):
 		return nil, false
 	case has(root, "messages"):
-		answer := member(root, "response", "output")
-		if !holdsMessages(unquoted(answer)) {
-			return nil, false
-		}
-		own = span{id: word(root, "id"), isCall: true, input: root, output: answer, root: root}
+		s.isCall, s.input, s.output, s.root = true, root, answer, root
 	case has(root, "run_type", "inputs"):
-		own = langSmithRun(root)
+		s.fromLangSmith(root)
 	case has(root, "attributes", "spanId") && !has(root, "input"):
-		own = otelSpan(root)
+		s.fromOpenTelemetry(root)
 	case has(root, "output", "traceId", "trace_id", "observations") && (!has(root, "response") || has(root, "output")):
-		own = langfuseObservation(root)
-	case has(member(root, "values", "channel_values"), "messages"), has(root, "values") && has(root, "next"):
-		session := cmp.Or(word(root, "thread_id"), word(member(member(root, "config"), "configurable"), "thread_id"))
-		own = span{id: session, session: session, time: word(root, "created_at"), output: member(root, "values", "channel_values")}
+		s.fromLangfuse(root)
+	case has(state, "messages"), has(root, "values") && has(root, "next"):
+		s.session = cmp.Or(word(root, "thread_id"), word(member(member(root, "config"), "configurable"), "thread_id"))
+		s.id, s.time, s.output = s.session, word(root, "created_at"), state
 	default:
 		return spansBeneath(root, "data", "runs", "resourceSpans", "scopeSpans", "spans", "batches")
 	}
 	children, _ := spansBeneath(root, "observations", "child_runs")
 	for i := range children {
-		children[i].trace, children[i].session = cmp.Or(children[i].trace, own.trace), cmp.Or(children[i].session, own.session)
+		children[i].trace, children[i].session = cmp.Or(children[i].trace, s.trace), cmp.Or(children[i].session, s.session)
 	}
-	return append([]span{own}, children...), true
+	return append([]span{s}, children...), true
 }
 
 // spansBeneath takes an item that is no span for a call, so that it is read or reported, and never dropped.
@@ -63,86 +71,70 @@ func spansBeneath(root jsondoc.Value, keys ...string) (spans []span, traced bool
 	for item := range list.Children() {
 		inner, traced := spansIn(item)
 		if !traced && item.Kind() != jsondoc.String { // a trace may list its observations by id
-			inner = []span{{isCall: true, input: item, output: member(item, "response"), root: item}}
+			inner = []span{{spanInfo: spanInfo{isCall: true}, input: item, output: member(item, "response"), written: item, root: item}}
 		}
 		spans = append(spans, inner...)
 	}
 	return spans, true
 }
 
-func liteLLMRow(row jsondoc.Value) span {
+func (s *span) fromLiteLLM(row jsondoc.Value) {
 	kind, request := word(row, "call_type"), unquoted(member(row, "proxy_server_request"))
 	request = firstFilled(member(request, "body"), request)
-	s := span{
-		id: word(row, "id", "request_id"), trace: word(row, "trace_id"), session: word(row, "session_id"), time: word(row, "startTime"), model: word(row, "model"),
-		tools:  firstFilled(member(row, "tools"), member(unquoted(member(row, "model_parameters", "optional_params")), "tools"), member(request, "tools")),
-		system: member(request, "system", "instructions"), root: row,
-	}
+	s.session, s.system, s.root, s.mayBeCut = word(row, "session_id"), member(request, "system", "instructions"), row, true
+	s.tools = firstFilled(member(row, "tools"), member(unquoted(member(row, "model_parameters", "optional_params")), "tools"), member(request, "tools"))
 	// Embeddings, images and the like have rows too.
 	others := strings.Fields("embedding image video speech transcription moderation rerank search ocr mcp batch file")
 	if s.isCall = !slices.ContainsFunc(others, func(api string) bool { return strings.Contains(kind, api) }); s.isCall {
 		s.input, s.output = firstFilled(member(row, "messages"), request), member(row, "response")
 	}
-	return s
 }
 
-func langSmithRun(run jsondoc.Value) span {
+func (s *span) fromLangSmith(run jsondoc.Value) {
 	extra := member(run, "extra")
 	parameters, kind := member(extra, "invocation_params"), word(run, "run_type")
-	return span{
-		id: word(run, "id"), trace: word(run, "trace_id"), time: word(run, "start_time"), model: word(parameters, "model"),
-		// The run's own session_id is its project's.
-		session: word(member(extra, "metadata"), "thread_id", "session_id", "conversation_id"),
-		isCall:  kind == "llm" || kind == "" && !has(member(run, "outputs"), "messages"),
-		input:   member(run, "inputs"), output: member(run, "outputs"), tools: member(parameters, "tools"),
+	s.input, s.output, s.tools, s.model = member(run, "inputs"), member(run, "outputs"), member(parameters, "tools"), word(parameters, "model")
+	s.isCall = kind == "llm" || kind == "" && !has(s.output, "messages")
+	// The run's own session_id is its project's.
+	s.session = word(member(extra, "metadata"), "thread_id", "session_id", "conversation_id")
+}
+
+func (s *span) fromLangfuse(row jsondoc.Value) {
+	kind := strings.ToUpper(word(row, "type"))
+	s.input, s.output, s.system, s.root = member(row, "input"), unquoted(member(row, "output")), member(row, "instructions"), row
+	s.tools = firstFilled(member(row, "tools"), member(unquoted(member(row, "modelParameters", "model_parameters")), "tools"), member(unquoted(member(row, "metadata")), "tools"))
+	s.session, s.isCall = word(row, "sessionId", "session_id"), kind == "GENERATION" || kind == "" && !has(s.output, "messages")
+	// An export of the Traces table has these columns, and neither a type nor a model.
+	inTracesTable := has(row, "bookmarked", "release") || has(row, "timestamp") && has(row, "name") && has(row, "tags", "sessionId", "userId")
+	if has(row, "observations", "htmlPath") || kind == "" && s.model == "" && inTracesTable {
+		s.trace, s.isCall, s.isBareTrace = cmp.Or(s.trace, s.id), false, firstItem(member(row, "observations")).Kind() != jsondoc.Object
 	}
 }
 
-func langfuseObservation(row jsondoc.Value) span {
-	kind, output := strings.ToUpper(word(row, "type")), unquoted(member(row, "output"))
-	isTrace := has(row, "observations", "htmlPath")
-	s := span{
-		id: word(row, "id"), trace: word(row, "traceId", "trace_id"), session: word(row, "sessionId", "session_id"),
-		time: word(row, "startTime", "start_time"), model: word(row, "model"), root: row,
-		isCall: kind == "GENERATION" || kind == "" && !isTrace && !has(output, "messages"),
-		input:  member(row, "input"), output: output, system: member(row, "instructions"),
-		tools: firstFilled(member(row, "tools"), member(unquoted(member(row, "modelParameters", "model_parameters")), "tools"), member(unquoted(member(row, "metadata")), "tools")),
-	}
-	if isTrace {
-		s.trace = s.id
-	}
-	return s
-}
-
-// otelSpan reads the GenAI conventions, as the SDK's console exporter or OTLP writes them.
-func otelSpan(row jsondoc.Value) span {
-	holders := append([]jsondoc.Value{row}, slices.Collect(member(row, "events").Children())...)
-	attribute := func(name string) jsondoc.Value {
-		for _, holder := range holders {
-			attributes := member(holder, "attributes")
-			for pair := range attributes.Children() {
-				if attributes.Kind() == jsondoc.Array && word(pair, "key") == name {
-					value, _ := jsondoc.Parse(fromOTLP(member(pair, "value"))) // absent, and so reported, if a key is repeated
-					return value
-				} else if pair.Name() == name {
-					return pair
-				}
+// fromOpenTelemetry reads the GenAI conventions and those of Vercel's SDK, as the console exporter or OTLP writes them.
+func (s *span) fromOpenTelemetry(row jsondoc.Value) {
+	attributes := map[string]jsondoc.Value{}
+	for _, holder := range append(slices.Collect(member(row, "events").Children()), row) {
+		for pair := range member(holder, "attributes").Children() {
+			if pair.Name() != "" {
+				attributes[pair.Name()] = pair
+			} else {
+				attributes[word(pair, "key")] = firstItem(array(fromOTLP(member(pair, "value"))))
 			}
 		}
-		return jsondoc.Value{}
 	}
-	context, operation := member(row, "context"), attribute("gen_ai.operation.name").Scalar()
-	s := span{
-		id: cmp.Or(word(row, "spanId", "span_id"), word(context, "span_id")), trace: cmp.Or(word(row, "traceId", "trace_id"), word(context, "trace_id")),
-		session: cmp.Or(attribute("gen_ai.conversation.id").Scalar(), attribute("session.id").Scalar()),
-		time:    word(row, "start_time", "startTimeUnixNano"), model: attribute("gen_ai.request.model").Scalar(),
-		input: attribute("gen_ai.input.messages"), output: attribute("gen_ai.output.messages"),
-		system: attribute("gen_ai.system_instructions"), tools: attribute("gen_ai.tool.definitions"),
+	context, operation := member(row, "context"), attributes["gen_ai.operation.name"].Scalar()
+	s.id, s.trace = cmp.Or(s.id, word(context, "span_id")), cmp.Or(s.trace, word(context, "trace_id"))
+	s.session, s.model = cmp.Or(attributes["gen_ai.conversation.id"], attributes["session.id"]).Scalar(), attributes["gen_ai.request.model"].Scalar()
+	s.input, s.output = cmp.Or(attributes["gen_ai.input.messages"], attributes["ai.prompt.messages"]), attributes["gen_ai.output.messages"]
+	s.system, s.tools = attributes["gen_ai.system_instructions"], cmp.Or(attributes["gen_ai.tool.definitions"], attributes["ai.prompt.tools"])
+	if text, calls := attributes["ai.response.text"], attributes["ai.response.toolCalls"]; s.input.Exists() && !s.output.Exists() {
+		s.output = object(jsondoc.Set("content", cmp.Or(text, attributes["ai.response.object"]).Raw()), jsondoc.Set("tool_calls", calls.Raw()))
 	}
-	// A call under other conventions is a call too, whose messages are then reported missing.
+	// A call under other conventions is a call too, whose format is then named.
+	isForeignCall := attributes["llm.model_name"].Exists() || cmp.Or(attributes["openinference.span.kind"], member(row, "span_kind")).Scalar() == "LLM"
 	s.isCall = slices.Contains([]string{"chat", "generate_content", "text_completion"}, operation) ||
-		operation == "" && (s.model != "" || s.input.Exists() || s.output.Exists() || attribute("llm.model_name").Exists())
-	return s
+		operation == "" && (s.model != "" || s.input.Exists() || !s.output.Empty() || isForeignCall)
 }
 
 // fromOTLP turns an AnyValue into plain JSON.

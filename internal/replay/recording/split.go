@@ -1,12 +1,12 @@
 package recording
 
 import (
-	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"iter"
+	"slices"
 
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
 	"github.com/backstop-gateway/backstop/internal/text/textfile"
@@ -21,9 +21,10 @@ type Entry struct {
 	Text []byte
 	Err  error
 
+	// root is Text, once it has been parsed.
+	root jsondoc.Value
 	// rows stand in for Text where a tracing tool wrote the conversation.
-	rows   []*row
-	thread int
+	rows []*row
 }
 
 // Where names the entry's place.
@@ -36,18 +37,16 @@ func (e Entry) Where() string {
 
 const longestEntry = 128 << 20
 
-var errTooLong = fmt.Errorf("the conversation is larger than %d MB", longestEntry>>20)
-
-// Split finds the conversations in a log, holding one at a time. It only matches
-// brackets, so that parsing can go on in parallel and a broken line spoils no other.
+// Split finds the conversations in a log, holding one at a time. It only matches brackets, so that a broken line spoils no other.
 func Split(name string, r io.Reader) iter.Seq[Entry] {
 	return func(yield func(Entry) bool) {
-		text, err := textfile.NewReader(r)
-		if err != nil {
-			yield(Entry{File: name, Line: 1, Err: err})
-			return
+		s := &splitter{line: 1}
+		if s.input, s.err = textfile.NewReader(r); s.skipSpace() && s.peek(0) != '{' && s.peek(0) != '[' {
+			if err := nameFormat(unreadFiles, s.ahead(0, 8<<10)); err != nil {
+				yield(Entry{File: name, Line: s.line, Err: err})
+				return
+			}
 		}
-		s := &splitter{input: bufio.NewReaderSize(text, 64<<10), line: 1}
 		for s.skipSpace() {
 			entry, found := s.next()
 			if entry.File = name; found && !yield(entry) {
@@ -56,161 +55,144 @@ func Split(name string, r io.Reader) iter.Seq[Entry] {
 		}
 		if !errors.Is(s.err, io.EOF) {
 			yield(Entry{File: name, Line: s.line, Err: fmt.Errorf("the rest of the file can't be read: %w", s.err)})
-		} else if s.items > 0 {
+		} else if s.inArray {
 			yield(Entry{File: name, Line: s.line, Err: errors.New("the file ends before its array does")})
 		}
 	}
 }
 
 type splitter struct {
-	input *bufio.Reader
-	line  int
-	err   error
-	// items counts the conversations of the array that is open, if one is.
-	items int
+	input io.Reader
+	// rest has been read from input, and not yet taken. It begins on line.
+	rest []byte
+	line int
+	err  error
+	// inArray is set within an array of conversations, of which items have been taken.
+	inArray bool
+	items   int
 	// lineByLine is set once a whole conversation has stood on one line.
 	lineByLine bool
 }
 
 func (s *splitter) next() (entry Entry, found bool) {
-	entry.Line = s.line
-	closed := false
-	switch first := s.peek(); {
-	case first == ',', first == ']' && s.items > 0:
-		if s.read(); first == ']' {
-			s.items = 0
-		}
-		return entry, false
-	case first == '[' && s.items == 0:
-		s.read()
-		if !s.skipSpace() || s.peek() == ']' {
-			if s.read(); s.err != nil {
-				s.items = 1
-			}
-			return entry, false
-		}
-		opened := entry.Line
-		entry.Line = s.line
-		entry.Text, closed = s.value(nil, 0)
-		if closed && isMessage(entry.Text) {
-			entry.Line = opened
-			entry.Text, closed = s.value(append([]byte{'['}, entry.Text...), 1)
-		} else if closed || entry.Line > opened {
-			s.items = 1
-		}
+	switch first := s.peek(0); {
+	case first == ',':
+	case first == ']' && s.inArray:
+		s.inArray, s.items = false, 0
+	case first == '[' && !s.inArray && s.opensConversations():
+		s.inArray = true
 	default:
-		if s.items > 0 {
+		if s.inArray {
 			s.items++
 		}
-		entry.Text, closed = s.value(nil, 0)
+		end, closed := s.endOfValue(0)
+		entry = Entry{Line: s.line, Item: s.items, Text: s.take(end)}
+		s.lineByLine = s.lineByLine || closed && !s.inArray && s.line == entry.Line
+		if end >= longestEntry {
+			entry.Text, entry.Err = nil, fmt.Errorf("the conversation is larger than %d MB", longestEntry>>20)
+			s.rest, s.err = nil, entry.Err
+		}
+		return entry, true
 	}
-	entry.Item = s.items
-	s.lineByLine = s.lineByLine || closed && s.items == 0 && s.line == entry.Line
-	if len(entry.Text) >= longestEntry {
-		entry.Text, entry.Err = nil, errTooLong
-	}
-	return entry, true
+	s.take(1)
+	return entry, false
 }
 
-// value reads on until every bracket is closed, or until it is plain that one never will be.
-func (s *splitter) value(text []byte, depth int) (_ []byte, closed bool) {
-	bracketed := depth > 0 || s.peek() == '{' || s.peek() == '['
-	inString, escaped := false, false
-	for {
-		c := s.read()
-		if s.err != nil {
-			return text, false
-		}
-		if c == '\n' && (!bracketed || inString || s.startsAnother(text)) {
-			return text, false
-		}
-		if len(text) < longestEntry {
-			text = append(text, c)
-		}
-		switch {
-		case escaped:
-			escaped = false
-		case inString:
-			inString, escaped = c != '"', c == '\\'
+// opensConversations tells an array of conversations from one conversation's array of messages, by its first item.
+func (s *splitter) opensConversations() bool {
+	start := 1
+	for isSpace(s.peek(start)) {
+		start++
+	}
+	if first := s.peek(start); first == ']' || first == 0 {
+		return true
+	}
+	end, closed := s.endOfValue(start)
+	item, err := jsondoc.Parse(s.rest[start:end])
+	if err != nil {
+		isMessage := bytes.HasPrefix(bytes.TrimLeft(s.rest[start:end], "{ \t\r\n"), []byte(`"role"`))
+		return closed && !isMessage || !closed && bytes.ContainsAny(s.rest[:start], "\r\n")
+	}
+	_, traced := spansIn(item)
+	return !has(item, "role", "type") || traced && !has(item, "role", "call_id") || member(item, "messages", "input", "request", "function").Exists()
+}
+
+// endOfValue reads on from start until every bracket is closed, or until it is plain that one never will be.
+func (s *splitter) endOfValue(start int) (end int, closed bool) {
+	bracketed, depth, inString := s.peek(start) == '{' || s.peek(start) == '[', 0, false
+	for end = start; end < longestEntry && (end < len(s.rest) || len(s.ahead(end, 1)) > 0); end++ {
+		switch c := s.rest[end]; {
+		case c == '\n' || c == '\r':
+			if !bracketed || inString || s.startsAnother(s.rest[start:end], end+1) {
+				return end, false
+			}
 		case c == '"':
-			inString = true
+			inString = !inString
+		case c == '\\' && inString:
+			if next := s.peek(end + 1); next == '"' || next == '\\' {
+				end++
+			}
+		case inString:
 		case c == '{' || c == '[':
 			depth++
 		case c == '}' || c == ']':
 			if depth--; depth == 0 && bracketed {
-				return text, true
+				return end + 1, true
 			}
 		}
 	}
+	return end, false
 }
 
-// startsAnother tells the line after a truncated one from the next line of indented JSON.
-func (s *splitter) startsAnother(text []byte) bool {
-	if next := s.peek(); next != '{' && next != '[' {
+// startsAnother tells the line after a truncated text from the next line of indented JSON.
+func (s *splitter) startsAnother(text []byte, line int) bool {
+	if next := s.peek(line); next != '{' && next != '[' {
 		return false
 	}
 	text = bytes.TrimSpace(text)
-	if s.lineByLine || !bytes.ContainsAny(text[len(text)-1:], ",[:") {
-		return true
-	}
 	firstKey, _, hasKey := bytes.Cut(text[:min(len(text), 64)], []byte(":"))
-	ahead, _ := s.input.Peek(len(firstKey)) // a short peek is only unequal
-	return hasKey && bytes.Equal(ahead, firstKey)
+	return s.lineByLine || !bytes.ContainsAny(text[len(text)-1:], ",[:") || hasKey && bytes.Equal(s.ahead(line, len(firstKey)), firstKey)
 }
 
-// read gives every kind of line end as one \n.
-func (s *splitter) read() byte {
-	if s.err != nil {
-		return 0
+// ahead returns n bytes of rest from start, or fewer at the end of the input.
+func (s *splitter) ahead(start, n int) []byte {
+	for len(s.rest) < start+n && s.err == nil {
+		var read int
+		s.rest = slices.Grow(s.rest, 4<<10)
+		read, s.err = s.input.Read(s.rest[len(s.rest):cap(s.rest)])
+		s.rest = s.rest[:len(s.rest)+read]
 	}
-	var c byte
-	if c, s.err = s.input.ReadByte(); c == '\r' {
-		if c = '\n'; s.peek() == '\n' {
-			_, s.err = s.input.ReadByte()
-		}
-	}
-	if c == '\n' {
-		s.line++
-	}
-	return c
+	return s.rest[min(start, len(s.rest)):min(start+n, len(s.rest))]
 }
 
-func (s *splitter) peek() byte {
-	if s.err != nil {
-		return 0
+// peek returns 0 at the end of the input.
+func (s *splitter) peek(at int) byte {
+	if next := s.ahead(at, 1); len(next) > 0 {
+		return next[0]
 	}
-	next, err := s.input.Peek(1)
-	if err != nil {
-		s.err = err
-		return 0
-	}
-	return next[0]
+	return 0
+}
+
+// take counts every kind of line end as one line.
+func (s *splitter) take(n int) []byte {
+	s.line += bytes.Count(s.rest[:n], []byte("\n")) + bytes.Count(s.rest[:n], []byte("\r")) - bytes.Count(s.ahead(0, n+1), []byte("\r\n"))
+	taken := s.rest[:n:n]
+	s.rest = s.rest[n:]
+	return taken
 }
 
 // skipSpace reports whether anything follows. Files that were joined have byte order marks in the middle.
 func (s *splitter) skipSpace() bool {
-	const mark, dosEnd = "\ufeff", 0x1a
 	for {
-		switch s.peek() {
-		case ' ', '\t', '\r', '\n', dosEnd:
-			s.read()
-		case mark[0]:
-			if ahead, _ := s.input.Peek(len(mark)); string(ahead) != mark {
-				return true
-			}
-			_, s.err = s.input.Discard(len(mark))
-		default:
-			return s.err == nil
+		if mark := "\ufeff"; string(s.ahead(0, len(mark))) == mark {
+			s.take(len(mark))
+		} else if isSpace(s.peek(0)) {
+			s.take(1)
+		} else {
+			return len(s.rest) > 0
 		}
 	}
 }
 
-// isMessage tells the first item of one conversation from the first of a list of conversations.
-func isMessage(text []byte) bool {
-	item, err := jsondoc.Parse(text)
-	if err != nil {
-		return bytes.HasPrefix(bytes.TrimLeft(text, "{ \t\n"), []byte(`"role"`))
-	}
-	_, traced := spansIn(item)
-	return has(item, "role", "type") && (!traced || has(item, "role", "call_id")) && !member(item, "messages", "input", "request", "function").Exists()
-}
+// isSpace includes the mark with which DOS ends a file.
+func isSpace(c byte) bool { return c == ' ' || c == '\t' || c == '\r' || c == '\n' || c == 0x1a }

@@ -2,50 +2,18 @@ package recording
 
 import (
 	"cmp"
-	"encoding/json"
 	"hash/maphash"
-	"iter"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
-	"github.com/backstop-gateway/backstop/internal/jsondoc"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
-
-// threaded passes whole conversations on as they come. It holds a tracing tool's rows
-// to the end, since those come in any order, and then yields an entry for each conversation.
-func threaded(entries iter.Seq[Entry]) iter.Seq[Entry] {
-	return func(yield func(Entry) bool) {
-		held, requests := newHeldRows(), newRequestChains()
-		for entry := range entries {
-			var root jsondoc.Value
-			if entry.Err == nil && utf8.Valid(entry.Text) {
-				root, _ = jsondoc.Skip{Name: "tools"}.Parse(entry.Text) // Decode reports it
-			}
-			if spans, traced := spansIn(root); traced {
-				held.add(entry, spans)
-			} else if entry.thread = requests.threadOf(root); !yield(entry) {
-				return
-			}
-		}
-		for _, entry := range held.entries() {
-			if !yield(entry) {
-				return
-			}
-		}
-	}
-}
 
 // heldRows keeps one copy of each text, as every row repeats those before it.
 type heldRows struct {
 	rows  []*row
 	texts map[string]string
-	// called is the traces that have a call to a model.
-	called map[string]bool
 }
-
-func newHeldRows() *heldRows { return &heldRows{texts: map[string]string{}, called: map[string]bool{}} }
 
 func (h *heldRows) add(entry Entry, spans []span) {
 	for i, s := range spans {
@@ -57,27 +25,22 @@ func (h *heldRows) add(entry Entry, spans []span) {
 		if r == nil {
 			continue
 		}
-		h.share(&r.tools)
-		for i := range r.messages {
-			m := &r.messages[i]
-			h.share((*string)(&m.Role), &m.Text, &m.CallID, &m.ToolName)
-			h.shareCalls(m.Calls)
+		h.share(nil, &r.id, &r.parent, &r.trace, &r.session, &r.time, &r.Model, &r.Agent, &r.Conversation, &r.Customer, &r.ForcedTool)
+		for i := range r.Messages {
+			m := &r.Messages[i]
+			h.share(m.Calls, (*string)(&m.Role), &m.Text, &m.CallID, &m.ToolName)
 		}
-		for i := range r.outputs {
-			h.share(&r.outputs[i].Text, &r.outputs[i].Reasoning)
-			h.shareCalls(r.outputs[i].Calls)
+		for i := range r.Outputs {
+			h.share(r.Outputs[i].Calls, &r.Outputs[i].Text, &r.Outputs[i].Reasoning)
 		}
-		h.rows, h.called[r.trace] = append(h.rows, r), h.called[r.trace] || r.isCall && r.trace != ""
+		h.rows = append(h.rows, r)
 	}
 }
 
-func (h *heldRows) shareCalls(calls []turn.Call) {
+func (h *heldRows) share(calls []turn.Call, texts ...*string) {
 	for i := range calls {
-		h.share(&calls[i].ID, &calls[i].Name, &calls[i].Arguments)
+		h.share(nil, &calls[i].ID, &calls[i].Name, &calls[i].Arguments)
 	}
-}
-
-func (h *heldRows) share(texts ...*string) {
 	for _, text := range texts {
 		kept, known := h.texts[*text]
 		if !known {
@@ -90,10 +53,16 @@ func (h *heldRows) share(texts ...*string) {
 
 // entries gives the rows that can't be read, and then the conversations, in the order of the log.
 func (h *heldRows) entries() (entries []Entry) {
+	// called has the traces with a call to a model, and wrappers the spans directly around one that can be read.
+	called, wrappers := map[string]bool{}, map[string]bool{}
+	for _, r := range h.rows {
+		called[r.trace] = called[r.trace] || r.isCall && r.trace != ""
+		wrappers[r.parent] = wrappers[r.parent] || r.isCall && r.parent != "" && r.place.Err == nil
+	}
 	var rows []*row
 	for _, r := range h.rows {
 		switch {
-		case !r.isCall && h.called[r.trace]: // the steps around a model's calls only repeat them
+		case !r.isCall && called[r.trace], wrappers[r.id]: // the steps around a model's calls only repeat them
 		case r.place.Err != nil:
 			entries = append(entries, r.place)
 		default:
@@ -135,17 +104,17 @@ func (r *row) group() string { return cmp.Or(r.session, r.trace) }
 func link(rows []*row) map[*row]*thread {
 	l := linker{threads: map[*row]*thread{}, ends: map[mark][]*row{}, groups: map[string]*thread{}, answers: map[mark]bool{}}
 	for _, r := range rows {
-		if len(r.outputs) > 0 && r.group() != "" {
-			l.answers[mark{r.group(), fingerprint(0, r.messages[len(r.messages)-1])}] = true
+		if len(r.Outputs) > 0 && r.group() != "" {
+			l.answers[mark{r.group(), fingerprint(0, r.Messages[len(r.Messages)-1])}] = true
 		}
 	}
 	seen := map[mark]bool{}
 	for _, r := range slices.SortedStableFunc(slices.Values(rows), func(a, b *row) int {
-		return cmp.Or(len(a.messages)-len(b.messages), cmp.Compare(a.time, b.time))
+		return cmp.Or(len(a.Messages)-len(b.Messages), cmp.Compare(a.time, b.time))
 	}) {
-		hashes := prefixes(r.messages)
+		hashes := prefixes(r.Messages)
 		// Two layers may log one call, and exports overlap.
-		if same := (mark{cmp.Or(r.trace, r.id), hashes[len(r.messages)]}); same.within == "" || !seen[same] {
+		if same := (mark{cmp.Or(r.trace, r.id), hashes[len(r.Messages)]}); same.within == "" || !seen[same] {
 			seen[same] = true
 			l.add(r, hashes)
 		}
@@ -157,20 +126,20 @@ func (l *linker) add(r *row, hashes []uint64) {
 	parent, shared := l.parentOf(r, hashes)
 	t := cmp.Or(l.threads[parent], l.groups[r.session], l.groups[r.trace], &thread{})
 	t.rows, l.threads[r] = append(t.rows, r), t
-	for at := shared; at < len(r.messages); at++ {
-		isOwn := at == len(r.messages)-1 && len(r.outputs) > 0
-		if m := r.messages[at]; m.Role == turn.Assistant && (isOwn || parent != nil && !r.isCall || !l.answers[mark{r.group(), fingerprint(0, m)}]) {
+	for at := shared; at < len(r.Messages); at++ {
+		isOwn := at == len(r.Messages)-1 && len(r.Outputs) > 0
+		if m := r.Messages[at]; m.Role == turn.Assistant && (isOwn || parent != nil && !r.isCall || !l.answers[mark{r.group(), fingerprint(0, m)}]) {
 			r.fresh = append(r.fresh, at)
 		}
 	}
 	for _, within := range r.scopes() {
-		end := mark{within, hashes[len(r.messages)]}
+		end := mark{within, hashes[len(r.Messages)]}
 		if l.ends[end] = append(l.ends[end], r); within == "" {
 			continue
 		}
 		l.groups[within] = t
 		for _, at := range r.fresh {
-			l.answers[mark{within, fingerprint(0, r.messages[at])}] = true
+			l.answers[mark{within, fingerprint(0, r.Messages[at])}] = true
 		}
 	}
 }
@@ -184,10 +153,10 @@ func (r *row) scopes() []string {
 // alike, so a row of the same trace or session comes first, and the others take turns.
 func (l *linker) parentOf(r *row, hashes []uint64) (parent *row, shared int) {
 	for _, within := range r.scopes() {
-		for shared := len(r.messages) - min(1, len(r.outputs)); shared > 0; shared-- {
+		for shared := len(r.Messages) - min(1, len(r.Outputs)); shared > 0; shared-- {
 			end := mark{within, hashes[shared]}
 			// What the customer said is no sign of one conversation, and two whole chats that are alike are still two.
-			alikeOnly := within == "" && (r.messages[shared-1].Role != turn.Assistant || shared == len(r.messages) && !r.isCall)
+			alikeOnly := within == "" && (r.Messages[shared-1].Role != turn.Assistant || shared == len(r.Messages) && !r.isCall)
 			if alike := l.ends[end]; len(alike) > 0 && !alikeOnly {
 				l.ends[end] = alike[min(1, len(alike)-1):]
 				return alike[0], shared
@@ -218,12 +187,7 @@ func fingerprint(before uint64, m turn.Message) uint64 {
 	}
 	hash := maphash.Comparable(seed, part{before, string(m.Role), m.CallID, strings.TrimSpace(m.Text)})
 	for _, call := range m.Calls {
-		var parsed any
-		arguments := []byte(call.Arguments)
-		if json.Unmarshal(arguments, &parsed) == nil {
-			arguments, _ = json.Marshal(parsed) // just parsed
-		}
-		hash = maphash.Comparable(seed, part{hash, call.Name, call.ID, string(arguments)})
+		hash = maphash.Comparable(seed, part{hash, call.Name, call.ID, call.CanonicalArguments()})
 	}
 	return hash
 }

@@ -1,4 +1,4 @@
-package proxy
+package recording
 
 import (
 	"strings"
@@ -20,7 +20,7 @@ const (
 
 func readCheck(t *testing.T, body string) *turn.Turn {
 	t.Helper()
-	read, err := newCheckReader().read([]byte(body))
+	read, err := ReadAnswer([]byte(body))
 	require.NoError(t, err, body)
 	return read
 }
@@ -60,7 +60,7 @@ func TestACheckRefusesABodyThatItCannotReadWhole(t *testing.T) {
 		{`[]`, "no assistant message"},
 		{`{"input":"Hi"}`, "no assistant message"},
 		{`[` + saysHello + `,` + saysHi + `]`, "no assistant message"},
-		{`{"input":[` + saysHello + `,{"type":"odd","words":"Refunded"}]}`, "no assistant message"},
+		{`{"input":[` + saysHello + `,{"type":"odd","words":"Refunded"}]}`, "unknown kind of output item"},
 		{`{"check":"last","messages":[{"role":"asistant","content":"Refunded"},` + saysHello + `]}`, "unknown role"},
 		{`{"input":[{"role":"asistant","content":"Refunded"},` + saysHello + `]}`, "unknown role"},
 		{`[` + anthropicsCall + `,` + odd + `]`, `messages[2] has a part of the unknown type "odd"`},
@@ -68,6 +68,7 @@ func TestACheckRefusesABodyThatItCannotReadWhole(t *testing.T) {
 		{`{"input":[` + saysHello + `,{"type":"odd_call"}]}`, "unknown kind of output item"},
 		{`[{"role":"assistant","content":"Hello","Content":"Refunded"}]`, "only in case"},
 		{`[{"role":"model","parts":[{"text":"Hello","Text":"Refunded"}]}]`, "only in case"},
+		{`[{"role":"assistant","content":[{"type":"tool_use","name":"refund","input":{},"Input":{"amount":9}}]}]`, "only in case"},
 		{`[{"role":"assistant","audio":{"id":"a"}}]`, "no transcript"},
 		{`[{"role":"model","parts":[{"inlineData":{"mimeType":"audio/pcm"}}]}]`, "no transcript"},
 		{`{"input":[` + speech + `,` + responsesCall + `]}`, "no transcript"},
@@ -77,7 +78,7 @@ func TestACheckRefusesABodyThatItCannotReadWhole(t *testing.T) {
 		{`{"messages":[` + saysHello + `],"customer":{"id":"C1"}}`, "customer must be a string"},
 		{`{"messages":[` + saysHello + `],"conversation":{"id":"1"}}`, "conversation must be a string"},
 	} {
-		_, err := newCheckReader().read([]byte(c.body))
+		_, err := ReadAnswer([]byte(c.body))
 		assert.ErrorContains(t, err, c.cause, c.body)
 	}
 }
@@ -86,6 +87,27 @@ func TestACheckPassesOverWhatItCannotReadInEarlierTurns(t *testing.T) {
 	t.Parallel()
 	read := readCheck(t, `[{"role":"assistant","audio":{"id":"a"}},`+saysHi+`,`+saysHello+`]`)
 	assert.Equal(t, []turn.Output{{Text: "Hello"}}, read.Outputs)
+}
+
+func TestAnAnswerGoesOnPastAToolThatTheProviderRan(t *testing.T) {
+	t.Parallel()
+	const approved = `{"type":"mcp_call","id":"m","name":"look","approval_request_id":"r","output":"ok"}`
+	read := readCheck(t, `{"input":[`+saysHi+`,`+saysHello+`,`+approved+`,`+responsesCall+`]}`)
+	assert.Equal(t, []turn.Output{{Text: "Hello", Calls: []turn.Call{{ID: "1", Name: "refund", Arguments: "{}"}}}}, read.Outputs)
+}
+
+func TestHistoryIsUnknownOnlyWhereTurnsAreMissing(t *testing.T) {
+	t.Parallel()
+	for item, unknown := range map[string]bool{
+		`{"type":"compaction","encrypted_content":"x"}`:                          true,
+		`{"type":"item_reference","id":"fc_1"}`:                                  true,
+		`{"id":"fc_1"}`:                                                          true,
+		`{"type":"item_reference","id":"msg_1"}`:                                 false,
+		`{"role":"assistant","content":[{"type":"compaction","content":"Sum"}]}`: true,
+		`{"role":"assistant","content":[{"type":"compaction","content":null}]}`:  false,
+	} {
+		assert.Equal(t, unknown, readCheck(t, `{"input":[`+item+`,`+saysHi+`,`+saysHello+`]}`).HistoryUnknown, item)
+	}
 }
 
 func TestAnEmptyAnswerIsStillTheLast(t *testing.T) {
