@@ -65,6 +65,16 @@ func TestEachFrameworksExportIsTheSameConversation(t *testing.T) {
 	}
 }
 
+func TestACallAroundAnotherIsCheckedIfItHasItsOwnAnswer(t *testing.T) {
+	assert.Equal(t, "a b", answersIn(t, generation("outer", "", "q", "a")+generation("inner", "outer", "r", "b")))
+}
+
+func TestANamespaceIsPartOfAToolsName(t *testing.T) {
+	read := lastAnswer(t, `{"tools":[{"type":"namespace","name":"refunds","tools":[{"type":"function","name":"create"}]}],`+
+		`"input":[{"type":"function_call","call_id":"1","namespace":"refunds","name":"create","arguments":"{}"}]}`)
+	assert.Equal(t, []string{"refunds.create", "refunds.create"}, []string{read.Tools.All()[0].Name, read.Outputs[0].Calls[0].Name})
+}
+
 func TestVercelsResultsSayWhetherTheToolFailed(t *testing.T) {
 	for output, failed := range map[string]bool{`{"type":"error-text","value":"No"}`: true, `{"type":"execution-denied","reason":"No"}`: true, `{"type":"text","value":"No"}`: false} {
 		result := lastAnswer(t, `[{"role":"tool","content":[{"type":"tool-result","toolCallId":"1","output":`+output+`}]},["assistant","a"]]`).Messages[0]

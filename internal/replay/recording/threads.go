@@ -53,16 +53,19 @@ func (h *heldRows) share(calls []turn.Call, texts ...*string) {
 
 // entries gives the rows that can't be read, and then the conversations, in the order of the log.
 func (h *heldRows) entries() (entries []Entry) {
-	// called has the traces with a call to a model, and wrappers the spans directly around one that can be read.
-	called, wrappers := map[string]bool{}, map[string]bool{}
+	// called has the traces with a call to a model, and passedUp each call's answer under the span around it.
+	called, passedUp := map[string]bool{}, map[mark]bool{}
 	for _, r := range h.rows {
 		called[r.trace] = called[r.trace] || r.isCall && r.trace != ""
-		wrappers[r.parent] = wrappers[r.parent] || r.isCall && r.parent != "" && r.place.Err == nil
+		if r.parent != "" && len(r.Outputs) > 0 {
+			passedUp[mark{r.parent, r.answer()}] = true
+		}
 	}
 	var rows []*row
 	for _, r := range h.rows {
 		switch {
-		case !r.isCall && called[r.trace], wrappers[r.id]: // the steps around a model's calls only repeat them
+		// The steps around a model's calls only repeat them. Vercel's SDK logs a whole run as one more call.
+		case !r.isCall && called[r.trace], len(r.Outputs) > 0 && passedUp[mark{r.id, r.answer()}]:
 		case r.place.Err != nil:
 			entries = append(entries, r.place)
 		default:
@@ -99,13 +102,16 @@ type linker struct {
 	answers map[mark]bool
 }
 
+// answer is the fingerprint of the output of a row that has one.
+func (r *row) answer() uint64 { return fingerprint(0, r.Messages[len(r.Messages)-1]) }
+
 func (r *row) group() string { return cmp.Or(r.session, r.trace) }
 
 func link(rows []*row) map[*row]*thread {
 	l := linker{threads: map[*row]*thread{}, ends: map[mark][]*row{}, groups: map[string]*thread{}, answers: map[mark]bool{}}
 	for _, r := range rows {
 		if len(r.Outputs) > 0 && r.group() != "" {
-			l.answers[mark{r.group(), fingerprint(0, r.Messages[len(r.Messages)-1])}] = true
+			l.answers[mark{r.group(), r.answer()}] = true
 		}
 	}
 	seen := map[mark]bool{}
