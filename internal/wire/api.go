@@ -2,6 +2,9 @@ package wire
 
 import (
 	"cmp"
+	"sync/atomic"
+
+	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
 	"github.com/backstop-gateway/backstop/internal/turn"
@@ -24,23 +27,29 @@ type Adapter struct {
 // API is an adapter, ready for traffic.
 type API struct {
 	Adapter
-	tools  *toolReader
+	recent *lru.Cache[string, *knownTools]
+	latest atomic.Pointer[knownTools]
 	prompt jsondoc.StringCache
 }
 
 // NewAPI returns an API that is safe for concurrent use.
-func NewAPI(adapter Adapter) *API { return &API{Adapter: adapter, tools: newToolReader(adapter.Tool)} }
+func NewAPI(adapter Adapter) *API {
+	api := &API{Adapter: adapter}
+	api.recent, _ = lru.New[string, *knownTools](keptToolLists) // fails only for a size below 1
+	api.latest.Store(new(knownTools))
+	return api
+}
 
 // ReadRequest keeps body, which must outlive the Request.
 func (a *API) ReadRequest(body []byte) (Request, error) {
-	root, err := jsondoc.Skip{Name: "tools", Known: a.tools.latest.Load().text, Cache: &a.prompt}.Parse(body)
+	root, err := jsondoc.Skip{Name: "tools", Known: a.latest.Load().text, Cache: &a.prompt}.Parse(body)
 	if err != nil {
 		return nil, err
 	}
 	request, list := a.Request(root)
 	summary := request.Summary()
 	if list.Exists() {
-		known, err := a.tools.recall(list.Raw())
+		known, err := a.recall(list.Raw())
 		if err != nil {
 			return nil, err
 		}

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
 	"github.com/backstop-gateway/backstop/internal/turn"
@@ -39,31 +40,20 @@ func BareError(failure jsondoc.Value) []byte {
 // FailedGenerations finds the output that Groq quotes when it rejects a model's
 // answer. Routers pass that error on inside their own, as JSON in a string.
 func FailedGenerations(failure jsondoc.Value) []turn.Output {
-	var outputs []turn.Output
-	switch failure.Kind() {
-	case jsondoc.Object:
-		for name, value := range failure.Members() {
-			if name != "failed_generation" {
-				outputs = append(outputs, FailedGenerations(value)...)
-			} else if !value.Empty() {
-				outputs = append(outputs, readGeneration(ArgumentText(value)))
-			}
-		}
-	case jsondoc.Array:
-		for item := range failure.Items() {
-			outputs = append(outputs, FailedGenerations(item)...)
-		}
-	case jsondoc.String:
-		if !bytes.Contains(failure.Raw(), []byte("failed_generation")) {
-			break
-		}
-		text := []byte(failure.Text())
-		if start := bytes.IndexByte(text, '{'); start >= 0 {
-			if nested, err := jsondoc.Parse(text[start:]); err == nil {
+	if failure.Name() == "failed_generation" && !failure.Empty() {
+		return []turn.Output{readGeneration(ArgumentText(failure))}
+	}
+	if failure.Kind() == jsondoc.String && bytes.Contains(failure.Raw(), []byte("failed_generation")) {
+		if _, rest, opens := strings.Cut(failure.Text(), "{"); opens {
+			if nested, err := jsondoc.ParseString("{" + rest); err == nil {
 				return FailedGenerations(nested)
 			}
-			return []turn.Output{{Text: string(text)}}
+			return []turn.Output{{Text: failure.Text()}}
 		}
+	}
+	var outputs []turn.Output
+	for child := range failure.Children() {
+		outputs = append(outputs, FailedGenerations(child)...)
 	}
 	return outputs
 }

@@ -62,13 +62,18 @@ func ReadRole(message jsondoc.Value) turn.Role {
 
 // NoteHostedTool adds a gap for a tool that the upstream would run itself, before the gateway saw the call.
 func NoteHostedTool(tool jsondoc.Value, gaps *Gaps) {
-	kind := tool.Get("type").Text()
-	switch {
+	const unapproved = `an MCP server's tools would run before they are checked; set its require_approval to "always"`
+	switch kind := tool.Get("type").Text(); {
 	case slices.Contains(clientTools, kind), kind == "shell" && !strings.HasPrefix(tool.Get("environment").Get("type").Text(), "container"):
 	// These only read.
 	case strings.Contains(kind, "search"), kind == "clock", kind == "video_read":
+	// The gateway doesn't write "always" where it was left out, since a provider with no approval step would ignore it and run the tool.
+	case kind == "mcp" && !tool.Get("require_approval").Exists():
+		gaps.add(Gap{Feature: HostedTools, Why: unapproved, domains: []string{"api.openai.com", "openai.azure.com"}, except: true})
+	case kind == "mcp" && tool.Get("require_approval").Scalar() == "always":
+		gaps.add(Gap{Feature: HostedTools, Why: "this provider runs an MCP server's tools with no approval step; call them from the agent", domains: []string{"x.ai"}})
 	case kind == "mcp":
-		noteMCPServer(tool.Get("require_approval"), gaps)
+		gaps.Add(HostedTools, unapproved)
 	default:
 		gaps.Add(HostedTools, fmt.Sprintf("the %.40q tool would act before it is checked", kind))
 	}

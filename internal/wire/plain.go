@@ -9,13 +9,14 @@ import (
 
 // Plain is a response that came in one piece.
 type Plain struct {
-	Root jsondoc.Value
-	body []byte
+	Root       jsondoc.Value
+	body       []byte
+	instructed Instruction
 }
 
 // ReadPlain reads what every API's response has in common. It must have outputKey, or
 // else be an error, which OpenRouter for one also sends under status 200.
-func ReadPlain(body []byte, outputKey string, tools *turn.Toolset) (Plain, Content, error) {
+func ReadPlain(body []byte, outputKey string, tools *turn.Toolset, instructed Instruction) (Plain, Content, error) {
 	root, err := jsondoc.Parse(body)
 	if err != nil {
 		return Plain{}, Content{}, err
@@ -30,7 +31,7 @@ func ReadPlain(body []byte, outputKey string, tools *turn.Toolset) (Plain, Conte
 		}
 		body = cut
 	}
-	return Plain{root, body}, Content{
+	return Plain{root, body, instructed}, Content{
 		ID:      root.Get("id").Scalar(),
 		Model:   root.Get("model").Scalar(),
 		Usage:   root.Get("usage").Raw(),
@@ -41,7 +42,7 @@ func ReadPlain(body []byte, outputKey string, tools *turn.Toolset) (Plain, Conte
 // Original implements part of Completion.
 func (p Plain) Original(usage []byte) []byte {
 	if usage == nil {
-		return p.body
+		return p.instructed.Cleared(p.body, false)
 	}
-	return p.Root.With(jsondoc.Set("usage", usage))
+	return p.instructed.Cleared(p.Root.With(jsondoc.Set("usage", usage)), false)
 }

@@ -34,8 +34,16 @@ func WithCheckedError(body []byte, root jsondoc.Value, tools *turn.Toolset) []by
 		changes = append(changes, unchecked.changes(root, "detail", "message")...)
 	}
 	// OpenRouter reports a provider's failure in the choice.
-	if choices := unchecked.cutInEach(root.Get("choices"), "error"); choices != nil {
-		changes = append(changes, jsondoc.Set("choices", jsondoc.NewArray(choices...)))
+	inChoice := func(choice jsondoc.Value) []byte {
+		if cut := unchecked.changes(choice, "error"); cut != nil {
+			return choice.With(cut...)
+		}
+		return choice.Raw()
+	}
+	if choices := root.Get("choices"); choices.Kind() == jsondoc.Array {
+		if cut := EditChildren(choices, inChoice); !bytes.Equal(cut, choices.Raw()) {
+			changes = append(changes, jsondoc.Set("choices", cut))
+		}
 	}
 	if changes == nil {
 		return body
@@ -68,64 +76,27 @@ func (c callCutter) changes(object jsondoc.Value, names ...string) (changes []js
 	return changes
 }
 
-// cutInEach returns a list's items with one member of each cut, or nil if none quotes a call.
-func (c callCutter) cutInEach(list jsondoc.Value, name string) (items [][]byte) {
-	if list.Kind() != jsondoc.Array {
-		return nil
-	}
-	at := 0
-	for item := range list.Items() {
-		if cut := c.changes(item, name); cut != nil {
-			if items == nil {
-				items = list.RawItems()
-			}
-			items[at] = item.With(cut...)
-		}
-		at++
-	}
-	return items
-}
-
 // cut returns the value as it was written unless it quotes a call.
 func (c callCutter) cut(value jsondoc.Value) []byte {
-	changed := false
-	inner := func(child jsondoc.Value) []byte {
-		cut := c.cut(child)
-		changed = changed || !bytes.Equal(cut, child.Raw())
+	if value.Kind() == jsondoc.String {
+		if text := cutAtCall(value.Text(), c.tools); text != value.Text() && !c.keeps(FailedGenerations(value)...) {
+			return jsondoc.Quote(text)
+		}
+	}
+	isCall := value.Kind() == jsondoc.Object && c.isCall(value)
+	cut := EditChildren(value, func(child jsondoc.Value) []byte {
+		if child.Name() == "failed_generation" && c.keeps(readGeneration(ArgumentText(child))) {
+			return child.Raw()
+		} else if isCall && !slices.Contains(errorFields, child.Name()) {
+			return nil
+		}
+		return c.cut(child)
+	})
+	if !isCall {
 		return cut
 	}
-	var rebuilt []byte
-	switch value.Kind() {
-	case jsondoc.Object:
-		var members []jsondoc.Member
-		isCall := c.isCall(value)
-		for name, child := range value.Members() {
-			switch {
-			case name == "failed_generation" && c.keeps(readGeneration(ArgumentText(child))):
-			case isCall && !slices.Contains(errorFields, name):
-				members, changed = append(members, jsondoc.Set(name, nil)), true
-			default:
-				members = append(members, jsondoc.Set(name, inner(child)))
-			}
-		}
-		if isCall {
-			members = append(members, jsondoc.SetText("withheld", callWithheld))
-		}
-		rebuilt = value.With(members...)
-	case jsondoc.Array:
-		var items [][]byte
-		for child := range value.Items() {
-			items = append(items, inner(child))
-		}
-		rebuilt = jsondoc.NewArray(items...)
-	case jsondoc.String:
-		text := cutAtCall(value.Text(), c.tools)
-		rebuilt, changed = jsondoc.Quote(text), text != value.Text() && !c.keeps(FailedGenerations(value)...)
-	}
-	if changed {
-		return rebuilt
-	}
-	return value.Raw()
+	rest, _ := jsondoc.Parse(cut) // just built
+	return rest.With(jsondoc.SetText("withheld", callWithheld))
 }
 
 var (

@@ -34,18 +34,10 @@ func unsigned(value jsondoc.Value) []byte {
 	if !HasSignedThinking(value.Raw()) {
 		return value.Raw()
 	}
-	var items [][]byte
-	var members []jsondoc.Member
-	for child := range value.Children() {
+	return EditChildren(value, func(child jsondoc.Value) []byte {
 		if name := child.Name(); name == "thinking_blocks" || name == "encrypted_content" {
-			members = append(members, jsondoc.Set(name, nil))
-		} else {
-			kept := unsigned(child)
-			items, members = append(items, kept), append(members, jsondoc.Set(name, kept))
+			return nil
 		}
-	}
-	if value.Kind() == jsondoc.Array {
-		return jsondoc.NewArray(items...)
-	}
-	return value.With(members...)
+		return unsigned(child)
+	})
 }

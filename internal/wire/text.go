@@ -27,35 +27,26 @@ func ArgumentText(arguments jsondoc.Value) string {
 }
 
 // HistoryText keeps the text of an earlier message, and passes over images and the like.
-func HistoryText(content jsondoc.Value) string {
-	switch content.Kind() {
-	case jsondoc.String, jsondoc.Null, jsondoc.Absent:
-		return content.Text()
-	case jsondoc.Array:
-		var texts []string
-		for part := range content.Items() {
-			if part.Kind() != jsondoc.Object || part.Get("type").Kind() != jsondoc.String {
-				return string(content.Raw())
-			}
-			texts = append(texts, part.Get("text").Scalar(), part.Get("refusal").Scalar(), part.Get("transcript").Scalar())
-			if source := part.Get("source"); source.Kind() == jsondoc.Object && source.Get("type").Scalar() == "text" {
-				texts = append(texts, source.Get("data").Scalar()) // Anthropic's plain-text document
-			}
-		}
-		return turn.JoinText(texts...)
-	}
-	// Some servers take a tool's result as a bare JSON value.
-	return string(content.Raw())
-}
+func HistoryText(content jsondoc.Value) string { return ReadMessage("", content).Text }
 
 // HistoryMedia returns what HistoryText passes over.
-func HistoryMedia(content jsondoc.Value) (media turn.Media) {
+func HistoryMedia(content jsondoc.Value) turn.Media { return ReadMessage("", content).Media }
+
+// ReadMessage reads an earlier message's content.
+func ReadMessage(role turn.Role, content jsondoc.Value) turn.Message {
+	// Some servers take a tool's result as a bare JSON value.
 	if content.Kind() != jsondoc.Array {
-		return 0
+		return turn.Message{Role: role, Text: ArgumentText(content)}
 	}
+	var texts []string
+	var media turn.Media
 	for part := range content.Items() {
 		if part.Kind() != jsondoc.Object || part.Get("type").Kind() != jsondoc.String {
-			return 0
+			return turn.Message{Role: role, Text: string(content.Raw())}
+		}
+		texts = append(texts, part.Get("text").Scalar(), part.Get("refusal").Scalar(), part.Get("transcript").Scalar())
+		if source := part.Get("source"); source.Kind() == jsondoc.Object && source.Get("type").Scalar() == "text" {
+			texts = append(texts, source.Get("data").Scalar()) // Anthropic's plain-text document
 		}
 		switch part.Get("type").Text() {
 		case "image", "image_url", "input_image":
@@ -68,7 +59,7 @@ func HistoryMedia(content jsondoc.Value) (media turn.Media) {
 			media |= turn.File
 		}
 	}
-	return media
+	return turn.Message{Role: role, Text: turn.JoinText(texts...), Media: media}
 }
 
 // Compacts reports whether a block of Anthropic's stands for earlier turns. One with no summary failed, and replaced nothing.

@@ -3,24 +3,11 @@ package wire
 import (
 	"cmp"
 	"fmt"
-	"hash/maphash"
 	"slices"
-	"sync/atomic"
-
-	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
-
-// toolReader decodes a request's list of tools. An agent sends the same list
-// with every request, and it is half of the JSON, so recent lists are kept.
-type toolReader struct {
-	read   func(tool jsondoc.Value, gaps *Gaps) []turn.ToolSpec
-	seed   maphash.Seed
-	recent *lru.Cache[uint64, *knownTools]
-	latest atomic.Pointer[knownTools]
-}
 
 type knownTools struct {
 	text  string
@@ -33,29 +20,23 @@ const (
 	maxKeptToolList = 256 << 10
 )
 
-func newToolReader(read func(tool jsondoc.Value, gaps *Gaps) []turn.ToolSpec) *toolReader {
-	r := &toolReader{read: read, seed: maphash.MakeSeed()}
-	r.recent, _ = lru.New[uint64, *knownTools](keptToolLists) // fails only for a size below 1
-	r.latest.Store(new(knownTools))
-	return r
-}
-
-func (r *toolReader) recall(list []byte) (known *knownTools, err error) {
-	if known = r.latest.Load(); known.text == string(list) {
+// recall decodes a request's list of tools. An agent sends the same list with
+// every request, and it is half of the JSON, so recent lists are kept.
+func (a *API) recall(list []byte) (known *knownTools, err error) {
+	if known = a.latest.Load(); known.text == string(list) {
 		return known, nil
 	}
-	key := maphash.Bytes(r.seed, list)
-	if known, _ = r.recent.Get(key); known == nil || known.text != string(list) {
-		known, err = r.decode(list)
+	if known, _ = a.recent.Get(string(list)); known == nil {
+		known, err = a.decode(list)
 	}
 	if err == nil && len(list) <= maxKeptToolList {
-		r.recent.Add(key, known)
-		r.latest.Store(known)
+		a.recent.Add(known.text, known)
+		a.latest.Store(known)
 	}
 	return known, err
 }
 
-func (r *toolReader) decode(list []byte) (*knownTools, error) {
+func (a *API) decode(list []byte) (*knownTools, error) {
 	// A copy keeps the cache from holding on to the whole request. Its wrapper gives errors their path.
 	root, err := jsondoc.Parse(jsondoc.NewObject(jsondoc.Set("tools", list)))
 	if err != nil {
@@ -63,7 +44,7 @@ func (r *toolReader) decode(list []byte) (*knownTools, error) {
 	}
 	known := &knownTools{text: string(list), tools: new(turn.Toolset)}
 	for tool := range root.Get("tools").Items() {
-		known.tools.Tools = append(known.tools.Tools, r.read(tool, &known.gaps)...)
+		known.tools.Tools = append(known.tools.Tools, a.Tool(tool, &known.gaps)...)
 	}
 	return known, root.Err()
 }

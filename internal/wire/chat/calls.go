@@ -17,16 +17,14 @@ type callSet struct {
 type streamedCall struct {
 	turn.Call
 	arguments strings.Builder
-	// firstEvent is where the whole call goes if the stream is rewritten.
-	firstEvent int
 }
 
 // add takes a delta's fragments, and reports whether every SDK would join them the same way.
-func (s *callSet) add(delta jsondoc.Value, event int) (regular bool) {
+func (s *callSet) add(delta jsondoc.Value) (regular bool) {
 	regular = true
 	for entry := range delta.Get("tool_calls").Items() {
 		fragment := readCall(entry)
-		call, inPlace := s.place(entry.Get("index"), fragment, event)
+		call, inPlace := s.place(entry.Get("index"), fragment)
 		if call.Name != "" && call.Freeform != fragment.Freeform && fragment.Name+fragment.Arguments != "" {
 			entry.Failf("is both a function call and a custom call")
 		}
@@ -35,7 +33,7 @@ func (s *callSet) add(delta jsondoc.Value, event int) (regular bool) {
 	}
 	if function := delta.Get("function_call"); !function.Empty() {
 		if s.legacy == nil {
-			s.legacy = &streamedCall{firstEvent: event}
+			s.legacy = new(streamedCall)
 		}
 		regular = s.legacy.extend(readFunction(function)) && regular
 	}
@@ -44,7 +42,7 @@ func (s *callSet) add(delta jsondoc.Value, event int) (regular bool) {
 
 // place finds the call that a fragment belongs to. Gemini sends no index, and
 // Ollama gives distinct calls the same one, so a new call is also told by its content.
-func (s *callSet) place(index jsondoc.Value, fragment turn.Call, event int) (call *streamedCall, inPlace bool) {
+func (s *callSet) place(index jsondoc.Value, fragment turn.Call) (call *streamedCall, inPlace bool) {
 	if index.Exists() {
 		call = s.byIndex[index.Int()]
 	} else if len(s.calls) > 0 {
@@ -55,11 +53,8 @@ func (s *callSet) place(index jsondoc.Value, fragment turn.Call, event int) (cal
 	}
 
 	inPlace = call == nil && index.Exists() && index.Int() == len(s.calls)
-	call = &streamedCall{firstEvent: event}
+	call = new(streamedCall)
 	s.calls = append(s.calls, call)
-	if s.byIndex == nil {
-		s.byIndex = map[int]*streamedCall{}
-	}
 	s.byIndex[index.Int()] = call
 	return call, inPlace
 }

@@ -81,11 +81,6 @@ func (p *prose) addExecuted(tool jsondoc.Value) {
 	}
 }
 
-// reasoningIn returns a delta's reasoning, under whichever name it came.
-func reasoningIn(delta jsondoc.Value) string {
-	return cmp.Or(delta.Get("reasoning").Text(), delta.Get("reasoning_content").Text())
-}
-
 func (p *prose) addContent(content jsondoc.Value, into *strings.Builder) {
 	if content.Kind() != jsondoc.Array {
 		into.WriteString(content.Text())

@@ -11,7 +11,6 @@ type completion struct {
 	content wire.Content
 	// finishReasons has an entry for each choice.
 	finishReasons []string
-	instructed    wire.Instruction
 }
 
 func (c *completion) addOutput(words *prose, calls []turn.Call, finishReason string) turn.Output {
@@ -30,11 +29,11 @@ type plain struct {
 }
 
 func (r *request) ReadCompletion(body []byte) (wire.Completion, error) {
-	read, content, err := wire.ReadPlain(body, "choices", r.summary.Prompt.Tools)
+	read, content, err := wire.ReadPlain(body, "choices", r.summary.Prompt.Tools, r.instructed)
 	if err != nil {
 		return nil, err
 	}
-	p := &plain{completion{r, content, make([]string, len(content.Outputs)), r.instructed}, read}
+	p := &plain{completion{r, content, make([]string, len(content.Outputs))}, read}
 	for choice := range read.Root.Get("choices").Objects() {
 		message := choice.Get("message")
 		if !message.Exists() {
@@ -45,8 +44,4 @@ func (r *request) ReadCompletion(body []byte) (wire.Completion, error) {
 		p.addOutput(&words, ReadCalls(message), choice.Get("finish_reason").Scalar())
 	}
 	return p, read.Root.Err()
-}
-
-func (p *plain) Original(usage []byte) []byte {
-	return p.instructed.Cleared(p.Plain.Original(usage), false)
 }

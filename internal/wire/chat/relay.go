@@ -1,6 +1,8 @@
 package chat
 
 import (
+	"cmp"
+
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
 	"github.com/backstop-gateway/backstop/internal/wire"
 	"github.com/backstop-gateway/backstop/internal/wire/sse"
@@ -25,40 +27,33 @@ func (s *stream) piece(chunk jsondoc.Value) wire.Piece {
 			}
 		}
 		piece.Early = piece.Early && entry.Get("index").Int() == 0 && piece.Text == ""
-		piece.Text, piece.Reasoning = delta.Get("content").Scalar(), reasoningIn(delta)
+		piece.Text, piece.Reasoning = delta.Get("content").Scalar(), cmp.Or(delta.Get("reasoning").Text(), delta.Get("reasoning_content").Text())
 	}
 	return piece
 }
 
-type relay struct {
-	stream *stream
-	// splitting is the unsent text of an event whose first part has gone, with its role and reasoning.
-	splitting string
-}
-
 func (s *stream) Relay() wire.Relay {
 	s.relayed = true
-	return &relay{stream: s}
+	return s
 }
 
-func (*relay) Pass(event sse.Event) sse.Event { return event }
+func (*stream) Pass(event sse.Event) sse.Event { return event }
 
-func (r *relay) PassPart(event sse.Event, text string) sse.Event {
+func (s *stream) PassPart(event sse.Event, text string) sse.Event {
 	chunk, _ := jsondoc.Parse(event.Data) // Add has parsed it
-	var choices [][]byte
-	for entry := range chunk.Get("choices").Items() {
+	choices := wire.EditChildren(chunk.Get("choices"), func(entry jsondoc.Value) []byte {
 		delta := entry.Get("delta").With(jsondoc.SetText("content", text))
-		if whole := entry.Get("delta").Get("content").Text(); r.splitting == "" {
-			r.splitting = whole[len(text):]
+		if whole := entry.Get("delta").Get("content").Text(); s.splitting == "" {
+			s.splitting = whole[len(text):]
 		} else {
-			delta, r.splitting = jsondoc.NewObject(jsondoc.SetText("content", text)), r.splitting[len(text):]
+			delta, s.splitting = jsondoc.NewObject(jsondoc.SetText("content", text)), s.splitting[len(text):]
 		}
-		choices = append(choices, entry.With(jsondoc.Set("delta", delta)))
-	}
-	return sse.Event{Name: event.Name, Data: chunk.With(jsondoc.Set("choices", jsondoc.NewArray(choices...)))}
+		return entry.With(jsondoc.Set("delta", delta))
+	})
+	return sse.Event{Name: event.Name, Data: chunk.With(jsondoc.Set("choices", choices))}
 }
 
 // End sends no second role, which Python's accumulator would append to the first.
-func (r *relay) End(reply wire.Reply, usage []byte) []byte {
-	return r.stream.replacementStream(r.stream.envelope(), reply, usage, jsondoc.Member{})
+func (s *stream) End(reply wire.Reply, usage []byte) []byte {
+	return s.replacementStream(reply, usage, jsondoc.Member{})
 }

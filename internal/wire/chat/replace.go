@@ -14,26 +14,28 @@ import (
 
 var assistantRole = jsondoc.SetText("role", "assistant")
 
+var noUsage = []byte(`{"prompt_tokens":0,"completion_tokens":0,"total_tokens":0}`)
+
 // notFromTheModel is the signature that Gemini takes on a call that it didn't make.
 const notFromTheModel = `{"google":{"thought_signature":"skip_thought_signature_validator"}}`
 
 // Replacement takes nothing from the original but its id, model, token counts and shape.
 func (c *completion) Replacement(reply wire.Reply, usage []byte) []byte {
-	envelope := c.envelope()
 	if c.request.summary.Streamed {
-		return c.replacementStream(envelope, reply, usage, assistantRole)
+		return c.replacementStream(reply, usage, assistantRole)
 	}
 	var choices [][]byte
 	for index, output := range reply.Outputs {
 		choices = append(choices, encodeChoice(index, jsondoc.Set("message", c.encodeMessage(output, reply.Prose, assistantRole)), c.finishReason(reply, index)))
 	}
-	return envelope.encode("chat.completion", choices, orNoUsage(usage))
+	return c.envelope("chat.completion")(choices, wire.AddUsage(usage, noUsage))
 }
 
-func (c *completion) replacementStream(envelope envelope, reply wire.Reply, usage []byte, role jsondoc.Member) []byte {
+func (c *completion) replacementStream(reply wire.Reply, usage []byte, role jsondoc.Member) []byte {
 	var stream []byte
+	chunk := c.envelope(chunkKind)
 	send := func(usage []byte, choices ...[]byte) {
-		stream = sse.Append(stream, sse.Event{Data: envelope.encode(chunkKind, choices, usage)})
+		stream = sse.Append(stream, sse.Event{Data: chunk(choices, usage)})
 	}
 	for index, output := range reply.Outputs {
 		send(nil, encodeChoice(index, jsondoc.Set("delta", c.encodeMessage(output, reply.Prose, role)), ""))
@@ -46,40 +48,24 @@ func (c *completion) replacementStream(envelope envelope, reply wire.Reply, usag
 		}
 	}
 	if c.request.wantsUsage {
-		send(orNoUsage(usage))
+		send(wire.AddUsage(usage, noUsage))
 	}
 	return sse.Append(stream, sse.Event{Data: []byte(doneMarker)})
 }
 
-type envelope struct {
-	id, model string
-	created   int
-}
-
-func (c *completion) envelope() envelope {
-	return envelope{
-		id:      cmp.Or(c.content.ID, "chatcmpl-"+rand.Text()),
-		model:   cmp.Or(c.content.Model, c.request.summary.Prompt.Model),
-		created: int(time.Now().Unix()),
+// envelope returns what wraps a reply's choices, under one id.
+func (c *completion) envelope(object string) func(choices [][]byte, usage []byte) []byte {
+	id, created := cmp.Or(c.content.ID, "chatcmpl-"+rand.Text()), int(time.Now().Unix())
+	return func(choices [][]byte, usage []byte) []byte {
+		return jsondoc.NewObject(
+			jsondoc.SetText("id", id),
+			jsondoc.SetText("object", object),
+			jsondoc.SetInt("created", created),
+			jsondoc.SetText("model", cmp.Or(c.content.Model, c.request.summary.Prompt.Model)),
+			jsondoc.Set("choices", jsondoc.NewArray(choices...)),
+			jsondoc.Set("usage", usage),
+		)
 	}
-}
-
-func (e envelope) encode(object string, choices [][]byte, usage []byte) []byte {
-	return jsondoc.NewObject(
-		jsondoc.SetText("id", e.id),
-		jsondoc.SetText("object", object),
-		jsondoc.SetInt("created", e.created),
-		jsondoc.SetText("model", e.model),
-		jsondoc.Set("choices", jsondoc.NewArray(choices...)),
-		jsondoc.Set("usage", usage),
-	)
-}
-
-func orNoUsage(usage []byte) []byte {
-	if usage == nil {
-		return []byte(`{"prompt_tokens":0,"completion_tokens":0,"total_tokens":0}`)
-	}
-	return usage
 }
 
 func encodeChoice(index int, message jsondoc.Member, finishReason string) []byte {

@@ -71,8 +71,7 @@ func (r *request) Instructed(note string) []byte {
 		content := wire.AppendText(messages[0].Get("content"), note)
 		encoded[0] = messages[0].With(jsondoc.Set("content", content))
 	} else {
-		system := jsondoc.NewObject(jsondoc.SetText("role", "system"), jsondoc.SetText("content", note))
-		encoded = slices.Insert(encoded, 0, system)
+		encoded = slices.Insert(encoded, 0, wire.PlainMessage("system", note))
 	}
 	return r.root.With(jsondoc.Set("messages", jsondoc.NewArray(encoded...)))
 }
@@ -84,6 +83,20 @@ func (r *request) Corrected(lessons string, correction wire.Correction) []byte {
 		reasoning = append(reasoning, jsondoc.SetText("reasoning_content", ""))
 	}
 	return wire.Extended(r, r.root, lessons, correction.Messages(reasoning...))
+}
+
+// Mended gives an earlier refusal as content. A safe reply under a schema is one, and outside
+// OpenAI a turn with no content is rejected or, as by LiteLLM, dropped.
+func (r *request) Mended() []byte {
+	if r.format != wire.JSONSchema {
+		return nil
+	}
+	return wire.EditMessages(r.root, func(message jsondoc.Value) []byte {
+		if refusal := message.Get("refusal"); !refusal.Empty() && message.Get("content").Empty() {
+			return message.With(jsondoc.Set("content", refusal.Raw()), jsondoc.Set("refusal", nil))
+		}
+		return message.Raw()
+	})
 }
 
 // wantsReasoning reports whether the provider may, like DeepSeek, reject a turn with no reasoning_content.
@@ -113,8 +126,7 @@ func holdsCompaction(value jsondoc.Value) bool {
 func ReadMessages(messages jsondoc.Value) []turn.Message {
 	decoded := make([]turn.Message, 0, min(messages.Len(), len(messages.Raw())/len(`{"role":"user"}`)))
 	for message := range messages.Objects() {
-		content := message.Get("content")
-		m := turn.Message{Role: wire.ReadRole(message), Text: wire.HistoryText(content), Media: wire.HistoryMedia(content)}
+		m := wire.ReadMessage(wire.ReadRole(message), message.Get("content"))
 		switch m.Role {
 		case turn.Assistant:
 			m.Calls = ReadCalls(message)

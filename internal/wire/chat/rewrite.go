@@ -17,49 +17,39 @@ func (s *stream) Original(usage []byte) []byte {
 	if !s.irregular && usage == nil {
 		return held
 	}
-	event, sent := -1, map[int]int{}
+	unsent := map[int]callSet{}
+	for index, c := range s.choices {
+		unsent[index] = c.calls
+	}
 	return wire.EditEvents(held, func(chunk jsondoc.Value) []byte {
-		event++
-		return s.rewriteChunk(chunk, event, usage, sent)
+		var changes []jsondoc.Member
+		if usage != nil && chunk.Get("usage").Exists() {
+			changes = append(changes, jsondoc.Set("usage", usage))
+		}
+		if s.irregular && !chunk.Get("choices").Empty() {
+			choices := wire.EditChildren(chunk.Get("choices"), func(entry jsondoc.Value) []byte { return rewriteChoice(entry, unsent) })
+			changes = append(changes, jsondoc.SetText("id", s.content.ID), jsondoc.SetText("object", chunkKind), jsondoc.Set("choices", choices))
+		}
+		return chunk.With(changes...)
 	})
 }
 
-func (s *stream) rewriteChunk(chunk jsondoc.Value, event int, usage []byte, sent map[int]int) []byte {
-	var changes []jsondoc.Member
-	if usage != nil && chunk.Get("usage").Exists() {
-		changes = append(changes, jsondoc.Set("usage", usage))
-	}
-	if s.irregular && !chunk.Get("choices").Empty() {
-		var choices [][]byte
-		for entry := range chunk.Get("choices").Items() {
-			choices = append(choices, s.rewriteChoice(entry, event, sent))
-		}
-		changes = append(changes,
-			jsondoc.SetText("id", s.content.ID),
-			jsondoc.SetText("object", chunkKind),
-			jsondoc.Set("choices", jsondoc.NewArray(choices...)),
-		)
-	}
-	return chunk.With(changes...)
-}
-
-// rewriteChoice sends the calls that began in this event. sent counts each choice's calls so far.
-func (s *stream) rewriteChoice(entry jsondoc.Value, event int, sent map[int]int) []byte {
-	index := entry.Get("index").Int()
-	set := &s.choices[index].calls
-
-	var calls [][]byte
-	for ; sent[index] < len(set.calls) && set.calls[sent[index]].firstEvent == event; sent[index]++ {
-		calls = append(calls, encodeCall(set.calls[sent[index]].Call, jsondoc.SetInt("index", sent[index])))
-	}
+// rewriteChoice sends all of a choice's calls in the delta where the first began.
+func rewriteChoice(entry jsondoc.Value, unsent map[int]callSet) []byte {
+	index, delta := entry.Get("index").Int(), entry.Get("delta")
+	set := unsent[index]
 	var toolCalls, functionCall []byte
-	if len(calls) > 0 {
-		toolCalls = jsondoc.NewArray(calls...)
+	if set.calls != nil && !delta.Get("tool_calls").Empty() {
+		var calls [][]byte
+		for position, call := range set.calls {
+			calls = append(calls, encodeCall(call.Call, jsondoc.SetInt("index", position)))
+		}
+		toolCalls, set.calls = jsondoc.NewArray(calls...), nil
 	}
-	delta := entry.Get("delta")
-	if set.legacy != nil && set.legacy.firstEvent == event && !delta.Get("function_call").Empty() {
-		functionCall = encodeFunction(set.legacy.Call)
+	if set.legacy != nil && !delta.Get("function_call").Empty() {
+		functionCall, set.legacy = encodeFunction(set.legacy.Call), nil
 	}
+	unsent[index] = set
 	return entry.With(
 		jsondoc.Set("delta", delta.With(jsondoc.Set("tool_calls", toolCalls), jsondoc.Set("function_call", functionCall))),
 		jsondoc.Set("message", nil),

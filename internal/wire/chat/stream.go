@@ -2,6 +2,7 @@ package chat
 
 import (
 	"bytes"
+	"cmp"
 	"maps"
 	"slices"
 
@@ -19,14 +20,16 @@ const (
 // stream holds a streamed completion, and assembles it as the events arrive.
 type stream struct {
 	completion
-	held    []byte
-	events  int
-	choices map[int]*choice
+	held       []byte
+	instructed wire.Instruction
+	choices    map[int]*choice
 	// failed is the output quoted in an error event.
 	failed                []turn.Output
 	done, broken, relayed bool
 	// irregular is set once the SDKs would disagree on what the events add up to.
 	irregular bool
+	// splitting is the unsent text of an event whose first part has gone, with its role and reasoning.
+	splitting string
 }
 
 type choice struct {
@@ -38,7 +41,7 @@ type choice struct {
 }
 
 func (r *request) NewStream() wire.Stream {
-	return &stream{completion: completion{request: r, instructed: r.instructed}, choices: map[int]*choice{}}
+	return &stream{completion: completion{request: r}, instructed: r.instructed, choices: map[int]*choice{}}
 }
 
 func (s *stream) Add(event sse.Event) (wire.Piece, error) {
@@ -69,7 +72,6 @@ func (s *stream) Add(event sse.Event) (wire.Piece, error) {
 		}
 	}
 	s.held = sse.Append(s.held, event)
-	s.events++
 	if s.relayed {
 		return s.piece(chunk), chunk.Err()
 	}
@@ -79,12 +81,7 @@ func (s *stream) Add(event sse.Event) (wire.Piece, error) {
 // addIdentity notes chunks that Go's accumulator or Python's would skip.
 func (s *stream) addIdentity(chunk jsondoc.Value) {
 	id := chunk.Get("id").Scalar()
-	if s.content.ID == "" {
-		s.content.ID = id
-	}
-	if s.content.Model == "" {
-		s.content.Model = chunk.Get("model").Scalar()
-	}
+	s.content.ID, s.content.Model = cmp.Or(s.content.ID, id), cmp.Or(s.content.Model, chunk.Get("model").Scalar())
 	s.irregular = s.irregular || id != s.content.ID || chunk.Get("object").Scalar() != chunkKind
 }
 
@@ -95,12 +92,12 @@ func (s *stream) addChoice(entry jsondoc.Value) {
 	}
 	c := s.choices[index]
 	if c == nil {
-		c = &choice{prose: prose{gaps: &s.content.Gaps}}
+		c = &choice{prose: prose{gaps: &s.content.Gaps}, calls: callSet{byIndex: map[int]*streamedCall{}}}
 		s.choices[index] = c
 	}
 	delta := entry.Get("delta")
 	c.add(delta)
-	if !c.calls.add(delta, s.events) {
+	if !c.calls.add(delta) {
 		s.irregular = true
 	}
 	if !entry.Get("message").Empty() {

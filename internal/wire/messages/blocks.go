@@ -66,7 +66,7 @@ type plain struct {
 }
 
 func (r *request) ReadCompletion(body []byte) (wire.Completion, error) {
-	read, content, err := wire.ReadPlain(body, "content", r.summary.Prompt.Tools)
+	read, content, err := wire.ReadPlain(body, "content", r.summary.Prompt.Tools, false)
 	if err != nil {
 		return nil, err
 	}

@@ -3,7 +3,6 @@ package messages
 
 import (
 	"net/http"
-	"slices"
 
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
 	"github.com/backstop-gateway/backstop/internal/turn"
@@ -93,7 +92,7 @@ func (r *request) Instructed(note string) []byte {
 // readMessage gives each tool result a message of its own, so that none is taken for the customer's words.
 func (r *request) readMessage(message jsondoc.Value) {
 	prompt, content := &r.summary.Prompt, message.Get("content")
-	own := turn.Message{Role: wire.ReadRole(message), Text: wire.HistoryText(content), Media: wire.HistoryMedia(content)}
+	own := wire.ReadMessage(wire.ReadRole(message), content)
 	r.hasEmptyTurn = r.hasEmptyTurn || isEmptyTurn(message)
 	if content.Kind() != jsondoc.Array {
 		prompt.Messages = append(prompt.Messages, own)
@@ -137,17 +136,13 @@ func (r *request) Mended() []byte {
 	if !r.hasEmptyTurn {
 		return nil
 	}
-	messages := slices.Collect(r.root.Get("messages").Items())
-	encoded, mended := r.root.Get("messages").RawItems(), false
-	for i, message := range messages[:len(messages)-1] {
-		if isEmptyTurn(message) {
-			encoded[i], mended = message.With(jsondoc.Set("content", jsondoc.NewArray(textBlock("(no reply)")))), true
+	left := r.root.Get("messages").Len()
+	return wire.EditMessages(r.root, func(message jsondoc.Value) []byte {
+		if left--; left > 0 && isEmptyTurn(message) {
+			return message.With(jsondoc.Set("content", jsondoc.NewArray(textBlock("(no reply)"))))
 		}
-	}
-	if !mended {
-		return nil
-	}
-	return r.root.With(jsondoc.Set("messages", jsondoc.NewArray(encoded...)))
+		return message.Raw()
+	})
 }
 
 func readCall(block jsondoc.Value) turn.Call {
@@ -155,9 +150,9 @@ func readCall(block jsondoc.Value) turn.Call {
 }
 
 func readResult(block jsondoc.Value) turn.Message {
-	failed := block.Get("is_error").Bool() || block.Get("status").Scalar() == "failed"
-	content := block.Get("content")
-	return turn.Message{Role: turn.Tool, CallID: block.Get("tool_use_id").Text(), Text: wire.HistoryText(content), Media: wire.HistoryMedia(content), Failed: failed}
+	result := wire.ReadMessage(turn.Tool, block.Get("content"))
+	result.CallID, result.Failed = block.Get("tool_use_id").Text(), block.Get("is_error").Bool() || block.Get("status").Scalar() == "failed"
+	return result
 }
 
 // executed returns an MCP call that the upstream ran, or its result, as history.

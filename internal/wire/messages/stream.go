@@ -20,6 +20,8 @@ type stream struct {
 	arguments strings.Builder
 	spoken    bool
 	done      bool
+	// relayed is the index of the block that the client has open.
+	relayed int
 }
 
 // deltaBlocks says which kind of block each kind of delta belongs to.
@@ -174,27 +176,21 @@ func (s *stream) Original(usage []byte) []byte {
 	})
 }
 
-// relay remembers which text block the client has open.
-type relay struct {
-	*completion
-	index int
-}
+func (s *stream) Relay() wire.Relay { return s }
 
-func (s *stream) Relay() wire.Relay { return &relay{completion: &s.completion} }
-
-func (r *relay) Pass(event sse.Event) sse.Event {
+func (s *stream) Pass(event sse.Event) sse.Event {
 	kind, data, _ := wire.ReadEvent(event) // Add has read it
 	if kind == "content_block_start" {
-		r.index = data.Get("index").Int()
+		s.relayed = data.Get("index").Int()
 	}
 	return sse.Event{Name: kind, Data: event.Data}
 }
 
-func (r *relay) PassPart(_ sse.Event, text string) sse.Event { return textDelta(r.index, text) }
+func (s *stream) PassPart(_ sse.Event, text string) sse.Event { return textDelta(s.relayed, text) }
 
-func (r *relay) End(reply wire.Reply, usage []byte) []byte {
-	w, output := writer{index: r.index}, reply.Outputs[0]
+func (s *stream) End(reply wire.Reply, usage []byte) []byte {
+	w, output := writer{index: s.relayed}, reply.Outputs[0]
 	w.endBlock(textDelta(w.index, output.Text))
-	w.end(output.Calls, r.stopOf(reply), usage)
+	w.end(output.Calls, s.stopOf(reply), usage)
 	return w.events
 }

@@ -25,7 +25,7 @@ func (*request) IsOwnID(id string) bool    { return strings.HasPrefix(id, ownRes
 func (r *request) Continuation(reply turn.Output) []byte {
 	items := r.inputItems()
 	if reply.Text != "" {
-		items = append(items, plainMessage("assistant", reply.Text))
+		items = append(items, wire.PlainMessage("assistant", reply.Text))
 	}
 	for _, call := range reply.Calls {
 		items = append(items, encodeCall(r.addressed(call), "", ""))
@@ -56,14 +56,12 @@ func (r *request) Rerouted(continuation []byte, sentAs func(id string) string) [
 	if !changed {
 		return nil
 	}
-	if continuation == nil {
-		return r.root.With(jsondoc.Set("input", jsondoc.NewArray(items...)))
+	earlier := r.root
+	if continuation != nil {
+		earlier, _ = jsondoc.Parse(continuation) // Continuation wrote it
+		items = append(earlier.Get("input").RawItems(), items...)
 	}
-	earlier, _ := jsondoc.Parse(continuation) // Continuation wrote it
-	return r.root.With(
-		jsondoc.Set("previous_response_id", earlier.Get("previous_response_id").Raw()),
-		jsondoc.Set("input", jsondoc.NewArray(append(earlier.Get("input").RawItems(), items...)...)),
-	)
+	return r.root.With(jsondoc.Set("previous_response_id", earlier.Get("previous_response_id").Raw()), jsondoc.Set("input", jsondoc.NewArray(items...)))
 }
 
 // withoutOwnID returns nil for an item that can go upstream as it is.
@@ -72,11 +70,11 @@ func withoutOwnID(item jsondoc.Value, sentAs func(id string) string) []byte {
 	switch isReference := itemKind(item) == "item_reference"; {
 	case isReference && strings.HasPrefix(id, "msg_"):
 		if text := sentAs(strings.Replace(id, ownMessage, ownResponse, 1)); text != "" {
-			return plainMessage("assistant", text)
+			return wire.PlainMessage("assistant", text)
 		}
 	case isReference:
 	case strings.HasPrefix(id, ownMessage):
-		return plainMessage("assistant", wire.HistoryText(item.Get("content")))
+		return wire.PlainMessage("assistant", wire.HistoryText(item.Get("content")))
 	case strings.HasPrefix(id, ownCall):
 		return item.With(jsondoc.Set("id", nil))
 	}
@@ -85,11 +83,7 @@ func withoutOwnID(item jsondoc.Value, sentAs func(id string) string) []byte {
 
 func (r *request) inputItems() [][]byte {
 	if input := r.root.Get("input"); input.Kind() == jsondoc.String {
-		return [][]byte{plainMessage("user", input.Text())}
+		return [][]byte{wire.PlainMessage("user", input.Text())}
 	}
 	return r.root.Get("input").RawItems()
-}
-
-func plainMessage(role, text string) []byte {
-	return jsondoc.NewObject(jsondoc.SetText("role", role), jsondoc.SetText("content", text))
 }

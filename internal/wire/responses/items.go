@@ -129,9 +129,8 @@ type completion struct {
 	request *request
 	content wire.Content
 	// cutOff is set if the response is incomplete, and cutOffBy if it says why.
-	cutOff     bool
-	cutOffBy   string
-	instructed wire.Instruction
+	cutOff   bool
+	cutOffBy string
 }
 
 func (c *completion) Content() *wire.Content { return &c.content }
@@ -153,11 +152,11 @@ type plain struct {
 }
 
 func (r *request) ReadCompletion(body []byte) (wire.Completion, error) {
-	read, content, err := wire.ReadPlain(body, "output", r.summary.Prompt.Tools)
+	read, content, err := wire.ReadPlain(body, "output", r.summary.Prompt.Tools, r.instructed)
 	if err != nil {
 		return nil, err
 	}
-	p := &plain{completion{request: r, content: content, instructed: r.instructed}, read}
+	p := &plain{completion{request: r, content: content}, read}
 	if read.Root.Get("output").Exists() {
 		whole := p.readResponse(read.Root)
 		r.summary.FullNames.Restore(whole.calls)
@@ -168,8 +167,4 @@ func (r *request) ReadCompletion(body []byte) (wire.Completion, error) {
 		}
 	}
 	return p, read.Root.Err()
-}
-
-func (p *plain) Original(usage []byte) []byte {
-	return p.instructed.Cleared(p.Plain.Original(usage), false)
 }

@@ -97,8 +97,7 @@ func (r *request) readInput(input jsondoc.Value) {
 	for item := range input.Objects() {
 		switch kind := itemKind(item); {
 		case kind == "message":
-			content := item.Get("content")
-			prompt.Messages = append(prompt.Messages, turn.Message{Role: wire.ReadRole(item), Text: wire.HistoryText(content), Media: wire.HistoryMedia(content)})
+			prompt.Messages = append(prompt.Messages, wire.ReadMessage(wire.ReadRole(item), item.Get("content")))
 		case kind == "item_reference":
 			prompt.HistoryUnknown = prompt.HistoryUnknown || !onlyWords(item.Get("id").Text())
 		case kind == "configuration_update":
@@ -108,8 +107,9 @@ func (r *request) readInput(input jsondoc.Value) {
 		case kind == "mcp_approval_response" && !item.Get("approve").Bool():
 			prompt.Messages = append(prompt.Messages, turn.Message{Role: turn.Tool, CallID: item.Get("approval_request_id").Text(), Text: "Not approved", Failed: true})
 		case strings.HasSuffix(kind, "_output"):
-			output := item.Get("output")
-			prompt.Messages = append(prompt.Messages, turn.Message{Role: turn.Tool, CallID: item.Get("call_id").Text(), Text: wire.HistoryText(output), Media: wire.HistoryMedia(output)})
+			result := wire.ReadMessage(turn.Tool, item.Get("output"))
+			result.CallID = item.Get("call_id").Text()
+			prompt.Messages = append(prompt.Messages, result)
 		default:
 			prompt.Messages = appendCall(prompt.Messages, item)
 		}

@@ -17,7 +17,8 @@ import (
 // over, and clients differ in which telling they use, so every one is read.
 type stream struct {
 	completion
-	held []byte
+	held       []byte
+	instructed wire.Instruction
 	// items is what the deltas add up to, by output index.
 	items map[int]*streamedItem
 	// The other tellings: the "done" events of fields, parts and items, and the last snapshot.
@@ -32,12 +33,11 @@ type stream struct {
 
 type streamedItem struct {
 	call                       turn.Call
-	isCall                     bool
 	text, reasoning, arguments strings.Builder
 }
 
 func (r *request) NewStream() wire.Stream {
-	s := &stream{completion: completion{request: r, instructed: r.instructed}, items: map[int]*streamedItem{}}
+	s := &stream{completion: completion{request: r}, instructed: r.instructed, items: map[int]*streamedItem{}}
 	s.fields.content, s.parts.content, s.doneItems.content, s.begun.content = &s.content, &s.content, &s.content, &s.content
 	return s
 }
@@ -70,31 +70,25 @@ func (s *stream) add(kind string, data jsondoc.Value) wire.Piece {
 		return s.addPart(stage, data)
 	case stage == "annotation.added":
 		s.fields.addCitation(data.Get("annotation"))
-		return wire.Piece{}
 	case slices.Contains([]string{"output_text", "refusal", "reasoning_text", "reasoning_summary_text", "reasoning"}, subject):
 		return s.addWords(subject, stage, data)
 	case subject == "function_call_arguments", subject == "custom_tool_call_input":
 		s.addArguments(stage, data)
-		return wire.Piece{}
 	case subject == "audio":
 		s.extras.addAudio(stage, data)
-		return wire.Piece{}
 	case subject == "shell_call_command":
 		s.extras.addCommand(stage, data)
-		return wire.Piece{}
 	case subject == "shell_call_output_content":
 		s.content.Gaps.Add(wire.HostedTools, "a hosted tool ran before it could be checked")
-		return wire.Piece{}
 	// These tell of the client's own input.
 	case subject == "steer":
-		return wire.Piece{}
 	case strings.HasSuffix(subject, "search_call"), kind == "compaction.compacting", kind == "keepalive", kind == "ping":
 		return wire.Piece{Early: true}
 	// The progress of hosted tools, whose items say whether they are allowed.
 	case strings.HasPrefix(subject, "mcp_"), strings.HasPrefix(subject, "code_interpreter"), strings.HasPrefix(subject, "image_generation"):
-		return wire.Piece{}
+	default:
+		s.content.Gaps.Add(wire.UnknownOutput, "it holds an unknown kind of event")
 	}
-	s.content.Gaps.Add(wire.UnknownOutput, "it holds an unknown kind of event")
 	return wire.Piece{}
 }
 
@@ -131,13 +125,13 @@ func (s *stream) addItem(stage string, data jsondoc.Value) wire.Piece {
 		repeats := alone.reasoning.String() == streamed.reasoning.String()
 		return wire.Piece{Early: repeats && len(alone.calls) == 0 && item.Get("type").Text() != "message"}
 	}
-	streamed.call, streamed.isCall = readCall(item)
-	if streamed.isCall && streamed.call.Arguments != "" && streamed.call.Arguments != "{}" && item.Get("action").Empty() {
+	streamed.call, _ = readCall(item)
+	if alone.calls != nil && streamed.call.Arguments != "" && streamed.call.Arguments != "{}" && item.Get("action").Empty() {
 		s.begun.calls = append(s.begun.calls, streamed.call)
 	}
 	streamed.text.WriteString(alone.text.String())
 	streamed.reasoning.WriteString(alone.reasoning.String())
-	return wire.Piece{Early: !streamed.isCall && alone.text.Len()+alone.reasoning.Len() == 0 && s.speaking == nil}
+	return wire.Piece{Early: alone.calls == nil && alone.text.Len()+alone.reasoning.Len() == 0 && s.speaking == nil}
 }
 
 func (s *stream) addPart(stage string, data jsondoc.Value) wire.Piece {
@@ -177,7 +171,6 @@ func (s *stream) addWords(subject, stage string, data jsondoc.Value) wire.Piece 
 
 func (s *stream) addArguments(stage string, data jsondoc.Value) {
 	streamed := s.item(data)
-	streamed.isCall = true
 	if stage == "delta" {
 		streamed.arguments.WriteString(data.Get("delta").Text())
 		return
