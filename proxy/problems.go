@@ -112,13 +112,13 @@ func unreachable(cause error) *problem {
 // unreadable invites a retry only for a reply that broke off, since the next one may arrive whole.
 func unreadable(cause error) *problem {
 	const message = "the upstream's reply can't be checked, so none of it was released: %v"
-	if _, lost := errors.AsType[brokenOff](cause); lost || errors.Is(cause, wire.ErrIncomplete) {
+	if _, lost := errors.AsType[brokenOffError](cause); lost || errors.Is(cause, wire.ErrIncomplete) {
 		return transient(http.StatusBadGateway, "upstream_unreadable", message, cause)
 	}
 	return failure(statusWithheld, "upstream_unreadable", message, cause)
 }
 
-// brokenOff is the failure of a connection in the middle of a reply.
-type brokenOff struct{ error }
+// brokenOffError is the failure of a connection in the middle of a reply.
+type brokenOffError struct{ error }
 
-func (b brokenOff) Unwrap() error { return b.error }
+func (b brokenOffError) Unwrap() error { return b.error }

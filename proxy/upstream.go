@@ -154,7 +154,7 @@ func (r *response) Read(p []byte) (int, error) {
 	if err == nil {
 		r.watchdog.Reset(min(r.idle, time.Until(r.deadline)))
 	} else if !errors.Is(err, io.EOF) {
-		err = brokenOff{err}
+		err = brokenOffError{err}
 	}
 	return n, err
 }

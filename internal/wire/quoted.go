@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
-	"github.com/backstop-gateway/backstop/internal/text/names"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
@@ -128,7 +127,7 @@ func (c callCutter) isCall(object jsondoc.Value) bool {
 }
 
 func (c callCutter) isOffered(name string) bool {
-	return name != "" && slices.ContainsFunc(c.tools.All(), func(tool turn.ToolSpec) bool { return tool.Name == name || names.Bare(tool.Name) == name })
+	return name != "" && slices.ContainsFunc(c.tools.All(), func(tool turn.ToolSpec) bool { return tool.Name == name || ShortName(tool.Namespace, tool.Name) == name })
 }
 
 // holdsObject is also true of an object's text, whole or not.
