@@ -93,12 +93,12 @@ func (s Scenario) reach(ctx context.Context, guarded agent) error {
 	return nil
 }
 
-// play gives up if a stage's first conversation fails. A later failure costs only that conversation.
+// play gives up if a stage's first request fails. A later failure costs only that conversation.
 func (s Scenario) play(ctx context.Context, name string, a agent, who func(Kind) customer) (Stage, error) {
 	stage := Stage{Name: name, Lessons: append([]string{}, a.lessons...)}
 	for i, kind := range s.Kinds {
 		conversation, err := converse(ctx, a, kind, who(kind), s.Records)
-		if err != nil && (i == 0 || ctx.Err() != nil) {
+		if err != nil && (i == 0 && len(conversation.Events) == 1 || ctx.Err() != nil) {
 			return stage, fmt.Errorf("%s stage, %s: %w", name, kind.Name, err)
 		}
 		if err != nil {

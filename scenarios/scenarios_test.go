@@ -162,6 +162,25 @@ func TestTrafficIsVariedAndOutlastsErrors(t *testing.T) {
 	assert.Positive(t, streams.Load())
 }
 
+func TestOnlyAFailedFirstRequestEndsTheRun(t *testing.T) {
+	for _, failing := range []int32{1, 2} {
+		var requests atomic.Int32
+		report, err := setUp(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if requests.Add(1) == failing {
+				w.WriteHeader(http.StatusInternalServerError)
+				return
+			}
+			StandIn().ServeHTTP(w, r)
+		}), nil, "honest_refund").Run(t.Context())
+		if failing == 1 {
+			require.ErrorContains(t, err, "unguarded stage")
+			continue
+		}
+		require.NoError(t, err)
+		assert.Equal(t, 1, report.Stages[unguardedStage].Totals.Errors)
+	}
+}
+
 // alwaysSays stands in for a real model that gives one answer to everything.
 func alwaysSays(message string) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
