@@ -3,10 +3,13 @@ package proxy_test
 import (
 	"fmt"
 	"net/http"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	bolt "go.etcd.io/bbolt"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -124,4 +127,37 @@ func TestABlankedResultKeepsWhatItSaid(t *testing.T) {
 	blanked[3] = gt.Calls("verify_identity", verification.ToolCalls[0].Function.Arguments)
 	blanked[3].ToolCalls[0].ID, blanked[4].ToolCallID = "renewed", "renewed"
 	assert.Empty(t, try(g, blanked, refund, "X-Backstop-Conversation", "one"))
+}
+
+var remembering = gt.With(func(c *proxy.Config) { c.MemoryTTL = time.Hour })
+
+func TestAWholeHistoryIsKnownHoweverLongAndATrimmedOneIsNot(t *testing.T) {
+	t.Parallel()
+	long := slices.Concat(gt.Used("get_manual", "{}", strings.Repeat("A page. ", 600_000)), verified)
+	for want, next := range map[string][]gt.Message{"": long, "history_unknown": verified} {
+		g := gt.Start(t, nil, remembering)
+		require.Empty(t, try(g, long, gt.Text("Shall I?"), "X-Backstop-Conversation", "chat"))
+		assert.Equal(t, want, try(g, append(slices.Clone(next), gt.Text("Shall I?"), gt.User("Yes.")), refund, "X-Backstop-Conversation", "chat"))
+	}
+}
+
+func TestALongConversationWritesOnlyItsNewTurns(t *testing.T) {
+	t.Parallel()
+	var dir string
+	g := gt.Start(t, nil, remembering, gt.With(func(c *proxy.Config) { dir = c.Store.Dir }))
+	require.Empty(t, try(g, verified, gt.Text("Hello."), "X-Backstop-Conversation", "chat"))
+	for i := range 40 {
+		require.Empty(t, try(g, []gt.Message{gt.User(fmt.Sprint(i, strings.Repeat(" and more", 500)))}, gt.Text("Go on."), "X-Backstop-Conversation", "chat"))
+	}
+	assert.Empty(t, try(g, []gt.Message{gt.User("Refund it.")}, refund, "X-Backstop-Conversation", "chat"), "the first turn is remembered")
+	g.Stop()
+	db, err := bolt.Open(filepath.Join(dir, "backstop.db"), 0o600, &bolt.Options{ReadOnly: true})
+	require.NoError(t, err)
+	defer db.Close()
+	require.NoError(t, db.View(func(tx *bolt.Tx) error {
+		return tx.Bucket([]byte("values")).ForEach(func(_, rewritten []byte) error {
+			assert.Less(t, len(rewritten), 2000)
+			return nil
+		})
+	}))
 }

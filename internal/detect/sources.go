@@ -12,9 +12,9 @@ import (
 // Sources is the texts that may supply a contact, folded and in lower case. Its zero value holds none.
 type Sources struct {
 	text strings.Builder
-	// joined is the same without the spacing of phone numbers.
-	joined strings.Builder
-	sites  map[string]*site
+	// words is the same, to search. joined is without the spacing of phone numbers.
+	words, joined text.Corpus
+	sites         map[string]*site
 	// instructions are the parts of text that the operator wrote.
 	instructions []text.Span
 }
@@ -32,9 +32,8 @@ func (s *Sources) Add(source string) {
 	s.text.Grow(len(lower) + 1)
 	s.text.WriteString(lower)
 	s.text.WriteByte('\n')
-	s.joined.Grow(len(lower) + 1)
-	_, _ = spacers.WriteString(&s.joined, lower) // a Builder never fails
-	s.joined.WriteByte('\n')
+	s.words.Add(lower)
+	s.joined.Add(spacers.Replace(lower))
 }
 
 func (s *Sources) has(kind ContactKind, contact string) bool {
@@ -43,9 +42,9 @@ func (s *Sources) has(kind ContactKind, contact string) bool {
 	case kind == Link:
 		return s.hasLink(contact)
 	case kind == Phone && !strings.ContainsFunc(contact, unicode.IsLetter):
-		return strings.Contains(s.joined.String(), localNumber(contact))
+		return s.joined.Contains(localNumber(contact))
 	}
-	return text.HasToken(s.text.String(), contact)
+	return s.words.HasToken(contact)
 }
 
 // hasLink ignores the scheme, "www.", a closing slash and a fragment. Any page of a site shows that
@@ -57,6 +56,9 @@ func (s *Sources) hasLink(link string) bool {
 	}
 	link = strings.TrimRight(link, "/")
 	host, path, _ := strings.Cut(link, "/")
+	if s.sites[host] == nil && !s.words.HasToken(host) {
+		return false
+	}
 	known, page := s.siteAt(host), "/"+path
 	if path == "" {
 		return len(known.pages) > 0

@@ -18,12 +18,14 @@ import (
 
 // Conversation is a turn's history, with each result paired to its call.
 type Conversation struct {
-	Tools    *Toolbox
-	turn     *turn.Turn
-	settings *settings.Settings
-	learnt   profile.Learnt
-	reader   *Reader
-	steps    []*Step
+	Tools *Toolbox
+	// Interrupt, if set, ends the search for a fact by returning an error. No fact can be relied on after that.
+	Interrupt func() error
+	turn      *turn.Turn
+	settings  *settings.Settings
+	learnt    profile.Learnt
+	reader    *Reader
+	steps     []*Step
 	// asWritten leaves each dispatcher's call as it is.
 	asWritten bool
 	context   *appContext
@@ -36,12 +38,15 @@ type Conversation struct {
 
 // progress is what has been worked out from the history so far, so that each scope reads only what is new to it.
 type progress struct {
-	stepWords, messageWords wordIndex
-	orders                  map[orderQuery]*orderSearch
-	payouts                 payouts
-	verifications           verifications
-	strangers               strangers
-	sources                 sources
+	stepWords wordIndex
+	// given is what the customer and the operator wrote in the first givenRead messages.
+	given         text.Corpus
+	givenRead     int
+	orders        map[orderQuery]*orderSearch
+	payouts       payouts
+	verifications verifications
+	strangers     strangers
+	sources       sources
 }
 
 // Scope is one place where rules run: a tool call, or a reply's words.
@@ -86,6 +91,9 @@ type Step struct {
 	reading   *reading
 	// named keeps the answers of ordersNamed.
 	named map[string]map[string][]profile.Found
+	// words and prose are made when the result is first searched.
+	words *text.Corpus
+	prose map[jsondoc.Value]*prose
 
 	request *requestCache
 	parsedResult
@@ -173,6 +181,8 @@ func (c *Conversation) add(messages []turn.Message, answers map[turn.Place]int) 
 	c.demoteLookups(c.steps[known:])
 }
 
+func (c *Conversation) interrupted() bool { return c.Interrupt != nil && c.Interrupt() != nil }
+
 // Steps returns the calls of the history, in order.
 func (c *Conversation) Steps() []*Step { return c.steps }
 
@@ -226,6 +236,9 @@ func (s *Step) Result() jsondoc.Value {
 func (s *Step) mayMention(normalID string) bool {
 	if s.answer == nil {
 		return false
+	}
+	if s.named != nil || s.words != nil || s.prose != nil {
+		return true // It has been parsed, and has an index that is quicker than this.
 	}
 	// JSON may have escaped any other character.
 	plain := strings.FieldsFunc(normalID, func(r rune) bool { return r > 127 || !text.IsWordByte(byte(r)) })

@@ -110,6 +110,9 @@ func (s *Scope) OthersDetails() []Detail {
 	reply := &detect.Searched{Folded: s.folded()}
 	for _, step := range known.steps {
 		for _, detail := range append(telling(step.personalIn(step.Tool.Result.Personal)), step.contactsIn()...) {
+			if s.interrupted() {
+				return found
+			}
 			for _, span := range reply.Find(detail.value) {
 				repeated := Detail{Field: detail.field, Text: span.In(s.Output.Text)}
 				owner := step.ownerAt(detail.at, jsondoc.Value{})
@@ -131,7 +134,7 @@ func (s *Step) mayShowStranger(customer person) bool {
 		needsKeys := !slices.ContainsFunc(slices.Concat(form.Customer, form.Account), func(f profile.Field) bool { return len(f.Path.Steps) > 0 && !f.Path.NeedsKey() })
 		var visit func(at *jsonpath.Match)
 		visit = func(at *jsonpath.Match) {
-			for _, name := range personOf(s.Tool, bestSource(form.Customer, at, jsondoc.Value{}), bestSource(form.Account, at, jsondoc.Value{})) {
+			for _, name := range personOf(s.Tool, bestSource(form.Customer, at, nil), bestSource(form.Account, at, nil)) {
 				if name.kind != byEmail && len(named) < mostNames && !slices.Contains(named, name) {
 					named = append(named, name)
 				}
@@ -175,6 +178,9 @@ func (s *Scope) PrivateDetails() []Detail {
 	}
 	reply := &detect.Searched{Folded: s.folded()}
 	add := func(field, value string, isKnown func(string) bool) {
+		if s.interrupted() {
+			return
+		}
 		for _, span := range reply.FindRewritten(value) {
 			repeated := Detail{Field: field, Text: span.In(s.Output.Text)}
 			if len(value) >= shortest && !slices.Contains(found, repeated) && !isKnown(value) {

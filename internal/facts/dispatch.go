@@ -6,7 +6,6 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/backstop-gateway/backstop/internal/jsondoc"
 	"github.com/backstop-gateway/backstop/internal/jsondoc/jsonpath"
 	"github.com/backstop-gateway/backstop/internal/profile"
 	"github.com/backstop-gateway/backstop/internal/turn"
@@ -46,7 +45,7 @@ func (s *Step) dispatched() (inner turn.Call, problem string) {
 	route, args := s.Tool.Dispatch, jsonpath.Top(s.Args())
 	var parts []string
 	for _, part := range route.Name {
-		found := part.Find(args, jsondoc.Value{})
+		found := part.Find(args, nil)
 		if len(found) != 1 || !strings.ContainsFunc(found[0].Text, unicode.IsLetter) {
 			return inner, fmt.Sprintf("%s doesn't name one tool", part.Path)
 		}

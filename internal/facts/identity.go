@@ -3,7 +3,6 @@ package facts
 import (
 	"slices"
 
-	"github.com/backstop-gateway/backstop/internal/jsondoc"
 	"github.com/backstop-gateway/backstop/internal/jsondoc/jsonpath"
 	"github.com/backstop-gateway/backstop/internal/profile"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
@@ -77,7 +76,7 @@ func (v *verifications) add(step *Step) {
 	form := &step.Tool.Result
 	v.person = step.known().verified.get(func() person {
 		result := jsonpath.Top(step.Result())
-		return personOf(step.Tool, bestSource(form.Customer, result, jsondoc.Value{}), bestSource(form.Account, result, jsondoc.Value{})).detached()
+		return personOf(step.Tool, bestSource(form.Customer, result, nil), bestSource(form.Account, result, nil)).detached()
 	})
 	v.Unnamed = len(v.person) == 0 && form.Customer.Declared() && !form.Customer.None()
 	// The customer chose how to spell the arguments, and limits count by this name.

@@ -30,21 +30,21 @@ func (s *Scope) IDs() []ID {
 	for _, field := range tool.FromCustomer {
 		if field.Source == profile.Policy {
 			field.Path = field.Path.AtAnyDepth()
-			proofs = append(proofs, field.Find(jsonpath.Top(args), jsondoc.Value{})...)
+			proofs = append(proofs, field.Find(jsonpath.Top(args), nil)...)
 		}
 	}
 	others := tool.IDs.All(args)
 	if order := s.Call.orderArgument(); strings.ContainsAny(order.Text, "0123456789") && !strings.Contains(order.Text, " ") {
 		others = append(others, order)
 	}
-	seen, listed := map[jsondoc.Value]bool{}, s.returnedWhole(others)
+	seen := map[jsondoc.Value]bool{}
 	for i, found := range slices.Concat(proofs, others) {
 		isProof, normal := i < len(proofs), tool.normalID(found.Text)
-		if normal == "" || seen[found.Value] || tool.NewIDs.Covers(found.Key) {
+		if normal == "" || s.interrupted() || seen[found.Value] || tool.NewIDs.Covers(found.Key) {
 			continue
 		}
 		id := ID{Field: found.Key, Value: found.Text}
-		id.Supplied = s.said(normal, isProof) || !isProof && (listed[normal] || s.returned(normal)) || s.saidSpaced(normal) || isProof && (s.customerGave(found.Text) || s.mayBeMasked(found))
+		id.Supplied = s.said(normal, isProof) || !isProof && s.returned(normal) || s.saidSpaced(normal) || isProof && (s.customerGave(found.Text) || s.mayBeMasked(found))
 		id.FromRecord = !id.Supplied && isProof && s.returned(normal)
 		ids, seen[found.Value] = append(ids, id), true
 	}
@@ -57,12 +57,12 @@ func (s *Scope) said(id string, isProof bool) bool {
 		!isProof && s.turn.Context != "" && holdsToken(s.Context(), id) {
 		return true
 	}
-	for _, at := range slices.Backward(s.messagesAbout(id)) {
-		if message := s.turn.Messages[at]; isGiven(message) && text.HasToken(message.Text, id) {
-			return true
+	for ; s.givenRead < len(s.turn.Messages); s.givenRead++ {
+		if message := s.turn.Messages[s.givenRead]; isGiven(message) {
+			s.given.Add(message.Text)
 		}
 	}
-	return false
+	return s.given.HasToken(id)
 }
 
 // returned reports whether a tool gave an id.
@@ -70,32 +70,11 @@ func (s *Scope) returned(id string) bool {
 	for _, at := range slices.Backward(s.stepsAbout(id, 0, s.History)) {
 		step := s.History[at]
 		// An error that repeats the model's guess doesn't make it real.
-		if step.mayMention(id) && step.Status() != Failed && (holdsToken(step.Result(), id) || holdsToken(step.summary, id)) && (step.Status() == OK || !holdsToken(step.Args(), id)) {
+		if step.mayMention(id) && step.Status() != Failed && step.says(id) && (step.Status() == OK || !holdsToken(step.Args(), id)) {
 			return true
 		}
 	}
 	return false
-}
-
-// returnedWhole finds in one pass which of a call's many ids a tool gave as they are. A few are quicker sought one by one.
-func (s *Scope) returnedWhole(ids []profile.Found) map[string]bool {
-	const fewIDs = 64
-	if len(ids) < fewIDs {
-		return nil
-	}
-	given := map[string]bool{}
-	for _, id := range ids {
-		given[s.Call.Tool.normalID(id.Text)] = false
-	}
-	for _, step := range s.History {
-		for _, leaf := range jsonpath.Leaves(step.Result()) {
-			id := step.Tool.normalID(leaf.Scalar())
-			if _, wanted := given[id]; wanted && step.Status() == OK {
-				given[id] = true
-			}
-		}
-	}
-	return given
 }
 
 // saidSpaced allows for the ways that people space a postcode or a long number, and for a phone's country code.
@@ -122,22 +101,35 @@ func (s *Scope) saidSpaced(id string) bool {
 	})
 }
 
-func holdsToken(value jsondoc.Value, token string) bool {
-	switch value.Kind() {
-	case jsondoc.Object:
-		for name, member := range value.Members() {
-			if text.HasToken(name, token) || holdsToken(member, token) {
-				return true
-			}
-		}
-	case jsondoc.Array:
-		for item := range value.Items() {
-			if holdsToken(item, token) {
-				return true
-			}
-		}
-	default:
-		return text.HasToken(value.Scalar(), token)
+// says reports whether the result, or the text beside it, holds an id as a key or in a value.
+func (s *Step) says(id string) bool {
+	if s.words == nil {
+		s.words = corpusOf(s.Result(), s.Summary())
 	}
-	return false
+	return s.words.HasToken(id)
+}
+
+func holdsToken(value jsondoc.Value, token string) bool { return corpusOf(value).HasToken(token) }
+
+func corpusOf(values ...jsondoc.Value) *text.Corpus {
+	var words []byte
+	for _, value := range values {
+		eachText(value, func(written string) { words = append(append(words, written...), '\n') })
+	}
+	corpus := &text.Corpus{}
+	corpus.Add(string(words))
+	return corpus
+}
+
+// eachText visits every key, text and number in a value.
+func eachText(value jsondoc.Value, visit func(string)) {
+	if scalar := value.Scalar(); scalar != "" {
+		visit(scalar)
+	}
+	for child := range value.Children() {
+		if name := child.Name(); name != "" {
+			visit(name)
+		}
+		eachText(child, visit)
+	}
 }

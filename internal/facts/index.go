@@ -3,12 +3,11 @@ package facts
 import (
 	"slices"
 
-	"github.com/backstop-gateway/backstop/internal/jsondoc"
 	"github.com/backstop-gateway/backstop/internal/text"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
-// wordIndex narrows a search for an id to the messages or steps that hold its rarest word, so
+// wordIndex narrows a search for an id to the steps or lines that hold its rarest word, so
 // that many ids don't each cost a reading of them all. Words share buckets, which bounds its size.
 type wordIndex struct {
 	searches int
@@ -60,14 +59,6 @@ func (x *wordIndex) add(written string) {
 	}
 }
 
-func (x *wordIndex) addValue(value jsondoc.Value) {
-	x.add(value.Scalar())
-	for child := range value.Children() {
-		x.add(child.Name())
-		x.addValue(child)
-	}
-}
-
 // eachBucket hashes each run of ASCII letters and digits, in any case.
 func eachBucket(written string, visit func(bucket uint16)) {
 	const offset, prime = 2166136261, 16777619 // FNV-1a
@@ -87,17 +78,8 @@ func (c *Conversation) stepsAbout(normalID string, from int, history []*Step) []
 	return c.stepWords.search(normalID, from, c.before(history), func(place int) {
 		step := c.steps[place]
 		c.stepWords.add(step.orderArgument().Text)
-		c.stepWords.addValue(step.Result())
-		c.stepWords.addValue(step.summary)
-	})
-}
-
-// messagesAbout returns the places of the messages that may hold an id, if the customer or the operator wrote them.
-func (c *Conversation) messagesAbout(normalID string) []int32 {
-	return c.messageWords.search(normalID, 0, len(c.turn.Messages), func(place int) {
-		if message := c.turn.Messages[place]; isGiven(message) {
-			c.messageWords.add(message.Text)
-		}
+		eachText(step.Result(), c.stepWords.add)
+		eachText(step.summary, c.stepWords.add)
 	})
 }
 

@@ -5,7 +5,6 @@ import (
 
 	"github.com/shopspring/decimal"
 
-	"github.com/backstop-gateway/backstop/internal/jsondoc"
 	"github.com/backstop-gateway/backstop/internal/jsondoc/jsonpath"
 	"github.com/backstop-gateway/backstop/internal/profile"
 )
@@ -27,7 +26,7 @@ func (s *Step) items() (items []item) {
 }
 
 func (t *Tool) quantityOf(line *jsonpath.Match) (quantity decimal.Decimal) {
-	for _, found := range bestSource(t.Quantity, line, jsondoc.Value{}) {
+	for _, found := range bestSource(t.Quantity, line, nil) {
 		quantity, _ = readAmount(found.Text)
 	}
 	return quantity.Abs()
@@ -65,7 +64,7 @@ func (r record) itemCost(c *Conversation, asked item, unit profile.Unit) *Money 
 	const mostMinorDigits = 3
 	form, bought := &r.step.Tool.Result.Items, r.step.Tool.quantityOf(r.at)
 	// The line's own figures count, and not those of the order around it.
-	within := func(fields profile.Fields) []profile.Found { return bestSource(fields, r.at, jsondoc.Value{}) }
+	within := func(fields profile.Fields) []profile.Found { return bestSource(fields, r.at, nil) }
 	cost := r.amountAt(c, within(form.Total), unit)
 	if cost == nil {
 		if cost = r.amountAt(c, within(form.Price), unit); cost == nil {

@@ -69,7 +69,7 @@ var currencySigns = map[string]string{"₹": "INR", "₩": "KRW"}
 // currencyAt finds the currency that is nearest to a value, in capitals.
 func (t *Tool) currencyAt(value *jsonpath.Match) string {
 	for at := range value.Outward() {
-		for _, found := range bestSource(t.Currency, at, value.Value) {
+		for _, found := range bestSource(t.Currency, at, value) {
 			return cmp.Or(currencySigns[found.Text], strings.ToUpper(found.Text))
 		}
 	}

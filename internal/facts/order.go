@@ -54,7 +54,9 @@ func (s *Scope) Order() *Order {
 		}
 	}
 	for _, listed := range s.Call.orderArguments() {
-		if owner := s.lookUp(s.Call, listed, s.History).owner; owner.differs(identity.person) {
+		if s.interrupted() {
+			break
+		} else if owner := s.lookUp(s.Call, listed, s.History).owner; owner.differs(identity.person) {
 			noteStranger(owner.String())
 		}
 	}

@@ -119,15 +119,15 @@ func (s *Step) namedCustomer() person {
 func (s *Step) ownerAt(place *jsonpath.Match, notOwner jsondoc.Value) (owner person) {
 	form := &s.Tool.Result
 	for at := range place.Outward() {
-		ids := slices.DeleteFunc(bestSource(form.Customer, at, place.Value), func(f profile.Found) bool { return f.Value == notOwner })
+		ids := slices.DeleteFunc(bestSource(form.Customer, at, place), func(f profile.Found) bool { return f.Value == notOwner })
 		// A convention may find one of the ids in the record, where the tool's own profile finds them all from the top.
 		if len(ids) > 0 && ids[0].By.Source == profile.Convention && form.Customer[0].Source != profile.Convention {
-			all := bestSource(form.Customer, jsonpath.Top(s.result), place.Value)
+			all := bestSource(form.Customer, jsonpath.Top(s.result), place)
 			if slices.ContainsFunc(all, func(f profile.Found) bool { return f.Value == ids[0].Value && f.By.Source != profile.Convention }) {
 				ids = all
 			}
 		}
-		if owner = owner.or(personOf(s.Tool, ids, bestSource(form.Account, at, place.Value))); len(owner.without(byEmail)) > 0 {
+		if owner = owner.or(personOf(s.Tool, ids, bestSource(form.Account, at, place))); len(owner.without(byEmail)) > 0 {
 			return owner
 		}
 	}
@@ -135,7 +135,7 @@ func (s *Step) ownerAt(place *jsonpath.Match, notOwner jsondoc.Value) (owner per
 }
 
 // bestSource returns all that the first source to find anything finds.
-func bestSource(fields profile.Fields, from *jsonpath.Match, beside jsondoc.Value) (found []profile.Found) {
+func bestSource(fields profile.Fields, from *jsonpath.Match, beside *jsonpath.Match) (found []profile.Found) {
 	for i := range fields {
 		if len(found) > 0 && found[0].By.Source != fields[i].Source || fields.Declared() && fields[i].Source != profile.Policy {
 			break

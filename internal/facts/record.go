@@ -110,15 +110,32 @@ func (s *Step) wholeResult() []record {
 	return []record{{step: s, at: whole}}
 }
 
+// prose is a result in words, read once for all the orders that are sought in it.
+type prose struct {
+	orders map[string]bool
+	lines  []string
+	index  wordIndex
+}
+
 // inProse takes a whole answer about the order, or else the lines of a list that name it and give a total.
-func (s *Step) inProse(prose jsondoc.Value, id string, asked bool) []record {
-	named := s.Tool.Result.Order.All(prose)
-	if asked && named == nil || named != nil && !slices.ContainsFunc(named, func(f profile.Found) bool { return s.Tool.normalID(f.Text) != id }) {
-		return []record{{step: s, at: jsonpath.Top(prose)}}
+func (s *Step) inProse(words jsondoc.Value, id string, asked bool) []record {
+	p := s.prose[words]
+	if p == nil {
+		p = &prose{orders: map[string]bool{}, lines: strings.FieldsFunc(words.Scalar(), func(r rune) bool { return r == '\n' || r == ';' })}
+		for _, named := range s.Tool.Result.Order.All(words) {
+			p.orders[s.Tool.normalID(named.Text)] = true
+		}
+		if s.prose == nil {
+			s.prose = map[jsondoc.Value]*prose{}
+		}
+		s.prose[words] = p
+	}
+	if asked && len(p.orders) == 0 || len(p.orders) == 1 && p.orders[id] {
+		return []record{{step: s, at: jsonpath.Top(words)}}
 	}
 	var lines []string
-	for line := range strings.FieldsFuncSeq(prose.Scalar(), func(r rune) bool { return r == '\n' || r == ';' }) {
-		if text.HasToken(line, id) && s.Tool.Result.Total.First(jsondoc.NewString(line)) != nil {
+	for _, at := range p.index.search(id, 0, len(p.lines), func(at int) { p.index.add(p.lines[at]) }) {
+		if line := p.lines[at]; text.HasToken(line, id) && s.Tool.Result.Total.First(jsondoc.NewString(line)) != nil {
 			lines = append(lines, line)
 		}
 	}
@@ -131,7 +148,7 @@ func (s *Step) inProse(prose jsondoc.Value, id string, asked bool) []record {
 // find follows a field from the record or, unless it is a convention's, from the nearest value around it where it leads somewhere.
 func (r record) find(field *profile.Field) []profile.Found {
 	for from := range r.at.Outward() {
-		if found := field.Find(from, r.at.Value); found != nil || field.Source == profile.Convention {
+		if found := field.Find(from, r.at); found != nil || field.Source == profile.Convention {
 			return found
 		}
 	}
@@ -156,7 +173,7 @@ func (r record) ids() (ids []string) {
 	fields := r.step.Tool.Result.Order
 	for i := range fields {
 		field := &fields[i]
-		found := field.Find(jsonpath.Top(r.step.result), r.at.Value)
+		found := field.Find(jsonpath.Top(r.step.result), r.at)
 		if field.Source == profile.Policy {
 			found = r.find(field)
 		}

@@ -2,9 +2,10 @@ package guard
 
 import (
 	"cmp"
-	"encoding/json"
 	"slices"
 	"time"
+
+	"github.com/go-json-experiment/json"
 
 	"github.com/backstop-gateway/backstop/internal/facts"
 	"github.com/backstop-gateway/backstop/internal/profile"
@@ -37,7 +38,7 @@ type sighting struct {
 	// Results has the digests of the first result, as it came and as memory restores it.
 	Results []string `json:"results,omitempty"`
 	// Refuted is set once a verification has come back as failed, even if a forged pass got here first.
-	Refuted bool `json:"refuted,omitempty"`
+	Refuted bool `json:"refuted,omitzero"`
 }
 
 // joinNotes keeps each sighting's first result.

@@ -41,6 +41,8 @@ func (r *Run) readPayouts(ctx context.Context, t *turn.Turn) deliveredPayouts {
 		return deliveredPayouts{}
 	}
 	conversation := r.Policy.Read(t)
+	// The rules come next, and fail if the client has left.
+	conversation.Interrupt = ctx.Err
 	payouts := callsOf(conversation, t.Outputs, isPayout)
 	if len(payouts) == 0 {
 		return deliveredPayouts{}

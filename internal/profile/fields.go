@@ -45,8 +45,8 @@ type Found struct {
 	By   *Field
 }
 
-// Find returns what the field finds, apart from nulls. See jsonpath.Path.FindBeside for record, which may be absent.
-func (f *Field) Find(from *jsonpath.Match, record jsondoc.Value) (found []Found) {
+// Find returns what the field finds, apart from nulls. See jsonpath.Path.FindBeside for record, which may be nil.
+func (f *Field) Find(from *jsonpath.Match, record *jsonpath.Match) (found []Found) {
 	if f.isNone() {
 		return nil
 	}
@@ -86,7 +86,7 @@ func (f *Field) textsIn(match *jsonpath.Match) (texts []string) {
 func (fs Fields) All(document jsondoc.Value) (found []Found) {
 	top := jsonpath.Top(document)
 	for i := range fs {
-		found = append(found, fs[i].Find(top, jsondoc.Value{})...)
+		found = append(found, fs[i].Find(top, nil)...)
 	}
 	return found
 }
@@ -95,7 +95,7 @@ func (fs Fields) All(document jsondoc.Value) (found []Found) {
 func (fs Fields) First(document jsondoc.Value) []Found {
 	top := jsonpath.Top(document)
 	for i := range fs {
-		if found := fs[i].Find(top, jsondoc.Value{}); found != nil {
+		if found := fs[i].Find(top, nil); found != nil {
 			return found
 		}
 	}

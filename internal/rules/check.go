@@ -21,6 +21,8 @@ const (
 	resultVar = ast.Var("denied")
 	// ruleTimeout is thousands of times what a rule needs, so that load alone can't trip it.
 	ruleTimeout = time.Second
+	// turnTimeout bounds all the facts and rules of one completion.
+	turnTimeout = 10 * time.Second
 )
 
 // Finding is one reason that a rule gave against one output.
@@ -85,7 +87,14 @@ func (a *Agent) Check(ctx context.Context, t *turn.Turn) Report {
 		return Report{Errors: []RuleError{{a.Rules[0], err}}}
 	}
 	defer leave()
-	conversation := a.Read(t)
+	conversation, began := a.Read(t), time.Now()
+	conversation.Interrupt = func() error {
+		if time.Since(began) > turnTimeout {
+			return errors.New("checking the completion took more than " + turnTimeout.String())
+		}
+		return context.Cause(ctx)
+	}
+	defer func() { conversation.Interrupt = nil }()
 	for _, step := range conversation.Unreadable() {
 		a.tools.noteUnreadable(a.name, t, step)
 	}
@@ -97,6 +106,10 @@ func (a *Agent) Check(ctx context.Context, t *turn.Turn) Report {
 		for _, scope := range scopes {
 			a.checkScope(ctx, &builder, scope, a.rulesIn(scope), i, &report)
 			a.tools.noteOwner(a.name, t, scope)
+			if err := conversation.Interrupt(); err != nil {
+				// The facts may be incomplete, so nothing that was found is the model's fault.
+				return Report{Errors: []RuleError{{a.Rules[0], err}}}
+			}
 		}
 	}
 	a.checkDispatchers(ctx, conversation, t, &report)

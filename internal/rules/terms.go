@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"regexp"
@@ -21,7 +22,7 @@ var errTooManyFields = fmt.Errorf("the arguments and results that rules read hav
 type converter struct {
 	values, fields int
 	// short holds the values of a few bytes, whose terms would be dozens of times their text.
-	short map[string]*ast.Term
+	short, keys map[string]*ast.Term
 }
 
 // term is for JSON of a bounded size.
@@ -36,7 +37,7 @@ func (c *converter) err() error {
 }
 
 func (c *converter) term(value jsondoc.Value) *ast.Term {
-	const valuesUnshared, longestShared = 1000, 4
+	const valuesUnshared, longestShared, mostShared = 1000, 24, 1 << 16
 	raw := value.Raw()
 	if c.values++; c.values < valuesUnshared || len(raw) > longestShared {
 		return c.newTerm(value)
@@ -46,9 +47,26 @@ func (c *converter) term(value jsondoc.Value) *ast.Term {
 		if known = c.newTerm(value); c.short == nil {
 			c.short = map[string]*ast.Term{}
 		}
-		c.short[string(raw)] = known
+		if len(c.short) < mostShared {
+			c.short[string(raw)] = known
+		}
 	}
 	return known
+}
+
+// key shares the terms of keys, which every record of a list repeats.
+func (c *converter) key(name string) *ast.Term {
+	const mostShared = 4096
+	term := cmp.Or(inputKeys[name], c.keys[name])
+	if term == nil {
+		if term = ast.StringTerm(name); c.keys == nil {
+			c.keys = map[string]*ast.Term{}
+		}
+		if len(c.keys) < mostShared {
+			c.keys[name] = term
+		}
+	}
+	return term
 }
 
 func (c *converter) newTerm(value jsondoc.Value) *ast.Term {
@@ -74,7 +92,7 @@ func (c *converter) newTerm(value jsondoc.Value) *ast.Term {
 		members := make([]member, 0, 8)
 		for name, child := range value.Members() {
 			if c.fields++; c.fields <= mostFields {
-				members = append(members, item(name, c.term(child)))
+				members = append(members, member{c.key(name), c.term(child)})
 			}
 		}
 		return ast.ObjectTerm(members...)

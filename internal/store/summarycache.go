@@ -72,9 +72,10 @@ func appendNewer(ctx context.Context, from contract.Log, summaries []*contract.S
 			span.After = summaries[len(summaries)-1].Position
 		}
 		newer, err := from.Scan(ctx, span)
-		for _, summary := range newer {
+		for i := range newer {
+			summary := &newer[i]
 			summary.Reason, summary.Lesson, summary.StreamID = "", "", ""
-			summaries = append(summaries, &summary)
+			summaries = append(summaries, summary)
 		}
 		if err != nil || len(newer) < span.Limit {
 			return summaries, err

@@ -34,7 +34,7 @@ func EachToken(form, token string) iter.Seq[Span] {
 				return
 			}
 			at += from
-			if !continues(form, at-1, -1, token) && !continues(form, at+len(token), +1, token) && !yield(Span{Start: at, End: at + len(token)}) {
+			if standsAlone(form, at, token) && !yield(Span{Start: at, End: at + len(token)}) {
 				return
 			}
 			from = at + 1
@@ -45,6 +45,10 @@ func EachToken(form, token string) iter.Seq[Span] {
 // MayHold is a quick test of whether JSON that hasn't been parsed holds a folded word. It errs toward yes.
 func MayHold(raw, word string) bool {
 	return IndexFold(raw, word) >= 0 || !IsASCII(raw) || strings.Contains(raw, `\u`)
+}
+
+func standsAlone(form string, at int, token string) bool {
+	return !continues(form, at-1, -1, token) && !continues(form, at+len(token), +1, token)
 }
 
 // continues reports whether the token runs on into text[at], in the given direction.

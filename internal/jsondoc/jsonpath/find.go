@@ -50,11 +50,11 @@ func (m *Match) Leaves() iter.Seq[*Match] {
 var everyLeaf = Path{Steps: []Step{{Keys: Keys{any: true}, Deep: true}}}
 
 // Find returns the values that the path leads to, nulls among them.
-func (p Path) Find(from *Match) []*Match { return p.FindBeside(from, jsondoc.Value{}) }
+func (p Path) Find(from *Match) []*Match { return p.FindBeside(from, nil) }
 
 // FindBeside is Find, but in a list that holds record it keeps to record's own item.
 // So orders.*.total, beside one of several orders, is that order's total.
-func (p Path) FindBeside(from *Match, record jsondoc.Value) []*Match {
+func (p Path) FindBeside(from *Match, record *Match) []*Match {
 	found, _ := run(search{record: record}, place{from.Value, from}, p.Steps)
 	if len(found) < 2 || !slices.ContainsFunc(p.Steps[:len(p.Steps)-1], func(step Step) bool { return step.Optional || step.Deep }) {
 		return found
@@ -91,7 +91,7 @@ func run(begun search, from place, steps []Step) (found []*Match, ended bool) {
 }
 
 type search struct {
-	record jsondoc.Value
+	record *Match
 	// found collects the matches, unless yield takes them.
 	found []*Match
 	yield func(*Match) bool
@@ -177,13 +177,17 @@ func (s *search) test(at jsondoc.Value, steps []Step) bool {
 // children visits those that a step picks, the most preferred first.
 func (s *search) children(parent jsondoc.Value, step *Step, steps []Step, visit visitor) bool {
 	isList, skipsLeaves := parent.Kind() == jsondoc.Array, step.Deep && len(steps) > 1
-	if isList && (!step.Keys.picksItems() || !MayHaveKeys(parent) && needMember(steps)) {
+	if isList && (!step.Keys.picksItems() || needMember(steps) && !MayHaveKeys(parent)) {
 		return true
 	}
-	narrowed := s.record.Exists() && (isList || step.Keys.any && !skipsLeaves) && parent != s.record && parent.Contains(s.record)
+	own := s.itemOfRecord(parent, isList || step.Keys.any && !skipsLeaves)
+	// Going straight to the record's own item spares passing all the others, for each record of a long list.
+	if own.Exists() && isList && step.Keys.any {
+		return skipsLeaves && own.Kind() < jsondoc.Array || s.enter(own, steps, visit)
+	}
 	picked, index := make([]ranked, 0, 4), -1
 	for child := range parent.Children() {
-		if index++; skipsLeaves && child.Kind() < jsondoc.Array || narrowed && !child.Contains(s.record) {
+		if index++; skipsLeaves && child.Kind() < jsondoc.Array || own.Exists() && child != own {
 			continue
 		}
 		if rank := step.Keys.rankChild(child, isList, index); rank > 0 && !step.Keys.any {
@@ -194,6 +198,16 @@ func (s *search) children(parent jsondoc.Value, step *Step, steps []Step, visit 
 	}
 	slices.SortStableFunc(picked, func(a, b ranked) int { return a.rank - b.rank })
 	return !slices.ContainsFunc(picked, func(child ranked) bool { return !s.enter(child.Value, steps, visit) })
+}
+
+// itemOfRecord returns the child that holds the search's record, if there is one and it is wanted.
+func (s *search) itemOfRecord(parent jsondoc.Value, wanted bool) jsondoc.Value {
+	for at := s.record; wanted && at != nil && at.Parent != nil; at = at.Parent {
+		if at.Parent.Value == parent {
+			return at.Value
+		}
+	}
+	return jsondoc.Value{}
 }
 
 // MayHaveKeys is false for a value with no key anywhere in it, such as a list of numbers. It errs toward yes.

@@ -19,7 +19,12 @@ func find(t *testing.T, written string, document, beside jsondoc.Value) string {
 	path, err := jsonpath.Parse(written)
 	require.NoError(t, err)
 	var found []string
-	for _, match := range path.FindBeside(jsonpath.Top(document), beside) {
+	var record *jsonpath.Match
+	everywhere, _ := jsonpath.Parse("**.*")
+	if beside.Exists() {
+		everywhere.LeadsTo(jsonpath.Top(document), func(m *jsonpath.Match) bool { record = m; return m.Value == beside })
+	}
+	for _, match := range path.FindBeside(jsonpath.Top(document), record) {
 		found = append(found, match.Written())
 	}
 	return strings.Join(found, " ")

@@ -168,12 +168,12 @@ func (q *question) readResult(answer jsondoc.Value) bool {
 // checkRecord keeps the fields that find their kind of value, and gives the unit to those that find money.
 func (q *question) checkRecord(unit profile.Unit) {
 	form, top := &q.written.Result, jsonpath.Top(q.subject)
-	finds := func(f *profile.Field) bool { return f.Find(top, jsondoc.Value{}) != nil }
+	finds := func(f *profile.Field) bool { return f.Find(top, nil) != nil }
 	findsMoney := func(from ...*jsonpath.Match) func(*profile.Field) bool {
 		return func(f *profile.Field) bool {
 			f.Unit = unit
 			return slices.ContainsFunc(from, func(at *jsonpath.Match) bool {
-				return slices.ContainsFunc(f.Find(at, jsondoc.Value{}), func(found profile.Found) bool { return strings.ContainsAny(found.Written(), "0123456789") })
+				return slices.ContainsFunc(f.Find(at, nil), func(found profile.Found) bool { return strings.ContainsAny(found.Written(), "0123456789") })
 			})
 		}
 	}

@@ -4,13 +4,15 @@ import (
 	"bytes"
 	"context"
 	"encoding/binary"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
 	"slices"
 	"time"
 
+	"encoding/json"
+
+	jsonv2 "github.com/go-json-experiment/json"
 	bolt "go.etcd.io/bbolt"
 
 	"github.com/backstop-gateway/backstop/feedback"
@@ -194,6 +196,17 @@ func (l *Log) Revisions(_ context.Context, limit int) (map[string]uint64, error)
 // Scan reads summaries from one index.
 func (l *Log) Scan(_ context.Context, span contract.Span) (summaries []contract.Summary, err error) {
 	err = l.read(func(t tables) error {
+		if span.Term == contract.Everything && !span.NewestFirst {
+			// The summaries are in this order themselves, which spares a search for each.
+			rows := t.summaries.Cursor()
+			for key, data := rows.Seek(number(span.After + 1)); key != nil && len(summaries) < span.Limit; key, data = rows.Next() {
+				summary, err := decodeSummary(key, data)
+				if summaries = append(summaries, summary); err != nil {
+					return err
+				}
+			}
+			return nil
+		}
 		key, step := seek(t.index.Cursor(), span)
 		for ; bytes.HasPrefix(key, []byte(span.Term)) && len(summaries) < span.Limit; key, _ = step() {
 			summary, err := t.summary(key[len(span.Term):])
@@ -277,8 +290,13 @@ func (l *Log) Count(context.Context) (count int, err error) {
 }
 
 func (t tables) summary(position []byte) (contract.Summary, error) {
+	return decodeSummary(position, t.summaries.Get(position))
+}
+
+// decodeSummary uses the newer JSON package, which is three times as fast.
+func decodeSummary(position, data []byte) (contract.Summary, error) {
 	summary := contract.Summary{Position: binary.BigEndian.Uint64(position)}
-	if err := json.Unmarshal(t.summaries.Get(position), &summary); err != nil {
+	if err := jsonv2.Unmarshal(data, &summary); err != nil {
 		return summary, fmt.Errorf("summary %d is damaged: %w", summary.Position, err)
 	}
 	return summary, nil

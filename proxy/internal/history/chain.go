@@ -47,7 +47,7 @@ func (s *Session) recallChain(ctx context.Context, chain wire.Chained, prompt *t
 	}
 	own := s.Request.Summary().Instructions
 	prompt.Messages = slices.Concat(prompt.Messages[:own], s.previous.Messages, prompt.Messages[own:])
-	prompt.HistoryUnknown = prompt.HistoryUnknown || s.previous.Partial
+	prompt.HistoryUnknown = prompt.HistoryUnknown || s.previous.Partial || s.previous.outline != nil
 	return nil
 }
 
@@ -58,7 +58,7 @@ func (s *Session) fillGaps(ctx context.Context, memory Memory) (Memory, error) {
 		if !found || gaps == maxGaps {
 			return memory, cmp.Or(err, errGap)
 		}
-		memory.Messages, memory.Partial, memory.gap = slices.Concat(before.Messages, memory.Messages), memory.Partial || before.Partial, before.gap
+		memory.Messages, memory.Partial, memory.gap = slices.Concat(before.Messages, memory.Messages), memory.Partial || before.Partial || before.outline != nil, before.gap
 	}
 	return memory, nil
 }
@@ -166,6 +166,9 @@ func (s *Session) write(ctx context.Context, key string, memory Memory, decision
 		return
 	}
 	value := s.value(key, decision)
+	if memory.transcript != nil {
+		memory.Messages = nil
+	}
 	if value.Data, s.storeErr = memory.Encode(); s.storeErr == nil {
 		s.storeErr = s.keeper.Store.Put(ctx, value)
 	}

@@ -8,13 +8,15 @@ import (
 	"slices"
 
 	"github.com/backstop-gateway/backstop/internal/detect"
+	"github.com/backstop-gateway/backstop/internal/text"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
 const (
-	// schema is the version of the stored form. Version 1 had no transcript and no gap.
-	schema = 2
-	// maxBytes bounds a memory. A longer history is stored as unknown, which blocks writes and refunds.
+	// schema is the version of the stored form. Version 1 had no transcript and no gap. Before version 3, a memory
+	// with a transcript had no messages of its own, and one that was too long had no outline.
+	schema = 3
+	// maxBytes bounds a memory. Of a longer history only an outline is kept, and a request that lacks any of it can make no write or refund.
 	maxBytes = 4 << 20
 )
 
@@ -29,7 +31,9 @@ type Memory struct {
 	// gap is the key of the previous response's memory, if that couldn't be read when this one was made.
 	// Its messages belong before Messages, and a later request tries to read them again.
 	gap string
-	// transcript says where the messages are stored, and is nil if the memory has them itself.
+	// outline is set in place of the messages of a history that is too long to keep.
+	outline *outline
+	// transcript says where the earlier messages are stored, and is nil if the memory has them all itself.
 	transcript *transcriptRef
 	// stored is the data that Decode read, which shows whether another request has changed the memory since.
 	stored []byte
@@ -40,6 +44,7 @@ type storedMemory struct {
 	Schema       int             `json:"schema"`
 	Messages     []storedMessage `json:"messages,omitempty"`
 	Transcript   *transcriptRef  `json:"transcript,omitempty"`
+	Outline      *outline        `json:"outline,omitempty"`
 	Gap          string          `json:"gap,omitempty"`
 	Partial      bool            `json:"partial,omitempty"`
 	Continuation json.RawMessage `json:"detour,omitempty"`
@@ -66,15 +71,51 @@ type storedCall struct {
 
 // Encode returns the memory as it is stored, with keys and card numbers masked.
 func (m Memory) Encode() ([]byte, error) {
-	stored := storedMemory{Schema: schema, Transcript: m.transcript, Gap: m.gap, Partial: m.Partial, Continuation: json.RawMessage(detect.MaskResult(string(m.Continuation)))}
-	if m.transcript == nil {
-		stored.Messages = masked(m.Messages)
-	}
-	data, err := json.Marshal(stored)
-	if len(data) > maxBytes && len(stored.Messages) > 0 {
-		return Memory{Partial: true, Continuation: m.Continuation}.Encode()
+	data, err := json.Marshal(storedMemory{
+		Schema: schema, Messages: masked(m.Messages), Transcript: m.transcript, Outline: m.outline, Gap: m.gap, Partial: m.Partial,
+		Continuation: json.RawMessage(detect.MaskResult(string(m.Continuation))),
+	})
+	if len(data) > maxBytes && len(m.Messages) > 0 {
+		return Memory{Partial: m.Partial || m.transcript != nil || m.gap != "", outline: outlineOf(m.Messages), Continuation: m.Continuation}.Encode()
 	}
 	return data, err
+}
+
+// outline is enough of a history to tell whether a later request carries all of it. Its steps are the
+// customer's messages and the agent's calls, and its digest is of their order and of the calls' names and ids.
+type outline struct {
+	Steps  int    `json:"steps"`
+	Digest string `json:"digest"`
+}
+
+func stepsOf(messages []turn.Message) (steps []string) {
+	// The agent may not have taken its last reply.
+	for len(messages) > 0 && messages[len(messages)-1].Role == turn.Assistant {
+		messages = messages[:len(messages)-1]
+	}
+	for _, message := range messages {
+		if message.Role == turn.User {
+			steps = append(steps, "")
+		}
+		for _, call := range message.Calls {
+			steps = append(steps, call.Name+" "+call.ID)
+		}
+	}
+	return steps
+}
+
+func outlineOf(messages []turn.Message) *outline {
+	steps := stepsOf(messages)
+	return &outline{len(steps), text.Digest(steps...)}
+}
+
+// lackedBy reports whether messages don't begin as the outlined history did. It is false for no outline.
+func (o *outline) lackedBy(messages []turn.Message) bool {
+	if o == nil {
+		return false
+	}
+	steps := stepsOf(messages)
+	return len(steps) < o.Steps || text.Digest(steps[:o.Steps]...) != o.Digest
 }
 
 func masked(messages []turn.Message) (stored []storedMessage) {
@@ -111,7 +152,7 @@ func Decode(data []byte) (Memory, error) {
 	} else if stored.Schema > schema {
 		return Memory{}, fmt.Errorf("a newer Backstop wrote this memory (schema %d)", stored.Schema)
 	}
-	memory := Memory{Partial: stored.Partial, Continuation: stored.Continuation, gap: stored.Gap, transcript: stored.Transcript, stored: data}
+	memory := Memory{Partial: stored.Partial, Continuation: stored.Continuation, gap: stored.Gap, transcript: stored.Transcript, outline: stored.Outline, stored: data}
 	for _, m := range stored.Messages {
 		if !m.InLedger {
 			memory.Messages = append(memory.Messages, m.message())

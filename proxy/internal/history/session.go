@@ -67,6 +67,9 @@ func (s *Session) Recall(ctx context.Context, prompt turn.Prompt) (guard.Recalle
 		memory, found, err := s.read(ctx, recalled.ConversationKey)
 		if found {
 			recalled.Messages, recalled.HistoryUnknown = Merge(memory.Messages, prompt.Messages), memory.Partial
+			if memory.outline != nil {
+				recalled.HistoryUnknown = memory.Partial || prompt.HistoryUnknown || memory.outline.lackedBy(prompt.Messages)
+			}
 		}
 		// The agent has trimmed its history, or may have. While the store refuses writes, the missing turns may be in another gateway's backlog.
 		if err == nil && (!found || len(recalled.Messages) > len(prompt.Messages)) {
@@ -134,17 +137,8 @@ func (s *Session) rememberConversation(ctx context.Context, messages []turn.Mess
 	}
 	changes := slices.ContainsFunc(delivered, func(output turn.Output) bool { return slices.ContainsFunc(output.Calls, final.InLedger) })
 	memory, value := Memory{Messages: s.passcodes.Messages(messages), Partial: s.unknown}, s.value(s.conversationKey(), final)
-	var err error
-	if value.Data, err = memory.Encode(); err != nil {
-		return err
-	}
 	if s.storeErr == nil {
-		s.storeErr = s.keeper.Store.Update(ctx, value, func(current []byte) ([]byte, error) {
-			if current == nil || bytes.Equal(current, s.conversation.stored) {
-				return value.Data, nil
-			}
-			return joinStored(current, value.Data)
-		})
+		s.storeErr = s.saveConversation(ctx, memory, value)
 	}
 	if s.storeErr == nil {
 		return nil
@@ -153,17 +147,48 @@ func (s *Session) rememberConversation(ctx context.Context, messages []turn.Mess
 	if changes {
 		return fmt.Errorf("%w: %w", guard.ErrNotEntered, s.storeErr)
 	}
-	s.postpone(value, joinStored)
-	return nil
+	var err error
+	if value.Data, err = memory.Encode(); err == nil {
+		s.postpone(value, joinStored)
+	}
+	return err
 }
 
+// saveConversation writes a short conversation whole. A long one has a transcript, so that each turn writes only what is new.
+func (s *Session) saveConversation(ctx context.Context, memory Memory, value store.Value) (err error) {
+	const longestWhole = 32 << 10
+	saved, list := memory, value
+	if list.Key = "conversation " + s.Token(); s.conversation.transcript != nil || len(s.conversation.stored) > longestWhole {
+		if saved.transcript, err = transcribe(ctx, s.keeper.Store, list, memory.Messages, s.conversation.transcript); err != nil {
+			return err
+		} else if saved.transcript != nil {
+			saved.Messages = nil
+		}
+	}
+	data, err := saved.Encode()
+	if err != nil {
+		return err
+	}
+	return s.keeper.Store.Update(ctx, value, func(current []byte) ([]byte, error) {
+		if current == nil || bytes.Equal(current, s.conversation.stored) {
+			return data, nil
+		}
+		whole, err := memory.Encode()
+		if err != nil {
+			return nil, err
+		}
+		return joinStored(current, whole)
+	})
+}
+
+// joinStored adds a memory that has all of its messages itself to one that may have a transcript.
 func joinStored(earlier, later []byte) ([]byte, error) {
 	first, firstErr := Decode(earlier)
 	second, secondErr := Decode(later)
 	if err := cmp.Or(firstErr, secondErr); err != nil {
 		return nil, err
 	}
-	return Memory{Messages: Join(first.Messages, second.Messages), Partial: first.Partial || second.Partial}.Encode()
+	return Memory{Messages: Join(first.Messages, second.Messages), Partial: first.Partial || second.Partial, transcript: first.transcript, outline: cmp.Or(second.outline, first.outline)}.Encode()
 }
 
 func (s *Session) read(ctx context.Context, key string) (memory Memory, found bool, err error) {
@@ -173,7 +198,13 @@ func (s *Session) read(ctx context.Context, key string) (memory Memory, found bo
 	}
 	if err == nil && memory.transcript != nil {
 		if found, err = memory.transcript.open(ctx, s.keeper.Store); found {
-			memory.Messages, err = memory.transcript.messages()
+			own := memory.Messages
+			if memory.Messages, err = memory.transcript.messages(); own != nil {
+				memory.Messages = Join(memory.Messages, own)
+			}
+		} else if key == s.conversationKey() {
+			// The conversation had turns, and they are lost.
+			memory.Partial, memory.transcript, found = true, nil, true
 		}
 	}
 	if err != nil {

@@ -38,7 +38,10 @@ func (a *api) chart(records []*store.Summary, filter feedback.Filter, bars int) 
 	for _, record := range records {
 		b := &c.Bars[max(c.Index(record.Time), 0)]
 		b.add(record)
-		if id, err := uuid.Parse(record.DecisionID); err == nil && a.store.Wrote(record) && !settled[id] {
+		if !a.store.Wrote(record) {
+			continue
+		}
+		if id, err := uuid.Parse(record.DecisionID); err == nil && !settled[id] {
 			settled[id] = true
 			b.Matching++
 		}
