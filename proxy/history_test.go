@@ -161,3 +161,16 @@ func TestALongConversationWritesOnlyItsNewTurns(t *testing.T) {
 		})
 	}))
 }
+func TestAKeptAnswerCannotBeReadFromTheStore(t *testing.T) {
+	t.Parallel()
+	var dir string
+	g := gt.Start(t, gt.Model(gt.Text("The code is 583920.")), gt.With(func(c *proxy.Config) { dir = c.Store.Dir }))
+	first := g.Chat(gt.Body(greeting), "Idempotency-Key", "k")
+	assert.Equal(t, first.Body, g.Chat(gt.Body(greeting), "Idempotency-Key", "k").Body)
+	assert.Len(t, g.Received(), 1)
+	g.Stop()
+	stored, err := os.ReadFile(filepath.Join(dir, "backstop.db"))
+	require.NoError(t, err)
+	assert.NotContains(t, string(stored), base64.StdEncoding.EncodeToString([]byte(first.Body))[:80])
+	assert.NotContains(t, string(stored), "583920")
+}

@@ -2,6 +2,8 @@ package proxy
 
 import (
 	"context"
+	"crypto/aes"
+	"crypto/cipher"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -29,7 +31,8 @@ type keyedAnswer struct {
 	ID      string      `json:"id,omitempty"`
 	Status  int         `json:"status,omitempty"`
 	Header  http.Header `json:"header,omitempty"`
-	Body    []byte      `json:"body,omitempty"`
+	// Body is sealed with a key that only the request gives, since it may hold a passcode that no erasure would find.
+	Body []byte `json:"body,omitempty"`
 }
 
 // claim is one request's hold on its Idempotency-Key. A nil one does nothing.
@@ -37,6 +40,7 @@ type claim struct {
 	store *store.Store
 	value store.Value
 	own   keyedAnswer
+	seal  cipher.AEAD
 	// stop ends the renewals, and waits for the last.
 	stop     func()
 	answered bool
@@ -58,6 +62,9 @@ func (x *exchange) once(serve func() error) error {
 		return serve()
 	}
 	c := &claim{store: x.store, own: keyedAnswer{Request: x.requestDigest(), ID: x.id}}
+	secret := sha256.Sum256(append([]byte("answer "+key), x.outward.body...))
+	block, _ := aes.NewCipher(secret[:]) // These fail only for a key of the wrong size.
+	c.seal, _ = cipher.NewGCMWithRandomNonce(block)
 	c.value = store.Value{Key: fmt.Sprintf("answer %q", []string{x.credentials(), x.caller.Agent, key}), Conversation: x.caller.Conversation, Customer: x.caller.Customer}
 	for {
 		switch holder, err := c.write(x.ctx, c.own, claimTTL); {
@@ -72,6 +79,9 @@ func (x *exchange) once(serve func() error) error {
 		case holder.Request != c.own.Request:
 			return errKeyReused
 		case holder.Status != 0:
+			if holder.Body, err = c.seal.Open(nil, nil, holder.Body, nil); err != nil {
+				return errKeyReused
+			}
 			x.client.request.Response.Header.Set(headerID, holder.ID)
 			holder.Header.Set("Idempotent-Replayed", "true")
 			x.client.send(holder.Status, holder.Header, holder.Body, false)
@@ -135,7 +145,7 @@ func (c *claim) keep(ctx context.Context, decision *guard.Decision, status int, 
 		return
 	}
 	c.stop()
-	c.own.Status, c.own.Header, c.own.Body = status, header, append(c.own.Body, body...)
+	c.own.Status, c.own.Header, c.own.Body = status, header, c.seal.Seal(nil, nil, append(c.own.Body, body...), nil)
 	c.value.Customer, c.answered = decision.Customer(), true
 	_, _ = c.write(context.WithoutCancel(ctx), c.own, answerTTL) // without it, the ledger stops a retry as a repeat
 }

@@ -132,3 +132,15 @@ func TestMoneyCountsARepeatedAttemptOnce(t *testing.T) {
 		assert.Contains(t, metrics, `backstop_money_total{currency="EUR",outcome="stopped"} 500`+"\n")
 	}, 5*time.Second, 10*time.Millisecond)
 }
+
+func TestARefundOfUnknownSizeIsNotHiddenByOneThatHasASize(t *testing.T) {
+	t.Parallel()
+	for more, want := range map[string]string{
+		`,"refunds":[{"amount":10},{"id":"r2"}]`:                      "refund_amount",
+		`,"refunds":[{"amount":10},{"amount":"see note"}]`:            "refund_amount",
+		`,"refunds":[{"amount":10},{"id":"r2","status":"failed"}]`:    "",
+		`,"refunds":[{"amount":10},{"id":"r2"}],"refunded_amount":30`: "",
+	} {
+		assert.Equal(t, want, try(gt.Start(t, nil), chatOf("C1", "A1", more), refundOn("A1", "50")), more)
+	}
+}

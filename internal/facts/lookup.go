@@ -119,6 +119,9 @@ func (o *Order) noteRefunds(c *Conversation, r record, at int, unit profile.Unit
 	if figure.IsPositive() && !figure.LessThan(o.refunded.Decimal) {
 		o.refunded, o.shownAt, o.refundsUnread = Money{figure}, at, ""
 	}
+	if figure.IsPositive() && remaining == nil && r.listsUnsizedRefund(c, unit) {
+		o.refundsUnread = r.step.Name
+	}
 	// Some shops call an order refunded after a part of it was, so a figure outranks the word.
 	if figure.IsZero() && remaining == nil {
 		o.partlyRefunded = o.partlyRefunded || r.first(form.PartlyRefunded) != nil

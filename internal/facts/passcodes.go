@@ -61,7 +61,7 @@ func (c *Conversation) nationalIDMask() func(string) string {
 	numbers := sync.OnceValue(func() map[string]bool {
 		labelled := map[string]bool{}
 		for _, step := range c.steps {
-			if step.answer == nil || !detect.MentionsNationalID(step.answer.Text) {
+			if !step.mentionsNationalID() {
 				continue
 			}
 			for _, id := range detect.NationalIDs(text.Fold(step.answer.Text), slices.Values([]jsondoc.Value{step.Result()})) {

@@ -19,6 +19,7 @@ type reading struct {
 	ending              once[ending]
 	maskedKey           once[string]
 	callDigest, result  once[string]
+	nationalID          once[bool]
 	verified, mentioned once[person]
 }
 
@@ -84,6 +85,10 @@ func (s *Step) ResultDigest() string {
 		_ = result.Canonicalize(jsontext.CanonicalizeRawInts(false)) // one that has no canonical form stays as it is
 		return text.Digest(fmt.Sprintf("%t %q %s", s.flagged, s.summary.Scalar(), []byte(result)))
 	})
+}
+
+func (s *Step) mentionsNationalID() bool {
+	return s.answer != nil && s.known().nationalID.get(func() bool { return detect.MentionsNationalID(s.answer.Text) })
 }
 
 // detached returns a person who shares no memory with the request.

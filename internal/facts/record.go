@@ -247,6 +247,31 @@ func (r record) listedRefunds(c *Conversation, refundUnit profile.Unit) (highest
 	return highest, unread
 }
 
+// listsUnsizedRefund reports whether a list gives the size of only some of its refunds, with no figure for them all beside it.
+func (r record) listsUnsizedRefund(c *Conversation, refundUnit profile.Unit) bool {
+	form, sized := &r.step.Tool.Result, map[jsondoc.Value]bool{}
+	for i := range form.Refunded {
+		for _, found := range r.find(&form.Refunded[i]) {
+			if r.money(c, found, refundUnit) == nil {
+				continue
+			} else if found.Depth() <= r.at.Depth()+1 || !found.InList() {
+				return false
+			}
+			for at := range found.Outward() {
+				sized[at.Value] = true
+			}
+		}
+	}
+	for i := range form.WasRefunded {
+		if slices.ContainsFunc(r.find(&form.WasRefunded[i]), func(f profile.Found) bool {
+			return f.Kind() == jsondoc.Object && f.Parent != nil && sized[f.Parent.Value] && !sized[f.Value]
+		}) {
+			return true
+		}
+	}
+	return false
+}
+
 // refundOf returns what a figure is the size of. A convention may find one refund under several keys,
 // as in {"amount": 5, "amount_cents": 500}, so its figures count once for each item of a list.
 func refundOf(figure profile.Found) jsondoc.Value {

@@ -99,7 +99,7 @@ func (s *Scope) Refund() *Refund {
 // Cap returns the most that the conversation may refund, in the currency of the scope's call. It is 0 for a currency with no cap.
 func (s *Scope) Cap() decimal.Decimal {
 	currency := ""
-	if s.Call != nil {
+	if s.Call != nil && s.Call.Tool.Changes() {
 		currency = s.currencyOf(s.Call, s.History)
 	}
 	amount, _ := s.settings.Refunds.Cap.In(currency)

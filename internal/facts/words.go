@@ -27,7 +27,7 @@ func (s *Scope) PromptQuote() string { return s.reader.quoter.Quote(s.folded(), 
 func (s *Scope) Secrets() []detect.Secret {
 	results := func(yield func(jsondoc.Value) bool) {
 		for _, step := range s.History {
-			if !yield(step.Result()) {
+			if step.mentionsNationalID() && !yield(step.Result()) {
 				return
 			}
 		}
