@@ -91,9 +91,9 @@ func TestAnApprovalIsForOneCustomerAndOneCallThatBreaksNoOtherRule(t *testing.T)
 	assert.Equal(t, "allow", ask(chatOf("C1", "A1", `,"chat":2`), "100.0").Decision())
 }
 
-func answerTo(g *gt.Gateway, history []gt.Message, reply gt.Message, headers ...string) gt.Response {
+func answerTo(g *gt.Gateway, history []gt.Message, reply gt.Message) gt.Response {
 	g.SetModel(gt.Model(reply))
-	return g.Chat(gt.Body(history), headers...)
+	return g.Chat(gt.Body(history))
 }
 
 func TestADenialIsToldOnceAndHoldsForItsChat(t *testing.T) {

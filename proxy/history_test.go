@@ -1,8 +1,10 @@
 package proxy_test
 
 import (
+	"encoding/base64"
 	"fmt"
 	"net/http"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -128,8 +130,6 @@ func TestABlankedResultKeepsWhatItSaid(t *testing.T) {
 	blanked[3].ToolCalls[0].ID, blanked[4].ToolCallID = "renewed", "renewed"
 	assert.Empty(t, try(g, blanked, refund, "X-Backstop-Conversation", "one"))
 }
-
-var remembering = gt.With(func(c *proxy.Config) { c.MemoryTTL = time.Hour })
 
 func TestAWholeHistoryIsKnownHoweverLongAndATrimmedOneIsNot(t *testing.T) {
 	t.Parallel()

@@ -1,11 +1,13 @@
 package rules_test
 
 import (
+	"slices"
 	"strconv"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/backstop-gateway/backstop/internal/rules"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
@@ -88,4 +90,13 @@ func TestRulesSeeTheCallBehindADispatcher(t *testing.T) {
 	})
 	fired, _ := check(t, load(t, "own.rego", "package backstop.rules.own\ndeny if input.call.name == \"stripe_api_write\""), example{output: calls(stripe("write", "PostPrices", "{}"))})
 	assert.Equal(t, "own", fired, "Rego that names the dispatcher")
+}
+
+func TestRegoFindsANamespacedToolUnderEitherName(t *testing.T) {
+	for written, fires := range map[string]bool{"create": true, "notes.create": true, "refunds.create": false} {
+		policy := load(t, "own.rego", "package backstop.rules.own\ndeny if input.call.name == \""+written+"\"")
+		tools := &turn.Toolset{Tools: []turn.ToolSpec{{Name: "notes.create", Namespace: "notes"}}}
+		report := policy.For("").Check(t.Context(), &turn.Turn{Prompt: turn.Prompt{Tools: tools}, Outputs: []turn.Output{calls("notes.create", "{}")}})
+		assert.Equal(t, fires, slices.ContainsFunc(report.Findings, func(f rules.Finding) bool { return f.Rule.Name == "own" }), written)
+	}
 }

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/backstop-gateway/backstop/internal/facts"
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
+	"github.com/backstop-gateway/backstop/internal/text/names"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
@@ -80,6 +82,8 @@ type inputBuilder struct {
 	steps  map[*facts.Step]*ast.Term
 	// recalls limits the next input's history to the tools that fit these patterns, unless it is nil.
 	recalls []string
+	// bare lists the tools that are shown without their namespace.
+	bare []string
 	converter
 }
 
@@ -177,5 +181,9 @@ func (b *inputBuilder) callTerm(step *facts.Step, more ...member) *ast.Term {
 	if step.Malformed() == "" {
 		args = b.term(step.Args())
 	}
-	return object(append([]member{text("id", step.ID), text("name", step.Name), text("role", string(step.Tool.Role)), item("args", args)}, more...)...)
+	name := step.Name
+	if slices.Contains(b.bare, name) {
+		name = names.Bare(name)
+	}
+	return object(append([]member{text("id", step.ID), text("name", name), text("role", string(step.Tool.Role)), item("args", args)}, more...)...)
 }
