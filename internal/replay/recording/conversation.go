@@ -65,15 +65,7 @@ func (list messageList) items() []jsondoc.Value {
 func (c *Conversation) read(list messageList) error {
 	var previous message
 	for i, item := range list.items() {
-		m, err := readMessage(item, list.speaker)
-		if err == nil && !m.isItem && !slices.Contains(roles, string(m.Role)) {
-			// LangChain JS writes a tool's name as the role of its result.
-			if _, called := openCall(c.Whole.Messages, string(m.Role)); called {
-				m.Role, m.ToolName = turn.Tool, string(m.Role)
-			} else if !list.anyRole {
-				err = fmt.Errorf("has the unknown role %.40q; %s", m.Role, names.Suggest(string(m.Role), roles))
-			}
-		}
+		m, err := c.readNext(item, list)
 		if err != nil && list.Kind() == jsondoc.Array {
 			return fmt.Errorf("%s[%d] %w", list.name, i, err)
 		} else if err != nil {
@@ -96,6 +88,21 @@ func (c *Conversation) read(list messageList) error {
 		c.Whole.HistoryUnknown, previous = c.Whole.HistoryUnknown || m.hidesHistory, m
 	}
 	return nil
+}
+
+// readNext reads an item of a list, and settles its role by the history so far.
+func (c *Conversation) readNext(item jsondoc.Value, list messageList) (message, error) {
+	m, err := readMessage(item, list.speaker)
+	if err != nil || m.isItem || slices.Contains(roles, string(m.Role)) {
+		return m, err
+	}
+	// LangChain JS writes a tool's name as the role of its result.
+	if _, called := openCall(c.Whole.Messages, string(m.Role)); called {
+		m.Role, m.ToolName = turn.Tool, string(m.Role)
+	} else if !list.anyRole {
+		err = fmt.Errorf("has the unknown role %.40q; %s", m.Role, names.Suggest(string(m.Role), roles))
+	}
+	return m, err
 }
 
 func (c *Conversation) addHistory(messages ...turn.Message) {
