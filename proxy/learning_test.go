@@ -103,3 +103,10 @@ func TestLessonsReachOnlyTheirOwnAgentInAStableOrder(t *testing.T) {
 	assert.Equal(t, "refund_unverified", listed.Data[0].Rule)
 	assert.JSONEq(t, `{"data":[]}`, gt.Do(t, http.MethodGet, g.URL+"/agents/other/backstop/lessons", "").Body)
 }
+
+func TestAFailedRepairGetsTheReplyOfTheFirstStop(t *testing.T) {
+	t.Parallel()
+	g := gt.Start(t, gt.Model(refund, gt.Text("Your card is "+card)), repairs(1))
+	assert.Equal(t, verifyFirst, g.Chat(gt.Body(unverified)).Reply(t).Content)
+	assert.Len(t, g.Penalties(), 2)
+}

@@ -22,9 +22,7 @@ func (o *Order) ledgerIDs() (indirect map[string]bool) {
 	for _, alias := range o.aliases[:min(len(o.aliases), mostAliases)] {
 		indirect[alias] = alias != o.aliases[0]
 	}
-	if own := o.record.ids(); len(own) > 0 {
-		indirect[own[0]] = false
-	}
+	indirect[o.ownID] = false
 	delete(indirect, "")
 	return indirect
 }

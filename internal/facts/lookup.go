@@ -70,7 +70,7 @@ func (s *orderSearch) add(c *Conversation, step *Step, at int) {
 		total, found := record.total(c, s.unit)
 		if total != nil && trust+2*rank(found[0].By.Source != profile.Convention) >= s.bestTotal {
 			s.bestTotal = trust + 2*rank(found[0].By.Source != profile.Convention)
-			order.Total, order.Lookup, order.record = total, step.Name, record
+			order.Total, order.Lookup, order.record, order.ownID = total, step.Name, record, ""
 			order.Currency = cmp.Or(step.Tool.currencyAt(found[0].Match), order.Currency)
 		}
 		if order.Total != nil {
@@ -86,7 +86,10 @@ func (s *orderSearch) add(c *Conversation, step *Step, at int) {
 		if total != nil || step.Tool.Role == profile.Read || step.Tool.Role == profile.Verify {
 			order.Shown, order.Lookup = true, cmp.Or(order.Lookup, step.Name)
 		}
-		order.addAliases(record.ids())
+		ids := record.ids()
+		if order.addAliases(ids); order.record == record && len(ids) > 0 {
+			order.ownID = ids[0]
+		}
 	}
 }
 

@@ -38,6 +38,8 @@ type Order struct {
 	partlyRefunded bool
 	// record is the one that gave the total.
 	record record
+	// ownID is the order's id in that record, in normal form.
+	ownID string
 }
 
 // Order describes the order that the scope's call acts on.
@@ -113,10 +115,7 @@ func (s *Step) orderIDs() []string {
 // call gives, and the order's own. Its other ids are left out, since a payment or a trip may be shared.
 func (s *Scope) OrderNames() []string {
 	// Counts that were stored under an id with its prefix are found under that too.
-	ids := append(s.Call.orderIDs(), text.NormalID(s.Call.orderArgument().Text))
-	if own := s.Order().record.ids(); len(own) > 0 {
-		ids = append(ids, own[0])
-	}
+	ids := append(s.Call.orderIDs(), text.NormalID(s.Call.orderArgument().Text), s.Order().ownID)
 	return slices.Compact(slices.DeleteFunc(slices.Sorted(slices.Values(ids)), func(id string) bool { return id == "" }))
 }
 

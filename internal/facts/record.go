@@ -167,9 +167,6 @@ func (r record) first(fields profile.Fields) []profile.Found {
 
 // ids returns all of the order's ids that the record gives, in normal form, its own first.
 func (r record) ids() (ids []string) {
-	if r.at == nil {
-		return nil
-	}
 	fields := r.step.Tool.Result.Order
 	for i := range fields {
 		field := &fields[i]
@@ -257,9 +254,7 @@ func (r record) listsUnsizedRefund(c *Conversation, refundUnit profile.Unit) boo
 			} else if found.Depth() <= r.at.Depth()+1 || !found.InList() {
 				return false
 			}
-			for at := range found.Outward() {
-				sized[at.Value] = true
-			}
+			sized[found.Parent.Value], sized[found.Parent.Parent.Value] = true, true
 		}
 	}
 	for i := range form.WasRefunded {

@@ -77,6 +77,8 @@ type Decision struct {
 	// holds are the calls that wait for a person, and approved those that a person has let through.
 	holds, approved []hold
 	reference       string
+	// words is the reply of the violation that stopped the completion.
+	words settings.Reply
 	// earlierStops has the places of the safe replies that came just before. escalated is set when they turn a block
 	// into a handoff, and stuck when a handoff has no tool.
 	earlierStops     []int

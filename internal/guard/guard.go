@@ -14,6 +14,7 @@ import (
 	"github.com/backstop-gateway/backstop/internal/notify"
 	"github.com/backstop-gateway/backstop/internal/profile/learn"
 	"github.com/backstop-gateway/backstop/internal/rules"
+	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/store"
 	"github.com/backstop-gateway/backstop/internal/turn"
 	"github.com/backstop-gateway/backstop/judge"
@@ -70,6 +71,9 @@ type Case struct {
 	// Offline is for replays and tests. A question that needs a model judge is then
 	// listed as Unsettled when there is none, and doesn't block.
 	Offline bool
+
+	// firstReply is what the run's first block would say. It answers the customer, where that of a failed repair may not.
+	firstReply settings.Reply
 }
 
 // History keeps the turns that a request builds on and doesn't carry.

@@ -26,6 +26,9 @@ func (d *Decision) replace(c Case) (reply turn.Output) {
 		// Precedence holds across actions, so that a customer who isn't verified learns nothing of the order.
 		stopping := slices.DeleteFunc(slices.Clone(d.Violations), func(v Violation) bool { return !v.stops() })
 		words = slices.MaxFunc(stopping, func(a, b Violation) int { return a.precedence - b.precedence }).Reply
+		if d.words = words; !d.Repeated() && !d.Violations[0].denied {
+			words = cmp.Or(c.firstReply, words)
+		}
 	}
 	called := func(call turn.Call) turn.Output {
 		// Mistral accepts only call ids of nine letters or digits, and other providers accept those too.

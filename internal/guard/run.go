@@ -123,7 +123,7 @@ func (r *Run) decide(ctx context.Context, completion Completion, stages []stage)
 		r.withdraw(ctx, d)
 		d = r.decideOnce(ctx, completion, stages)
 	}
-	r.Attempts = append(r.Attempts, d)
+	r.Attempts, r.firstReply = append(r.Attempts, d), cmp.Or(r.firstReply, d.words)
 	if d.Verdict.Stops() {
 		r.withdraw(ctx, d)
 	}

@@ -28,7 +28,7 @@ func TestAResultOfMillionsOfValuesIsReadToItsEnd(t *testing.T) {
 
 func TestTooManyFieldsStopOnlyTheRulesThatReadThem(t *testing.T) {
 	const settings = "rules: {looked: {tool: issue_refund, after: {tool: %s}}}"
-	long := then(ready, used("get_events", `{}`, "["+strings.Repeat("[[[[[0]]]]],", 520_000)+"0]"))
+	long := then(ready, used("get_events", `{}`, "["+strings.Repeat("[[[[[[[[[[[[[[[[[[[[0]]]]]]]]]]]]]]]]]]]],", 250_000)+"0]"))
 	checkAll(t, map[string]example{"another tool's": {history: long, output: refund("5"), settings: fmt.Sprintf(settings, "getOrder")}})
 
 	report := load(t, "policy.yaml", fmt.Sprintf(settings, "'get_*'")).For("").Check(t.Context(), &turn.Turn{
