@@ -26,7 +26,6 @@ func (s *Store) Erase(ctx context.Context, subject feedback.Erasure) (feedback.E
 		collection.cache.dropAfter(0)
 	}
 	s.attributed.Purge()
-	s.lessons.invalidate()
 	s.refreshLessons(ctx)
 	if err != nil {
 		return e.counts, fmt.Errorf("the erasure is not complete: %w", err)
