@@ -25,37 +25,33 @@ func erasedKey(owner contract.Term, unnamed bool) string {
 // MarkErased tells every gateway that an owner's records up to now must not be
 // delivered from its outbox. With unnamed set, that spares those that name a customer.
 func (s *Store) MarkErased(ctx context.Context, owner contract.Term, unnamed bool) error {
-	return s.do(ctx, func() error {
-		return s.client.Set(ctx, erasedKey(owner, unnamed), time.Now().UnixMicro(), erasureTTL).Err()
-	})
+	return s.client.Set(ctx, erasedKey(owner, unnamed), time.Now().UnixMicro(), erasureTTL).Err()
 }
 
 // Erased reports for each summary whether a later erasure covers it.
 func (s *Store) Erased(ctx context.Context, summaries []contract.Summary) ([]bool, error) {
+	pipe := s.client.Pipeline()
+	marks := make([][]*redis.StringCmd, len(summaries))
+	for i, summary := range summaries {
+		for _, owner := range contract.Owners(summary.Conversation, summary.Customer) {
+			marks[i] = append(marks[i], pipe.Get(ctx, erasedKey(owner, false)))
+			if summary.Customer == "" {
+				marks[i] = append(marks[i], pipe.Get(ctx, erasedKey(owner, true)))
+			}
+		}
+	}
+	if _, err := pipe.Exec(ctx); err != nil && !errors.Is(err, redis.Nil) {
+		return nil, err
+	}
 	covered := make([]bool, len(summaries))
-	return covered, s.do(ctx, func() error {
-		pipe := s.client.Pipeline()
-		marks := make([][]*redis.StringCmd, len(summaries))
-		for i, summary := range summaries {
-			for _, owner := range contract.Owners(summary.Conversation, summary.Customer) {
-				marks[i] = append(marks[i], pipe.Get(ctx, erasedKey(owner, false)))
-				if summary.Customer == "" {
-					marks[i] = append(marks[i], pipe.Get(ctx, erasedKey(owner, true)))
-				}
+	for i, summary := range summaries {
+		for _, mark := range marks[i] {
+			at, err := mark.Int64()
+			if err != nil && !errors.Is(err, redis.Nil) {
+				return nil, err
 			}
+			covered[i] = covered[i] || err == nil && summary.Time.UnixMicro() <= at
 		}
-		if _, err := pipe.Exec(ctx); err != nil && !errors.Is(err, redis.Nil) {
-			return err
-		}
-		for i, summary := range summaries {
-			for _, mark := range marks[i] {
-				at, err := mark.Int64()
-				if err != nil && !errors.Is(err, redis.Nil) {
-					return err
-				}
-				covered[i] = covered[i] || err == nil && summary.Time.UnixMicro() <= at
-			}
-		}
-		return nil
-	})
+	}
+	return covered, nil
 }

@@ -31,15 +31,12 @@ return {id, state or ''}`)
 
 // Identify returns the identity of the data in Redis. If it isn't the known one, the data was lost, and
 // every gateway is told so until one resumes. known is empty for a gateway that has never seen this Redis.
-func (s *Store) Identify(ctx context.Context, known string, resume bool) (identity string, lost bool, err error) {
-	err = s.do(ctx, func() error {
-		answer, err := identify.Run(ctx, s.client, []string{identityKey}, known, rand.Text(), resume).StringSlice()
-		if err == nil {
-			identity, lost = answer[0], answer[1] == "lost"
-		}
-		return err
-	})
-	return identity, lost, err
+func (s *Store) Identify(ctx context.Context, known string, resume bool) (identity string, lost bool, _ error) {
+	answer, err := identify.Run(ctx, s.client, []string{identityKey}, known, rand.Text(), resume).StringSlice()
+	if err != nil {
+		return "", false, err
+	}
+	return answer[0], answer[1] == "lost", nil
 }
 
 // Name says which Redis and which of its databases this is, without credentials.

@@ -66,44 +66,36 @@ func (r reservation) encode() []byte {
 }
 
 // Reserve implements contract.Ledger. Books may be on different nodes of a cluster, so each has its own run of the script.
-func (s *Store) Reserve(ctx context.Context, reservations ...contract.Reservation) (granted []bool, err error) {
-	err = s.do(ctx, func() error {
-		pipe, replies := s.client.Pipeline(), make([]*redis.Cmd, len(reservations))
-		for i, r := range reservations {
-			if err := s.addToOwners(ctx, r.Book, r.Owners, r.Window); err != nil {
-				return err
-			}
-			replies[i] = ledgerScript.Eval(ctx, pipe, []string{valueKey(r.Book)}, argumentOf(r).encode())
+func (s *Store) Reserve(ctx context.Context, reservations ...contract.Reservation) (granted []bool, _ error) {
+	pipe, replies := s.client.Pipeline(), make([]*redis.Cmd, len(reservations))
+	for i, r := range reservations {
+		if err := s.addToOwners(ctx, r.Book, r.Owners, r.Window); err != nil {
+			return nil, err
 		}
-		_, err := pipe.Exec(ctx)
-		for _, reply := range replies {
-			granted = append(granted, reply.Val() == int64(1))
-		}
-		return err
-	})
+		replies[i] = ledgerScript.Eval(ctx, pipe, []string{valueKey(r.Book)}, argumentOf(r).encode())
+	}
+	_, err := pipe.Exec(ctx)
+	for _, reply := range replies {
+		granted = append(granted, reply.Val() == int64(1))
+	}
 	return granted, err
 }
 
 // Drop implements contract.Ledger.
 func (s *Store) Drop(ctx context.Context, book, account contract.Term, id string) error {
-	return s.do(ctx, func() error {
-		return ledgerScript.Run(ctx, s.client, []string{valueKey(book)}, reservation{Account: account, Drop: id}.encode()).Err()
-	})
+	return ledgerScript.Run(ctx, s.client, []string{valueKey(book)}, reservation{Account: account, Drop: id}.encode()).Err()
 }
 
 // Entries implements contract.Ledger.
-func (s *Store) Entries(ctx context.Context, book contract.Term, prefix string) (entries []contract.Entry, err error) {
-	err = s.do(ctx, func() error {
-		rows, err := s.client.ZRangeArgs(ctx, redis.ZRangeArgs{Key: valueKey(book), ByLex: true, Start: "[h" + prefix, Stop: "(h" + prefix + "~"}).Result()
-		for _, row := range rows {
-			var parsed contract.Entry
-			if parsed, err = parseEntry(row[len("h")+len(book):]); err != nil { // All terms have one length.
-				break
-			}
-			entries = append(entries, parsed)
+func (s *Store) Entries(ctx context.Context, book contract.Term, prefix string) (entries []contract.Entry, _ error) {
+	rows, err := s.client.ZRangeArgs(ctx, redis.ZRangeArgs{Key: valueKey(book), ByLex: true, Start: "[h" + prefix, Stop: "(h" + prefix + "~"}).Result()
+	for _, row := range rows {
+		parsed, err := parseEntry(row[len("h")+len(book):]) // All terms have one length.
+		if err != nil {
+			return nil, err
 		}
-		return err
-	})
+		entries = append(entries, parsed)
+	}
 	return entries, err
 }
 
@@ -120,5 +112,5 @@ func parseEntry(row string) (contract.Entry, error) {
 
 // DropBook implements contract.Ledger.
 func (s *Store) DropBook(ctx context.Context, book contract.Term) error {
-	return s.do(ctx, func() error { return s.client.Del(ctx, valueKey(book)).Err() })
+	return s.client.Del(ctx, valueKey(book)).Err()
 }

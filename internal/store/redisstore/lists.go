@@ -21,17 +21,14 @@ func (s *Store) Extend(ctx context.Context, key contract.Term, e contract.Extens
 	for _, item := range e.Items {
 		arguments = append(arguments, item)
 	}
-	err = s.do(ctx, func() (err error) {
-		if err = s.addToOwners(ctx, key, e.Owners, e.TTL); err == nil {
-			at, err = extendList.Run(ctx, s.client, []string{valueKey(key)}, arguments...).Int()
-		}
-		return err
-	})
+	if err = s.addToOwners(ctx, key, e.Owners, e.TTL); err == nil {
+		at, err = extendList.Run(ctx, s.client, []string{valueKey(key)}, arguments...).Int()
+	}
 	return at, err == nil && at >= 0, err
 }
 
 // Items implements contract.Values.
 func (s *Store) Items(ctx context.Context, key contract.Term, n int) (items [][]byte, err error) {
-	err = s.do(ctx, func() error { return s.client.LRange(ctx, valueKey(key), 0, int64(n-1)).ScanSlice(&items) })
+	err = s.client.LRange(ctx, valueKey(key), 0, int64(n-1)).ScanSlice(&items)
 	return items, err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -43,26 +44,20 @@ func (l *Log) Before(ctx context.Context, cutoff time.Time, limit int) ([]contra
 	return l.readRange(ctx, l.key(timesKey), "-inf", "("+strconv.FormatInt(cutoff.UnixMicro(), 10), "BYSCORE", "LIMIT", 0, limit)
 }
 
-func (l *Log) readRange(ctx context.Context, key string, arguments ...any) (summaries []contract.Summary, err error) {
-	err = l.store.do(ctx, func() error {
-		keys := []string{key, l.key(summariesKey), l.key(labelsKey), l.termKey(contract.Everything)}
-		rows, err := indexRange.Run(ctx, l.store.client, keys, arguments...).StringSlice()
+func (l *Log) readRange(ctx context.Context, key string, arguments ...any) (summaries []contract.Summary, _ error) {
+	keys := []string{key, l.key(summariesKey), l.key(labelsKey), l.termKey(contract.Everything)}
+	rows, err := indexRange.Run(ctx, l.store.client, keys, arguments...).StringSlice()
+	for row := range slices.Chunk(rows, 3) {
+		position, err := strconv.ParseFloat(row[2], 64)
 		if err != nil {
-			return err
+			return nil, l.damaged()
 		}
-		for ; len(rows) > 0; rows = rows[3:] {
-			position, err := strconv.ParseFloat(rows[2], 64)
-			if err != nil {
-				return l.damaged()
-			}
-			summary, err := l.decodeSummary(rows[0], rows[1], position)
-			if err != nil {
-				return err
-			}
-			summaries = append(summaries, summary)
+		summary, err := l.decodeSummary(row[0], row[1], position)
+		if err != nil {
+			return nil, err
 		}
-		return nil
-	})
+		summaries = append(summaries, summary)
+	}
 	return summaries, err
 }
 
@@ -80,77 +75,59 @@ func (l *Log) decodeSummary(data, label string, position float64) (contract.Summ
 }
 
 // Find returns the summary with the given id.
-func (l *Log) Find(ctx context.Context, id string) (summary contract.Summary, err error) {
+func (l *Log) Find(ctx context.Context, id string) (none contract.Summary, _ error) {
 	id = contract.Clean(id)
-	err = l.store.do(ctx, func() error {
-		tx := l.store.client.TxPipeline()
-		data, position := tx.HGet(ctx, l.key(summariesKey), id), tx.ZScore(ctx, l.termKey(contract.Everything), id)
-		label := tx.HMGet(ctx, l.key(labelsKey), id)
-		if _, err := tx.Exec(ctx); err != nil {
-			return err
-		}
-		text, _ := label.Val()[0].(string)
-		summary, err = l.decodeSummary(data.Val(), text, position.Val())
-		return err
-	})
-	if errors.Is(err, redis.Nil) {
-		return summary, feedback.ErrNotFound
+	tx := l.store.client.TxPipeline()
+	data, position := tx.HGet(ctx, l.key(summariesKey), id), tx.ZScore(ctx, l.termKey(contract.Everything), id)
+	label := tx.HMGet(ctx, l.key(labelsKey), id)
+	if _, err := tx.Exec(ctx); errors.Is(err, redis.Nil) {
+		return none, feedback.ErrNotFound
+	} else if err != nil {
+		return none, err
 	}
-	return summary, err
+	text, _ := label.Val()[0].(string)
+	return l.decodeSummary(data.Val(), text, position.Val())
 }
 
 // Load fetches the summaries' records from their streams.
-func (l *Log) Load(ctx context.Context, summaries []contract.Summary) (records []contract.Record, err error) {
-	err = l.store.do(ctx, func() error {
-		pipe := l.store.client.Pipeline()
-		reads := make([]*redis.XMessageSliceCmd, len(summaries))
-		for i, summary := range summaries {
-			reads[i] = pipe.XRange(ctx, l.streamKeys(summary.Agent)[0], summary.StreamID, summary.StreamID)
-		}
-		if _, err := pipe.Exec(ctx); err != nil {
-			return err
-		}
-		for i, read := range reads {
-			for _, message := range read.Val() {
-				data, ok := message.Values["record"].(string)
-				if !ok {
-					return fmt.Errorf("stream entry %s has no record field", message.ID)
-				}
-				records = append(records, contract.Record{Summary: summaries[i], JSON: []byte(data)})
+func (l *Log) Load(ctx context.Context, summaries []contract.Summary) (records []contract.Record, _ error) {
+	pipe := l.store.client.Pipeline()
+	reads := make([]*redis.XMessageSliceCmd, len(summaries))
+	for i, summary := range summaries {
+		reads[i] = pipe.XRange(ctx, l.streamKeys(summary.Agent)[0], summary.StreamID, summary.StreamID)
+	}
+	if _, err := pipe.Exec(ctx); err != nil {
+		return nil, err
+	}
+	for i, read := range reads {
+		for _, message := range read.Val() {
+			data, ok := message.Values["record"].(string)
+			if !ok {
+				return nil, fmt.Errorf("stream entry %s has no record field", message.ID)
 			}
+			records = append(records, contract.Record{Summary: summaries[i], JSON: []byte(data)})
 		}
-		return nil
-	})
-	return records, err
+	}
+	return records, nil
 }
 
 // Count is the number of records.
 func (l *Log) Count(ctx context.Context) (int, error) {
-	var count int64
-	err := l.store.do(ctx, func() (err error) {
-		count, err = l.store.client.HLen(ctx, l.key(summariesKey)).Result()
-		return err
-	})
+	count, err := l.store.client.HLen(ctx, l.key(summariesKey)).Result()
 	return int(count), err
 }
 
 // Revisions maps the agents whose records changed last to their revisions.
 func (l *Log) Revisions(ctx context.Context, limit int) (map[string]uint64, error) {
 	revisions := map[string]uint64{}
-	return revisions, l.store.do(ctx, func() error {
-		agents, err := l.store.client.ZRevRangeWithScores(ctx, l.key(agentsKey), 0, int64(limit)-1).Result()
-		for _, agent := range agents {
-			revisions[fmt.Sprint(agent.Member)] = uint64(agent.Score)
-		}
-		return err
-	})
+	agents, err := l.store.client.ZRevRangeWithScores(ctx, l.key(agentsKey), 0, int64(limit)-1).Result()
+	for _, agent := range agents {
+		revisions[fmt.Sprint(agent.Member)] = uint64(agent.Score)
+	}
+	return revisions, err
 }
 
 // Labels maps the id of each record that any gateway has labelled to its label.
-func (l *Log) Labels(ctx context.Context) (labels map[string]string, err error) {
-	err = l.store.do(ctx, func() (err error) {
-		labels, err = l.store.client.HGetAll(ctx, l.key(labelsKey)).Result()
-		return err
-	})
-	return labels, err
+func (l *Log) Labels(ctx context.Context) (map[string]string, error) {
+	return l.store.client.HGetAll(ctx, l.key(labelsKey)).Result()
 }

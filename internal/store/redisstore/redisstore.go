@@ -41,6 +41,7 @@ func New(config Config, logger *slog.Logger) (*Store, error) {
 	}
 	s := &Store{client: client, name: name, logger: logger}
 	s.Log, s.Faults, s.Actions = &Log{s, "penalties", "ids"}, &Log{s, "faults", "fault-ids"}, &Log{s, "actions", "action-ids"}
+	client.AddHook(checkpoint{s})
 	for i := range s.updateLocks {
 		s.updateLocks[i] = make(chan struct{}, 1)
 	}
@@ -59,20 +60,10 @@ func (s *Store) Ping(ctx context.Context) error {
 // Sweep does nothing, since Redis expires values itself.
 func (s *Store) Sweep(context.Context) error { return nil }
 
-// do runs work, after checking the schema if Redis was down when the store opened.
-func (s *Store) do(ctx context.Context, work func() error) error {
-	if !s.checked.Load() {
-		if err := s.Ping(ctx); err != nil {
-			return err
-		}
-	}
-	return s.explain(work())
-}
-
 func (s *Store) explain(err error) error {
 	switch {
-	case err == nil:
-		return nil
+	case err == nil, errors.Is(err, redis.Nil):
+		return err
 	case redis.IsAuthError(err):
 		return fmt.Errorf("%s: %w: %w", s.name, ErrRefused, err)
 	default:
@@ -85,7 +76,7 @@ func (s *Store) eachPrimary(ctx context.Context, visit func(context.Context, *re
 	if cluster, ok := s.client.(*redis.ClusterClient); ok {
 		return cluster.ForEachMaster(ctx, visit)
 	}
-	return visit(ctx, s.client.(*redis.Client))
+	return visit(context.WithValue(ctx, exempt{}, true), s.client.(*redis.Client))
 }
 
 // WarnOfDataLoss warns, once, about settings under which Redis loses what it is given.

@@ -20,8 +20,42 @@ const (
 
 const raiseSchema = `if tonumber(redis.call('GET', KEYS[1]) or 0) < tonumber(ARGV[1]) then redis.call('SET', KEYS[1], ARGV[1]) end return 1`
 
+// checkpoint is the redis.Hook that every command passes. It checks the schema first
+// if Redis was down when the store opened, and names the server in errors.
+type checkpoint struct{ store *Store }
+
+// exempt marks the context of the commands that go straight through: those that check the schema, open a connection or visit each primary.
+type exempt struct{}
+
+func (c checkpoint) pass(ctx context.Context, send func(context.Context) error) error {
+	if ctx.Value(exempt{}) != nil {
+		return send(ctx)
+	}
+	if !c.store.checked.Load() {
+		if err := c.store.Ping(ctx); err != nil {
+			return err
+		}
+	}
+	return c.store.explain(send(context.WithValue(ctx, exempt{}, true)))
+}
+
+func (checkpoint) DialHook(next redis.DialHook) redis.DialHook { return next }
+
+func (c checkpoint) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
+	return func(ctx context.Context, cmd redis.Cmder) error {
+		return c.pass(ctx, func(ctx context.Context) error { return next(ctx, cmd) })
+	}
+}
+
+func (c checkpoint) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
+	return func(ctx context.Context, cmds []redis.Cmder) error {
+		return c.pass(ctx, func(ctx context.Context) error { return next(ctx, cmds) })
+	}
+}
+
 // Outdated implements contract.Backend. It marks an empty Redis with the current schema.
 func (s *Store) Outdated(ctx context.Context) (bool, error) {
+	ctx = context.WithValue(ctx, exempt{}, true)
 	stored, err := s.client.Get(ctx, schemaKey).Result()
 	if errors.Is(err, redis.Nil) {
 		if err = s.client.SetNX(ctx, schemaKey, contract.Schema, 0).Err(); err == nil {
@@ -38,7 +72,7 @@ func (s *Store) Outdated(ctx context.Context) (bool, error) {
 
 // MarkCurrent implements contract.Backend.
 func (s *Store) MarkCurrent(ctx context.Context) error {
-	return s.explain(s.client.Eval(ctx, raiseSchema, []string{schemaKey}, contract.Schema).Err())
+	return s.client.Eval(ctx, raiseSchema, []string{schemaKey}, contract.Schema).Err()
 }
 
 // LastExpiry implements contract.Backend.

@@ -35,31 +35,29 @@ func (l *Log) markUnfinished(ctx context.Context, records []contract.Record) err
 // Finish indexes the records that reached only their stream, and forgets those that
 // reached nothing. With a grace, it leaves newer writes to the gateways that are making them.
 func (l *Log) Finish(ctx context.Context, grace time.Duration) error {
-	return l.store.do(ctx, func() error {
-		writes, err := l.store.client.HVals(ctx, l.key(unfinishedKey)).Result()
+	writes, err := l.store.client.HVals(ctx, l.key(unfinishedKey)).Result()
+	if err != nil {
+		return err
+	}
+	var streamed []contract.Summary
+	for _, data := range writes {
+		var write unfinishedWrite
+		if json.Unmarshal([]byte(data), &write) != nil {
+			return l.damaged()
+		}
+		if grace > 0 && time.Since(write.Made) < grace {
+			continue
+		}
+		write.Summary.StreamID, err = l.store.client.HGet(ctx, l.streamKeys(write.Summary.Agent)[1], write.Summary.ID).Result()
+		if err == nil {
+			streamed = append(streamed, write.Summary)
+		} else if errors.Is(err, redis.Nil) {
+			err = l.store.client.HDel(ctx, l.key(unfinishedKey), write.Summary.ID).Err()
+		}
 		if err != nil {
 			return err
 		}
-		var streamed []contract.Summary
-		for _, data := range writes {
-			var write unfinishedWrite
-			if json.Unmarshal([]byte(data), &write) != nil {
-				return l.damaged()
-			}
-			if grace > 0 && time.Since(write.Made) < grace {
-				continue
-			}
-			write.Summary.StreamID, err = l.store.client.HGet(ctx, l.streamKeys(write.Summary.Agent)[1], write.Summary.ID).Result()
-			if err == nil {
-				streamed = append(streamed, write.Summary)
-			} else if errors.Is(err, redis.Nil) {
-				err = l.store.client.HDel(ctx, l.key(unfinishedKey), write.Summary.ID).Err()
-			}
-			if err != nil {
-				return err
-			}
-		}
-		slices.SortFunc(streamed, func(a, b contract.Summary) int { return a.Time.Compare(b.Time) })
-		return l.index(ctx, streamed)
-	})
+	}
+	slices.SortFunc(streamed, func(a, b contract.Summary) int { return a.Time.Compare(b.Time) })
+	return l.index(ctx, streamed)
 }

@@ -38,12 +38,10 @@ func milliseconds(d time.Duration) int64 { return max(d.Milliseconds(), 1) }
 
 // Put stores a value.
 func (s *Store) Put(ctx context.Context, key contract.Term, value contract.Value) error {
-	return s.do(ctx, func() error {
-		if err := s.addToOwners(ctx, key, value.Owners, value.TTL); err != nil {
-			return err
-		}
-		return s.client.Set(ctx, valueKey(key), value.Data, max(value.TTL, time.Millisecond)).Err()
-	})
+	if err := s.addToOwners(ctx, key, value.Owners, value.TTL); err != nil {
+		return err
+	}
+	return s.client.Set(ctx, valueKey(key), value.Data, max(value.TTL, time.Millisecond)).Err()
 }
 
 // addToOwners lists a value's key under its owners. It comes before the value is written, so that no value escapes Forget.
@@ -58,10 +56,7 @@ func (s *Store) addToOwners(ctx context.Context, key contract.Term, owners []con
 
 // Fetch returns a value that has not expired.
 func (s *Store) Fetch(ctx context.Context, key contract.Term) (data []byte, found bool, err error) {
-	err = s.do(ctx, func() (err error) {
-		data, err = s.client.Get(ctx, valueKey(key)).Bytes()
-		return err
-	})
+	data, err = s.client.Get(ctx, valueKey(key)).Bytes()
 	if errors.Is(err, redis.Nil) {
 		return nil, false, nil
 	}
@@ -69,24 +64,18 @@ func (s *Store) Fetch(ctx context.Context, key contract.Term) (data []byte, foun
 }
 
 // Forget removes an owner's values.
-func (s *Store) Forget(ctx context.Context, owner contract.Term) (count int, err error) {
-	err = s.do(ctx, func() error {
-		keys, err := s.client.ZRange(ctx, ownerKey(owner), 0, -1).Result()
+func (s *Store) Forget(ctx context.Context, owner contract.Term) (count int, _ error) {
+	keys, err := s.client.ZRange(ctx, ownerKey(owner), 0, -1).Result()
+	for _, key := range keys {
+		deleted, err := s.client.Del(ctx, key).Result()
 		if err != nil {
-			return err
+			return count, err
 		}
-		for _, key := range keys {
-			deleted, err := s.client.Del(ctx, key).Result()
-			if err != nil {
-				return err
-			}
-			count += int(deleted)
-			if err := s.client.ZRem(ctx, ownerKey(owner), key).Err(); err != nil {
-				return err
-			}
+		count += int(deleted)
+		if err := s.client.ZRem(ctx, ownerKey(owner), key).Err(); err != nil {
+			return count, err
 		}
-		return nil
-	})
+	}
 	return count, err
 }
 
@@ -111,11 +100,11 @@ func (s *Store) Update(ctx context.Context, key contract.Term, change contract.U
 			return err
 		}
 		if err := s.addToOwners(ctx, key, next.Owners, next.TTL); err != nil {
-			return s.explain(err)
+			return err
 		}
 		swapped, err := compareAndSwap.Run(ctx, s.client, []string{valueKey(key)}, current, next.Data, milliseconds(next.TTL)).Bool()
 		if err != nil || swapped {
-			return s.explain(err)
+			return err
 		}
 		select {
 		case <-time.After(rand.N(pause)):

@@ -66,29 +66,27 @@ const indexAmend = `if redis.call('HEXISTS', KEYS[1], ARGV[1]) == 1 then redis.c
 
 // Add stores the records whose ids are new. After an error it must be repeated.
 func (l *Log) Add(ctx context.Context, records []contract.Record) error {
-	return l.store.do(ctx, func() error {
-		if err := l.markUnfinished(ctx, records); err != nil {
-			return err
-		}
-		streams := l.store.client.Pipeline()
-		added := make([]*redis.Cmd, len(records))
-		for i, record := range records {
-			added[i] = streams.Eval(ctx, streamAdd, l.streamKeys(record.Agent), record.ID, record.JSON)
-		}
-		if _, err := streams.Exec(ctx); err != nil {
-			return err
-		}
+	if err := l.markUnfinished(ctx, records); err != nil {
+		return err
+	}
+	streams := l.store.client.Pipeline()
+	added := make([]*redis.Cmd, len(records))
+	for i, record := range records {
+		added[i] = streams.Eval(ctx, streamAdd, l.streamKeys(record.Agent), record.ID, record.JSON)
+	}
+	if _, err := streams.Exec(ctx); err != nil {
+		return err
+	}
 
-		summaries := make([]contract.Summary, len(records))
-		for i, record := range records {
-			var err error
-			if record.StreamID, err = added[i].Text(); err != nil {
-				return err
-			}
-			summaries[i] = record.Summary
+	summaries := make([]contract.Summary, len(records))
+	for i, record := range records {
+		var err error
+		if record.StreamID, err = added[i].Text(); err != nil {
+			return err
 		}
-		return l.index(ctx, summaries)
-	})
+		summaries[i] = record.Summary
+	}
+	return l.index(ctx, summaries)
 }
 
 func (l *Log) index(ctx context.Context, summaries []contract.Summary) error {
@@ -107,27 +105,21 @@ func (l *Log) index(ctx context.Context, summaries []contract.Summary) error {
 // Remove deletes the summaries' records. The index goes last, so that what an
 // interrupted removal leaves behind can still be found.
 func (l *Log) Remove(ctx context.Context, summaries []contract.Summary) error {
-	return l.store.do(ctx, func() error {
-		streams, index := l.store.client.Pipeline(), l.store.client.Pipeline()
-		for _, summary := range summaries {
-			streams.Eval(ctx, streamRemove, l.streamKeys(summary.Agent), summary.ID)
-			index.Eval(ctx, indexRemove, l.indexKeys(summary), summary.ID, summary.Agent)
-		}
-		if _, err := streams.Exec(ctx); err != nil {
-			return err
-		}
-		_, err := index.Exec(ctx)
+	streams, index := l.store.client.Pipeline(), l.store.client.Pipeline()
+	for _, summary := range summaries {
+		streams.Eval(ctx, streamRemove, l.streamKeys(summary.Agent), summary.ID)
+		index.Eval(ctx, indexRemove, l.indexKeys(summary), summary.ID, summary.Agent)
+	}
+	if _, err := streams.Exec(ctx); err != nil {
 		return err
-	})
+	}
+	_, err := index.Exec(ctx)
+	return err
 }
 
 // Label sets or clears a summary's label.
 func (l *Log) Label(ctx context.Context, summary contract.Summary, label feedback.Label) error {
-	var found bool
-	err := l.store.do(ctx, func() (err error) {
-		found, err = l.store.client.Eval(ctx, indexLabel, l.indexKeys(summary), summary.ID, summary.Agent, string(label)).Bool()
-		return err
-	})
+	found, err := l.store.client.Eval(ctx, indexLabel, l.indexKeys(summary), summary.ID, summary.Agent, string(label)).Bool()
 	if err == nil && !found {
 		return feedback.ErrNotFound
 	}
@@ -136,17 +128,15 @@ func (l *Log) Label(ctx context.Context, summary contract.Summary, label feedbac
 
 // Amend stores the summaries' briefs.
 func (l *Log) Amend(ctx context.Context, summaries []contract.Summary) error {
-	return l.store.do(ctx, func() error {
-		pipe := l.store.client.Pipeline()
-		for _, summary := range summaries {
-			summary.Label = "" // kept apart
-			data, err := json.Marshal(summary)
-			if err != nil {
-				return err
-			}
-			pipe.Eval(ctx, indexAmend, []string{l.key(summariesKey)}, summary.ID, data)
+	pipe := l.store.client.Pipeline()
+	for _, summary := range summaries {
+		summary.Label = "" // kept apart
+		data, err := json.Marshal(summary)
+		if err != nil {
+			return err
 		}
-		_, err := pipe.Exec(ctx)
-		return err
-	})
+		pipe.Eval(ctx, indexAmend, []string{l.key(summariesKey)}, summary.ID, data)
+	}
+	_, err := pipe.Exec(ctx)
+	return err
 }
