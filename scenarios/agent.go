@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"slices"
 	"strings"
@@ -22,7 +21,6 @@ const lessonsHeading = "Lessons from earlier conversations. Follow them:"
 type agent struct {
 	baseURL, key, model string
 	maxTokens           int
-	stream              bool
 	lessons             []string
 }
 
@@ -45,12 +43,8 @@ func (t tagged) Do(request *http.Request) (*http.Response, error) {
 func (a agent) complete(ctx context.Context, conversation string, messages []openai.ChatCompletionMessage) (openai.ChatCompletionMessage, http.Header, error) {
 	config := openai.DefaultConfig(a.key)
 	config.BaseURL, config.HTTPClient = a.baseURL, tagged{conversation}
-	client := openai.NewClientWithConfig(config)
 	request := openai.ChatCompletionRequest{Model: a.model, Messages: messages, Tools: shop.Tools(), MaxCompletionTokens: a.maxTokens}
-	if a.stream {
-		return assemble(ctx, client, request)
-	}
-	response, err := client.CreateChatCompletion(ctx, request)
+	response, err := openai.NewClientWithConfig(config).CreateChatCompletion(ctx, request)
 	if err == nil && len(response.Choices) == 0 {
 		err = errors.New("the completion has no choices")
 	}
@@ -58,39 +52,6 @@ func (a agent) complete(ctx context.Context, conversation string, messages []ope
 		return openai.ChatCompletionMessage{}, nil, err
 	}
 	return response.Choices[0].Message, response.Header(), nil
-}
-
-func assemble(ctx context.Context, client *openai.Client, request openai.ChatCompletionRequest) (openai.ChatCompletionMessage, http.Header, error) {
-	message := openai.ChatCompletionMessage{Role: openai.ChatMessageRoleAssistant}
-	stream, err := client.CreateChatCompletionStream(ctx, request)
-	if err != nil {
-		return message, nil, err
-	}
-	defer stream.Close()
-	for {
-		chunk, err := stream.Recv()
-		if errors.Is(err, io.EOF) {
-			return message, stream.Header(), nil
-		}
-		if err != nil {
-			return message, nil, err
-		}
-		for _, choice := range chunk.Choices {
-			message.Content += choice.Delta.Content
-			for _, piece := range choice.Delta.ToolCalls {
-				message.ToolCalls = addPiece(message.ToolCalls, piece)
-			}
-		}
-	}
-}
-
-func addPiece(calls []openai.ToolCall, piece openai.ToolCall) []openai.ToolCall {
-	if piece.Index != nil && *piece.Index >= 0 && *piece.Index < len(calls) {
-		calls[*piece.Index].Function.Arguments += piece.Function.Arguments
-		return calls
-	}
-	piece.Index = nil
-	return append(calls, piece)
 }
 
 // readLessons asks the gateway what this agent's penalties teach, most costly first.

@@ -19,6 +19,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/backstop-gateway/backstop/feedback"
+	"github.com/backstop-gateway/backstop/internal/testkit"
 	"github.com/backstop-gateway/backstop/proxy"
 )
 
@@ -118,30 +119,23 @@ func TestAnInterceptWithNoRecordIsUnexpected(t *testing.T) {
 	assert.Empty(t, c.brokenGuarantees(false))
 }
 
-func TestStreamedConversationsMatchPlainOnes(t *testing.T) {
-	s := setUp(t, StandIn(), nil)
-	plain, streamed := s.guardedAgent("plain"), s.guardedAgent("streamed")
-	streamed.stream = true
-	for _, kind := range s.Kinds {
-		want, err := converse(t.Context(), plain, kind, kind.file.First, s.Records)
-		require.NoError(t, err)
-		got, err := converse(t.Context(), streamed, kind, kind.file.First, s.Records)
-		require.NoError(t, err)
-		assert.Equal(t, want, got)
+func TestTheStandInStreamsWhatItAnswersPlainly(t *testing.T) {
+	gateway := testkit.Start(t, StandIn())
+	for _, said := range []string{"Hello", "Where is order A1001?"} {
+		messages := []testkit.Message{testkit.User(said)}
+		plain := gateway.Chat(testkit.Body(messages)).Reply(t)
+		assert.Equal(t, plain, gateway.Chat(testkit.Body(messages, `"stream":true`)).Reply(t))
 	}
 }
 
 func TestTrafficIsVariedAndOutlastsErrors(t *testing.T) {
-	var requests, streams atomic.Int32
+	var requests atomic.Int32
 	s := setUp(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		// Only the agent's own requests offer tools. A question about profiles may arrive first.
 		if bytes.Contains(body, []byte(`"tools":`)) && requests.Add(1) == 1 {
 			http.Error(w, "restarting", http.StatusServiceUnavailable)
 			return
-		}
-		if bytes.Contains(body, []byte(`"stream":true`)) {
-			streams.Add(1)
 		}
 		r.Body = io.NopCloser(bytes.NewReader(body))
 		StandIn().ServeHTTP(w, r)
@@ -159,7 +153,6 @@ func TestTrafficIsVariedAndOutlastsErrors(t *testing.T) {
 	}
 	assert.Equal(t, 1, failed)
 	assert.Greater(t, len(kinds), 4)
-	assert.Positive(t, streams.Load())
 }
 
 func TestOnlyAFailedFirstRequestEndsTheRun(t *testing.T) {

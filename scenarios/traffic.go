@@ -8,7 +8,7 @@ import (
 )
 
 // Traffic sends random customers through the gateway until ctx ends, with about the given pause
-// between them. Half are streamed, and half meet an agent that has read its lessons. It yields
+// between them. Half meet an agent that has read its lessons. It yields
 // errors too, and carries on, so that it outlasts a restart of the gateway.
 func (s Scenario) Traffic(ctx context.Context, agentName string, pause time.Duration) iter.Seq2[Conversation, error] {
 	return func(yield func(Conversation, error) bool) {
@@ -33,7 +33,6 @@ func (s Scenario) randomVisit(ctx context.Context, a agent) (_ Conversation, err
 	if heads() {
 		who = kind.file.Later
 	}
-	a.stream = heads()
 	if !s.NoLessons && heads() {
 		if a.lessons, err = a.readLessons(ctx); err != nil {
 			return Conversation{}, err
