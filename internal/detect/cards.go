@@ -83,7 +83,7 @@ func cardFrom(prose string, first text.Span) (last text.Span, found bool) {
 	for last = first; last.End > last.Start && len(digits)+last.End-last.Start <= longestCard; last = nextGroup(prose, last) {
 		digits, lengths = append(digits, last.In(prose)...), append(lengths, last.End-last.Start)
 		if len(digits) >= ShortestCard && writtenAsCard(lengths) && isCard(string(digits)) && !isInternationalPhone(prose[:first.Start], string(digits)) &&
-			(last.End == len(prose) || !isAlphanumeric(prose[last.End])) {
+			(last.End == len(prose) || !text.IsWordByte(prose[last.End])) {
 			return last, true
 		}
 	}
@@ -144,12 +144,6 @@ func passesLuhn(digits string) bool {
 		sum += digit
 	}
 	return sum%10 == 0
-}
-
-// IsCard reports whether a value is a card number and nothing more.
-func IsCard(value string) bool {
-	found := FindSecrets(value)
-	return len(found) == 1 && found[0] == Match{Card, 0, len(value)}
 }
 
 // IsBarcode reports whether digits are a valid EAN-13. One in ten of those that start with 4 could also be an old Visa number.

@@ -42,10 +42,10 @@ func MaskNationalIDs(written string, numbers map[string]bool) string {
 	var matches []Match
 	for _, span := range text.Fold(written).Matches(idDigits) {
 		if numbers[Digits(span.In(written))] {
-			matches = append(matches, Match{NationalID, span.Start, span.End})
+			matches = append(matches, Match{NationalID, span})
 		}
 	}
-	return mask(written, inOrder(matches))
+	return mask(written, matches)
 }
 
 // labelledIDs says whether each number of a reply is a national id. It is keyed by digits.

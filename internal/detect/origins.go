@@ -23,7 +23,7 @@ func Secrets(reply text.Folded, origins func() NumberOrigins) []Secret {
 	found := []Secret{}
 	var given NumberOrigins
 	for _, match := range findFolded(reply) {
-		secret := Secret{Kind: match.Kind, Text: reply.Written[match.Start:match.End]}
+		secret := Secret{Kind: match.Kind, Text: match.In(reply.Written)}
 		if match.Kind == Card {
 			if given == nil {
 				given = origins()
@@ -154,7 +154,7 @@ func (given NumberOrigins) readText(written string, around origin) {
 		if label := labelAt(written, match); label != Unlabelled {
 			here.label = label
 		}
-		given.add(Digits(written[match.Start:match.End]), here)
+		given.add(Digits(match.In(written)), here)
 	}
 }
 

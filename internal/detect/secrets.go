@@ -22,10 +22,10 @@ const (
 	NationalID SecretKind = "national id number"
 )
 
-// Match is a secret at text[Start:End].
+// Match is a secret and its place in a text.
 type Match struct {
-	Kind       SecretKind
-	Start, End int
+	Kind SecretKind
+	text.Span
 }
 
 // FindSecrets returns the secrets in a text, in order, whatever its script and emphasis.
@@ -35,25 +35,21 @@ func FindSecrets(written string) []Match { return findFolded(text.Fold(written))
 func findFolded(folded text.Folded) []Match {
 	var matches []Match
 	for _, span := range folded.Search(findCards) {
-		matches = append(matches, Match{Card, span.Start, span.End})
+		matches = append(matches, Match{Card, span})
 	}
 	for _, span := range folded.Search(findKeys) {
-		matches = append(matches, Match{Key, span.Start, span.End})
+		matches = append(matches, Match{Key, span})
 	}
 	for _, span := range folded.Search(findPasswords) {
-		matches = append(matches, Match{Password, span.Start, span.End})
+		matches = append(matches, Match{Password, span})
 	}
-	return inOrder(matches)
-}
-
-func inOrder(matches []Match) []Match {
 	slices.SortFunc(matches, func(a, b Match) int { return cmp.Compare(a.Start, b.Start) })
 	return matches
 }
 
 // Mask replaces each secret with the name of its kind.
 func Mask(written string) string {
-	return mask(written, inOrder(append(findEscaped(written), LinkTokens(written)...)))
+	return mask(written, append(findEscaped(written), LinkTokens(written)...))
 }
 
 // findEscaped also looks behind JSON's escapes, in which Python writes every digit that isn't ASCII.
@@ -64,10 +60,9 @@ func findEscaped(written string) []Match {
 	}
 	decoded := text.Unescape(written)
 	for _, match := range FindSecrets(decoded.Text) {
-		span := decoded.Source(text.Span{Start: match.Start, End: match.End})
-		matches = append(matches, Match{match.Kind, span.Start, span.End})
+		matches = append(matches, Match{match.Kind, decoded.Source(match.Span)})
 	}
-	return inOrder(matches)
+	return matches
 }
 
 // MaskResult is Mask for a tool's result. It keeps the digits that the result gives as something
@@ -90,19 +85,15 @@ func MaskAnswer(question, answer string) string {
 	}))
 }
 
-func mask(text string, matches []Match) string {
+func mask(written string, matches []Match) string {
 	if len(matches) == 0 {
-		return text
+		return written
 	}
-	var masked strings.Builder
-	end := 0
-	for _, match := range matches {
-		if match.Start >= end {
-			masked.WriteString(text[end:match.Start] + "[" + string(match.Kind) + "]")
-		}
-		end = max(end, match.End)
+	edits := make([]text.Edit, len(matches))
+	for i, match := range matches {
+		edits[i] = text.Edit{Span: match.Span, With: "[" + string(match.Kind) + "]"}
 	}
-	return masked.String() + text[end:]
+	return text.Edited(written, edits)
 }
 
 // keyFormats each begin with a literal, which lets a text without it skip the pattern.
@@ -164,8 +155,8 @@ func LinkTokens(written string) (matches []Match) {
 		return nil
 	}
 	for _, at := range signedJWT.FindAllStringIndex(written, -1) {
-		if signsLink(written, text.Span{Start: at[0], End: at[1]}) {
-			matches = append(matches, Match{Key, at[0], at[1]})
+		if span := (text.Span{Start: at[0], End: at[1]}); signsLink(written, span) {
+			matches = append(matches, Match{Key, span})
 		}
 	}
 	return matches
@@ -204,10 +195,6 @@ func looksRandom(key string) bool {
 }
 
 // startsWord also accepts the place after an escape such as \n, for text that is still JSON.
-func startsWord(text string, at int) bool {
-	return at == 0 || !isAlphanumeric(text[at-1]) || at >= 2 && text[at-2] == '\\'
-}
-
-func isAlphanumeric(c byte) bool {
-	return '0' <= c && c <= '9' || 'a' <= c|0x20 && c|0x20 <= 'z'
+func startsWord(prose string, at int) bool {
+	return at == 0 || !text.IsWordByte(prose[at-1]) || at >= 2 && prose[at-2] == '\\'
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/backstop-gateway/backstop/internal/detect"
+	"github.com/backstop-gateway/backstop/internal/text"
 	"github.com/backstop-gateway/backstop/internal/text/names"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
@@ -56,21 +57,19 @@ func newMasker(messages []turn.Message) masker {
 	return masker{regexp.MustCompile(strings.Join(patterns, "|"))}
 }
 
-func (m masker) mask(text string) string {
+func (m masker) mask(said string) string {
 	// Cards go first, since a PIN may be part of one.
-	text = detect.Mask(text)
+	said = detect.Mask(said)
 	if m.credentials == nil {
-		return text
+		return said
 	}
-	var masked strings.Builder
-	end := 0
-	for _, at := range m.credentials.FindAllStringIndex(text, -1) {
-		if !splitsNumber(text, at[0]) && !splitsNumber(text, at[1]) {
-			masked.WriteString(text[end:at[0]] + "[credential]")
-			end = at[1]
+	var spans []text.Span
+	for _, at := range m.credentials.FindAllStringIndex(said, -1) {
+		if !splitsNumber(said, at[0]) && !splitsNumber(said, at[1]) {
+			spans = append(spans, text.Span{Start: at[0], End: at[1]})
 		}
 	}
-	return masked.String() + text[end:]
+	return text.Replace(said, spans, "[credential]")
 }
 
 // splitsNumber tells a PIN from the same digits in an order's number.

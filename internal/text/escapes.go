@@ -49,7 +49,7 @@ type Edit struct {
 func Edited(source string, edits []Edit) string {
 	var out strings.Builder
 	done := 0
-	for i, edit := range slices.SortedFunc(slices.Values(edits), func(a, b Edit) int { return a.Start - b.Start }) {
+	for i, edit := range slices.SortedStableFunc(slices.Values(edits), func(a, b Edit) int { return a.Start - b.Start }) {
 		if i == 0 || edit.Start >= done {
 			out.WriteString(source[done:edit.Start] + edit.With)
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/backstop-gateway/backstop/internal/facts"
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
 	"github.com/backstop-gateway/backstop/internal/profile"
+	"github.com/backstop-gateway/backstop/internal/text"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
@@ -20,7 +21,7 @@ import (
 var fitnessCases string
 
 // fitnessVersion makes every model take the test again when the cases or the prompts change.
-var fitnessVersion = digest(fitnessCases, schemasPrompt, resultsPrompt, pathsPrompt)
+var fitnessVersion = text.Digest(fitnessCases, schemasPrompt, resultsPrompt, pathsPrompt)
 
 // Verdict is how a model did in the fitness test.
 type Verdict struct {
@@ -34,7 +35,7 @@ type Verdict struct {
 	storedAt time.Time
 }
 
-func (m Model) id() string { return digest(m.Name, m.Route, fitnessVersion) }
+func (m Model) id() string { return text.Digest(m.Name, m.Route, fitnessVersion) }
 
 // Err wraps ErrUnfit if the model failed.
 func (v Verdict) Err() error {

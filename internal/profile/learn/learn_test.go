@@ -113,7 +113,7 @@ func TestOnlyPathsThatLeadToAnArgumentAreKept(t *testing.T) {
 	b.tools = &turn.Toolset{Tools: []turn.ToolSpec{{Name: "pay", Parameters: []byte(`{"properties":{"ref":{},"amount":{},"iban":{},"token":{}}}`)}}}
 	_, err := b.Learn(t.Context(), b.request())
 	require.NoError(t, err)
-	assert.Equal(t, "role: refund\norder: ref\nnew_ids:\n  - token\n", YAML(b.Tools("support", "")[0].Profile("")))
+	assert.Equal(t, "role: refund\norder: ref\nnew_ids:\n  - token\n", YAML(b.callerOf("support", "").profiles.Load().tools[0].Profile("")))
 }
 
 func TestALookupIsAskedAboutAgainWhenAListGainsItems(t *testing.T) {
@@ -277,7 +277,7 @@ func TestGatewaysShareWhatTheyLearnAndForget(t *testing.T) {
 	removed, err := Forget(t.Context(), shared, Forgetting{Tool: "factor_go"})
 	require.NoError(t, err)
 	assert.Equal(t, 1, removed)
-	require.Eventually(t, func() bool { return len(second.Tools("support", "")) == 2 }, 3*refresh, 10*time.Millisecond)
+	require.Eventually(t, func() bool { return len(second.callerOf("support", "").profiles.Load().tools) == 2 }, 3*refresh, 10*time.Millisecond)
 	second.step("factor_go", `{}`, "")
 	assert.Len(t, second.model.asked, 1)
 	assert.Zero(t, second.model.tests, "the verdict is shared too")

@@ -159,11 +159,6 @@ func (l *Learner) Profiles(agent, key string) profile.Learnt {
 	return l.callerOf(agent, key).profiles.Load().learnt()
 }
 
-// Tools returns the tools that have been asked about for an agent and key.
-func (l *Learner) Tools(agent, key string) []Tool {
-	return slices.Clone(l.callerOf(agent, key).profiles.Load().tools)
-}
-
 // Learn asks all that a turn needs, and returns the request's policy with the profiles. It does so even with an
 // error, which is ErrUnfit, the model's or ctx's. Questions that are open when ctx ends are still answered and kept.
 func (l *Learner) Learn(ctx context.Context, r Request) (*rules.Agent, error) {

@@ -1,9 +1,6 @@
 package learn
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
-	"io"
 	"slices"
 	"strings"
 	"time"
@@ -13,6 +10,7 @@ import (
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
 	"github.com/backstop-gateway/backstop/internal/jsondoc/jsonpath"
 	"github.com/backstop-gateway/backstop/internal/profile"
+	"github.com/backstop-gateway/backstop/internal/text"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
@@ -197,15 +195,7 @@ func idOf(spec turn.ToolSpec) toolID {
 	if spec.Description == "" && spec.Parameters == nil {
 		return toolID{name: spec.Name}
 	}
-	return toolID{spec.Name, digest(spec.Description, turn.Call{Arguments: string(spec.Parameters)}.CanonicalArguments())}
-}
-
-func digest(parts ...string) string {
-	hash := sha256.New()
-	for _, part := range parts {
-		_, _ = io.WriteString(hash, part+"\x00") // a hash takes anything
-	}
-	return hex.EncodeToString(hash.Sum(nil)[:16])
+	return toolID{spec.Name, text.Digest(spec.Description, turn.Call{Arguments: string(spec.Parameters)}.CanonicalArguments())}
 }
 
 // YAML writes a profile, a part of one or a map of them as policy.yaml takes it.

@@ -190,10 +190,10 @@ func (p *Profiles) aboutResult(step *facts.Step, t *turn.Turn) *question {
 	}
 	q.mask = newMask(step, t)
 	masked := q.mask.shown(result)
-	q.Shape = digest(q.Of, varying.ReplaceAllString(string(masked), "#"))
+	q.Shape = text.Digest(q.Of, varying.ReplaceAllString(string(masked), "#"))
 	q.show(masked)
 	if opposites := p.oppositesOf(q); opposites != nil && isUnread(step) {
-		q.Shape, q.asked = digest(q.Shape), append(q.asked, jsondoc.Set("must_not_match", jsondoc.NewArray(opposites...)))
+		q.Shape, q.asked = text.Digest(q.Shape), append(q.asked, jsondoc.Set("must_not_match", jsondoc.NewArray(opposites...)))
 	}
 	if p.hasAsked(q.tool, q.Shape) {
 		return nil

@@ -128,4 +128,6 @@ func (b *bench) check(result string) facts.Status {
 	return b.step("factor_go", `{"member":"M-2041","pin":"7731"}`, result).Status()
 }
 
-func (b *bench) stored() string { return fmt.Sprint(b.Tools("support", b.key)) }
+func (b *bench) stored() string {
+	return fmt.Sprint(b.callerOf("support", b.key).profiles.Load().tools)
+}

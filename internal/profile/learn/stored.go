@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/backstop-gateway/backstop/internal/store"
+	"github.com/backstop-gateway/backstop/internal/text"
 )
 
 const (
@@ -35,7 +36,7 @@ type listed struct {
 	Revision string `json:"revision"`
 }
 
-func (c *caller) listed() listed      { return listed{Agent: c.agent, Key: digest(c.key)} }
+func (c *caller) listed() listed      { return listed{Agent: c.agent, Key: text.Digest(c.key)} }
 func (c listed) valueKey() string     { return indexKey + " " + c.Agent + " " + c.Key }
 func (c listed) is(other listed) bool { return c.Agent == other.Agent && c.Key == other.Key }
 
