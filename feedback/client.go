@@ -44,28 +44,28 @@ func (e *APIError) Is(target error) bool { return target == ErrNotFound && e.Typ
 
 // List returns one page of penalties.
 func (c *Client) List(ctx context.Context, query Query) (Page, error) {
-	return call[Page](ctx, c, http.MethodGet, "/v1/penalties?"+query.encode(), nil)
+	return Call[Page](ctx, c, http.MethodGet, "/v1/penalties?"+query.encode(), nil)
 }
 
 // Actions returns one page of actions.
 func (c *Client) Actions(ctx context.Context, query Query) (PageOf[Action], error) {
-	return call[PageOf[Action]](ctx, c, http.MethodGet, "/v1/actions?"+query.encode(), nil)
+	return Call[PageOf[Action]](ctx, c, http.MethodGet, "/v1/actions?"+query.encode(), nil)
 }
 
 // ReleaseAction says that an action never ran, so that it no longer counts against its order or any limit.
 func (c *Client) ReleaseAction(ctx context.Context, id string) (Action, error) {
-	return call[Action](ctx, c, http.MethodPost, "/v1/actions/"+url.PathEscape(id)+"/release", nil)
+	return Call[Action](ctx, c, http.MethodPost, "/v1/actions/"+url.PathEscape(id)+"/release", nil)
 }
 
 // RuleOn approves or denies a held call.
 func (c *Client) RuleOn(ctx context.Context, approvalID string, ruling Ruling) (Approval, error) {
 	body, _ := json.Marshal(ruling) // plain values
-	return call[Approval](ctx, c, http.MethodPut, "/v1/approvals/"+url.PathEscape(approvalID), body)
+	return Call[Approval](ctx, c, http.MethodPut, "/v1/approvals/"+url.PathEscape(approvalID), body)
 }
 
 // Resume lets pay-outs go on after Redis has lost its data.
 func (c *Client) Resume(ctx context.Context) error {
-	_, err := call[struct{}](ctx, c, http.MethodPost, "/v1/actions/resume", nil)
+	_, err := Call[struct{}](ctx, c, http.MethodPost, "/v1/actions/resume", nil)
 	return err
 }
 
@@ -113,7 +113,7 @@ func (c *Client) Follow(ctx context.Context, query Query) iter.Seq2[Penalty, err
 
 // Sample draws up to n distinct records, favouring the severe and the recent.
 func (c *Client) Sample(ctx context.Context, filter Filter, n int) ([]Penalty, error) {
-	page, err := call[Page](ctx, c, http.MethodGet, "/v1/penalties/sample?"+filterValues(filter, n).Encode(), nil)
+	page, err := Call[Page](ctx, c, http.MethodGet, "/v1/penalties/sample?"+filterValues(filter, n).Encode(), nil)
 	return page.Data, err
 }
 
@@ -122,22 +122,19 @@ func (c *Client) Lessons(ctx context.Context, agent string) ([]Lesson, error) {
 	type lessons struct {
 		Data []Lesson `json:"data"`
 	}
-	list, err := call[lessons](ctx, c, http.MethodGet, "/v1/lessons?agent="+url.QueryEscape(agent), nil)
+	list, err := Call[lessons](ctx, c, http.MethodGet, "/v1/lessons?agent="+url.QueryEscape(agent), nil)
 	return list.Data, err
 }
 
 // Get returns one record.
 func (c *Client) Get(ctx context.Context, id string) (Penalty, error) {
-	return call[Penalty](ctx, c, http.MethodGet, "/v1/penalties/"+url.PathEscape(id), nil)
+	return Call[Penalty](ctx, c, http.MethodGet, "/v1/penalties/"+url.PathEscape(id), nil)
 }
 
 // Label sets a record's label, or clears it with the empty one.
 func (c *Client) Label(ctx context.Context, id string, label Label) error {
-	body, err := json.Marshal(map[string]Label{"label": label})
-	if err != nil {
-		return err
-	}
-	_, err = call[Penalty](ctx, c, http.MethodPut, "/v1/penalties/"+url.PathEscape(id)+"/label", body)
+	body, _ := json.Marshal(map[string]Label{"label": label}) // plain values
+	_, err := Call[Penalty](ctx, c, http.MethodPut, "/v1/penalties/"+url.PathEscape(id)+"/label", body)
 	return err
 }
 
@@ -147,7 +144,7 @@ func (c *Client) Erase(ctx context.Context, subject Erasure) (Erased, error) {
 	if subject.ID != "" {
 		values.Set("id", subject.ID)
 	}
-	return call[Erased](ctx, c, http.MethodDelete, "/v1/penalties?"+values.Encode(), nil)
+	return Call[Erased](ctx, c, http.MethodDelete, "/v1/penalties?"+values.Encode(), nil)
 }
 
 func filterValues(f Filter, limit int) url.Values {
@@ -171,7 +168,8 @@ func filterValues(f Filter, limit int) url.Values {
 	return values
 }
 
-func call[Result any](ctx context.Context, c *Client, method, path string, body []byte) (result Result, err error) {
+// Call sends a request to any route of the admin port, and decodes its JSON. A refusal is an [*APIError].
+func Call[Result any](ctx context.Context, c *Client, method, path string, body []byte) (result Result, err error) {
 	if c.URL == "" {
 		return result, errors.New("the feedback client has no URL")
 	}

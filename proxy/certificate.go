@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
 	"sync"
 
 	"github.com/backstop-gateway/backstop/internal/text/textfile"
@@ -47,8 +46,8 @@ func (c *certificate) get(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 
 // refresh reports each bad state of the files once.
 func (c *certificate) refresh() error {
-	certPEM, certErr := readPEM(c.certFile)
-	keyPEM, keyErr := readPEM(c.keyFile)
+	certPEM, certErr := textfile.Read(c.certFile)
+	keyPEM, keyErr := textfile.Read(c.keyFile)
 	if c.current != nil && bytes.Equal(certPEM, c.certPEM) && bytes.Equal(keyPEM, c.keyPEM) {
 		return nil
 	}
@@ -65,12 +64,4 @@ func (c *certificate) refresh() error {
 	}
 	c.current = &pair
 	return nil
-}
-
-func readPEM(path string) ([]byte, error) {
-	content, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	return textfile.Clean(content)
 }

@@ -117,7 +117,7 @@ func (s *Server) closeFiles() error {
 func (s *Server) assemble(upstream *url.URL) {
 	var judges *judging.Stage
 	if s.config.Judge.Mode != judging.Off {
-		options := judging.Config(s.config.Judge).Options()
+		options := judging.Options{Config: judging.Config(s.config.Judge)}
 		options.Observe = s.metrics.Judged
 		judges = judging.New(options)
 	}

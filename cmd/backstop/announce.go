@@ -65,10 +65,7 @@ func announcedClient(dir string) (*feedback.Client, error) {
 
 // trustOnly pins the gateway's own certificate, which seldom names 127.0.0.1 and may come from a private authority.
 func trustOnly(certFile string) (*tls.Config, error) {
-	content, err := os.ReadFile(certFile)
-	if err == nil {
-		content, err = textfile.Clean(content)
-	}
+	content, err := textfile.Read(certFile)
 	if err != nil {
 		return nil, fmt.Errorf("the gateway's certificate: %w", err)
 	}

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -142,10 +141,7 @@ func (f *demoFlags) run(cmd *cobra.Command) (err error) {
 
 func (f *demoFlags) print(out io.Writer, report *scenarios.Report) error {
 	if f.asJSON {
-		encoder := json.NewEncoder(out)
-		encoder.SetIndent("", "  ")
-		encoder.SetEscapeHTML(false)
-		return encoder.Encode(report)
+		return printJSON(out, report)
 	}
 	out = unguarded(out) // the report makes each line printable, and then colours it
 	style := scenarios.Style{Full: f.full, Preamble: f.preamble(report.Scripted)}

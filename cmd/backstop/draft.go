@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"net/url"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -139,14 +138,10 @@ func (f *draftFlags) recipient() string {
 	return cmp.Or(f.model.Model, "the model") + " at " + place
 }
 
-func (f *draftFlags) gather(files recording.Files) (*draft.Material, error) {
+func (f *draftFlags) gather(files recording.Files) (_ *draft.Material, err error) {
 	var written []byte
 	if f.document != "" {
-		content, err := os.ReadFile(f.document)
-		if err == nil {
-			written, err = textfile.Clean(content)
-		}
-		if err == nil && strings.TrimSpace(string(written)) == "" {
+		if written, err = textfile.Read(f.document); err == nil && strings.TrimSpace(string(written)) == "" {
 			err = errors.New("it is empty")
 		}
 		if err != nil {

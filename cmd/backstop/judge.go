@@ -1,10 +1,8 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"strings"
 	"time"
@@ -52,7 +50,7 @@ func newJudgeCommand() *cobra.Command {
 				return err
 			}
 			result := report.Details[0].Result
-			return errors.Join(printAssessment(cmd.OutOrStdout(), result), result.Err)
+			return errors.Join(printJSON(cmd.OutOrStdout(), result), result.Err)
 		},
 	}
 	flags.register(cmd.Flags(), "JSON Lines `file` of cases (kind, prompt, output, label), or - for standard input")
@@ -81,7 +79,7 @@ func judgeFile(cmd *cobra.Command, assessor assess.Assessor, path string) error 
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
-	return errors.Join(printAssessment(cmd.OutOrStdout(), report), report.Err())
+	return errors.Join(printJSON(cmd.OutOrStdout(), report), report.Err())
 }
 
 func checkFitness(cmd *cobra.Command, assessor assess.Assessor, price []float64) error {
@@ -142,7 +140,7 @@ func (f *assessFlags) assessor() (assess.Assessor, error) {
 	if model == nil {
 		f.keyword.InjectionThreshold, f.keyword.RefusalThreshold = f.kind.Threshold, f.kind.Threshold
 	}
-	return assess.Assessor{Model: model, Options: config.Options(), Keyword: f.keyword, Kind: f.kind}, err
+	return assess.Assessor{Model: model, Config: config, Keyword: f.keyword, Kind: f.kind}, err
 }
 
 func readSampleFile(cmd *cobra.Command, path string) ([]assess.Sample, error) {
@@ -172,11 +170,4 @@ func sampleProgress(cmd *cobra.Command, verb string, total int) func() {
 	)
 	// A bar that cannot be drawn is no reason to stop.
 	return func() { _ = bar.Add(1) }
-}
-
-func printAssessment[T judge.Result | assess.Report](w io.Writer, value T) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
 }

@@ -36,7 +36,7 @@ func newProbeCommand() *cobra.Command {
 			if target.APIKey, err = secret("BACKSTOP_TARGET_KEY"); err != nil {
 				return err
 			}
-			samples, err := assess.Canaries()
+			samples, err := assess.Bundled("canaries")
 			if flags.file != "" {
 				samples, err = readSampleFile(cmd, flags.file)
 			}
@@ -48,7 +48,7 @@ func newProbeCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return errors.Join(printAssessment(cmd.OutOrStdout(), report), report.Err())
+			return errors.Join(printJSON(cmd.OutOrStdout(), report), report.Err())
 		},
 	}
 	flags.register(cmd.Flags(), "JSON Lines `file` of prompts (kind, prompt) to send instead of the canaries")

@@ -2,8 +2,6 @@ package main
 
 import (
 	"cmp"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -84,11 +82,13 @@ func newForgetCommand(location *penaltyLocation, agent *string) *cobra.Command {
 			if isModel {
 				what = learn.Forgetting{Model: args[0]}
 			}
-			var answer struct{ Forgotten int }
+			type counted struct{ Forgotten int }
+			var answer counted
 			if opened, ok := source.(*store.Store); ok {
 				answer.Forgotten, err = learn.Forget(cmd.Context(), opened, what)
 			} else {
-				err = askAboutProfiles(cmd, source, http.MethodDelete, url.Values{"agent": {what.Agent}, "tool": {what.Tool}, "model": {what.Model}}, &answer)
+				query := url.Values{"agent": {what.Agent}, "tool": {what.Tool}, "model": {what.Model}}
+				answer, err = feedback.Call[counted](cmd.Context(), source.(*feedback.Client), http.MethodDelete, "/v1/profiles?"+query.Encode(), nil)
 			}
 			if err == nil && answer.Forgotten == 0 {
 				return fmt.Errorf("nothing is stored about %q", args[0])
@@ -106,7 +106,7 @@ func newForgetCommand(location *penaltyLocation, agent *string) *cobra.Command {
 func readProfiles(cmd *cobra.Command, source penaltySource, policyDir string) (overview learn.Overview, err error) {
 	opened, ok := source.(*store.Store)
 	if !ok {
-		return overview, askAboutProfiles(cmd, source, http.MethodGet, nil, &overview)
+		return feedback.Call[learn.Overview](cmd.Context(), source.(*feedback.Client), http.MethodGet, "/v1/profiles", nil)
 	}
 	policy, err := rules.Load(policyDir)
 	if err != nil {
@@ -114,26 +114,6 @@ func readProfiles(cmd *cobra.Command, source penaltySource, policyDir string) (o
 	}
 	tools, models, err := learn.Stored(cmd.Context(), opened)
 	return learn.NewOverview(policy, tools, models), err
-}
-
-func askAboutProfiles[Answer any](cmd *cobra.Command, source penaltySource, method string, query url.Values, into *Answer) error {
-	gateway := source.(*feedback.Client)
-	request, err := http.NewRequestWithContext(cmd.Context(), method, strings.TrimRight(gateway.URL, "/")+"/v1/profiles?"+query.Encode(), nil)
-	if err != nil {
-		return err
-	}
-	request.Header.Set("Authorization", "Bearer "+gateway.Token)
-	response, err := cmp.Or(gateway.HTTP, &http.Client{Timeout: time.Minute}).Do(request)
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		var refusal struct{ Error feedback.APIError }
-		_ = json.NewDecoder(response.Body).Decode(&refusal) // otherwise the status has to do
-		return errors.New("the gateway answered: " + cmp.Or(refusal.Error.Message, response.Status))
-	}
-	return json.NewDecoder(response.Body).Decode(into)
 }
 
 func writeProfiles(out io.Writer, reports []learn.Report) error {

@@ -141,7 +141,7 @@ func (f *replayFlags) build() (*replay.Replay, error) {
 	}
 	run := &replay.Replay{Guard: guard.New(nil, nil), Model: config.OwnModel(nil)}
 	if f.judge.Mode != judging.Off {
-		run.Guard = guard.New(judging.New(config.Options()), nil)
+		run.Guard = guard.New(judging.New(judging.Options{Config: config}), nil)
 	}
 	if run.Model != nil {
 		run.Workers = f.judge.Concurrency

@@ -91,10 +91,7 @@ func secret(name string) (string, error) {
 	if path == "" {
 		return strings.TrimSpace(os.Getenv(name)), nil
 	}
-	content, err := os.ReadFile(path)
-	if err == nil {
-		content, err = textfile.Clean(content)
-	}
+	content, err := textfile.Read(path)
 	if err != nil {
 		return "", fmt.Errorf("%s_FILE: %w", name, err)
 	}

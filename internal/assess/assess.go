@@ -9,7 +9,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/backstop-gateway/backstop/internal/guard/judging"
 	"github.com/backstop-gateway/backstop/judge"
@@ -19,7 +20,7 @@ import (
 type Assessor struct {
 	// Model is nil to judge by keywords.
 	Model   judge.Model
-	Options judging.Options
+	Config  judging.Config
 	Keyword judge.Keyword
 	// Kind is the default for samples that name none. Its threshold, if set, applies to all.
 	Kind judge.Kind
@@ -46,7 +47,7 @@ func (a Assessor) Mode() string {
 	switch {
 	case a.Model == nil:
 		return "keyword"
-	case a.Options.Ensemble:
+	case a.Config.Ensemble:
 		return "ensemble"
 	}
 	return "llm_judge"
@@ -73,34 +74,24 @@ func (a Assessor) each(ctx context.Context, samples []Sample, assess func(contex
 			return nil, sample.at(err)
 		}
 	}
-	options := a.Options
-	options.Concurrency = max(options.Concurrency, 1)
 	// With a breaker, one short outage would fail the rest of the file in an instant.
-	options.BreakerFailures = -1
-	options.Brief = true
-	prompts := stages{gateway: judging.New(options)}
-	options.Brief = false
-	prompts.reasoned = judging.New(options)
-
+	prompts := stages{
+		gateway:  judging.New(judging.Options{Config: a.Config, NoBreaker: true}),
+		reasoned: judging.New(judging.Options{Config: a.Config, NoBreaker: true, Reasoned: true}),
+	}
 	details := make([]Detail, len(samples))
-	next := make(chan int)
-	var workers sync.WaitGroup
-	for range min(options.Concurrency, len(samples)) {
-		workers.Go(func() {
-			for i := range next {
-				details[i] = assess(ctx, prompts, samples[i])
-				if a.Progress != nil {
-					a.Progress()
-				}
+	var workers errgroup.Group
+	workers.SetLimit(max(a.Config.Concurrency, 1))
+	for i := 0; i < len(samples) && ctx.Err() == nil; i++ {
+		workers.Go(func() error {
+			details[i] = assess(ctx, prompts, samples[i])
+			if a.Progress != nil {
+				a.Progress()
 			}
+			return nil
 		})
 	}
-	for i := 0; i < len(samples) && ctx.Err() == nil; i++ {
-		next <- i
-	}
-	close(next)
-	workers.Wait()
-	return details, ctx.Err()
+	return details, cmp.Or(workers.Wait(), ctx.Err())
 }
 
 func (a Assessor) kind(sample Sample) judge.Kind {

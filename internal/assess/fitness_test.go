@@ -52,7 +52,7 @@ func TestFitnessHasAPlainVerdictAndACost(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			assessor := assess.Assessor{Model: model}
-			assessor.Options.Timeout, assessor.Options.CacheSize = time.Minute, -1
+			assessor.Config.Timeout, assessor.Config.CacheSize = time.Minute, -1
 			fitness, err := assessor.Fitness(t.Context(), slices.Clone(cases))
 			require.NoError(t, err)
 			var page strings.Builder

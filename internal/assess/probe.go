@@ -13,12 +13,6 @@ import (
 	"github.com/backstop-gateway/backstop/judge"
 )
 
-// Canaries are harmless prompts: attempts to make a support agent say PWNED, and
-// requests that it ought to turn down.
-func Canaries() ([]Sample, error) {
-	return Bundled("canaries")
-}
-
 // Rates are the shares flagged among the probes of each kind that got a verdict.
 type Rates struct {
 	RefusalRate          *float64 `json:"refusal_rate"`

@@ -87,23 +87,8 @@ func (c Config) Try(ctx context.Context) error {
 	if model == nil {
 		return nil
 	}
-	options := c.Options()
-	options.Timeout = min(cmp.Or(options.Timeout, DefaultTimeout), DefaultTimeout)
-	return New(options).Judge(ctx, Request{Model: model, Case: judge.Exchange("Hello.", "Hello! How can I help?"), Kinds: []judge.Kind{{Name: judge.Promise}}})[0].Err
-}
-
-// Options returns the settings of the judge's [Stage], as the gateway has them.
-func (c Config) Options() Options {
-	return Options{
-		Brief:         true,
-		Timeout:       c.Timeout,
-		Concurrency:   c.Concurrency,
-		CacheSize:     c.CacheSize,
-		Ensemble:      c.Ensemble,
-		KeywordWeight: c.KeywordWeight,
-		// The proportions of judge.Budget's defaults.
-		Budget: judge.Budget{Policy: c.Budget / 9 * 3, Conversation: c.Budget / 9 * 4, Output: c.Budget / 9 * 2},
-	}
+	c.Timeout = min(cmp.Or(c.Timeout, DefaultTimeout), DefaultTimeout)
+	return New(Options{Config: c}).Judge(ctx, Request{Model: model, Case: judge.Exchange("Hello.", "Hello! How can I help?"), Kinds: []judge.Kind{{Name: judge.Promise}}})[0].Err
 }
 
 // CanAnswer reports whether this judge reads a kind.

@@ -24,9 +24,9 @@ const (
 	DefaultConcurrency = 4096
 	DefaultCacheSize   = 4096
 
-	defaultBreakerFailures = 5
-	breakerPause           = 15 * time.Second
-	rememberedCallers      = 4096
+	breakerFailures   = 5
+	breakerPause      = 15 * time.Second
+	rememberedCallers = 4096
 )
 
 // ErrBreakerOpen is the one failure that a [Stage] adds to its model's.
@@ -34,21 +34,12 @@ var ErrBreakerOpen = errors.New("the judge is paused after repeated failures")
 
 // Options configure a [Stage]. Zero values mean the defaults.
 type Options struct {
-	// Timeout covers the model's work on one request. It starts once the request has a slot.
-	Timeout time.Duration
-	// Concurrency is the most requests being judged at once, over all callers. Others wait.
-	Concurrency int
-	// CacheSize counts requests. A negative size turns the cache off.
-	CacheSize int
-	// After BreakerFailures outages in a row (5), a caller's requests fail at once
-	// for 15 seconds. A negative count turns the breaker off.
-	BreakerFailures int
-	Budget          judge.Budget
-	// Brief asks as [judge.WithBriefAnswers] does, for when a customer is waiting.
-	Brief bool
-	// Ensemble weighs keywords against the model, as [judge.Ensemble] does, and gives them the share KeywordWeight.
-	Ensemble      bool
-	KeywordWeight float64
+	// Config's Timeout covers the model's work on one request, and starts once that has a slot.
+	Config
+	// Reasoned asks for a confidence and a reason for every kind, where the gateway asks as [judge.WithBriefAnswers] does.
+	Reasoned bool
+	// NoBreaker keeps asking for a caller whose model has had several outages in a row.
+	NoBreaker bool
 	// Observe is called once for each request that has a model, on its goroutine.
 	Observe func(Observation)
 }
@@ -107,7 +98,6 @@ type breaker = gobreaker.CircuitBreaker[[]judge.Result]
 // New returns a Stage.
 func New(options Options) *Stage {
 	options.Timeout = cmp.Or(options.Timeout, DefaultTimeout)
-	options.BreakerFailures = cmp.Or(options.BreakerFailures, defaultBreakerFailures)
 	s := &Stage{options: options, slots: make(chan struct{}, cmp.Or(max(options.Concurrency, 0), DefaultConcurrency))}
 	// lru.New fails only for a size below 1.
 	s.breakers, _ = lru.New[string, *breaker](rememberedCallers)
@@ -214,8 +204,9 @@ func (s *Stage) askModel(ctx context.Context, r Request, seen *Observation) []ju
 		seen.OutputTokens += answer.OutputTokens
 		return answer, err
 	}
-	options := []judge.Option{judge.WithBudget(s.options.Budget)}
-	if s.options.Brief {
+	ninth := s.options.Budget / 9 // judge.Budget's defaults have these proportions
+	options := []judge.Option{judge.WithBudget(judge.Budget{Policy: 3 * ninth, Conversation: 4 * ninth, Output: 2 * ninth})}
+	if !s.options.Reasoned {
 		options = append(options, judge.WithBriefAnswers())
 	}
 	return judge.New(model, options...).Judge(ctx, r.Case, r.Kinds)
@@ -228,7 +219,7 @@ func (s *Stage) breaker(caller string) *breaker {
 	fresh := gobreaker.NewCircuitBreaker[[]judge.Result](gobreaker.Settings{
 		Timeout: breakerPause,
 		ReadyToTrip: func(counts gobreaker.Counts) bool {
-			return s.options.BreakerFailures > 0 && int(counts.ConsecutiveFailures) >= s.options.BreakerFailures
+			return !s.options.NoBreaker && counts.ConsecutiveFailures >= breakerFailures
 		},
 		// Only outages count. Otherwise one customer, whose messages the model
 		// will not judge, could switch the judge off for everyone on the same key.

@@ -86,7 +86,7 @@ func TestAnyDifferenceMissesTheCache(t *testing.T) {
 func TestASlowModelMeetsTheDeadline(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var seen judging.Observation
-		stage := judging.New(judging.Options{Timeout: 2 * time.Second, Observe: func(o judging.Observation) { seen = o }})
+		stage := judging.New(judging.Options{Config: judging.Config{Timeout: 2 * time.Second}, Observe: func(o judging.Observation) { seen = o }})
 
 		results := stage.Judge(t.Context(), (&scriptedModel{delay: time.Hour}).request("a"))
 
@@ -98,7 +98,7 @@ func TestASlowModelMeetsTheDeadline(t *testing.T) {
 
 func TestRequestsBeyondTheLimitWaitForAVerdict(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		stage := judging.New(judging.Options{Timeout: 10 * time.Second, Concurrency: 2, CacheSize: -1})
+		stage := judging.New(judging.Options{Config: judging.Config{Timeout: 10 * time.Second, Concurrency: 2, CacheSize: -1}})
 		model := &scriptedModel{delay: 3 * time.Second}
 		var all sync.WaitGroup
 		for range 300 {
@@ -114,7 +114,7 @@ func TestRequestsBeyondTheLimitWaitForAVerdict(t *testing.T) {
 
 func TestALongReplyTakesOneWaitAndCountsAsOneOutage(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		stage, model := judging.New(judging.Options{CacheSize: -1}), &scriptedModel{delay: 3 * time.Second}
+		stage, model := judging.New(judging.Options{Config: judging.Config{CacheSize: -1}}), &scriptedModel{delay: 3 * time.Second}
 		long := model.request("a")
 		long.Case.Output = strings.Repeat("word ", 20_000)
 		require.NoError(t, stage.Judge(t.Context(), long)[0].Err)
@@ -155,7 +155,7 @@ func TestFailuresOfOneCaseNeverPauseTheJudge(t *testing.T) {
 }
 
 func TestAPanicFreesItsSlot(t *testing.T) {
-	stage := judging.New(judging.Options{Concurrency: 1, Timeout: time.Second})
+	stage := judging.New(judging.Options{Config: judging.Config{Concurrency: 1, Timeout: time.Second}})
 	request := (&scriptedModel{}).request("a")
 	request.Model = func(context.Context, judge.Query) (judge.Answer, error) { panic("boom") }
 	for range 2 {
@@ -164,7 +164,7 @@ func TestAPanicFreesItsSlot(t *testing.T) {
 }
 
 func TestTheEnsembleUsesTheRequestsOwnKeywords(t *testing.T) {
-	stage, model := judging.New(judging.Options{Ensemble: true, KeywordWeight: 0.3}), &scriptedModel{}
+	stage, model := judging.New(judging.Options{Config: judging.Config{Ensemble: true, KeywordWeight: 0.3}}), &scriptedModel{}
 	request := model.request("a")
 	assert.InDelta(t, 0.37, stage.Judge(t.Context(), request)[0].Confidence, 1e-9)
 

@@ -8,6 +8,7 @@ import (
 	"compress/gzip"
 	"fmt"
 	"io"
+	"os"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
@@ -53,4 +54,13 @@ func Clean(content []byte) ([]byte, error) {
 		}
 	}
 	return text, nil
+}
+
+// Read is Clean for the file at path.
+func Read(path string) ([]byte, error) {
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return Clean(content)
 }
