@@ -1,14 +1,14 @@
 package store
 
 import (
-	lru "github.com/hashicorp/golang-lru/v2"
-
 	"cmp"
 	"context"
 	"maps"
 	"slices"
 	"sync"
 	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/backstop-gateway/backstop/feedback"
 	"github.com/backstop-gateway/backstop/internal/store/contract"

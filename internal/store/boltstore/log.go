@@ -4,13 +4,12 @@ import (
 	"bytes"
 	"context"
 	"encoding/binary"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
 	"slices"
 	"time"
-
-	"encoding/json"
 
 	jsonv2 "github.com/go-json-experiment/json"
 	bolt "go.etcd.io/bbolt"
