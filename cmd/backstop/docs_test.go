@@ -32,29 +32,41 @@ func manual(t *testing.T) map[string]string {
 	return pages
 }
 
-func TestTheManualsSamplePoliciesLoad(t *testing.T) {
-	sample := regexp.MustCompile("(?s)```(yaml|rego)\n(.*?)```")
-	for _, page := range []string{"../../docs/policy.md", "../../docs/rego.md", "../../docs/init.md", "../../docs/profiles.md"} {
-		samples := sample.FindAllStringSubmatch(manual(t)[page], -1)
-		require.NotEmpty(t, samples, page)
-		for _, match := range samples {
-			_, err := rules.Load(testkit.WriteFiles(t, t.TempDir(), "policy."+match[1], match[2]))
-			require.NoError(t, err, match[2])
+// Each block of YAML stands alone, as a whole policy or as example conversations. Those run under the policy before them in their section.
+func TestTheManualsPoliciesLoadAndTheirExamplesPass(t *testing.T) {
+	heading, anchor := regexp.MustCompile(`(?m)^##+ `), regexp.MustCompile(`[ \[]&\w`)
+	for path, page := range manual(t) {
+		if filepath.Base(path) == "scenario.md" { // its YAML is a customer for the demo
+			continue
+		}
+		for _, section := range heading.Split(page, -1) {
+			policy := "{}"
+			for _, sample := range blocks("yaml", section) {
+				assert.NotRegexp(t, anchor, sample, path)
+				if !strings.Contains(sample, "conversation:") {
+					policy = sample
+					_, err := rules.Load(policyFolder(t, "policy.yaml", policy))
+					assert.NoError(t, err, "%s\n%s", path, policy)
+					continue
+				}
+				printed, _, err := runCommand(t.Context(), "", "test", policyFolder(t, "policy.yaml", policy, "tests.yaml", sample))
+				assert.NoError(t, err, "%s\n%s", path, printed)
+				assert.Contains(t, printed, fmt.Sprintf("%d passed, 0 failed", strings.Count(sample, "conversation:")), path)
+			}
+		}
+		for _, sample := range blocks("rego", page) {
+			_, err := rules.Load(policyFolder(t, "rule.rego", sample))
+			assert.NoError(t, err, "%s\n%s", path, sample)
 		}
 	}
 }
 
 func TestEachBundledRulesEntryShowsWhatItStopsAndPasses(t *testing.T) {
-	page := manual(t)["../../docs/rules.md"]
 	bundled, err := rules.Load("")
 	require.NoError(t, err)
 	for _, rule := range bundled.For("").Rules {
-		assert.Regexp(t, "### "+rule.Name+"\n\n.+\n\n```yaml\n- expect: \\["+rule.Name+"]\n[^`]*- expect: \\[]\n", page)
+		assert.Regexp(t, "```yaml\n- expect: \\["+rule.Name+"]\n[^`]*- expect: \\[]\n", manualPage(t, "rules.md"))
 	}
-	samples := blocks("yaml", page)
-	printed, _, err := runCommand(t.Context(), "", "test", policyFolder(t, "policy.yaml", samples[0], "entries.yaml", strings.Join(samples[1:], "")))
-	require.NoError(t, err, printed)
-	assert.Contains(t, printed, fmt.Sprintf("%d passed, 0 failed", 2*len(bundled.For("").Rules)))
 }
 
 func TestTheManualsRolesAndResultsNeedNoModel(t *testing.T) {

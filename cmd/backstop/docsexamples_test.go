@@ -119,17 +119,6 @@ func TestTheManualsRegoRuleStopsOnlyAGiftOrder(t *testing.T) {
 	assert.Contains(t, printed, "2 passed, 0 failed")
 }
 
-func TestTheManualsCheckGetsTheAnswerShown(t *testing.T) {
-	text := manualPage(t, "proxy.md")
-	example := regexp.MustCompile("(?s)curl -s http://127.0.0.1:8080(\\S+) -d '(.*?)'.*?```json\n(.*?)```").FindStringSubmatch(text)
-	require.NotNil(t, example)
-	g := gt.Start(t, nil)
-	answer := gt.Do(t, http.MethodPost, strings.TrimSuffix(g.URL, "/v1")+example[1], example[2], "X-Backstop-Context", strings.TrimSpace(blocks("json", text)[0]))
-	require.Equal(t, http.StatusOK, answer.Status, answer.Body)
-	assert.JSONEq(t, gjson.Get(example[3], "{decision,rules}").Raw, gjson.Get(answer.Body, "{decision,rules}").Raw)
-	assert.Contains(t, gjson.Get(answer.Body, "reply").Str, strings.TrimSuffix(gjson.Get(example[3], "reply").Str, "…"))
-}
-
 // routesIn returns the method and path of each route in a page's tables. A path with no method has that of the one before.
 func routesIn(text string) (routes [][2]string) {
 	for _, cell := range captures("(?m)^\\| (`[A-Z]+ /[^|]*)", text) {

@@ -108,9 +108,8 @@ func TestTheTutorialRunsAsWritten(t *testing.T) {
 	assert.Contains(t, printed, "1 turn in 1 conversation: 1 intercepted")
 }
 
-func TestTheExamplePoliciesAndTheManualsExamplePass(t *testing.T) {
-	sample := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindStringSubmatch(manual(t)["../../docs/testing.md"])[1]
-	for _, dir := range []string{"../../policy/examples/retail", "../../policy/examples/airline", "../../policy/examples/payments", policyFolder(t, "a.yaml", sample)} {
+func TestTheExamplePoliciesPass(t *testing.T) {
+	for _, dir := range []string{"../../policy/examples/retail", "../../policy/examples/airline", "../../policy/examples/payments"} {
 		printed, _, err := runCommand(t.Context(), "", "test", dir)
 		require.NoError(t, err, printed)
 		assert.Contains(t, printed, "passed, 0 failed")
