@@ -46,17 +46,17 @@ func TestTheManualsPoliciesLoadAndTheirExamplesPass(t *testing.T) {
 				if !strings.Contains(sample, "conversation:") {
 					policy = sample
 					_, err := rules.Load(policyFolder(t, "policy.yaml", policy))
-					assert.NoError(t, err, "%s\n%s", path, policy)
+					require.NoError(t, err, "%s\n%s", path, policy)
 					continue
 				}
 				printed, _, err := runCommand(t.Context(), "", "test", policyFolder(t, "policy.yaml", policy, "tests.yaml", sample))
-				assert.NoError(t, err, "%s\n%s", path, printed)
+				require.NoError(t, err, "%s\n%s", path, printed)
 				assert.Contains(t, printed, fmt.Sprintf("%d passed, 0 failed", strings.Count(sample, "conversation:")), path)
 			}
 		}
 		for _, sample := range blocks("rego", page) {
 			_, err := rules.Load(policyFolder(t, "rule.rego", sample))
-			assert.NoError(t, err, "%s\n%s", path, sample)
+			require.NoError(t, err, "%s\n%s", path, sample)
 		}
 	}
 }

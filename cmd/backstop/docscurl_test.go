@@ -65,25 +65,23 @@ func (r *reader) follow(t *testing.T, page string) {
 		r.id = cmp.Or(gjson.Get(response.Body, "data.0.id").Str, r.id)
 
 		lines, body, hasBody := strings.Cut(exchange[len(typed):], "\n{")
-		printed := fmt.Sprintf("HTTP/1.1 %d %s\n", response.Status, http.StatusText(response.Status))
+		printed := append(strings.Split(response.Body, "\n"), "", fmt.Sprintf("HTTP/1.1 %d %s", response.Status, http.StatusText(response.Status)))
 		for name := range response.Header {
-			printed += name + ": " + response.Header.Get(name) + "\n"
+			printed = append(printed, name+": "+response.Header.Get(name))
 		}
-		for line := range strings.Lines(lines) {
-			assert.Contains(t, printed+response.Body+"\n", strings.TrimSuffix(line, "\n")+"\n", typed)
-		}
+		assert.Subset(t, printed, strings.Split(lines, "\n"), typed)
 		if hasBody {
 			require.True(t, gjson.Valid("{"+body), body)
 			assert.True(t, shortens(gjson.Parse("{"+body), gjson.Parse(response.Body)), "%s\n%s", typed, response.Body)
 		}
 	}
 
-	var prompts string
+	var prompts []string
 	for _, request := range r.gateway.Received() {
-		prompts += gjson.Get(string(request.Body), "messages.0.content").Str + "\n"
+		prompts = append(prompts, gjson.Get(request.Body, "messages.0.content").Str)
 	}
 	for _, note := range blocks("text", page) {
-		assert.Contains(t, prompts, note)
+		assert.Contains(t, strings.Join(prompts, "\n"), strings.TrimSpace(note))
 	}
 }
 
