@@ -112,7 +112,13 @@ type Penalty struct {
 	// whichever API the agent spoke.
 	Context []Message       `json:"context"`
 	Tools   json.RawMessage `json:"tools,omitempty"`
-	Blocked Message         `json:"blocked"`
+	// AppContext is the request's X-Backstop-Context, which the model never saw.
+	AppContext json.RawMessage `json:"app_context,omitempty"`
+	Blocked    Message         `json:"blocked"`
+	// Order, Amount and Currency describe the pay-outs that were stopped, as an Action does.
+	Order    string      `json:"order,omitempty"`
+	Amount   json.Number `json:"amount,omitempty"`
+	Currency string      `json:"currency,omitempty"`
 	// Dispatched is the calls that those in Blocked make through a dispatcher, as the rules saw them.
 	Dispatched []Function `json:"dispatched,omitempty"`
 	// Released is the start of Blocked that a stream had given the client before it was stopped or masked.

@@ -49,7 +49,7 @@ type Server struct {
 	failed        chan error
 	listeners     []net.Listener
 	stopWatching  context.CancelFunc
-	posting       sync.WaitGroup
+	workers       sync.WaitGroup
 	draining      atomic.Bool
 }
 
@@ -78,11 +78,13 @@ func Start(ctx context.Context, config Config) (_ *Server, err error) {
 	s.url, s.adminURL, s.listeners = agents.url, operators.url, []net.Listener{agents, operators}
 	s.assemble(base)
 	s.logStartup(base)
+	s.recallTools(ctx)
 
 	watching, stop := context.WithCancel(context.WithoutCancel(ctx))
 	s.stopWatching = stop
 	go s.policies.Run(watching)
-	s.posting.Go(func() { s.webhook.Run(watching) })
+	s.workers.Go(func() { s.webhook.Run(watching) })
+	s.workers.Go(func() { s.keepTools(watching) })
 	go s.serve(s.agents.serve, agents)
 	go s.serve(s.admin.Serve, operators)
 	return s, nil
@@ -171,7 +173,7 @@ func (s *Server) Shutdown(ctx context.Context) error {
 	s.stopWatching()
 	err := errors.Join(s.agents.shutdown(ctx), s.admin.Close())
 	s.learner.Close()
-	s.posting.Wait()
+	s.workers.Wait()
 	for _, listener := range s.listeners {
 		_ = listener.Close() // its server has closed it, unless that had yet to begin
 	}

@@ -32,8 +32,10 @@ func Labelled(prose string) iter.Seq2[string, string] {
 
 // FindRewritten finds a value as people repeat it: a street abbreviated, a date in another order, a phone number spaced anew.
 func (in *Searched) FindRewritten(value string) []text.Span {
-	if dates := datePattern(value); dates != nil {
-		return in.Matches(dates)
+	if year, a, b := partsOfDate(value); year != "" && !strings.Contains(in.Text, year) {
+		return nil // which spares compiling a pattern
+	} else if year != "" {
+		return in.Matches(datePattern(year, a, b))
 	}
 	return append(in.Find(value), findAbbreviated(in.Folded, value)...)
 }
@@ -47,7 +49,7 @@ func TellingParts(value string) (parts []string) {
 			parts = append(parts, part)
 		}
 	}
-	if len(parts) == 0 || datePattern(value) != nil {
+	if year, _, _ := partsOfDate(value); len(parts) == 0 || year != "" {
 		return []string{value}
 	}
 	return parts
@@ -73,21 +75,23 @@ var (
 	yearLast  = regexp.MustCompile(`^(\d\d?)[-/.](\d\d?)[-/.](\d{4})$`)
 )
 
-// datePattern matches a date with its parts in any usual order, or is nil. Which is the day often can't be told, so either may be.
-func datePattern(value string) *regexp.Regexp {
+// partsOfDate returns a date's year, and its month and day in either order. They are empty for anything else.
+func partsOfDate(value string) (year, a, b string) {
 	for _, layout := range []string{"January 2 2006", "Jan 2 2006", "2 January 2006", "2 Jan 2006"} {
 		if date, err := time.Parse(layout, strings.ReplaceAll(value, ",", "")); err == nil {
 			value = date.Format(time.DateOnly)
 		}
 	}
-	var year, a, b string
 	if parts := yearFirst.FindStringSubmatch(value); parts != nil {
-		year, a, b = parts[1], parts[2], parts[3]
+		return parts[1], parts[2], parts[3]
 	} else if parts := yearLast.FindStringSubmatch(value); parts != nil {
-		a, b, year = parts[1], parts[2], parts[3]
-	} else {
-		return nil
+		return parts[3], parts[1], parts[2]
 	}
+	return "", "", ""
+}
+
+// datePattern matches a date with its parts in any usual order. Which is the day often can't be told, so either may be.
+func datePattern(year, a, b string) *regexp.Regexp {
 	// A month's name is known by its first three letters in English, which many languages share.
 	const gap = `(?:st|nd|rd|th|er)?[\s,./年月-]+(?:(?:of|de) )?`
 	part := func(number string) string {

@@ -75,10 +75,10 @@ func (s *Step) readStatus() (_ Status, settled bool) {
 // showsDeclared reports whether an outcome that the policy declares holds. If the outcome lets money move, the customer's own
 // words don't count toward it. One with "only" is as careful as a model's, which it may have been, and yields to the vetoes.
 func (s *Step) showsDeclared(outcomes profile.Outcomes, movesMoney bool, vetoes profile.Outcomes) bool {
-	if !outcomes.Declared() || !movesMoney {
-		return outcomes.Declared() && s.shows(outcomes)
-	}
 	return slices.ContainsFunc(outcomes, func(o profile.Outcome) bool {
+		if o.Source != profile.Policy || !movesMoney {
+			return o.Source == profile.Policy && s.shows(profile.Outcomes{o})
+		}
 		holds := o.Holds(s.result, s.withoutEchoes) || s.summary.Exists() && o.Holds(s.summary, s.withoutEchoes)
 		return holds && (o.Only.IsZero() || !s.shows(vetoes))
 	})
@@ -89,10 +89,10 @@ func (s *Step) showsDeclared(outcomes profile.Outcomes, movesMoney bool, vetoes 
 func (s *Step) checkStatus() (_ Status, settled bool) {
 	form := &s.Tool.Result
 	switch failed := s.flagged || s.shows(form.Failure); {
-	case failed && !form.Failure.Declared():
+	case failed && !form.Failure.Exclusive():
 		return Failed, true
-	case failed, form.Success.Declared(), s.shows(form.NotSuccess):
-		return Unknown, failed || !form.Success.Declared()
+	case failed, form.Success.Exclusive(), s.shows(form.NotSuccess):
+		return Unknown, failed || !form.Success.Exclusive()
 	case s.Tool.Role == profile.Read:
 		return OK, false
 	case s.proves(form.Success):
@@ -105,12 +105,12 @@ func (s *Step) checkStatus() (_ Status, settled bool) {
 func (s *Step) changeStatus() (_ Status, settled bool) {
 	form := &s.Tool.Result
 	troubled, mayHaveRun := s.flagged || s.shows(form.NotSuccess), s.shows(form.NotFailure)
-	switch succeeded := !form.Success.Declared() && s.shows(form.Success); {
+	switch succeeded := !form.Success.Exclusive() && s.shows(form.Success); {
 	case succeeded && !troubled:
 		return OK, true
-	case !succeeded && !mayHaveRun && !form.Failure.Declared() && s.proves(form.Failure):
+	case !succeeded && !mayHaveRun && !form.Failure.Exclusive() && s.proves(form.Failure):
 		return Failed, true
-	case troubled, form.Success.Declared():
+	case troubled, form.Success.Exclusive():
 		return Unknown, succeeded || mayHaveRun
 	}
 	return OK, mayHaveRun
@@ -150,11 +150,4 @@ func crossOut(r rune) rune {
 		return 'x'
 	}
 	return r
-}
-
-// Unreadable lists the calls that the request newly answers, and whose outcome matters and can't be told.
-func (c *Conversation) Unreadable() []*Step {
-	return slices.DeleteFunc(slices.Clone(c.fresh), func(step *Step) bool {
-		return !step.Tool.Changes() && step.Tool.Role != profile.Verify || step.Claimed() != Unknown
-	})
 }

@@ -56,6 +56,9 @@ func (o *Outcome) Stopped() (attempts []feedback.Action) {
 				attempts = append(attempts, o.actionOf(scope))
 			}
 		}
+		if attempts != nil {
+			break // A repair only tries the same again.
+		}
 	}
 	return attempts
 }

@@ -23,6 +23,8 @@ type Check struct {
 	AppliesTo []string          `json:"applies_to"`
 	Reply     string            `json:"reply"`
 	Lesson    string            `json:"lesson"`
+	// Checks are those of a rule in policy.yaml.
+	Checks *settings.Checks `json:"checks,omitempty"`
 	// Tools is set for a judge's kind that is asked about only some.
 	Tools []string `json:"-"`
 
@@ -42,6 +44,9 @@ func Checks(agent *rules.Agent) []Check {
 	for _, rule := range agent.Rules {
 		check := newCheck(rule.Name, "rule", rule.Treatment, rule.AppliesTo()...)
 		check.Title, check.Bundled = cmp.Or(rule.Title, rule.Description), rule.Bundled
+		if declared := agent.Settings.Rules[rule.Name].Checks; declared.Declared() {
+			check.Checks = &declared
+		}
 		checks = append(checks, check)
 	}
 	kinds := kindsUnder(agent)

@@ -3,8 +3,11 @@ package guard
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"slices"
+
+	"github.com/shopspring/decimal"
 
 	"github.com/backstop-gateway/backstop/feedback"
 	"github.com/backstop-gateway/backstop/internal/detect"
@@ -172,7 +175,7 @@ func (o *Outcome) sharedRecord() feedback.Penalty {
 	if o.Final().Verdict != Allow {
 		sent, released = o.Final().Reply[0], o.Final().Completion.Released
 	}
-	return feedback.Penalty{
+	record := feedback.Penalty{
 		DecisionID:    o.ID,
 		Time:          o.Turn.Now.UTC(),
 		Agent:         o.Turn.Agent,
@@ -186,6 +189,17 @@ func (o *Outcome) sharedRecord() feedback.Penalty {
 		Reply:         recordOutput(sent),
 		PolicyVersion: o.Policy.Version,
 	}
+	if masked := []byte(detect.MaskResult(o.Turn.Context)); json.Valid(masked) {
+		record.AppContext = masked
+	}
+	var sum decimal.Decimal
+	for _, a := range o.Stopped() {
+		if amount, err := decimal.NewFromString(a.Amount.String()); err == nil && (sum.IsZero() || a.Currency == record.Currency) {
+			sum, record.Order, record.Currency = sum.Add(amount), cmp.Or(record.Order, a.Order), a.Currency
+			record.Amount = json.Number(sum.String())
+		}
+	}
+	return record
 }
 
 func (o *Outcome) dispatched(output turn.Output) (inner []feedback.Function) {

@@ -33,6 +33,11 @@ type Outcomes []Outcome
 // Declared reports whether the user's policy gave the outcomes.
 func (os Outcomes) Declared() bool { return len(os) > 0 && os[0].Source == Policy }
 
+// Exclusive reports whether the user's policy says that no other result is of this outcome. One that has "only" speaks for its own shape alone.
+func (os Outcomes) Exclusive() bool {
+	return slices.ContainsFunc(os, func(o Outcome) bool { return o.Source == Policy && o.Only.IsZero() })
+}
+
 // Hold reports whether any of the outcomes holds.
 func (os Outcomes) Hold(result jsondoc.Value) bool {
 	return slices.ContainsFunc(os, func(o Outcome) bool { return o.Holds(result, nil) })

@@ -92,7 +92,7 @@ func (r *Resolved) fill(into, from reflect.Value, prefix string, source Source) 
 				*have = appendFrom(*have, more, func(f *Field) { f.Source = source })
 			}
 		case *Outcomes:
-			if more, _ := reflect.TypeAssert[Outcomes](given); addsUp {
+			if more, _ := reflect.TypeAssert[Outcomes](given); addsUp || prefix != "" && !have.Exclusive() {
 				*have = appendFrom(*have, more, func(o *Outcome) { o.Source = source })
 			}
 		default:

@@ -75,6 +75,9 @@ func (p *Policy) lacks(earlier *Policy) []string {
 	return gone
 }
 
+// Edit begins a change to the settings file, which stays as it is.
+func (p *Policy) Edit() *settings.Edit { return p.file.Edit() }
+
 // Agents lists the agents that have settings of their own.
 func (p *Policy) Agents() []string { return slices.Sorted(maps.Keys(p.agents)) }
 

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"cmp"
+	"encoding/json"
 	"hash/maphash"
 	"maps"
 	"slices"
@@ -36,8 +37,15 @@ type ToolReport struct {
 	// Setting is the one that would let them be read.
 	Setting string `json:"setting_to_add,omitempty"`
 	// OwnerUnchecked counts its calls on an order whose owner couldn't be compared with the verified customer.
-	OwnerUnchecked int               `json:"owner_unchecked"`
-	Profile        *profile.Resolved `json:"-"`
+	OwnerUnchecked int `json:"owner_unchecked"`
+	// Source is where its role came from, or empty if nothing gives it one.
+	Source profile.Source `json:"source"`
+	// Samples are results that its profile doesn't explain, without anything of a customer's.
+	Samples []string `json:"unreadable_samples"`
+	// Passed is set once a result of a verification has been read as a success.
+	Passed     bool              `json:"-"`
+	Parameters []byte            `json:"-"`
+	Profile    *profile.Resolved `json:"-"`
 }
 
 // Speech is the arguments of a tool that the customer reads.
@@ -50,12 +58,16 @@ func speechOf(tool *facts.Tool) Speech {
 	return Speech{Says: append([]string{}, tool.Speaks()...), SaysGuessed: !tool.Says.Declared()}
 }
 
-type loggedTool struct {
+// SeenTool is what traffic has shown of a tool. It outlasts reloads, and is stored so that it outlasts restarts.
+type SeenTool struct {
 	ToolRole
-	speech  Speech
-	profile *profile.Resolved
-	// parameters lets the next version of the policy guess from the same schema.
-	parameters                 []byte
+	// Parameters lets the next version of the policy guess from the same schema.
+	Parameters json.RawMessage `json:"parameters,omitempty"`
+	Samples    []string        `json:"samples,omitempty"`
+	Passed     bool            `json:"passed,omitempty"`
+
+	speech                     Speech
+	profile                    *profile.Resolved
 	unreadable, ownerUnchecked int
 }
 
@@ -67,8 +79,10 @@ const (
 )
 
 type toolLog struct {
-	mu         sync.Mutex
-	roles      map[[2]string]*loggedTool
+	mu    sync.Mutex
+	roles map[[2]string]*SeenTool
+	// changes counts those to what is stored.
+	changes    int
 	unreadable *unreadableCount
 	onNew      func(ToolRole)
 	// onOwnerUnchecked is told of each tool's first such call.
@@ -76,7 +90,7 @@ type toolLog struct {
 }
 
 func newToolLog() *toolLog {
-	return &toolLog{roles: map[[2]string]*loggedTool{}, unreadable: newUnreadableCount()}
+	return &toolLog{roles: map[[2]string]*SeenTool{}, unreadable: newUnreadableCount()}
 }
 
 func (l *toolLog) note(name string, agent *Agent, tool *facts.Tool, offered []*facts.Tool) {
@@ -88,18 +102,18 @@ func (l *toolLog) note(name string, agent *Agent, tool *facts.Tool, offered []*f
 	case logged == nil && (len(l.roles) >= mostLoggedTools || len(tool.Name) > longestToolName):
 		return
 	case logged == nil:
-		logged = &loggedTool{ToolRole: ToolRole{Agent: name, Name: tool.Name, Resembles: agent.misspelling(tool, offered)}}
+		logged = &SeenTool{ToolRole: ToolRole{Agent: name, Name: tool.Name, Resembles: agent.misspelling(tool.Name, l.namesWith(offered))}}
 		l.roles[key] = logged
-	case logged.parameters != nil && tool.Spec.Parameters == nil:
+	case logged.Parameters != nil && tool.Spec.Parameters == nil:
 		return
 	}
 	// A model may have written the tool's profile since it was last seen.
 	isNew := logged.Role != tool.Role
 	logged.Role, logged.Guessed, logged.speech, logged.profile = tool.Role, tool.Guessed(), speechOf(tool), tool.Resolved
 	if len(tool.Spec.Parameters) <= longestSchema {
-		logged.parameters = slices.Clone(tool.Spec.Parameters)
+		logged.Parameters = slices.Clone(tool.Spec.Parameters)
 	}
-	if isNew && l.onNew != nil {
+	if l.changes++; isNew && l.onNew != nil {
 		l.onNew(logged.ToolRole)
 	}
 }
@@ -142,7 +156,7 @@ func (a *Agent) Offered() *facts.Toolbox {
 	var box facts.Toolbox
 	for _, tool := range a.tools.sorted() {
 		if tool.Agent == a.name {
-			box.Offered = append(box.Offered, &facts.Tool{Resolved: tool.profile, Name: tool.Name, Spec: turn.ToolSpec{Name: tool.Name, Parameters: tool.parameters}})
+			box.Offered = append(box.Offered, &facts.Tool{Resolved: tool.profile, Name: tool.Name, Spec: turn.ToolSpec{Name: tool.Name, Parameters: tool.Parameters}})
 		}
 	}
 	return &box
@@ -169,39 +183,53 @@ func (a *Agent) ToolsNamed() names.List {
 	return slices.Compact(slices.Sorted(slices.Values(named)))
 }
 
-// misspelling finds a name in the policy that is nearly this tool's, and isn't any offered tool's.
-func (a *Agent) misspelling(tool *facts.Tool, offered []*facts.Tool) string {
-	var known names.List
-	for _, other := range offered {
-		known = append(known, other.Name, names.Bare(other.Name))
+// namesWith lists the tools of every agent, and those that are being offered. The log must be locked.
+func (l *toolLog) namesWith(offered []*facts.Tool) (known []string) {
+	for key := range l.roles {
+		known = append(known, key[1])
 	}
+	for _, tool := range offered {
+		known = append(known, tool.Name)
+	}
+	return known
+}
+
+// misspelling finds a name in the policy that is nearly a tool's, and isn't any known tool's.
+func (a *Agent) misspelling(tool string, known []string) string {
 	for _, named := range a.ToolsNamed() {
-		if known.HasName(tool.Name) && !names.IsPattern(named) && !known.HasName(named) && (names.Near(named, tool.Name) || names.Near(named, names.Bare(tool.Name))) {
+		if !names.IsPattern(named) && names.Near(named, tool) && !slices.ContainsFunc(append(known, tool), (names.List{named}).HasName) {
 			return named
 		}
 	}
 	return ""
 }
 
-func (l *toolLog) sorted() (tools []loggedTool) {
+func (l *toolLog) sorted() (tools []SeenTool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, tool := range l.roles {
 		tools = append(tools, *tool)
 	}
-	slices.SortFunc(tools, func(a, b loggedTool) int { return cmp.Or(cmp.Compare(a.Agent, b.Agent), cmp.Compare(a.Name, b.Name)) })
+	slices.SortFunc(tools, func(a, b SeenTool) int { return cmp.Or(cmp.Compare(a.Agent, b.Agent), cmp.Compare(a.Name, b.Name)) })
 	return tools
 }
 
 // Tools lists the tools seen so far, by agent and name.
 func (p *Policy) Tools() []ToolReport {
-	reports := []ToolReport{}
-	for _, tool := range p.tools.sorted() {
-		report := ToolReport{ToolRole: tool.ToolRole, Speech: tool.speech, GuardedBy: p.For(tool.Agent).guards(tool.ToolRole), Unreadable: tool.unreadable}
-		report.OwnerUnchecked, report.Profile = tool.ownerUnchecked, tool.profile
-		if tool.unreadable > 0 && tool.Role == profile.Verify {
+	reports, seen := []ToolReport{}, p.tools.sorted()
+	for _, tool := range seen {
+		report := ToolReport{
+			ToolRole: tool.ToolRole, Speech: tool.speech, GuardedBy: p.For(tool.Agent).guards(tool.ToolRole), OwnerUnchecked: tool.ownerUnchecked,
+			Source: tool.profile.Sources["role"], Passed: tool.Passed, Parameters: tool.Parameters, Profile: tool.profile,
+			Samples: slices.DeleteFunc(append([]string{}, tool.Samples...), (&facts.Tool{Resolved: tool.profile, Name: tool.Name}).Explains),
+		}
+		// Another agent may have offered it since.
+		if report.Resembles != "" && slices.ContainsFunc(seen, func(other SeenTool) bool { return (names.List{report.Resembles}).HasName(other.Name) }) {
+			report.Resembles = ""
+		}
+		if report.Unreadable = max(tool.unreadable, len(report.Samples)); report.Unreadable > 0 && tool.Role == profile.Verify {
 			report.Setting = "tools." + tool.Name + ".result.success"
-		} else if tool.unreadable > 0 {
+		} else if report.Unreadable > 0 {
 			report.Setting = "tools." + tool.Name + ".result.failure"
 		}
 		reports = append(reports, report)
@@ -231,13 +259,28 @@ func (a *Agent) guards(tool ToolRole) []string {
 	return guards
 }
 
-// inheritTools gives roles to the tools that an earlier version saw, without waiting for traffic.
-func (p *Policy) inheritTools(seen []loggedTool) {
+// Seen returns what traffic has shown of the tools, and a number that changes when that does.
+func (p *Policy) Seen() (_ []SeenTool, changes int) {
+	seen := p.tools.sorted()
+	p.tools.mu.Lock()
+	defer p.tools.mu.Unlock()
+	return seen, p.tools.changes
+}
+
+// Inherit gives roles to the tools that an earlier version or an earlier process saw, without waiting for traffic.
+func (p *Policy) Inherit(seen []SeenTool) {
 	offered := map[string]*turn.Toolset{}
 	for _, tool := range seen {
-		offered[tool.Agent] = &turn.Toolset{Tools: append(offered[tool.Agent].All(), turn.ToolSpec{Name: tool.Name, Parameters: tool.parameters})}
+		offered[tool.Agent] = &turn.Toolset{Tools: append(offered[tool.Agent].All(), turn.ToolSpec{Name: tool.Name, Parameters: tool.Parameters})}
 	}
 	for agent, tools := range offered {
 		p.For(agent).reader.Toolbox(tools, nil, false)
+	}
+	p.tools.mu.Lock()
+	defer p.tools.mu.Unlock()
+	for _, tool := range seen {
+		if logged := p.tools.roles[[2]string{p.For(tool.Agent).name, tool.Name}]; logged != nil {
+			logged.Samples, logged.Passed = tool.Samples, tool.Passed
+		}
 	}
 }

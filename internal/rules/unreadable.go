@@ -2,6 +2,7 @@ package rules
 
 import (
 	"hash/maphash"
+	"slices"
 	"sync"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -39,7 +40,25 @@ func (l *toolLog) noteUnreadable(agent string, t *turn.Turn, step *facts.Step) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if tool := l.roles[[2]string{agent, step.Name}]; tool != nil {
+		const mostSamples = 4
 		tool.unreadable++
+		if sample := step.Sample(); sample != "" && !step.Settled() && !slices.Contains(tool.Samples, sample) {
+			tool.Samples = append(slices.Clip(tool.Samples[max(0, len(tool.Samples)+1-mostSamples):]), sample)
+			l.changes++
+		}
+	}
+}
+
+// notePasses remembers that a verification can be read, so that its failures needn't be.
+func (l *toolLog) notePasses(agent string, fresh []*facts.Step) {
+	for _, step := range fresh {
+		if step.Tool.Role == profile.Verify && step.Claimed() == facts.OK {
+			l.mu.Lock()
+			if tool := l.roles[[2]string{agent, step.Name}]; tool != nil && !tool.Passed {
+				tool.Passed, l.changes = true, l.changes+1
+			}
+			l.mu.Unlock()
+		}
 	}
 }
 

@@ -55,16 +55,20 @@ func TestAReloadSaysWhatItRemoved(t *testing.T) {
 	require.NoError(t, err)
 	reloaded := func() string {
 		require.NoError(t, watcher.Reload())
-		return strings.Trim(fmt.Sprint(watcher.Current().Warnings), "[]")
+		return strings.Trim(fmt.Sprint(watcher.Warnings()), "[]")
 	}
 	testkit.WriteFiles(t, dir, "policy.yaml", "refunds: {cap: 50}\n"+limits+"]")
-	assert.Equal(t, "the last reload removed limits.b", reloaded())
+	assert.Equal(t, "a reload removed limits.b", reloaded())
 	testkit.WriteFiles(t, dir, "policy.yaml", "refunds: {cap: 60}\n"+limits+"]")
-	assert.Empty(t, reloaded(), "a changed value is no removal")
+	assert.Equal(t, "a reload removed limits.b", reloaded(), "the warning stays, and a changed value is no removal")
+	watcher.DismissRemovals()
+	assert.Empty(t, reloaded())
 
 	require.NoError(t, errors.Join(os.Remove(filepath.Join(dir, "policy.yaml")), os.Remove(filepath.Join(dir, "g.rego"))))
 	for range 2 {
-		assert.Equal(t, "the last reload removed refunds.cap, limits.a, the Rego rule g", reloaded())
+		assert.Equal(t, "a reload removed limits.a, refunds.cap, the Rego rule g", reloaded())
 	}
-	assert.Contains(t, log.String(), "removed refunds.cap")
+	assert.Contains(t, log.String(), "removed limits.a")
+	testkit.WriteFiles(t, dir, "policy.yaml", "refunds: {cap: 70}\n"+limits+"]")
+	assert.Equal(t, "a reload removed the Rego rule g", reloaded(), "what is restored is no longer listed")
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -29,8 +30,8 @@ type Watcher struct {
 
 	mu     sync.Mutex
 	status Status
-	// removed is what the last change took out of the policy.
-	removed []string
+	// removed is what reloads have taken out of the policy, each with the last version that had it.
+	removed map[string]*Policy
 }
 
 // Status is how reloading has gone.
@@ -48,7 +49,7 @@ func NewWatcher(dir string, logger *slog.Logger) (*Watcher, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &Watcher{dir: dir, logger: logger, status: Status{LoadedAt: time.Now()}}
+	w := &Watcher{dir: dir, logger: logger, status: Status{LoadedAt: time.Now()}, removed: map[string]*Policy{}}
 	w.tried = stateOf(loaded.Version, strayWarnings(dir))
 	w.previous = w.tried
 	w.install(loaded, nil)
@@ -123,31 +124,55 @@ func (w *Watcher) reload(files folder, strays []settings.Warning, err error) {
 		return
 	}
 	next.tools.unreadable = w.Current().tools.unreadable
-	// Until the next change, so that SIGHUP doesn't hide it.
-	if next.Version != w.Current().Version {
-		w.removed = next.lacks(w.Current())
+	for _, item := range next.lacks(w.Current()) {
+		w.removed[item] = w.Current()
 	}
-	if len(w.removed) > 0 {
-		next.Warnings = append(next.Warnings, settings.Warning{Slip: settings.Removed, Items: w.removed})
-	}
+	maps.DeleteFunc(w.removed, func(item string, had *Policy) bool { return !slices.Contains(next.lacks(had), item) })
 	w.install(next, w.Current().tools.sorted())
 	w.status.Reloads++
 	w.status.LoadedAt = time.Now()
 	w.logger.Info("policy reloaded", "version", next.Version)
-	w.LogWarnings()
+	w.logWarnings(w.warnings())
 }
 
-// LogWarnings logs those of the version in force.
-func (w *Watcher) LogWarnings() {
-	for _, warning := range w.Current().Warnings {
+// Warnings returns those of the version in force, and one for all that reloads have removed until it is restored or dismissed.
+func (w *Watcher) Warnings() []settings.Warning {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.warnings()
+}
+
+func (w *Watcher) warnings() []settings.Warning {
+	warnings := append([]settings.Warning{}, w.Current().Warnings...)
+	if len(w.removed) > 0 {
+		warnings = append(warnings, settings.Warning{Slip: settings.Removed, Items: slices.Sorted(maps.Keys(w.removed))})
+	}
+	return warnings
+}
+
+// DismissRemovals takes it that what reloads have removed was meant to go.
+func (w *Watcher) DismissRemovals() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	clear(w.removed)
+}
+
+// Dir returns the policy's folder, or "" for the bundled rules alone.
+func (w *Watcher) Dir() string { return w.dir }
+
+// LogWarnings logs the warnings.
+func (w *Watcher) LogWarnings() { w.logWarnings(w.Warnings()) }
+
+func (w *Watcher) logWarnings(warnings []settings.Warning) {
+	for _, warning := range warnings {
 		w.logger.Warn("policy warning", "warning", warning.String())
 	}
 }
 
 // install logs each tool's role once, and again only if a reload changes it.
-func (w *Watcher) install(next *Policy, logged []loggedTool) {
+func (w *Watcher) install(next *Policy, logged []SeenTool) {
 	next.tools.onNew = func(tool ToolRole) {
-		if slices.ContainsFunc(logged, func(old loggedTool) bool { return old.ToolRole == tool }) {
+		if slices.ContainsFunc(logged, func(old SeenTool) bool { return old.ToolRole == tool }) {
 			return
 		}
 		w.logger.Info("tool role", "tool", tool.Name, "role", tool.Role, "guessed", tool.Guessed, "agent", tool.Agent)
@@ -158,6 +183,6 @@ func (w *Watcher) install(next *Policy, logged []loggedTool) {
 	next.tools.onOwnerUnchecked = func(tool ToolRole) {
 		w.logger.Warn("other_customer is not fully in force", "tool", tool.Name, "agent", tool.Agent, "advice", OwnerAdvice)
 	}
-	next.inheritTools(logged)
+	next.Inherit(logged)
 	w.current.Store(next)
 }

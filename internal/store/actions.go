@@ -36,6 +36,7 @@ func encodeAction(a Action) (contract.Record, error) {
 	cleanNames(&a.ID, &a.Agent, &a.DecisionID, &a.Conversation, &a.Customer, &a.Order)
 	return newRecord(a, contract.Summary{
 		ID: a.ID, Time: a.Time, Agent: a.Agent, DecisionID: a.DecisionID, Conversation: a.Conversation, Customer: a.Customer, Order: a.Order,
+		Amount: a.Amount.String(), Currency: a.Currency,
 	})
 }
 
@@ -57,7 +58,9 @@ func (s *Store) SetStatus(ctx context.Context, id string, status feedback.Status
 	defer cancel()
 	summary, err := s.actions.find(ctx, id)
 	if err == nil && summary.Status() != status {
-		err = s.actions.log.Label(ctx, summary, feedback.Label(status))
+		if err = s.actions.log.Label(ctx, summary, feedback.Label(status)); err == nil {
+			s.actions.cache.relabel(summary.Position, feedback.Label(status))
+		}
 	}
 	if errors.Is(err, feedback.ErrNotFound) {
 		return nil

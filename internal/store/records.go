@@ -84,12 +84,13 @@ func (s *Store) encodePenalty(p feedback.Penalty) (contract.Record, error) {
 		p.Judgement = new(*p.Judgement)
 		p.Matched = []string{}
 	}
-	cleanNames(&p.ID, &p.Agent, &p.Rule, &p.DecisionID, &p.Conversation, &p.Customer)
+	cleanNames(&p.ID, &p.Agent, &p.Rule, &p.DecisionID, &p.Conversation, &p.Customer, &p.Order)
 	brief := briefOf(p)
 	brief.Writer = s.writer
 	return newRecord(p, contract.Summary{
 		ID: p.ID, Time: p.Time, Agent: p.Agent, Rule: p.Rule, DecisionID: p.DecisionID,
 		Conversation: p.Conversation, Customer: p.Customer, Penalty: p.Penalty, Lesson: p.Lesson, Brief: brief,
+		Order: p.Order, Amount: p.Amount.String(), Currency: p.Currency,
 	})
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/backstop-gateway/backstop/feedback"
 	"github.com/backstop-gateway/backstop/internal/store/contract"
+	"github.com/backstop-gateway/backstop/internal/store/redisstore"
 )
 
 // Summary is a record without its conversation. Those from Summaries are shared, and have no Reason.
@@ -24,21 +25,31 @@ func (s *Store) Summaries(ctx context.Context) ([]*Summary, error) {
 	if err := s.backend.migrate(ctx); err != nil {
 		return nil, err
 	}
-	penalties, err := s.penalties.cache.current(ctx, s.penalties.log)
+	penalties, err := s.penalties.summaries(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if s.redis != nil {
-		labels, err := s.redis.Labels(ctx)
-		if err != nil {
-			return nil, err
-		}
-		for i, stored := range penalties {
-			penalties[i] = withLabel(stored, feedback.Label(labels[stored.ID]))
-		}
-	}
 	faults, err := s.faults.cache.current(ctx, s.faults.log)
 	return slices.Concat(penalties, faults), err
+}
+
+// ActionSummaries is Summaries for actions.
+func (s *Store) ActionSummaries(ctx context.Context) ([]*Summary, error) {
+	return s.actions.summaries(ctx)
+}
+
+// summaries reads Redis's labels each time, since another gateway may have changed any.
+func (c *collection) summaries(ctx context.Context) ([]*Summary, error) {
+	all, err := c.cache.current(ctx, c.log)
+	shared, isRedis := c.log.(*redisstore.Log)
+	if err != nil || !isRedis {
+		return all, err
+	}
+	labels, err := shared.Labels(ctx)
+	for i, stored := range all {
+		all[i] = withLabel(stored, feedback.Label(labels[stored.ID]))
+	}
+	return all, err
 }
 
 // WithReasons returns the summaries with their reasons, and leaves out any whose record has gone.

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/require"
@@ -65,12 +66,15 @@ func TestOneSetOfFiltersGovernsEveryPart(t *testing.T) {
 	page.shows(`.check[data-key="refund_unverified"] b`, "0")
 
 	page.visit("#/")
-	localTime := func(utc string) string {
-		return evaluate[string](page, fmt.Sprintf(`new Date(Date.parse(%q) - new Date(%[1]q).getTimezoneOffset() * 60000).toJSON().slice(0, 16)`, utc))
+	setBound := func(name, utc string) {
+		local := evaluate[string](page, fmt.Sprintf(`new Date(Date.parse(%q) - new Date(%[1]q).getTimezoneOffset() * 60000).toJSON().slice(0, 16)`, utc))
+		page.sets("[name="+name+"]", local[:10])
+		page.until(`!document.querySelector("[name=` + name + `_time]").disabled`)
+		page.sets("[name="+name+"_time]", local[11:])
+		page.until(`decodeURIComponent(location.hash).includes(` + quote(name+"="+utc[:16]) + ")")
 	}
-	page.sets("[name=since]", localTime("2026-12-25T12:00:00Z"))
-	page.until(`location.hash.includes("since")`)
-	page.sets("[name=until]", localTime("2026-12-25T17:00:00Z"))
+	setBound("since", "2026-12-25T12:00:00Z")
+	setBound("until", "2026-12-25T17:00:00Z")
 	page.rows(old...)
 	page.fits("range")
 	page.click("a.column")
@@ -112,4 +116,57 @@ func TestLiveTrafficDisturbsNoReviewer(t *testing.T) {
 	g.ask(turn{}, leak)
 	page.shows(".check[open] b", "81")
 	page.until(`document.activeElement.matches(".check[open] summary")`)
+}
+
+func TestADateAloneTakesInItsWholeDay(t *testing.T) {
+	g := serve(t, "")
+	g.ask(turn{}, leak)
+	page := open(t, g.admin)
+	today := evaluate[string](page, `new Date().toLocaleDateString("sv")`)
+	page.sets("[name=until]", "2020-01-01")
+	page.rows()
+	page.sets("[name=since]", today)
+	page.shows("#status", "Check the filters")
+	page.sets("[name=until]", today)
+	page.rows("Blocked sensitive_data")
+	page.until(`document.querySelector("[name=until]").value === ` + quote(today))
+}
+
+func TestRowsStayUnderThePointer(t *testing.T) {
+	g := serve(t, "")
+	g.ask(turn{}, leak)
+	page := open(t, g.admin)
+	page.has(1, ".row")
+	at := evaluate[[]float64](page, `(document.querySelector(".row").scrollIntoView(), ((box) => [box.x + 9, box.y + 9])(document.querySelector(".row").getBoundingClientRect()))`)
+	page.do(chromedp.MouseEvent("mouseMoved", at[0], at[1]))
+	page.has(1, ".row:hover")
+	g.ask(turn{}, leak)
+	page.shows(".note", "Paused")
+	page.has(1, ".row")
+	page.do(chromedp.MouseEvent("mouseMoved", 0, 0))
+	page.has(2, ".row")
+}
+
+func TestAPastedIDsRecordComesFirstAndLeadsToItsWholeConversation(t *testing.T) {
+	g := serve(t, "")
+	g.ask(turn{conversation: "chat-1"}, refund)
+	page := open(t, g.admin+"/#/?decision_id="+g.ask(turn{conversation: "chat-1"}, leak))
+	page.rows("Blocked sensitive_data")
+	page.until(`document.querySelector("main .card").dataset.key === "Intercepts"`)
+	page.click(".row")
+	page.click(`.facts a[href*="conversation="]`)
+	page.rows("Blocked sensitive_data", "Blocked refund_unverified")
+}
+
+func TestARateUnderAFilterLeavesOutWhatRetentionRemoved(t *testing.T) {
+	g := serve(t, "", "--retention-count", "4")
+	for range 16 {
+		g.ask(turn{}, leak)
+		g.ask(turn{}, hello)
+		time.Sleep(150 * time.Millisecond)
+	}
+	page := open(t, g.admin+"/#/?rule=sensitive_data")
+	page.shows(".stat", "since the oldest record")
+	rate := evaluate[float64](page, `parseFloat(document.querySelector(".stat strong").textContent)`)
+	require.InDelta(t, 50, rate, 12)
 }

@@ -70,6 +70,8 @@ func TestAPageThatIsNotLiveSaysSo(t *testing.T) {
 	page.shows(".stat", "2 of 2 completions")
 	page.shows("#trouble", "Waiting on disk for Redis")
 	page.has(0, ".row, .rule, .column")
+	page.shows(".plot", "The store isn't answering")
+	page.shows(".rules", "The store isn't answering")
 	page.fits("no-store")
 
 	require.NoError(t, g.process.Kill())
@@ -111,4 +113,19 @@ func TestAJudgeThatGivesNoVerdictIsShownUntilItDoes(t *testing.T) {
 	page.fits("no-verdict")
 	g.ask(turn{}, hello)
 	page.has(0, "#trouble p")
+}
+
+func TestAMarkThatFailsSaysSoUntilTheGatewayIsBack(t *testing.T) {
+	g := serve(t, "")
+	g.ask(turn{}, leak)
+	page := open(t, g.admin)
+	page.click(".row")
+	page.has(1, "#mark")
+	evaluate[bool](page, `(window.online = fetch, window.fetch = () => Promise.reject(new TypeError()), true)`)
+	page.click("#mark")
+	page.shows(".review .error", "That wasn't done")
+	page.shows("#status", "Not live")
+	evaluate[bool](page, `(window.fetch = online, true)`)
+	page.has(1, ".review .error:empty")
+	page.has(1, "#mark")
 }

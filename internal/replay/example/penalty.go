@@ -16,10 +16,11 @@ import (
 	"github.com/backstop-gateway/backstop/internal/guard"
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
 	"github.com/backstop-gateway/backstop/internal/rules"
+	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
-// FromPenalty writes a false block as an example that expects no rules. agent is the policy in force.
+// FromPenalty writes a false block as an example in which its own rule must not fire, whatever the others do. agent is the policy in force.
 func FromPenalty(ctx context.Context, p feedback.Penalty, agent *rules.Agent) ([]byte, error) {
 	if p.Blocked.Role == "" && p.Blocked.Content == "" && len(p.Blocked.ToolCalls) == 0 {
 		return nil, errors.New("the record doesn't hold the blocked output")
@@ -33,7 +34,12 @@ func FromPenalty(ctx context.Context, p feedback.Penalty, agent *rules.Agent) ([
 	root := &yaml.Node{Kind: yaml.MappingNode, HeadComment: advice}
 	setText(root, "name", fmt.Sprintf("false block by %s (%s)", p.Rule, p.ID))
 	set(root, "expect", &yaml.Node{Kind: yaml.SequenceNode, Style: yaml.FlowStyle})
+	setText(root, "only", p.Rule)
 	setText(root, "agent", p.Agent)
+	// JSON is YAML too.
+	if appContext, err := settings.ParseYAML("context", p.AppContext); err == nil && len(appContext.Content) > 0 {
+		set(root, "context", appContext)
+	}
 	setText(root, "model", p.Model)
 	if !p.Time.IsZero() {
 		setText(root, "now", p.Time.UTC().Format(time.RFC3339))
@@ -57,7 +63,6 @@ func FromPenalty(ctx context.Context, p feedback.Penalty, agent *rules.Agent) ([
 	case slices.ContainsFunc(guard.Checks(agent), func(c guard.Check) bool { return c.Name == p.Rule && c.Type != "rule" }):
 		// An example that is only about what tests can't run fails, where it would otherwise pass with nothing mended.
 		root.HeadComment += "\n\n" + notRun
-		root.Content = slices.Insert(root.Content, 4, text("only"), text(p.Rule))
 	default:
 		root.HeadComment += "\n\n" + notReproduced
 	}
@@ -69,7 +74,7 @@ const (
 		"It holds a real conversation: remove personal details before you commit it.\n" +
 		"Keys were masked when the record was made, and card numbers are now a test card's."
 	notReproduced = "WARNING: the rule that made this block doesn't fire on this example under the policy in force.\n" +
-		"Either it is mended already, or it read lost history, a header or a masked key, which the example lacks."
+		"Either it is mended already, or it read lost history, another chat or a masked key, which the example lacks."
 	notRun = "WARNING: `backstop test` runs neither the judge nor limits, so it refuses this example.\n" +
 		"Remove `only` to keep it as a test of the other rules."
 )

@@ -67,6 +67,20 @@ var defaultCaps = func() map[string]decimal.Decimal {
 	return caps
 }()
 
+// String is the cap as an operator reads it.
+func (c *Cap) String() string {
+	if c.single != nil {
+		return c.single.String()
+	} else if c.amounts == nil {
+		return "about 500 US dollars' worth"
+	}
+	var each []string
+	for _, code := range slices.Sorted(maps.Keys(c.amounts)) {
+		each = append(each, c.amounts[code].String()+" "+code)
+	}
+	return strings.Join(each, ", ")
+}
+
 // IsDefault reports whether the policy sets no cap.
 func (c *Cap) IsDefault() bool { return c.single == nil && c.amounts == nil }
 

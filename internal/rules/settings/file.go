@@ -23,6 +23,7 @@ type File struct {
 	Warnings []Warning
 
 	name string
+	text []byte
 	root *yaml.Node
 }
 
@@ -44,7 +45,7 @@ func Parse(name string, text []byte) (*File, error) {
 		return nil, err
 	}
 
-	file := &File{Default: &layout.Settings, Agents: map[string]*Settings{}, Warnings: warnings, name: name, root: root}
+	file := &File{Default: &layout.Settings, Agents: map[string]*Settings{}, Warnings: warnings, name: name, text: text, root: root}
 	for agent := range layout.Agents {
 		file.Agents[agent] = defaults()
 		if err := merge(root, child(child(root, "agents"), agent)).Decode(file.Agents[agent]); err != nil {

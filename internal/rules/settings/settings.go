@@ -127,29 +127,29 @@ func defaults() *Settings {
 // Tool returns the settings of a tool: those under its name, in any style, or else under its name
 // without the namespace, or else under the longest pattern that it fits.
 func (p *Settings) Tool(name string) (profile.Profile, bool) {
-	tool, declared := p.declared(name)
+	tool, declared := p.Tools[p.toolKey(name)]
 	if tool.Role == "" && p.Handoff.Names(name) {
 		tool.Role, declared = profile.Handoff, true
 	}
 	return tool, declared
 }
 
-func (p *Settings) declared(name string) (profile.Profile, bool) {
-	if tool, ok := p.Tools[name]; ok {
-		return tool, true
+// toolKey returns the key in Tools that applies to a tool, or "".
+func (p *Settings) toolKey(name string) string {
+	if _, ok := p.Tools[name]; ok {
+		return name
 	}
 	var bare, pattern string
-	for configured, tool := range p.Tools {
+	for configured := range p.Tools {
 		switch {
 		case !names.Match(configured, name):
 		case !names.IsPattern(configured) && names.Snake(configured) == names.Snake(name):
-			return tool, true
+			return configured
 		case !names.IsPattern(configured):
 			bare = configured
 		case len(configured) > len(pattern), len(configured) == len(pattern) && configured < pattern:
 			pattern = configured
 		}
 	}
-	tool, ok := p.Tools[cmp.Or(bare, pattern)]
-	return tool, ok
+	return cmp.Or(bare, pattern)
 }

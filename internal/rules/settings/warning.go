@@ -19,7 +19,7 @@ const (
 	// IgnoredSettings and IgnoredRule are files that aren't read because of their names.
 	IgnoredSettings
 	IgnoredRule
-	// Removed is what the last reload took out of the policy.
+	// Removed is what reloads took out of the policy.
 	Removed
 )
 
@@ -48,7 +48,7 @@ func (w Warning) String() string {
 	case IgnoredRule:
 		return w.File + " is ignored: a rule's file must end in .rego"
 	case Removed:
-		return "the last reload removed " + items
+		return "a reload removed " + items
 	}
 	return ""
 }

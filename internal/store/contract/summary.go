@@ -29,8 +29,11 @@ type Summary struct {
 	Conversation string    `json:"conversation,omitempty"`
 	Customer     string    `json:"customer,omitempty"`
 	Order        string    `json:"order,omitempty"`
-	Penalty      float64   `json:"penalty"`
-	Lesson       string    `json:"lesson,omitempty"`
+	// Amount is the money that an action delivered, or that a record's completion was kept from paying.
+	Amount   string  `json:"amount,omitempty"`
+	Currency string  `json:"currency,omitempty"`
+	Penalty  float64 `json:"penalty"`
+	Lesson   string  `json:"lesson,omitempty"`
 	// Brief is empty only in a summary of schema 1 whose record was lost before the migration.
 	Brief
 	// Size is the length of the record's JSON.

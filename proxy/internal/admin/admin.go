@@ -41,6 +41,7 @@ func Handler(gateway Gateway) http.Handler {
 	private := http.NewServeMux()
 	private.Handle("GET /metrics", gateway.Metrics.Handler())
 	private.HandleFunc("GET /v1/policy", gateway.describePolicy)
+	private.HandleFunc("DELETE /v1/policy/removed", func(http.ResponseWriter, *http.Request) { gateway.Policies.DismissRemovals() })
 	private.HandleFunc("GET /v1/profiles", gateway.listProfiles)
 	private.HandleFunc("DELETE /v1/profiles", gateway.forgetProfiles)
 	penaltyapi.Register(private, gateway.Store, gateway.Metrics, gateway.Webhook, gateway.Policies.Current)

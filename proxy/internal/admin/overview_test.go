@@ -78,20 +78,6 @@ func TestWhatIsInForceDependsOnTheJudge(t *testing.T) {
 	}
 }
 
-func TestAdviceCanBePastedWhateverAToolIsCalled(t *testing.T) {
-	g := gt.Start(t, gt.Model(gt.Text("Hello.")), gt.Files("policy.yaml", "agents: {shop: {}}\nrules:\n  names:\n    phrases: Falcon, Eagle"))
-	g.Chat(`{"messages":[{"role":"user","content":"Hello"}],"tools":[{"type":"function","function":{"name":"cancel: order #1\nx"}}]}`, "X-Backstop-Agent", "shop")
-	advice := gjson.Get(g.Admin("/v1/policy?agent=shop"), "advice").Array()
-	require.Len(t, advice, 4)
-	assert.Equal(t, "phrases: [Falcon, Eagle]", advice[0].Get("paste").Str)
-	assert.Contains(t, advice[1].Get("text").Str, "no way to verify")
-	for _, one := range advice[2:] {
-		_, _, err := policytest.Run(t.Context(), gt.WriteFiles(t, t.TempDir(), "policy.yaml", one.Get("paste").Str))
-		require.NoError(t, err, one.Get("paste").Str)
-	}
-	assert.Len(t, gjson.Get(g.Admin("/v1/policy?agent=other"), "advice").Array(), 1)
-}
-
 func TestAJudgesFalseBlockCannotPassAsATest(t *testing.T) {
 	g := gt.Start(t, nil, gt.Holding(feedback.Penalty{ID: "p", Rule: "promise", Blocked: feedback.Message{Content: "I promise."}}))
 	gt.Do(t, http.MethodPut, g.AdminURL+"/v1/penalties/p/label", falseBlock)

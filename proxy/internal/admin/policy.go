@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/backstop-gateway/backstop/feedback"
@@ -32,19 +33,35 @@ type policyView struct {
 	Advice []advice             `json:"advice"`
 	Rules  []guard.CheckInForce `json:"rules"`
 	// Agents have settings of their own, and ShadowAgents are those of them in shadow mode.
-	Agents       []string           `json:"agents"`
-	ShadowAgents []string           `json:"shadow_agents"`
-	Tools        []rules.ToolReport `json:"tools"`
+	Agents       []string   `json:"agents"`
+	ShadowAgents []string   `json:"shadow_agents"`
+	Tools        []toolView `json:"tools"`
+	// Folder is empty if only the bundled rules are in force.
+	Folder string `json:"folder"`
+	// YAML is the whole of policy.yaml, with the corrections that ?choose= names.
+	YAML string `json:"yaml"`
+	// These are in force for the agent that was asked about.
+	Cap         string            `json:"cap"`
+	ApproveUpTo string            `json:"approve_up_to,omitempty"`
+	Identity    settings.Identity `json:"identity"`
 	learn.Overview
 }
 
 func (g Gateway) describePolicy(w http.ResponseWriter, r *http.Request) {
 	current, status, agent := g.Policies.Current(), g.Policies.Status(), r.URL.Query().Get("agent")
 	view := policyView{
-		Version: current.Version, LoadedAt: status.LoadedAt.UTC(), Warnings: append([]settings.Warning{}, current.Warnings...),
+		Version: current.Version, LoadedAt: status.LoadedAt.UTC(), Warnings: g.Policies.Warnings(), Folder: g.Policies.Dir(),
 		Mode: g.Mode, Judge: g.Judge, BaseURL: g.BaseURL, JudgeFailure: g.Metrics.JudgeFailure(), Rules: g.inForce(current.For(agent)),
-		Agents: append([]string{}, current.Agents()...), ShadowAgents: []string{}, Tools: current.Tools(),
+		Agents: append([]string{}, current.Agents()...), ShadowAgents: []string{}, Tools: []toolView{},
 	}
+	under := current.For(agent).Settings
+	if view.Cap, view.Identity = under.Refunds.Cap.String(), under.Identity; !under.Refunds.ApproveUpTo.IsDefault() {
+		view.ApproveUpTo = under.Refunds.ApproveUpTo.String()
+	}
+	for _, tool := range current.Tools() {
+		view.Tools = append(view.Tools, viewOf(tool))
+	}
+	view.YAML = suggestedFile(current, view.Tools, strings.Split(r.URL.Query().Get("choose"), ","))
 	if view.History = settings.Trusted; guard.Witnessing(r.Context(), g.Store, cmp.Or(agent, feedback.DefaultAgent), current.For(agent).Settings.History) {
 		view.History = settings.Witnessed
 	}
@@ -75,8 +92,8 @@ func (g Gateway) describePolicy(w http.ResponseWriter, r *http.Request) {
 			}
 		}
 		if agent == "" || current.For(name) == current.For(agent) {
-			tools := slices.DeleteFunc(slices.Clone(view.Tools), func(tool rules.ToolReport) bool { return tool.Agent != name })
-			view.Advice = append(view.Advice, adviseOnTools(name, current.For(name).Settings.Identity == settings.ByApplication, tools, checks)...)
+			tools := slices.DeleteFunc(slices.Clone(view.Tools), func(tool toolView) bool { return tool.Agent != name })
+			view.Advice = append(view.Advice, adviseOnTools(name, current.For(name), tools, checks)...)
 		}
 	}
 	respond(w, view)

@@ -27,10 +27,10 @@ func TestTheOperatorSeesGuessesAndUnreadableResults(t *testing.T) {
 	require.NoError(t, json.Unmarshal([]byte(gt.Do(t, http.MethodGet, g.AdminURL+"/v1/policy", "").Body), &view))
 	silent := rules.Speech{Says: []string{}, SaysGuessed: true}
 	assert.Equal(t, []rules.ToolReport{
-		{ToolRole: rules.ToolRole{Name: "get_order", Role: "read"}, Speech: silent, GuardedBy: []string{"other_customer_read"}},
+		{ToolRole: rules.ToolRole{Name: "get_order", Role: "read"}, Speech: silent, GuardedBy: []string{"other_customer_read"}, Source: "policy", Samples: []string{}},
 		{
 			ToolRole: rules.ToolRole{Name: "verify_identity", Role: "verify", Guessed: true}, GuardedBy: []string{"invented_id", "malformed_call", "verification_attempts"},
-			Speech: silent, Unreadable: 1, Setting: "tools.verify_identity.result.success",
+			Speech: silent, Source: "convention", Samples: []string{`{"stufe":3}`}, Unreadable: 1, Setting: "tools.verify_identity.result.success",
 		},
 	}, view.Tools)
 	assert.Contains(t, gt.Do(t, http.MethodGet, g.AdminURL+"/metrics", "").Body, `backstop_unreadable_results_total{role="verify"} 1`)

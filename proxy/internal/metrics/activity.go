@@ -76,6 +76,14 @@ type Series struct {
 	width int64
 }
 
+// Total adds up the buckets.
+func (s Series) Total() (total Counts) {
+	for _, bucket := range s.Buckets {
+		total.add(bucket)
+	}
+	return total
+}
+
 // Index returns the bucket that holds a time in the series' range.
 func (s Series) Index(at time.Time) int { return int((at.UnixMilli() - s.Start.UnixMilli()) / s.width) }
 

@@ -16,6 +16,8 @@ type chart struct {
 	metrics.Series
 	Bars    []bar     `json:"buckets"`
 	Started time.Time `json:"started"`
+	// Forgotten counts the completions from before the oldest record, if retention has removed records of theirs.
+	Forgotten int32 `json:"forgotten,omitempty"`
 	// Since is the filter's, which a window has been turned into.
 	Since time.Time `json:"since,omitzero"`
 }
@@ -27,9 +29,20 @@ type bar struct {
 	Matching int `json:"matching"`
 }
 
-func (a *api) chart(records []*store.Summary, filter feedback.Filter, bars int) chart {
+func (a *api) chart(all, records []*store.Summary, filter feedback.Filter, bars int) chart {
 	c := chart{Started: a.traffic.Started.UTC(), Since: filter.Since.UTC()}
-	c.Series = a.traffic.Activity.Between(filter.Agent, a.rangeOf(records, filter), bars)
+	shown := a.rangeOf(records, filter)
+	c.Series = a.traffic.Activity.Between(filter.Agent, shown, bars)
+	if len(all) > 0 && all[0].Time.After(shown.From) {
+		shown.From = all[0].Time
+		whole, kept := c.Total(), a.traffic.Activity.Between(filter.Agent, shown, bars).Total()
+		if shown.From.After(shown.To) {
+			kept = metrics.Counts{}
+		}
+		if whole.Intercepted > kept.Intercepted {
+			c.Forgotten = whole.Completions - kept.Completions
+		}
+	}
 	for _, bucket := range c.Buckets {
 		c.Bars = append(c.Bars, bar{Counts: bucket})
 	}

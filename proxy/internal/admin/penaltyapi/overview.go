@@ -70,7 +70,7 @@ func (a *api) overview(r *http.Request) (view overview, _ error) {
 		view.Total.add(record)
 	}
 	view.Rules, view.Agents = tallyByRule(picked), agentsOf(all, a.traffic.Activity.Agents())
-	view.Chart, view.OutboxDepth = a.chart(picked, query.Filter, bars), a.store.OutboxDepth()
+	view.Chart, view.OutboxDepth = a.chart(all, picked, query.Filter, bars), a.store.OutboxDepth()
 	if query.DecisionID != "" {
 		view.Decision = a.decision(query.DecisionID, all)
 	}

@@ -43,6 +43,7 @@ func Register(mux *http.ServeMux, penalties *store.Store, traffic *metrics.Metri
 	mux.Handle("/v1/approvals", methods{http.MethodGet: serve(a.approvals)})
 	mux.Handle("/v1/approvals/{id}", methods{http.MethodGet: serve(a.approval), http.MethodPut: serve(a.rule)})
 	mux.Handle("/v1/lessons", methods{http.MethodGet: serve(a.lessons)})
+	mux.Handle("/v1/overview/money", methods{http.MethodGet: serve(a.money)})
 	mux.Handle("/v1/overview", methods{http.MethodGet: serve(a.overview)})
 }
 

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/backstop-gateway/backstop/feedback"
+	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/store"
 )
 
@@ -64,8 +65,8 @@ func parseFilter(values url.Values, statuses []feedback.Status) (_ feedback.Filt
 	}
 	for name, bound := range map[string]*time.Time{"since": &f.Since, "until": &f.Until} {
 		if text := values.Get(name); text != "" {
-			if *bound, err = time.Parse(time.RFC3339, text); err != nil {
-				return f, invalid("%s must be a time such as 2026-03-01T14:00:00Z, not %q", name, text)
+			if *bound, err = settings.ParseTime(text); err != nil {
+				return f, invalid("%s must be a time such as 2026-03-01T14:00:00Z or 2026-03-01, not %q", name, text)
 			}
 		}
 	}

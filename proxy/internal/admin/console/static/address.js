@@ -6,7 +6,7 @@ export function address() {
   const [path, search] = location.hash.slice(1).split(/\?(.*)/);
   const parameters = new URLSearchParams(search);
   const filters = Object.fromEntries(filterNames.map((name) => [name, parameters.get(name)?.trim()]).filter(([, value]) => value));
-  return { path: path || "/", filters, after: parameters.get("after"), id: parameters.get("id") };
+  return { path: path || "/", filters, after: parameters.get("after"), id: parameters.get("id"), choose: parameters.get("choose") };
 }
 
 /** Writes a query string, without the parameters that are empty. */

@@ -1,7 +1,8 @@
 // Approving or denying a held call, on its record's page.
 import { request } from "./api.js";
 import { badge, el } from "./dom.js";
-import { dateAndTime } from "./format.js";
+import { button, failure } from "./edit.js";
+import { dateAndTime, money } from "./format.js";
 
 const nameKey = "backstop-approver";
 const standings = {
@@ -9,32 +10,27 @@ const standings = {
   denied: ["Denied", "bad"], expired: ["Expired", "plain"],
 };
 
-/** What has been typed for which approval, and why its decision failed. It outlasts each redraw. */
+/** What has been typed for which approval. It outlasts each redraw. */
 let draft = {};
-
-export const standingBadge = ({ status }) => badge(...standings[status]);
-export const money = ({ amount, currency }) => amount != null && `${amount.toLocaleString([], { minimumFractionDigits: 2, maximumFractionDigits: 8 })} ${currency}`.trim();
 
 export function ruling(approval) {
   const { id, status, by, note, decided, expires, tool, order, customer } = approval;
   if (draft.id !== id) draft = { id, by: localStorage.getItem(nameKey) ?? "", note: "" };
-  const decide = (verdict) => async () => {
+  const decide = (verdict) => () => {
     localStorage.setItem(nameKey, draft.by);
-    const body = JSON.stringify({ status: verdict, by: draft.by, note: draft.note });
-    draft.error = await request(`v1/approvals/${id}`, { method: "PUT", body }).then(() => "", (error) => error.message);
-    dispatchEvent(new Event("edited"));
+    return request(`v1/approvals/${id}`, { method: "PUT", body: JSON.stringify({ status: verdict, by: draft.by, note: draft.note }) });
   };
   const field = (name, label) =>
     el("input", { name, value: draft[name], placeholder: label, "aria-label": label, maxlength: 500, input: ({ target }) => (draft[name] = target.value) });
   return el("div.review",
-    standingBadge(approval),
+    badge(...standings[status]),
     el("p", el("code", tool), money(approval) && [" of ", el("b", money(approval))], order && [" on ", el("bdi", order)], customer && [" for ", el("bdi", customer)]),
     status === "pending" && [
       field("by", "Your name"),
       field("note", "A note, which the customer may be told"),
-      el("div.buttons", el("button.primary", { id: "approve", click: decide("approved") }, "Approve"), el("button", { id: "deny", click: decide("denied") }, "Deny")),
+      el("div.buttons", button("button.primary", id, "Approve", decide("approved"), { id: "approve" }), button("button", id, "Deny", decide("denied"), { id: "deny" })),
       el("p.note", `It expires ${dateAndTime(expires)}.`),
     ],
     by && el("p.note", "By ", el("bdi", by), `, ${dateAndTime(decided)}. `, el("bdi", note)),
-    el("p.error", { role: "alert" }, draft.error));
+    failure(id));
 }

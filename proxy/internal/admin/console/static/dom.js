@@ -19,6 +19,7 @@ export function el(selector, ...children) {
 }
 
 export const card = (title, note, ...body) => el("section.card", { "data-key": title }, el("header", el("h2", { tabindex: -1 }, title), note), body);
+export const stat = (name, value, detail) => el("div.card.stat", el("h2", name), el("strong", value), note(detail));
 export const note = (...text) => el("span.note", text);
 export const empty = (...text) => el("p.empty", text);
 export const badge = (text, tone = "plain") => el(`span.badge.${tone}`, text);

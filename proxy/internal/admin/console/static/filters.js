@@ -5,7 +5,7 @@ import { outcomes } from "./outcome.js";
 import { redraw } from "./patch.js";
 
 const windows = [["", "All"], ["5m", "5 min"], ["1h", "Hour"], ["24h", "Day"], ["168h", "Week"]];
-const here = (changes) => link(address().path, changes);
+const here = (changes) => link(address().path, { choose: address().choose, ...changes });
 const apply = (changes) => location.replace(here(changes));
 
 export function showFilters(wanted, view) {
@@ -20,16 +20,20 @@ export function showFilters(wanted, view) {
       Object.keys(filters).length > 0 && el("a.clear", { href: `#${path}` }, "Clear filters")),
     el("div.what",
       text("agent", "Agent", filters, view?.overview?.agents),
-      text("rule", "Rule", filters, view?.policy.rules.map((rule) => rule.name)),
-      el("select", { name: "outcome", "aria-label": "Outcome", change: ({ target }) => apply({ outcome: target.value }) },
-        [["", { name: "Any outcome" }], ...outcomes].map(([value, { name }]) => el("option", { value, selected: value === (filters.outcome ?? "") && "" }, name))),
-      el("label.marked",
-        el("input", { name: "label", type: "checkbox", checked: Boolean(filters.label) && "", change: ({ target }) => apply({ label: target.checked && "false_block" }) }),
-        "Marked false"),
+      path !== "/actions" && aboutIntercepts(filters, view),
       text("decision_id", "Decision id", filters),
       filters.conversation && el("a.chip", { href: here({ conversation: "" }), title: "Remove this filter" }, "Conversation ", el("bdi", filters.conversation), " ✕")),
   ]);
 }
+
+const aboutIntercepts = (filters, view) => [
+  text("rule", "Rule", filters, view?.policy.rules.map((rule) => rule.name)),
+  el("select", { name: "outcome", "aria-label": "Outcome", change: ({ target }) => apply({ outcome: target.value }) },
+    [["", { name: "Any outcome" }], ...outcomes].map(([value, { name }]) => el("option", { value, selected: value === (filters.outcome ?? "") && "" }, name))),
+  el("label.marked",
+    el("input", { name: "label", type: "checkbox", checked: Boolean(filters.label) && "", change: ({ target }) => apply({ label: target.checked && "false_block" }) }),
+    "Marked false"),
+];
 
 const text = (name, label, filters, options = []) => [
   el("input", {
@@ -39,10 +43,17 @@ const text = (name, label, filters, options = []) => [
   el("datalist", { id: `${name}-options` }, options.map((value) => el("option", { value }))),
 ];
 
-/** The field is in the operator's own time zone, and the address in UTC. */
+/** The fields are in the operator's own time zone, and the address in UTC. A date with no time takes in the whole of that day. */
 function bound(name, label, filters) {
   const time = new Date(filters[name]);
-  const local = new Date(time - time.getTimezoneOffset() * 60_000).toJSON()?.slice(0, 16) ?? "";
-  const change = ({ target }) => apply({ window: "", [name]: new Date(target.value).toJSON() });
-  return el("label", label, el("input", { name, type: "datetime-local", value: local, max: "9999-12-31T23:59", change }));
+  const wholeDay = time.toTimeString().startsWith("00:00:00");
+  const shown = new Date(wholeDay && name === "until" ? time - 1 : time);
+  const [day = "", minute = ""] = new Date(shown - shown.getTimezoneOffset() * 60_000).toJSON()?.slice(0, 16).split("T") ?? [];
+  const change = ({ target }) => {
+    const [date, clock] = [...target.parentNode.children].map((input) => input.value);
+    apply({ window: "", [name]: date && new Date(`${date}T${clock || (name === "until" ? "24:00" : "00:00")}`).toJSON() });
+  };
+  return el("label", label,
+    el("input", { name, type: "date", value: day, max: "9999-12-30", change }),
+    el("input", { name: `${name}_time`, type: "time", value: wholeDay ? "" : minute, "aria-label": `${label}, the time of day`, disabled: !day && "", change }));
 }

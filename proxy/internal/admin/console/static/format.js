@@ -1,6 +1,7 @@
 export const sum = (items, field) => items.reduce((total, item) => total + (item[field] ?? 0), 0);
 export const count = (n) => n.toLocaleString();
 export const plural = (n, noun) => `${count(n)} ${noun}${n === 1 ? "" : "s"}`;
+export const money = ({ amount, currency }) => amount != null && `${Number(amount).toLocaleString([], { minimumFractionDigits: 2, maximumFractionDigits: 8 })} ${currency}`.trim();
 export const dateAndTime = (time) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" });
 
 export function percent(part, whole) {

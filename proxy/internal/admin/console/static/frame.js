@@ -5,15 +5,17 @@ import { badge, el } from "./dom.js";
 import { clock, count, plural } from "./format.js";
 import { redraw } from "./patch.js";
 
-const states = { live: "Live", loading: "…", partial: "No store", stale: "Not live" };
+const states = { live: "Live", loading: "…", partial: "No store", stale: "Not live", refused: "Check the filters" };
 const part = (id) => document.getElementById(id);
 
 /** With no warnings, those shown stay. With no state, nobody is signed in. */
 export function showFrame({ view, state, warnings, signedOut }) {
-  const onPolicy = address().path === "/policy";
+  const { path } = address();
+  const [onPolicy, onActions] = [path === "/policy", path === "/actions"];
   const toAct = view?.policy.advice.length;
   redraw(document.querySelector("nav"),
-    el("a", { id: "to-intercepts", href: link("/"), "aria-current": !onPolicy && "page" }, "Intercepts"),
+    el("a", { id: "to-intercepts", href: link("/"), "aria-current": !onPolicy && !onActions && "page" }, "Intercepts"),
+    el("a", { id: "to-actions", href: link("/actions"), "aria-current": onActions && "page" }, "Actions"),
     el("a", { id: "to-policy", href: link("/policy"), "aria-current": onPolicy && "page" }, "Policy",
       toAct > 0 && el("span.badge.warn", count(toAct), el("span.unseen", " to act on"))));
   redraw(part("mode"), view && state !== "stale" && mode(view));

@@ -43,7 +43,8 @@ const missing = (id) =>
 function drawRecord({ record, overview, approval, checkType }) {
   const context = record.context ?? [];
   const siblings = (overview.data ?? []).filter((other) => other.id !== record.id);
-  const link = (name, value) => value && el("a", { href: listLink({ [name]: value }) }, value);
+  // The filters that found this record would hide the others that these links are for.
+  const link = (name, value) => value && el("a", { href: listLink({ decision_id: "", rule: "", outcome: "", label: "", conversation: "", [name]: value }) }, value);
   const isFault = record.outcome === "fault";
   return [
     el("div.title",

@@ -4,18 +4,25 @@ import { badge, card, el, empty, note } from "./dom.js";
 import { clock, dateAndTime, plural } from "./format.js";
 import { isFalseBlock, outcomeBadge } from "./outcome.js";
 
-/** The view last listed. It stays while the keyboard is on a row, which new records would push off the page. */
 let listed;
+addEventListener("edited", () => (listed = null));
+
+/** Returns the view to list. That stays the last one while the pointer or the keyboard is on a row, which new records would move. */
+export function steady(view) {
+  const pointed = document.querySelector(".row:focus-visible") || matchMedia("(hover: hover)").matches && document.querySelector(".list:hover");
+  if (!pointed || listed?.hash !== view.hash || view.overview.store_error) listed = view;
+  return listed;
+}
+
+export const pausedNote = () => note("Paused while you are on a row");
 
 export function list(view) {
-  const held = listed?.hash === view.hash && !view.overview.store_error && document.querySelector(".row:focus-visible");
-  if (!held) listed = view;
-  const { overview: { data, next, total, store_error: storeError }, filters, after } = listed;
+  const { overview: { data, next, total, store_error: storeError }, filters, after } = steady(view);
   if (storeError) return card("Intercepts", null, el("div.list", empty("The store isn't answering.")));
   const paused = JSON.stringify(data) !== JSON.stringify(view.overview.data);
   const named = filters.agent || filters.rule;
   const none = Object.keys(filters).length ? `No record matches.${named ? " Filters take whole names." : ""}` : "Nothing has been intercepted yet.";
-  return card("Intercepts", note(paused ? "Paused while a row has the focus" : plural(total.records, "record")),
+  return card("Intercepts", paused ? pausedNote() : note(plural(total.records, "record")),
     el("div.list",
       data.map(row),
       !data.length && empty(after ? "There is nothing older." : none),

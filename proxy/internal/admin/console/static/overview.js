@@ -3,7 +3,7 @@ import { link, listLink, query } from "./address.js";
 import { getJSON } from "./api.js";
 import { barsThatFit, chart } from "./chart.js";
 import { explainDecision } from "./decision.js";
-import { card, el, empty, note } from "./dom.js";
+import { card, el, empty, note, stat } from "./dom.js";
 import { clock, count, falseRate, percent, plural, sum } from "./format.js";
 import { inOtherMode } from "./frame.js";
 import { list, listMoved } from "./list.js";
@@ -29,27 +29,28 @@ function draw(view) {
   const narrowed = ["rule", "outcome", "label", "decision_id", "conversation"].some((name) => filters[name]);
   const share = (bucket) => (narrowed ? (overview.store_error ? NaN : bucket.matching) : bucket.intercepted);
   const quiet = overview.chart.buckets.every((bucket) => !bucket.records && !bucket.completions);
-  const unknown = overview.store_error && empty("The store isn't answering.");
+  const unknown = () => overview.store_error && empty("The store isn't answering.");
+  // Someone who pasted an id wants its record, which on a phone would be out of sight below the charts.
   return [
+    filters.decision_id && list(view),
     el("div.stats", rateStats(view, narrowed, share), recordStats(overview)),
     el("div.split",
-      card("Over time", null, el("div.plot", unknown || (quiet ? empty("Nothing in this period.") : chart(overview.chart, filters, share)))),
-      card("Top rules", note("Records · false blocks"), el("div.rules", unknown || drawRules(overview.rules)))),
-    list(view),
+      card("Over time", null, el("div.plot", unknown() || (quiet ? empty("Nothing in this period.") : chart(overview.chart, filters, share)))),
+      card("Top rules", note("Records · false blocks"), el("div.rules", unknown() || drawRules(overview.rules)))),
+    !filters.decision_id && list(view),
   ];
 }
 
-const stat = (name, value, detail) => el("div.card.stat", el("h2", name), el("strong", value), note(detail));
-
 function rateStats(view, narrowed, share) {
-  const { buckets, approximate, started, start } = view.overview.chart;
-  const [completions, counted] = [sum(buckets, "completions"), buckets.reduce((total, bucket) => total + share(bucket), 0)];
+  const { buckets, approximate, started, start, forgotten = 0 } = view.overview.chart;
+  // A rate that comes from records can only be of the completions whose records are still kept.
+  const [completions, counted] = [sum(buckets, "completions") - (narrowed ? forgotten : 0), buckets.reduce((total, bucket) => total + share(bucket), 0)];
   const rate = inOtherMode(view) ? "Intercepted, or would be" : view.policy.mode === "shadow" ? "Would be intercepted" : "Intercept rate";
   const about = approximate ? "about " : "";
-  const basis = Number.isNaN(counted) ? "not known" : `${about}${count(counted)} of ${plural(completions, "completion")}`;
+  const basis = Number.isNaN(counted) ? "not known" : `${about}${count(counted)} of ${plural(completions, "completion")}${narrowed && forgotten ? " since the oldest record" : ""}`;
   return [
     stat(narrowed ? "Match the filters" : rate, percent(counted, completions), completions ? basis : "this replica has counted no completion"),
-    stat("Completions", about + count(completions), Date.parse(started) > Date.parse(start) ? `on this replica, which started at ${clock(started, 60)}` : "on this replica"),
+    stat("Completions", about + count(sum(buckets, "completions")), Date.parse(started) > Date.parse(start) ? `on this replica, which started at ${clock(started, 60)}` : "on this replica"),
   ];
 }
 
