@@ -10,9 +10,16 @@ import (
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
-// Unreadable lists the calls that the request newly answers, and whose outcome matters and can't be told.
-func (c *Conversation) Unreadable() []*Step {
-	return slices.DeleteFunc(slices.Clone(c.fresh), func(step *Step) bool { return !step.unreadable() })
+// Unreadable lists the calls whose outcome matters and can't be told. A verification or a pay-out
+// decides later calls, so it is listed wherever it stands. A write is listed only when it is newly answered.
+func (c *Conversation) Unreadable() (steps []*Step) {
+	isWrite := func(step *Step) bool { return step.Tool.Role == profile.Write }
+	for _, step := range c.steps {
+		if step.answer != nil && !isWrite(step) && step.unreadable() {
+			steps = append(steps, step)
+		}
+	}
+	return append(steps, slices.DeleteFunc(slices.Clone(c.fresh), func(step *Step) bool { return !isWrite(step) || !step.unreadable() })...)
 }
 
 // unreadable includes a pay-out that is only presumed to have been paid.

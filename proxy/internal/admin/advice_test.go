@@ -134,7 +134,7 @@ func TestCallingAToolAPayOutCapsItWhateverItsName(t *testing.T) {
 
 func TestAToolsOwnEntryKeepsItsPatternsSettings(t *testing.T) {
 	inCents := func(amount string) exchange {
-		return exchange{history: lookup, reply: gt.Calls("issue_refund", `{"order_id":"A1","sum":`+amount+`}`)}
+		return exchange{history: gt.Used("get_order", `{"order_id":"A1"}`, `{"order_id":"A1","total_cents":12000}`), reply: gt.Calls("issue_refund", `{"order_id":"A1","sum":`+amount+`}`)}
 	}
 	g := gt.Start(t, nil, gt.Files("policy.yaml", "identity: application\ntools: {issue_*: {amount: sum, unit: minor}}"))
 	require.Empty(t, inCents("2000").rules(g))
@@ -166,7 +166,7 @@ func TestAToolIsNotMisspeltIfAnotherAgentOffersIt(t *testing.T) {
 }
 
 func TestADownloadedTestIsAboutItsOwnRuleAndKeepsTheContext(t *testing.T) {
-	const tooStrict = "rules: {gold_only: {tool: issue_refund, unless: {context.tier: {one_of: [gold]}}, max_calls: 0}}"
+	const tooStrict = "rules: {gold_only: {tool: issue_refund, unless: {$context.tier: {one_of: [gold]}}, max_calls: 0}}"
 	g := gt.Start(t, gt.Model(payOut), gt.Files("policy.yaml", tooStrict))
 	require.Equal(t, "gold_only,refund_unverified", strings.Join(slices.Sorted(strings.SplitSeq(g.Chat(gt.Body(lookup), "X-Backstop-Context", `{"tier":"silver"}`).Rules(), ",")), ","))
 	route := "/v1/penalties/" + gjson.Get(g.Admin("/v1/penalties?rule=gold_only"), "data.0.id").Str
