@@ -115,3 +115,22 @@ func TestTheGatewaysOwnCallsGoOutWithTheirNamespace(t *testing.T) {
 		assert.JSONEq(t, `["crm","get_order"]`, call.Get("[namespace,name]").Raw)
 	})
 }
+
+func TestTheGatewayCallsNoToolByANameThatSeveralShare(t *testing.T) {
+	t.Parallel()
+	const handsOff = "rules: {sensitive_data: {action: handoff}}\n"
+	for policy, want := range map[string]string{
+		handsOff + "handoff: {tool: create}":                  "transfer_to_human",
+		handsOff + "handoff: {tool: process}":                 "transfer_to_human",
+		handsOff + "handoff: {tool: append}":                  "append",
+		"reply_as: {tool: create, arguments: {text: $reply}}": "",
+	} {
+		g := startUncounted(t, nil, gt.Files("policy.yaml", policy))
+		_, call := askInNamespaces(t, g, `"stream":false`, greeting, gt.Text(card))
+		assert.Equal(t, want, call.Get("name").Str, policy)
+		for _, payout := range []string{"refunds.create", "refunds.process"} {
+			response, _ := askInNamespaces(t, g, `"stream":false`, unverified[:1], gt.Calls(payout, `{"order_id":"A1","amount":9000}`))
+			assert.Contains(t, response.Rules(), "refund_unverified", policy)
+		}
+	}
+}

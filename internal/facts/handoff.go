@@ -15,14 +15,15 @@ import (
 // Handoff returns the call that passes the customer to a person, or why there is none: "" if no offered tool reaches one.
 func (b *Toolbox) Handoff(how settings.HandoffCall, reason string) (_ *turn.Call, problem string) {
 	tools := b.Offered
-	if at := slices.IndexFunc(tools, func(t *Tool) bool { return how.Names(t.Name) }); at >= 0 {
-		tools = tools[at : at+1]
+	named, why := b.Named(how.Tool)
+	if named != nil {
+		tools = []*Tool{named}
 	} else if how.Tool != "" && len(tools) > 0 {
-		problem = fmt.Sprintf("handoff.tool names %s, which the agent doesn't offer", how.Tool)
+		problem = fmt.Sprintf("handoff.tool names %s, %s", how.Tool, why)
 	}
 	for _, tool := range tools {
 		var given jsondoc.Value
-		if how.Names(tool.Name) {
+		if tool == named {
 			given = how.Arguments.Fill(reason)
 		} else if tool.Role != profile.Handoff || !*cmp.Or(tool.ToPerson, new(!tool.Guessed())) {
 			continue // A transfer to another model agent won't do, unless the settings gave that tool its role.

@@ -13,6 +13,7 @@ import (
 	"github.com/backstop-gateway/backstop/internal/profile"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/text"
+	"github.com/backstop-gateway/backstop/internal/text/names"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
@@ -46,6 +47,27 @@ type Toolbox struct {
 	byName  map[string]*Tool
 	// canVerify is set by any way to verify, and hasVerifier only by one that does more than look the customer up.
 	canVerify, hasVerifier bool
+}
+
+// Named returns the offered tool that a setting tells the gateway to call, or why there is none.
+// A name without its namespace must fit one tool only, and never means a pay-out.
+func (b *Toolbox) Named(written string) (tool *Tool, problem string) {
+	var fitting []string
+	for _, offered := range b.Offered {
+		switch {
+		case written == "" || !(names.List{written}).HasName(offered.Name):
+		case names.Snake(written) == names.Snake(offered.Name):
+			return offered, ""
+		default:
+			tool, fitting = offered, append(fitting, offered.Name)
+		}
+	}
+	if tool == nil {
+		return nil, "which the agent doesn't offer"
+	} else if len(fitting) > 1 || tool.Role == profile.Refund {
+		return nil, "which could mean " + strings.Join(fitting, " or ") + ": give its namespace too"
+	}
+	return tool, ""
 }
 
 // Resolve works out a tool's profile.
@@ -106,6 +128,10 @@ func (r *Reader) Toolbox(offered *turn.Toolset, learnt profile.Learnt, forced bo
 	}
 	for _, declared := range r.settings.Tools {
 		box.hasVerifier = box.hasVerifier || declared.Role == profile.Verify
+	}
+	if tool, _ := box.Named(r.settings.Handoff.Tool); tool != nil {
+		tool.subject.HandsOff = true
+		*tool = *r.describe(learnt, tool.subject)
 	}
 	for _, tool := range box.Offered {
 		if box.hasVerifier && tool.onlyFinds() {

@@ -9,7 +9,6 @@ import (
 
 	"github.com/backstop-gateway/backstop/internal/facts"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
-	"github.com/backstop-gateway/backstop/internal/text/names"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
@@ -51,7 +50,7 @@ func (d *Decision) replace(c Case) (reply turn.Output) {
 		d.Verdict, d.stuck, d.HandoffProblem = Block, true, problem
 	}
 	said := strings.TrimSpace(words.In(d.Turn.Languages) + " " + d.reference)
-	if call, ok := replyCall(under.ReplyAs, d, said); ok {
+	if call, ok := replyCall(under.ReplyAs, c.Policy.Read(d.Turn).Tools, d, said); ok {
 		return called(call)
 	} else if body := under.ReplyAs.JSON.Fill(said); body != "" && d.Completion.Released == "" {
 		d.Prose = false
@@ -61,14 +60,12 @@ func (d *Decision) replace(c Case) (reply turn.Output) {
 }
 
 // replyCall puts a reply in a call, for an agent that answers through a tool.
-func replyCall(as settings.ReplyAs, d *Decision, reply string) (turn.Call, bool) {
+func replyCall(as settings.ReplyAs, offered *facts.Toolbox, d *Decision, reply string) (turn.Call, bool) {
 	if d.Turn.NoCalls {
 		return turn.Call{}, false
 	}
-	for _, offered := range d.Turn.Tools.All() {
-		if as.Tool != "" && (names.List{as.Tool}).HasName(offered.Name) {
-			return turn.Call{Name: offered.Name, Arguments: as.Arguments.Fill(reply)}, true
-		}
+	if tool, _ := offered.Named(as.Tool); tool != nil {
+		return turn.Call{Name: tool.Name, Arguments: as.Arguments.Fill(reply)}, true
 	}
 	if len(d.scopes) == 0 || as.JSON != (settings.Template{}) && !d.Turn.MustCall {
 		return turn.Call{}, false

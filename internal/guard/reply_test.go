@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/backstop-gateway/backstop/internal/facts"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
@@ -127,6 +128,22 @@ func TestAHandoffFillsOnlyTheArgumentsThatNeedNoInventing(t *testing.T) {
 		assert.Equal(t, want, cmp.Or(call, &turn.Call{}).Arguments, property)
 		assert.Equal(t, want == "", problem != "", property)
 	}
+}
+
+func TestABareHandoffToolMustFitOneTool(t *testing.T) {
+	agent := loadPolicy(t, "handoff: {tool: create}").For("")
+	offer := func(tools ...turn.ToolSpec) *facts.Toolbox {
+		return agent.Read(&turn.Turn{Prompt: turn.Prompt{Tools: &turn.Toolset{Tools: tools}}}).Tools
+	}
+	orders, desk := turn.ToolSpec{Name: "orders.create", Namespace: "orders"}, turn.ToolSpec{Name: "desk.create", Namespace: "desk"}
+	call, problem := offer(orders, desk).Handoff(agent.Settings.Handoff, "")
+	assert.Nil(t, call)
+	assert.Equal(t, "handoff.tool names create, which could mean orders.create or desk.create: give its namespace too", problem)
+	assert.True(t, offer(orders, desk).Offered[0].Changes())
+
+	alone := offer(desk).Offered[0]
+	assert.EqualValues(t, "handoff", alone.Role)
+	assert.False(t, alone.Guessed())
 }
 
 func TestRedactionMasksWordsAndBlocksWhatItCannotCure(t *testing.T) {

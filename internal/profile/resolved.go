@@ -46,6 +46,8 @@ type Subject struct {
 	Via string
 	// Forced is set when the request leaves the model no way to answer but a call.
 	Forced bool
+	// HandsOff is set for the offered tool that the setting handoff.tool means.
+	HandsOff bool
 	// Role, if set, is the role that this call has, whatever the tool's.
 	Role Role
 }

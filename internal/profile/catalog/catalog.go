@@ -66,7 +66,7 @@ func load(dir string) func() []entry {
 
 // Resolve returns a tool's profile. Each setting comes from the first source that has it. learnt may be nil.
 func Resolve(policy *settings.Settings, learnt profile.Learnt, tool profile.Subject) *profile.Resolved {
-	declared, _ := policy.Tool(tool.Spec.Name)
+	declared := policy.Tool(tool.Spec.Name, tool.HandsOff)
 	bundled := tool
 	bundled.Spec.Name = plainName(tool)
 	fill := func(role profile.Role) *profile.Resolved {

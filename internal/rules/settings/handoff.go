@@ -6,7 +6,6 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
-	"github.com/backstop-gateway/backstop/internal/text/names"
 )
 
 // HandoffCall says how to reach a person through the agent's own tool, and when.
@@ -15,11 +14,6 @@ type HandoffCall struct {
 	Arguments HandoffArguments `yaml:"arguments"`
 	// After is how many stops in a row a customer has had when the next becomes a handoff. Zero is never.
 	After int `yaml:"after"`
-}
-
-// Names reports whether the setting names a tool.
-func (h HandoffCall) Names(tool string) bool {
-	return h.Tool != "" && (names.List{h.Tool}).HasName(tool)
 }
 
 // HandoffArguments is a JSON object, in whose strings $reason stands for why the customer is handed over.

@@ -126,12 +126,13 @@ func defaults() *Settings {
 
 // Tool returns the settings of a tool: those under its name, in any style, or else under its name
 // without the namespace, or else under the longest pattern that it fits.
-func (p *Settings) Tool(name string) (profile.Profile, bool) {
-	tool, declared := p.Tools[p.toolKey(name)]
-	if tool.Role == "" && p.Handoff.Names(name) {
-		tool.Role, declared = profile.Handoff, true
+// It has the role of a handoff if handoff.tool is its full name, or if handsOff says that a bare one means it.
+func (p *Settings) Tool(name string, handsOff bool) profile.Profile {
+	tool := p.Tools[p.toolKey(name)]
+	if handsOff || p.Handoff.Tool != "" && names.Snake(p.Handoff.Tool) == names.Snake(name) {
+		tool.Role = cmp.Or(tool.Role, profile.Handoff)
 	}
-	return tool, declared
+	return tool
 }
 
 // toolKey returns the key in Tools that applies to a tool, or "".
