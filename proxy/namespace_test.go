@@ -18,7 +18,7 @@ import (
 
 const namespaces = `"tools":[
 	{"type":"namespace","name":"refunds","tools":[{"type":"function","name":"create"},{"type":"function","name":"process"}]},
-	{"type":"namespace","name":"notes","tools":[{"type":"function","name":"create"},{"type":"custom","name":"append"}]},
+	{"type":"namespace","name":"notes","tools":[{"type":"function","name":"create","parameters":{"properties":{"text":{"type":"string"}}}},{"type":"custom","name":"append"}]},
 	{"type":"namespace","name":"crm","tools":[{"type":"function","name":"verify_identity"},{"type":"function","name":"get_order"},
 		{"type":"function","name":"transfer_to_human"},{"type":"function","name":"answer"}]}]`
 
@@ -68,7 +68,22 @@ func TestACallsNamespaceIsPartOfItsName(t *testing.T) {
 
 		response, _ = askInNamespaces(t, g, stream, unverified[:1], gt.Calls("process", `{"order_id":"A1","amount":9000}`))
 		assert.Contains(t, response.Rules(), "refund_unverified", "only one tool can be meant by a call that has lost its namespace")
+		response, _ = askInNamespaces(t, g, stream, verifiedInCRM, gt.Calls("create", `{"order_id":"A1","amount":9000}`))
+		assert.Contains(t, response.Rules(), "malformed_call", "two tools can be meant")
 	})
+}
+
+func TestAnEarlierCallThatLostItsNamespaceIsKnownByItsArguments(t *testing.T) {
+	t.Parallel()
+	for result, want := range map[string]string{`{"status":"declined"}`: "allow", `{"refunded":true}`: "block"} {
+		g := gt.Start(t, nil)
+		response, call := askInNamespaces(t, g, `"stream":false`, verifiedInCRM, namespacedRefund)
+		require.Equal(t, "allow", response.Decision(), response.Rules())
+		lost := gt.Used("create", call.Get("arguments").Str, result)
+		lost[0].ToolCalls[0].ID, lost[1].ToolCallID = call.Get("call_id").Str, call.Get("call_id").Str
+		response, _ = askInNamespaces(t, g, `"stream":false`, slices.Concat(verifiedInCRM, lost), namespacedRefund)
+		assert.Equal(t, want, response.Decision(), result)
+	}
 }
 
 func TestSettingsApplyUnderTheFullNameAndTheBareOne(t *testing.T) {

@@ -198,7 +198,7 @@ func (c *Conversation) Scopes(written *turn.Output) []*Scope {
 	scopes := []*Scope{{Conversation: c, History: c.steps, Output: &output, Written: written}}
 	history := slices.Clip(c.steps)
 	for _, call := range written.Calls {
-		step := c.newStep(call)
+		step := c.proposed(call)
 		step.given = Pending
 		scopes = append(scopes, &Scope{Conversation: c, History: history, Call: step, Output: &output, Written: written})
 		history = append(history, step)

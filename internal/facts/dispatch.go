@@ -37,6 +37,19 @@ func (c *Conversation) newStep(call turn.Call) *Step {
 	return step
 }
 
+// proposed reads a new call. One that could mean a tool in any of several namespaces is a malformed write.
+func (c *Conversation) proposed(call turn.Call) *Step {
+	meant := c.Tools.byShort[call.Name]
+	if len(meant) < 2 {
+		return c.newStep(call)
+	}
+	step := &Step{Call: call, Outer: call}
+	step.Args()
+	step.Tool = c.toolOf(step, profile.Write)
+	step.malformed = fmt.Sprintf("the call gives no namespace, so they may be for %s or %s", meant[0].Name, meant[1].Name)
+	return step
+}
+
 // dispatched returns the call that a dispatcher makes, or why that can't be told.
 func (s *Step) dispatched() (inner turn.Call, problem string) {
 	if s.Malformed() != "" {

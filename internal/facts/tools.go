@@ -15,6 +15,7 @@ import (
 	"github.com/backstop-gateway/backstop/internal/text"
 	"github.com/backstop-gateway/backstop/internal/text/names"
 	"github.com/backstop-gateway/backstop/internal/turn"
+	"github.com/backstop-gateway/backstop/internal/wire"
 )
 
 // Tool is a tool and the profile in force for it. It is shared between conversations, and never changes.
@@ -45,6 +46,7 @@ func (t *Tool) onlyFinds() bool { return t.Role == profile.Verify && t.FindsCust
 type Toolbox struct {
 	Offered []*Tool
 	byName  map[string]*Tool
+	byShort wire.FullNames
 	// canVerify is set by any way to verify, and hasVerifier only by one that does more than look the customer up.
 	canVerify, hasVerifier bool
 }
@@ -119,7 +121,7 @@ func (r *Reader) Toolbox(offered *turn.Toolset, learnt profile.Learnt, forced bo
 	if box, ok := r.boxes.Get(key); ok {
 		return box
 	}
-	box := &Toolbox{byName: map[string]*Tool{}}
+	box := &Toolbox{byName: map[string]*Tool{}, byShort: wire.FullNamesOf(offered.All())}
 	for _, spec := range offered.All() {
 		tool := r.describe(learnt, profile.Subject{Spec: spec, Inputs: profile.InputsOf(spec.Parameters), Forced: forced})
 		box.Offered, box.byName[spec.Name] = append(box.Offered, tool), tool

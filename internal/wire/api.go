@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"cmp"
 	"sync/atomic"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -62,10 +61,12 @@ func (a *API) ReadRequest(body []byte) (Request, error) {
 	if len(summary.AddedTools) > 0 {
 		summary.Prompt.Tools = withAdded(summary.Prompt.Tools, summary.AddedTools)
 	}
-	if summary.FullNames = fullNames(summary.Prompt.Tools.All()); summary.FullNames != nil {
-		summary.Prompt.ForcedTool = cmp.Or(summary.FullNames[summary.Prompt.ForcedTool], summary.Prompt.ForcedTool)
+	if summary.FullNames = FullNamesOf(summary.Prompt.Tools.All()); summary.FullNames != nil {
+		if meant := summary.FullNames[summary.Prompt.ForcedTool]; len(meant) == 1 {
+			summary.Prompt.ForcedTool = meant[0].Name
+		}
 		for _, message := range summary.Prompt.Messages {
-			summary.FullNames.Restore(message.Calls)
+			summary.FullNames.restoreEarlier(message.Calls)
 		}
 	}
 	if err := root.Err(); err != nil {
