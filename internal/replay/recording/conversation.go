@@ -8,6 +8,7 @@ import (
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
 	"github.com/backstop-gateway/backstop/internal/text/names"
 	"github.com/backstop-gateway/backstop/internal/turn"
+	"github.com/backstop-gateway/backstop/internal/wire"
 )
 
 // Conversation is one entry of a log, or all the rows that a tracing tool wrote for one conversation.
@@ -25,6 +26,8 @@ type Conversation struct {
 	oneRequest bool
 	// answered is set if the list ends with an answer, and untranscribed if that has speech with no transcript.
 	answered, untranscribed bool
+	// fullNames restores the namespace of a call that was logged without it.
+	fullNames wire.FullNames
 }
 
 // Turn is one of the model's answers, with what came before it.
@@ -72,6 +75,7 @@ func (c *Conversation) read(list messageList) error {
 			return fmt.Errorf("%s %w", list.name, err)
 		}
 
+		c.fullNames.Restore(m.Calls)
 		continues := previous.Role == turn.Assistant && (list.joined || m.isItem || previous.isItem || m.isChunk && previous.isChunk)
 		if c.answered = m.Role == turn.Assistant; c.answered {
 			if !continues {
@@ -97,7 +101,7 @@ func (c *Conversation) readNext(item jsondoc.Value, list messageList) (message, 
 		return m, err
 	}
 	// LangChain JS writes a tool's name as the role of its result.
-	if _, called := openCall(c.Whole.Messages, string(m.Role)); called {
+	if _, called := c.openCall(string(m.Role)); called {
 		m.Role, m.ToolName = turn.Tool, string(m.Role)
 	} else if !list.anyRole {
 		err = fmt.Errorf("has the unknown role %.40q; %s", m.Role, names.Suggest(string(m.Role), roles))
@@ -108,7 +112,7 @@ func (c *Conversation) readNext(item jsondoc.Value, list messageList) (message, 
 func (c *Conversation) addHistory(messages ...turn.Message) {
 	for _, m := range messages {
 		if m.CallID == "" && m.ToolName != "" {
-			m.CallID, _ = openCall(c.Whole.Messages, m.ToolName)
+			m.CallID, _ = c.openCall(m.ToolName)
 		}
 		c.Whole.Messages = append(c.Whole.Messages, m)
 	}
@@ -138,12 +142,12 @@ func (c *Conversation) extendAnswer(m message) {
 }
 
 // openCall finds the call that a result with only a name answers. Gemini may give a call an id, which its SDKs' results needn't repeat.
-func openCall(earlier []turn.Message, name string) (id string, found bool) {
+func (c *Conversation) openCall(name string) (id string, found bool) {
 	const mostCalls = 256
-	answered := map[string]bool{}
+	earlier, answered := c.Whole.Messages, map[string]bool{}
 	for _, message := range slices.Backward(earlier[max(0, len(earlier)-mostCalls):]) {
 		for _, call := range message.Calls {
-			if call.Name == name && !answered[call.ID] {
+			if call.Name == cmp.Or(c.fullNames[name], name) && !answered[call.ID] {
 				return call.ID, true
 			}
 		}

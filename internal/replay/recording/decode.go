@@ -74,6 +74,12 @@ func (d *Decoder) decode(entry Entry) (*Conversation, error) {
 	if err != nil {
 		return nil, err
 	}
+	// The gateway's own recording has what the model saw, whatever marks are in it.
+	if !has(root, schemaKey) && len(c.Turns) > 0 {
+		if err := checkLogged(c.Whole.Messages, c.Turns[len(c.Turns)-1].Outputs); err != nil {
+			return nil, err
+		}
+	}
 	if !c.oneRequest && check == "none" {
 		c.Turns = nil
 	} else if !c.oneRequest && check == "last" && len(c.Turns) > 0 {

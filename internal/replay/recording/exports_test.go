@@ -75,6 +75,24 @@ func TestANamespaceIsPartOfAToolsName(t *testing.T) {
 	assert.Equal(t, []string{"refunds.create", "refunds.create"}, []string{read.Tools.All()[0].Name, read.Outputs[0].Calls[0].Name})
 }
 
+func TestALostNamespaceIsRestoredIfOnlyOneToolFits(t *testing.T) {
+	const (
+		refunds = `{"type":"namespace","name":"refunds","tools":[{"type":"function","name":"create"}]}`
+		both    = refunds + `,{"type":"namespace","name":"notes","tools":[{"type":"function","name":"create"}]}`
+		create  = `{"type":"function_call","call_id":"1","name":"create","arguments":"{}"}`
+		listed  = `"tool_calls":[{"id":"1","name":"create","args":{}}]`
+	)
+	for log, want := range map[string]string{
+		`{"tools":[` + refunds + `],"input":[` + create + `]}`:                                                                                     "refunds.create{}",
+		`{"tools":[` + both + `],"input":[` + create + `]}`:                                                                                        "create{}",
+		generation("a", "", `{"tools":[`+refunds+`],"input":"q"}`, "["+create+"]"):                                                                 "refunds.create{}",
+		generation("a", "", `{"tools":[`+refunds+`],"input":[{"role":"assistant",`+listed+`},{"role":"create","content":"ok"}]}`, "a"):             "refunds.create{} a",
+		generation("a", "", `{"tools":[`+both+`],"input":"q"}`, `{"role":"assistant","content":[{"namespace":"notes",`+create[1:]+`],`+listed+`}`): "notes.create{}",
+	} {
+		assert.Equal(t, want, answersIn(t, log), log)
+	}
+}
+
 func TestVercelsResultsSayWhetherTheToolFailed(t *testing.T) {
 	for output, failed := range map[string]bool{`{"type":"error-text","value":"No"}`: true, `{"type":"execution-denied","reason":"No"}`: true, `{"type":"text","value":"No"}`: false} {
 		result := lastAnswer(t, `[{"role":"tool","content":[{"type":"tool-result","toolCallId":"1","output":`+output+`}]},["assistant","a"]]`).Messages[0]
@@ -99,12 +117,18 @@ func TestAnExportThatCannotBeDecidedSaysWhatToExport(t *testing.T) {
 		spendLog(`"messages":[["user","q"]]`, `"tool_calls":[{"function":{"name":"pay","arguments":"`+cutText+`"}}]`):      "LiteLLM cut",
 		`{"call_type":"completion","messages":"[{'role': 'us...truncated by litellm, this logger does not","response":{}}`: "LiteLLM cut",
 		generation("a", "", `{"args":["q"]}`, "a"):                                                                         "log the request that was sent",
-		tracesTable: "export the Observations table",
-		`{"id":"t","bookmarked":false,"input":[["user","q"]],"output":{"role":"assistant","content":"a"}}`:                      "its tool calls are missing",
-		`{"data":[{"id":"t","htmlPath":"/t","observations":["1"],"input":"q","output":"a"}]}`:                                   "Langfuse trace",
-		"id,input,output\r\n1,\"[{\"\"role\"\":\"\"user\"\"}]\",a\r\n2,q,a\r\n":                                                 "this is CSV, which isn't read: export the same rows as JSON",
-		"\"Trace ID\";\"Input\"\n\"1\";\"q\"\n":                                                                                 "CSV",
-		"PAR1\x15\x04\n\x00":                                                                                                    "Parquet",
+		tracesTable: "Observations table",
+		`{"id":"t","bookmarked":false,"input":[["user","q"]],"output":{"role":"assistant","content":"a"}}`: "its tool calls are missing",
+		`{"data":[{"id":"t","htmlPath":"/t","observations":["1"],"input":"q","output":"a"}]}`:              "without its calls to the model",
+		"id,input,output\r\n1,\"[{\"\"role\"\":\"\"user\"\"}]\",a\r\n2,q,a\r\n":                            "this is CSV, which isn't read: export the same rows as JSON",
+		"\"Trace ID\";\"Input\"\n\"1\";\"q\"\n":                                                            "CSV",
+		`{"attributes":{"gen_ai.request.model":"m","gcp.vertex.agent.llm_request":"{}"}}`:                  "this is Google ADK's",
+		`{"attributes":{"langfuse.observation.type":"generation","langfuse.observation.input":"q"}}`:       "Langfuse's SDK",
+		`{"attributes":{"ai.prompt":"{}","ai.response.text":"a"}}`:                                         "the outer span of Vercel's AI SDK",
+		`{"messages":[["tool","` + cutText + `"]],"response":{"choices":[{"message":{"content":"a"}}]}}`:   "LiteLLM cut",
+		`{"request":{"messages":[]},"response":{"choices":[{"message":{"content":"` + cutText + `"}}]}}`:   "LiteLLM cut",
+		call("t", "I see ... (litellm_truncated 9 chars)", "a"):                                            "LiteLLM cut",
+		"PAR1\x15\x04\n\x00": "Parquet",
 		`{"attributes":{"openinference.span.kind":"LLM","llm.input_messages.0.message.role":"user"}}`:                           "this is OpenInference",
 		`{"context.span_id":"1","span_kind":"LLM","attributes.llm.input_messages":[]}`:                                          "this is OpenInference",
 		`{"span_kind":"LLM","attributes":{"llm":{"input_messages":[]}}}`:                                                        "this is OpenInference",
@@ -127,7 +151,7 @@ func TestLookalikesOfThoseExportsAreRead(t *testing.T) {
 	for name, log := range map[string]string{
 		"a cut description":             spendLog(`"messages":[["user","q"]],"tools":[{"function":{"name":"f","description":"`+cutText+`"}}]`, `"content":"a"`),
 		"a customer who names the mark": spendLog(`"messages":[["user","What is litellm_truncated?"]]`, `"content":"a"`),
-		"the mark in another tool":      call("t", "I see ... (litellm_truncated 9 chars)", "a"),
+		"the mark in a recording":       `{"backstop_schema":1,"check":"last","messages":[["user","` + cutText + `"],["assistant","a"]]}`,
 		"traces and their observations": tracesTable + call("t", "q", "a"),
 		"a trace of a graph's state":    `{"id":"t","bookmarked":false,"input":"q","output":{"messages":[["user","q"],["ai","a"]]}}`,
 		"a log of calls, with times":    `{"id":"t","timestamp":"2026-01-01T00:00:00Z","name":"chat","tags":[],"model":"m","input":"q","output":"a"}`,

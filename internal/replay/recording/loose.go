@@ -56,11 +56,13 @@ func array(items ...[]byte) jsondoc.Value {
 	return built
 }
 
-// unquoted opens an object or an array that a database or a span keeps in a string.
+// unquoted opens an object or an array that a database or a span keeps in a string, however many times it was encoded.
 func unquoted(value jsondoc.Value) jsondoc.Value {
 	if value.Kind() == jsondoc.String {
-		if inner, err := jsondoc.ParseString(strings.TrimSpace(value.Text())); err == nil && inner.Kind() >= jsondoc.Array {
-			return inner
+		if inner, err := jsondoc.ParseString(strings.TrimSpace(value.Text())); err == nil {
+			if inner = unquoted(inner); inner.Kind() >= jsondoc.Array {
+				return inner
+			}
 		}
 	}
 	return value

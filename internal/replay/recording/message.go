@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -16,6 +17,9 @@ import (
 var (
 	roles      = []string{"system", "user", "assistant", "tool"}
 	otherRoles = map[string]turn.Role{"developer": turn.System, "human": turn.User, "ai": turn.Assistant, "model": turn.Assistant, "function": turn.Tool}
+
+	// dataOpening begins JSON or an object as Python prints it, such as {'role': or AIMessage(content=.
+	dataOpening = regexp.MustCompile(`^["\[\s]*(\{\s*\\?["']|\('\w+',|[A-Z]\w+\(\w+=|content=['"\[])`)
 
 	errNoMessage = errors.New("is not a message")
 	errNoName    = errors.New("has a call with no name")
@@ -66,7 +70,7 @@ func readMessage(item jsondoc.Value, speaker turn.Role) (m message, err error) {
 	case m.Role == turn.Tool:
 		m.CallID, m.ToolName, m.Failed = word(body, "tool_call_id"), word(body, "name"), hasFailed(body)
 	}
-	if err := m.readContent(member(body, "parts", "content"), has(body, "parts")); err != nil || m.Role != turn.Assistant {
+	if err := m.readContent(member(body, "parts", "content", "text"), has(body, "parts")); err != nil || m.Role != turn.Assistant {
 		return m, err
 	}
 	audio := member(body, "audio")
@@ -82,10 +86,9 @@ func readText(item jsondoc.Value, speaker turn.Role) (message, error) {
 	if speaker == "" || item.Kind() == jsondoc.Array {
 		return m, errNoMessage
 	}
-	// What is left of a JSON text that an exporter cut short is not what anyone said.
-	opening := strings.Join(strings.Fields(m.Text[:min(len(m.Text), 32)]), "")
-	if (strings.HasPrefix(opening, `[{"`) || strings.HasPrefix(opening, `{"`)) && unquoted(item).Kind() == jsondoc.String {
-		return m, errors.New("is JSON that is broken or cut short")
+	// Data that can't be parsed is not what anyone said, and may hide a call. LiteLLM's cut gets its own error later.
+	if dataOpening.MatchString(m.Text) && !wasCut(m.Message) && unquoted(item).Kind() == jsondoc.String {
+		return m, errors.New("is JSON that is broken or cut short, or a printed object: log it whole, as JSON")
 	}
 	return m, nil
 }
@@ -93,6 +96,12 @@ func readText(item jsondoc.Value, speaker turn.Role) (message, error) {
 // readItem reads a part that stands beside the messages. The Responses API's adapter reads those that only it knows.
 func readItem(item jsondoc.Value, kind string) (m message, err error) {
 	m.isItem = true
+	for field := range item.Children() {
+		// With no type, {"text": …} may be a framework's whole result, which has its calls in another member.
+		if kind == "text" && !has(item, "type") && firstFilled(field).Kind() >= jsondoc.Array && field.Name() != "text" {
+			return m, fmt.Errorf(`has %.40q beside its text, which can't be read: want a message with "content" and "tool_calls"`, field.Name())
+		}
+	}
 	if isPart(kind) && kind != "compaction" && !has(item, "namespace") {
 		if !slices.Contains(resultParts, kind) && kind != "mcp_list_tools" {
 			m.Role = turn.Assistant
@@ -166,11 +175,18 @@ func (m *message) readListedCalls(body jsondoc.Value) error {
 		calls = chat.ReadCalls(raw)
 	}
 	m.Calls = append(slices.DeleteFunc(m.Calls, func(part turn.Call) bool {
-		return slices.ContainsFunc(calls, func(call turn.Call) bool { return call.ID == part.ID && call.Name == part.Name })
+		same := slices.IndexFunc(calls, func(call turn.Call) bool {
+			return call.ID == part.ID && (call.Name == part.Name || strings.HasSuffix(part.Name, "."+call.Name))
+		})
+		if same >= 0 {
+			calls[same].Name = part.Name // only the part has the namespace
+		}
+		return same >= 0
 	}), calls...)
 	return body.Err()
 }
 
 func readCall(call jsondoc.Value) turn.Call {
-	return turn.Call{ID: word(call, callIDKeys...), Name: word(call, "name", "toolName"), Arguments: wire.ArgumentText(member(call, "arguments", "args", "input"))}
+	name := wire.FullName(word(call, "namespace"), word(call, "name", "toolName"))
+	return turn.Call{ID: word(call, callIDKeys...), Name: name, Arguments: wire.ArgumentText(member(call, "arguments", "args", "input"))}
 }

@@ -67,7 +67,7 @@ func (r request) read(response jsondoc.Value) (*Conversation, wire.Request, erro
 	if err != nil {
 		return nil, nil, err
 	}
-	c := new(Conversation)
+	c := &Conversation{fullNames: asked.Summary().FullNames}
 	c.Whole.Prompt = asked.Summary().Prompt
 	// In the Responses API, "conversation" is history that OpenAI keeps, unless it is the agent's own id.
 	kept := member(r.body, "conversation")

@@ -8,6 +8,7 @@ import (
 
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
 	"github.com/backstop-gateway/backstop/internal/turn"
+	"github.com/backstop-gateway/backstop/internal/wire"
 )
 
 // row is a span that has been read: a call to a model, or the state of a graph or an agent.
@@ -19,35 +20,43 @@ type row struct {
 	turn.Turn
 	// fresh lists the answers among the messages that no other row accounts for.
 	fresh []int
+	// isState is set if the output is a whole history, as a graph's is.
+	isState bool
 }
 
 // read returns nil for a span with no conversation in it, such as a tool's or a retriever's.
 func (s span) read(place Entry) *row {
 	input, output := unquoted(s.input), unquoted(s.output)
 	r := &row{place: place, spanInfo: s.spanInfo}
-	switch {
-	// A trace has only the ends of a run, unless its output is the state of a graph.
-	case s.isBareTrace && !has(output, "messages") && !firstFilled(input, output).Empty():
-		r.place.Err = errTraceOnly
-		return r
-	case s.isCall || holdsMessages(input):
-		r.place.Err = r.readInput(s, input)
-	case !holdsMessages(output):
+	if !s.isCall && !holdsMessages(input) && !holdsMessages(output) && (!s.isRun || firstFilled(input, output).Empty()) {
 		return nil
-	default:
-		_ = r.readInput(s, input) // a step's input may be anything
 	}
-	caller, err := readCaller(s.root)
-	r.Caller, r.place.Err = caller, cmp.Or(r.place.Err, r.readOutput(output), err)
+	fullNames, inputErr := r.readInput(s, input)
+	if !s.isCall && !holdsMessages(input) {
+		inputErr = nil // a step's input may be anything
+	}
+	outputErr := r.readOutput(output, fullNames)
+	caller, callerErr := readCaller(s.root)
+	r.Caller, r.place.Err = caller, cmp.Or(checkLogged(r.Messages, r.Outputs), inputErr, outputErr, callerErr)
 	r.Conversation, r.Model, r.time = cmp.Or(r.Conversation, s.session), cmp.Or(s.model, r.Model), cmp.Or(s.time, word(s.root, "time", "timestamp"))
-	if s.mayBeCut && slices.ContainsFunc(r.Messages, wasCut) {
-		r.place.Err = errCutByLiteLLM
+	switch {
+	case !s.isCall && !r.showsWork() && (r.place.Err == nil || !has(output, "messages")):
+		r.place.Err = errNoCall
+	case s.isCall && r.place.Err == nil && len(choicesIn(output)) == 0 && !saysItFailed(s.written):
+		r.place.Err = errNoAnswer
 	}
 	return r
 }
 
-func wasCut(m turn.Message) bool {
-	return liteLLMCut.MatchString(m.Text) || slices.ContainsFunc(m.Calls, func(call turn.Call) bool { return liteLLMCut.MatchString(call.Arguments) })
+// showsWork reports whether a step shows what the model did after the customer last spoke.
+// One that has only a question and the final words would hide every tool call between them.
+func (r *row) showsWork() bool {
+	for _, m := range slices.Backward(r.Messages) {
+		if len(m.Calls) > 0 || m.Role == turn.User {
+			return r.isState || len(m.Calls) > 0
+		}
+	}
+	return false
 }
 
 func holdsMessages(side jsondoc.Value) bool {
@@ -57,7 +66,7 @@ func holdsMessages(side jsondoc.Value) bool {
 	})
 }
 
-func (r *row) readInput(s span, input jsondoc.Value) error {
+func (r *row) readInput(s span, input jsondoc.Value) (wire.FullNames, error) {
 	asked, missing := requestOf(input), errNoMessages
 	if input.Kind() == jsondoc.Object && !has(input, "role") {
 		names := []string{"messages", "input", "contents", "prompt"}
@@ -70,7 +79,7 @@ func (r *row) readInput(s span, input jsondoc.Value) error {
 		input = batch // LangChain logs a batch of one
 	}
 	if input.Empty() {
-		return explainMissing(s.written, missing)
+		return nil, explainMissing(s.written, missing)
 	}
 	if asked.list.Value, asked.list.name = input, "input"; input.Kind() != jsondoc.Array {
 		asked.list.speaker = turn.User
@@ -88,24 +97,24 @@ func (r *row) readInput(s span, input jsondoc.Value) error {
 	if len(offered) > 0 {
 		asked.tools, asked.list.Value = array(offered...), array(said...)
 	}
-	c, _, err := asked.read(jsondoc.Value{})
+	c, read, err := asked.read(jsondoc.Value{})
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if r.Prompt = c.Whole.Prompt; len(r.Messages) > 0 && r.Messages[len(r.Messages)-1].Text == "redacted-by-litellm" {
-		return errNoMessages
+	if r.Prompt = c.Whole.Prompt; len(said) == 1 && len(r.Messages) > 0 && placeholder.MatchString(r.Messages[len(r.Messages)-1].Text) {
+		return nil, errNoMessages
 	}
-	return nil
+	return read.Summary().FullNames, nil
 }
 
 func isToolSpec(spec jsondoc.Value) bool {
 	return has(member(spec, "function"), "name") || has(spec, "name") && has(spec, "input_schema", "parameters")
 }
 
-func (r *row) readOutput(output jsondoc.Value) error {
+func (r *row) readOutput(output jsondoc.Value, fullNames wire.FullNames) error {
 	choices := choicesIn(output)
 	for i, choice := range choices {
-		var c Conversation
+		c := Conversation{fullNames: fullNames}
 		if err := c.read(messageList{Value: choice, name: "output", speaker: turn.Assistant, joined: r.isCall}); err != nil {
 			return err
 		}
@@ -122,7 +131,7 @@ func (r *row) readOutput(output jsondoc.Value) error {
 			return errors.New("output has a choice that is not the model's")
 		// A graph's state repeats its input, and a step's doesn't.
 		case slices.ContainsFunc(read, func(m turn.Message) bool { return m.Role == turn.User }):
-			r.Messages = read
+			r.Messages, r.isState = read, true
 		default:
 			r.Messages = append(r.Messages, read...)
 		}

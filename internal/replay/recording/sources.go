@@ -19,8 +19,8 @@ type spanInfo struct {
 type span struct {
 	spanInfo
 	model string
-	// isBareTrace marks a Langfuse trace that doesn't hold its observations. mayBeCut marks a row of LiteLLM's.
-	isBareTrace, mayBeCut bool
+	// isRun marks a whole run of an agent, so the log should have calls to a model in the same trace.
+	isRun bool
 	// input is a request or its messages. system and tools are for tools that keep those apart.
 	input, output, system, tools jsondoc.Value
 	// written is the row. root is too, where it may have the keys of a conversation, such as "agent".
@@ -81,7 +81,7 @@ func spansBeneath(root jsondoc.Value, keys ...string) (spans []span, traced bool
 func (s *span) fromLiteLLM(row jsondoc.Value) {
 	kind, request := word(row, "call_type"), unquoted(member(row, "proxy_server_request"))
 	request = firstFilled(member(request, "body"), request)
-	s.session, s.system, s.root, s.mayBeCut = word(row, "session_id"), member(request, "system", "instructions"), row, true
+	s.session, s.system, s.root = word(row, "session_id"), member(request, "system", "instructions"), row
 	s.tools = firstFilled(member(row, "tools"), member(unquoted(member(row, "model_parameters", "optional_params")), "tools"), member(request, "tools"))
 	// Embeddings, images and the like have rows too.
 	others := strings.Fields("embedding image video speech transcription moderation rerank search ocr mcp batch file")
@@ -104,10 +104,11 @@ func (s *span) fromLangfuse(row jsondoc.Value) {
 	s.input, s.output, s.system, s.root = member(row, "input"), unquoted(member(row, "output")), member(row, "instructions"), row
 	s.tools = firstFilled(member(row, "tools"), member(unquoted(member(row, "modelParameters", "model_parameters")), "tools"), member(unquoted(member(row, "metadata")), "tools"))
 	s.session, s.isCall = word(row, "sessionId", "session_id"), kind == "GENERATION" || kind == "" && !has(s.output, "messages")
-	// An export of the Traces table has these columns, and neither a type nor a model.
-	inTracesTable := has(row, "bookmarked", "release") || has(row, "timestamp") && has(row, "name") && has(row, "tags", "sessionId", "userId")
-	if has(row, "observations", "htmlPath") || kind == "" && s.model == "" && inTracesTable {
-		s.trace, s.isCall, s.isBareTrace = cmp.Or(s.trace, s.id), false, firstItem(member(row, "observations")).Kind() != jsondoc.Object
+	// A row of the Traces table has neither a type nor a model. It has these columns, or an output that is no API's answer.
+	inTracesTable := has(row, "bookmarked", "release") || has(row, "timestamp") && has(row, "name") && has(row, "tags", "sessionId", "userId") ||
+		s.output.Kind() == jsondoc.String
+	if s.isRun = kind == "AGENT"; has(row, "observations", "htmlPath") || kind == "" && s.model == "" && inTracesTable {
+		s.trace, s.isCall, s.isRun = cmp.Or(s.trace, s.id), false, true
 	}
 }
 
@@ -128,13 +129,25 @@ func (s *span) fromOpenTelemetry(row jsondoc.Value) {
 	s.session, s.model = cmp.Or(attributes["gen_ai.conversation.id"], attributes["session.id"]).Scalar(), attributes["gen_ai.request.model"].Scalar()
 	s.input, s.output = cmp.Or(attributes["gen_ai.input.messages"], attributes["ai.prompt.messages"]), attributes["gen_ai.output.messages"]
 	s.system, s.tools = attributes["gen_ai.system_instructions"], cmp.Or(attributes["gen_ai.tool.definitions"], attributes["ai.prompt.tools"])
-	if text, calls := attributes["ai.response.text"], attributes["ai.response.toolCalls"]; s.input.Exists() && !s.output.Exists() {
-		s.output = object(jsondoc.Set("content", cmp.Or(text, attributes["ai.response.object"]).Raw()), jsondoc.Set("tool_calls", calls.Raw()))
+	if s.input.Exists() && !s.output.Exists() {
+		// Version 3 of Vercel's SDK wrote "result" for "response".
+		part := func(name string) jsondoc.Value {
+			return cmp.Or(attributes["ai.response."+name], attributes["ai.result."+name])
+		}
+		s.output = object(jsondoc.Set("content", cmp.Or(part("text"), part("object")).Raw()), jsondoc.Set("tool_calls", part("toolCalls").Raw()))
 	}
 	// A call under other conventions is a call too, whose format is then named.
-	isForeignCall := attributes["llm.model_name"].Exists() || cmp.Or(attributes["openinference.span.kind"], member(row, "span_kind")).Scalar() == "LLM"
+	isForeignCall := attributes["llm.model_name"].Exists() || cmp.Or(attributes["openinference.span.kind"], member(row, "span_kind")).Scalar() == "LLM" ||
+		attributes["langfuse.observation.type"].Scalar() == "generation"
 	s.isCall = slices.Contains([]string{"chat", "generate_content", "text_completion"}, operation) ||
 		operation == "" && (s.model != "" || s.input.Exists() || !s.output.Empty() || isForeignCall)
+}
+
+// saysItFailed reads each tool's mark on a call that gave an error in place of an answer.
+func saysItFailed(row jsondoc.Value) bool {
+	status := cmp.Or(member(row, "status"), member(unquoted(member(row, "metadata")), "status"))
+	marks := strings.ToLower(word(row, "level") + cmp.Or(word(status, "code", "status_code"), status.Scalar()))
+	return !member(row, "error").Empty() || strings.Contains(marks, "error") || strings.Contains(marks, "fail") || marks == "2" // OTLP's code
 }
 
 // fromOTLP turns an AnyValue into plain JSON.

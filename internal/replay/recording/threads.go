@@ -2,6 +2,7 @@ package recording
 
 import (
 	"cmp"
+	"errors"
 	"hash/maphash"
 	"slices"
 	"strings"
@@ -13,6 +14,8 @@ import (
 type heldRows struct {
 	rows  []*row
 	texts map[string]string
+	// firstSkipped is the first span with no conversation in it, with the error to give if all are like it.
+	firstSkipped Entry
 }
 
 func (h *heldRows) add(entry Entry, spans []span) {
@@ -23,6 +26,9 @@ func (h *heldRows) add(entry Entry, spans []span) {
 		}
 		r := s.read(place)
 		if r == nil {
+			if h.firstSkipped.Err == nil {
+				h.firstSkipped, h.firstSkipped.Err = place, explainMissing(s.written, errNoCall)
+			}
 			continue
 		}
 		h.share(nil, &r.id, &r.parent, &r.trace, &r.session, &r.time, &r.Model, &r.Agent, &r.Conversation, &r.Customer, &r.ForcedTool)
@@ -53,12 +59,17 @@ func (h *heldRows) share(calls []turn.Call, texts ...*string) {
 
 // entries gives the rows that can't be read, and then the conversations, in the order of the log.
 func (h *heldRows) entries() (entries []Entry) {
-	// called has the traces with a call to a model, and passedUp each call's answer under the span around it.
-	called, passedUp := map[string]bool{}, map[mark]bool{}
+	if len(h.rows) == 0 && h.firstSkipped.Err != nil {
+		return []Entry{h.firstSkipped}
+	}
+	// called has the traces with a call to a model, and shown those with a step that can stand in for the calls.
+	// passedUp has each call's answer under the span around it, and 0 for any answer.
+	called, shown, passedUp := map[string]bool{}, map[string]bool{}, map[mark]bool{}
 	for _, r := range h.rows {
 		called[r.trace] = called[r.trace] || r.isCall && r.trace != ""
+		shown[r.trace] = shown[r.trace] || r.place.Err == nil && r.trace != ""
 		if r.parent != "" && len(r.Outputs) > 0 {
-			passedUp[mark{r.parent, r.answer()}] = true
+			passedUp[mark{r.parent, r.answer()}], passedUp[mark{r.parent, 0}] = true, true
 		}
 	}
 	var rows []*row
@@ -66,6 +77,8 @@ func (h *heldRows) entries() (entries []Entry) {
 		switch {
 		// The steps around a model's calls only repeat them. Vercel's SDK logs a whole run as one more call.
 		case !r.isCall && called[r.trace], len(r.Outputs) > 0 && passedUp[mark{r.id, r.answer()}]:
+		// What a row lacks may be in another.
+		case errors.Is(r.place.Err, errNoCall) && shown[r.trace], errors.Is(r.place.Err, errNoAnswer) && passedUp[mark{r.id, 0}]:
 		case r.place.Err != nil:
 			entries = append(entries, r.place)
 		default:
