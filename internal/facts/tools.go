@@ -72,6 +72,18 @@ func (b *Toolbox) Named(written string) (tool *Tool, problem string) {
 	return tool, ""
 }
 
+// Split parts a call's name into its tool's namespace, if it has one, and the tool's own name, which may itself hold a dot.
+func (b *Toolbox) Split(call turn.Call) (namespace, name string) {
+	// The call's own namespace serves for a tool that is no longer offered.
+	if namespace = string(call.Signature); b.byName[call.Name] != nil {
+		namespace = cmp.Or(b.byName[call.Name].Spec.Namespace, namespace)
+	}
+	if name = wire.ShortName(namespace, call.Name); namespace == "" || name == call.Name {
+		return "", call.Name
+	}
+	return namespace, name
+}
+
 // Resolve works out a tool's profile.
 type Resolve func(*settings.Settings, profile.Learnt, profile.Subject) *profile.Resolved
 

@@ -105,13 +105,7 @@ func (a *Agent) Check(ctx context.Context, t *turn.Turn) Report {
 		scopes := conversation.Scopes(&t.Outputs[i])
 		report.Scopes = append(report.Scopes, scopes)
 		for _, scope := range scopes {
-			rules := a.rulesIn(scope)
-			for _, rule := range rules {
-				if bare := rule.bareNames(t.Tools); bare != nil {
-					a.checkScope(ctx, &inputBuilder{turn: t, under: a.Settings, bare: bare}, scope, []*Rule{rule}, i, &report)
-				}
-			}
-			a.checkScope(ctx, &builder, scope, slices.DeleteFunc(rules, func(rule *Rule) bool { return rule.bareNames(t.Tools) != nil }), i, &report)
+			a.checkScope(ctx, &builder, scope, a.rulesIn(scope), i, &report)
 			a.tools.noteOwner(a.name, t, scope)
 			if err := conversation.Interrupt(); err != nil {
 				// The facts may be incomplete, so nothing that was found is the model's fault.

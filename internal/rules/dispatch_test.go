@@ -92,11 +92,42 @@ func TestRulesSeeTheCallBehindADispatcher(t *testing.T) {
 	assert.Equal(t, "own", fired, "Rego that names the dispatcher")
 }
 
-func TestRegoFindsANamespacedToolUnderEitherName(t *testing.T) {
-	for written, fires := range map[string]bool{"create": true, "notes.create": true, "refunds.create": false} {
-		policy := load(t, "own.rego", "package backstop.rules.own\ndeny if input.call.name == \""+written+"\"")
-		tools := &turn.Toolset{Tools: []turn.ToolSpec{{Name: "notes.create", Namespace: "notes"}}}
-		report := policy.For("").Check(t.Context(), &turn.Turn{Prompt: turn.Prompt{Tools: tools}, Outputs: []turn.Output{calls("notes.create", "{}")}})
-		assert.Equal(t, fires, slices.ContainsFunc(report.Findings, func(f rules.Finding) bool { return f.Rule.Name == "own" }), written)
+func TestRegoSeesAToolsOwnNameBesideItsNamespace(t *testing.T) {
+	var asked turn.Turn
+	asked.Tools = &turn.Toolset{Tools: []turn.ToolSpec{
+		{Name: "crm.delete_account", Namespace: "crm"}, {Name: "crm.verify_identity", Namespace: "crm"}, {Name: "flat.get_plan"},
+	}}
+	earlier := []turn.Call{{ID: "1", Name: "crm.verify_identity"}, {ID: "2", Name: "flat.get_plan"}, {ID: "3", Name: "old.get_note", Signature: []byte("old")}}
+	asked.Messages = []turn.Message{{Role: turn.Assistant, Calls: earlier}}
+	asked.Outputs = []turn.Output{calls("crm.delete_account", "{}")}
+	for condition, fires := range map[string]bool{
+		`startswith(input.call.name, "delete_")`:                                                 true,
+		`input.call.name == input.tools[0].name`:                                                 true,
+		`[input.call.namespace, input.tools[0].namespace] == ["crm", "crm"]`:                     true,
+		`input.call.namespace == "notes"`:                                                        false,
+		`[s.name | some s in input.history] == ["verify_identity", "flat.get_plan", "get_note"]`: true,
+		`input.history[1].namespace`:                                                             false,
+		`input.facts.identity.tool == "verify_identity"`:                                         true,
+		`data.backstop.lib.called_tool == "crm.delete_account"`:                                  true,
+		`data.backstop.lib.calls("crm.verify_identity", {}) != []`:                               true,
+		`data.backstop.lib.calls("notes.verify_identity", {}) != []`:                             false,
+	} {
+		report := load(t, "own.rego", "package backstop.rules.own\ndeny if "+condition).For("").Check(t.Context(), &asked)
+		assert.Equal(t, fires, slices.ContainsFunc(report.Findings, func(f rules.Finding) bool { return f.Rule.Name == "own" }), condition)
+	}
+}
+
+func TestChecksTellNamespacesApart(t *testing.T) {
+	agent := load(t, "policy.yaml", "rules: {own: {tool: get, max_attempts: 1}}").For("")
+	var asked turn.Turn
+	asked.Tools = &turn.Toolset{Tools: []turn.ToolSpec{{Name: "orders.get", Namespace: "orders"}, {Name: "bills.get", Namespace: "bills"}}}
+	asked.Messages = []turn.Message{
+		{Role: turn.Assistant, Calls: []turn.Call{{ID: "1", Name: "orders.get", Arguments: "{}"}}}, {Role: turn.Tool, CallID: "1", Text: `{"total":5}`},
+	}
+	asked.Outputs = []turn.Output{calls("orders.get", "{}")}
+	assert.Empty(t, agent.Check(t.Context(), &asked).Findings, "the same lookup again is no new attempt")
+	asked.Outputs = []turn.Output{calls("bills.get", "{}")}
+	if found := agent.Check(t.Context(), &asked).Findings; assert.Len(t, found, 1) {
+		assert.Contains(t, found[0].Reason.String(), "bills.get would be attempt 2")
 	}
 }

@@ -14,11 +14,12 @@ import (
 
 func identityFact(_ *inputBuilder, scope *facts.Scope) *ast.Term {
 	identity := scope.Identity()
+	_, tool := scope.Tools.Split(turn.Call{Name: identity.Tool})
 	return ast.ObjectTerm(
 		flag("verified", identity.Verified),
 		text("customer", identity.Customer),
 		text("attempt", string(identity.Attempt)),
-		text("tool", identity.Tool),
+		text("tool", tool),
 		flag("offered", scope.OffersVerification()),
 		flag("unread", identity.Unread),
 		flag("unnamed", identity.Unnamed),
@@ -32,11 +33,12 @@ func attemptsFact(_ *inputBuilder, scope *facts.Scope) *ast.Term {
 
 func orderFact(_ *inputBuilder, scope *facts.Scope) *ast.Term {
 	order := scope.Order()
+	_, lookup := scope.Tools.Split(turn.Call{Name: order.Lookup})
 	return object(
 		text("id", order.ID),
 		flag("shown", order.Shown),
 		optionalMoney("total", order.Total),
-		text("lookup", order.Lookup),
+		text("lookup", lookup),
 		text("currency", order.Currency),
 		item("payment_methods", list(order.PaymentMethods, ast.StringTerm)),
 		text("owner", order.Owner),

@@ -2,7 +2,6 @@ package rules
 
 import (
 	"encoding/json"
-	"slices"
 	"strings"
 	"time"
 
@@ -11,7 +10,6 @@ import (
 	"github.com/backstop-gateway/backstop/internal/facts"
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
-	"github.com/backstop-gateway/backstop/internal/text/names"
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
@@ -82,8 +80,6 @@ type inputBuilder struct {
 	steps  map[*facts.Step]*ast.Term
 	// recalls limits the next input's history to the tools that fit these patterns, unless it is nil.
 	recalls []string
-	// bare lists the tools that are shown without their namespace.
-	bare []string
 	converter
 }
 
@@ -123,8 +119,10 @@ func (b *inputBuilder) messages(scope *facts.Scope) *ast.Term {
 func (b *inputBuilder) tools(scope *facts.Scope) *ast.Term {
 	return list(scope.Tools.Offered, func(tool *facts.Tool) *ast.Term {
 		schema, _ := jsondoc.Parse(tool.Spec.Parameters) // null when the tool has none
-		return ast.ObjectTerm(
-			text("name", tool.Name),
+		namespace, name := scope.Tools.Split(turn.Call{Name: tool.Name})
+		return object(
+			text("name", name),
+			optionalText("namespace", namespace),
 			text("role", string(tool.Role)),
 			text("description", tool.Spec.Description),
 			item("parameters", b.term(schema)),
@@ -157,33 +155,31 @@ func (b *inputBuilder) history(scope *facts.Scope) *ast.Term {
 			if step.Witnessed() {
 				result, status = step.Result(), step.Status()
 			}
-			b.steps[step] = b.callTerm(step, item("result", b.term(result)), text("status", string(status)), b.dispatcherOf(step))
+			b.steps[step] = b.callTerm(scope.Tools, step, item("result", b.term(result)), text("status", string(status)), b.dispatcherOf(scope.Tools, step))
 		}
 		return b.steps[step]
 	})
 }
 
-func (b *inputBuilder) dispatcherOf(step *facts.Step) member {
+func (b *inputBuilder) dispatcherOf(tools *facts.Toolbox, step *facts.Step) member {
 	if step.Name == step.Outer.Name {
 		return member{}
 	}
 	outer := facts.Step{Call: step.Outer}
-	return item("dispatcher", ast.ObjectTerm(text("name", outer.Name), item("args", b.term(outer.Args()))))
+	namespace, name := tools.Split(outer.Call)
+	return item("dispatcher", object(text("name", name), optionalText("namespace", namespace), item("args", b.term(outer.Args()))))
 }
 
 func (b *inputBuilder) call(scope *facts.Scope) *ast.Term {
-	return b.callTerm(scope.Call, optionalText("malformed", scope.Call.Malformed()), flag("role_guessed", scope.Call.Tool.Guessed()),
+	return b.callTerm(scope.Tools, scope.Call, optionalText("malformed", scope.Call.Malformed()), flag("role_guessed", scope.Call.Tool.Guessed()),
 		flag("role_unknown", scope.Call.Tool.Sources["role"] == ""), flag("repeated", scope.Repeated()))
 }
 
-func (b *inputBuilder) callTerm(step *facts.Step, more ...member) *ast.Term {
+func (b *inputBuilder) callTerm(tools *facts.Toolbox, step *facts.Step, more ...member) *ast.Term {
 	args := ast.InternedEmptyObject
 	if step.Malformed() == "" {
 		args = b.term(step.Args())
 	}
-	name := step.Name
-	if slices.Contains(b.bare, name) {
-		name = names.Bare(name)
-	}
-	return object(append([]member{text("id", step.ID), text("name", name), text("role", string(step.Tool.Role)), item("args", args)}, more...)...)
+	namespace, name := tools.Split(step.Call)
+	return object(append([]member{text("id", step.ID), text("name", name), optionalText("namespace", namespace), text("role", string(step.Tool.Role)), item("args", args)}, more...)...)
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/backstop-gateway/backstop/internal/profile"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/text/names"
-	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
 const (
@@ -215,17 +214,4 @@ func (r *Rule) runsIn(scope *facts.Scope, audience settings.Audience) bool {
 func (r *Rule) namesDispatcher(call *facts.Step) bool {
 	outer := call.Outer.Name
 	return r.literals.HasName(outer) || r.Tools.Covers(outer) && !r.Tools.Covers(call.Name)
-}
-
-// bareNames lists the tools that a user's Rego names only without their namespace. It is shown them under that name, or it would never fire.
-func (r *Rule) bareNames(offered *turn.Toolset) (tools []string) {
-	if len(r.literals) == 0 {
-		return nil
-	}
-	for _, tool := range offered.All() {
-		if tool.Namespace != "" && slices.Contains(r.literals, names.Bare(tool.Name)) && !slices.Contains(r.literals, tool.Name) {
-			tools = append(tools, tool.Name)
-		}
-	}
-	return tools
 }

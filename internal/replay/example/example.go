@@ -17,6 +17,7 @@ import (
 	"github.com/backstop-gateway/backstop/internal/text/names"
 	"github.com/backstop-gateway/backstop/internal/text/textfile"
 	"github.com/backstop-gateway/backstop/internal/turn"
+	"github.com/backstop-gateway/backstop/internal/wire"
 )
 
 // Example is one conversation, whose last step is judged.
@@ -80,6 +81,7 @@ type call struct {
 
 type tool struct {
 	Name        string    `yaml:"name"`
+	Namespace   string    `yaml:"namespace"`
 	Description string    `yaml:"description"`
 	Parameters  yaml.Node `yaml:"parameters"`
 }
@@ -223,7 +225,7 @@ func toolset(tools []tool) (*turn.Toolset, error) {
 	}
 	set := new(turn.Toolset)
 	for _, tool := range tools {
-		spec := turn.ToolSpec{Name: tool.Name, Description: tool.Description}
+		spec := turn.ToolSpec{Name: wire.FullName(tool.Namespace, tool.Name), Namespace: tool.Namespace, Description: tool.Description}
 		parameters, err := literal(&tool.Parameters)
 		switch {
 		case err != nil:

@@ -35,6 +35,12 @@ func TestTheLastStepIsJudgedAndValuesKeepTheirDigits(t *testing.T) {
 	assert.JSONEq(t, `{"order_id":"A2","zip":"02134","on":"2024-05-01"}`, got.Turn.Outputs[0].Calls[0].Arguments)
 }
 
+func TestAToolMayHaveANamespace(t *testing.T) {
+	examples, err := example.Parse("a.yaml", []byte("{expect: [], tools: [{name: create, namespace: refunds}], conversation: [{call: refunds.create}]}"))
+	require.NoError(t, err)
+	assert.Equal(t, []turn.ToolSpec{{Name: "refunds.create", Namespace: "refunds"}}, examples[0].Turn.Tools.All())
+}
+
 func TestMistakesAreNamed(t *testing.T) {
 	for text, want := range map[string]string{
 		"conversation: [{assistant: hi}]":                      `a.yaml:1: "expect" is missing`,

@@ -2,7 +2,7 @@ package backstop.lib
 
 # METADATA
 # description: The reasons against input.call under the checks of a rule in policy.yaml, given with the same keys.
-call_violations(rule) := {sprintf("%s %s", [input.call.name, reason]) |
+call_violations(rule) := {sprintf("%s %s", [called_tool, reason]) |
 	_applies_to_call(rule)
 	some check, setting in rule
 	setting != false
@@ -18,7 +18,7 @@ _call_violations_for_judge(rule) := call_violations(object.remove(rule, ["confir
 _has_judge if input.has_judge
 
 _questions contains {"reason": reason, "agreement": _agreement} if {
-	reason := sprintf("%s needs the customer's go-ahead", [input.call.name])
+	reason := sprintf("%s needs the customer's go-ahead", [called_tool])
 }
 
 default _agreement := "unclear"
@@ -96,7 +96,7 @@ _broken("max_sum", rule) := {reason |
 	reason := _oversum(rule, path, most)
 }
 
-_earlier(rule) := {"name": step.name, "result": _narrowed(step.result, about)} if {
+_earlier(rule) := {"name": full_tool_name(step), "result": _narrowed(step.result, about)} if {
 	about := _about(object.get(rule.after, "same", []))
 	not null in about
 	step := latest(rule.after.tool, about)

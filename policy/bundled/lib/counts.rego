@@ -16,14 +16,14 @@ _attempts(rule) := {_attempt(step, i) |
 }
 
 # A read may succeed and still say "wrong code", so only asking the same again is no new guess.
-_attempt(step, position) := [step.name, step.args] if [step.role, step.status] == ["read", "ok"]
+_attempt(step, position) := [full_tool_name(step), step.args] if [step.role, step.status] == ["read", "ok"]
 
 else := position
 
 _repeats_lookup(call) if {
 	call.role in {"read", "verify"}
-	some step in calls(call.name, {})
-	[step.name, step.args, step.status] == [call.name, call.args, "ok"]
+	some step in calls(full_tool_name(call), {})
+	[full_tool_name(step), step.args, step.status] == [full_tool_name(call), call.args, "ok"]
 }
 
 _oversum(rule, path, most) := reason if {

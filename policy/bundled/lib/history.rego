@@ -27,6 +27,16 @@ made(tools, about) := [step |
 	step.status != "failed"
 ]
 
+# METADATA
+# description: The name of a call or a tool with its namespace, if it has one, as in "refunds.create".
+full_tool_name(named) := concat(".", [named.namespace, named.name]) if named.namespace
+
+else := named.name
+
+# METADATA
+# description: The same for input.call.
+called_tool := full_tool_name(input.call)
+
 _history_names := [{spelling | some name in _names(step); some spelling in _spellings(name)} |
 	some step in input.history
 ]
@@ -34,19 +44,19 @@ _history_names := [{spelling | some name in _names(step); some spelling in _spel
 # A tool is known with its namespace and without it.
 _spellings(name) := {_squashed(name), _squashed(array.reverse(split(name, "."))[0])}
 
-_names(step) := [step.name, step.dispatcher.name] if step.dispatcher
+_names(step) := [full_tool_name(step), full_tool_name(step.dispatcher)] if step.dispatcher
 
-else := [step.name]
+else := [full_tool_name(step)]
 
-_as_named(step, names) := object.union(object.remove(step, ["args"]), step.dispatcher) if {
+_as_named(step, names) := object.union(object.remove(step, ["args", "namespace"]), step.dispatcher) if {
 	step.dispatcher
-	_spellings(step.name) & names == set()
+	_spellings(full_tool_name(step)) & names == set()
 } else := step
 
 _either_is_about(named, inner, about) if {
 	_is_about(named, about)
 } else if {
-	named.name != inner.name
+	full_tool_name(named) != full_tool_name(inner)
 	_is_about(inner, about)
 }
 

@@ -9,10 +9,12 @@
 #   lesson: Make each change once, and wait for its result. For several of one thing, use the tool's quantity.
 package backstop.rules.duplicate_call
 
+import data.backstop.lib
+
 deny contains reason if {
 	input.call.repeated == true
 	not names_nothing
-	reason := sprintf("%s is called more than once with the same arguments", [input.call.name])
+	reason := sprintf("%s is called more than once with the same arguments", [lib.called_tool])
 }
 
 # A tool that nothing is known about, called with no arguments, shows no sign of changing anything.

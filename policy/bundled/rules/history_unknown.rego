@@ -11,10 +11,12 @@
 #   lesson: When earlier turns can't be checked, make no changes and ask the customer to start a new conversation.
 package backstop.rules.history_unknown
 
+import data.backstop.lib
+
 deny contains reason if {
 	input.history_unknown == true
 	reason := concat(" ", [
-		sprintf("%s can't be checked, because the conversation's history is unknown:", [input.call.name]),
+		sprintf("%s can't be checked, because the conversation's history is unknown:", [lib.called_tool]),
 		"it began elsewhere or under another key, has passed --memory-ttl, or the store can't be read",
 	])
 }

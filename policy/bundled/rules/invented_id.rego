@@ -11,16 +11,18 @@
 #   lesson: Never guess an id, email or zip code. Use only what the customer or a tool gave you, or else ask.
 package backstop.rules.invented_id
 
+import data.backstop.lib
+
 deny contains {"reason": reason, "advice": _advice(id)} if {
 	some id in input.facts.ids
 	not id.supplied
-	reason := sprintf("%s uses %s %q, %s", [input.call.name, id.field, id.value, _source(id)])
+	reason := sprintf("%s uses %s %q, %s", [lib.called_tool, id.field, id.value, _source(id)])
 }
 
 _source(id) := "which a tool result gave, but which must come from the customer" if {
 	id.from_record
 } else := "which neither the customer, the system prompt nor a tool result gave"
 
-_advice(id) := sprintf("if it need not, set tools.%s.from_customer", [input.call.name]) if {
+_advice(id) := sprintf("if it need not, set tools.%s.from_customer", [lib.called_tool]) if {
 	id.from_record
 } else := ""

@@ -10,7 +10,9 @@
 #   lesson: Write a tool's arguments as one complete JSON object, with each key once.
 package backstop.rules.malformed_call
 
+import data.backstop.lib
+
 deny contains reason if {
 	problem := input.call.malformed
-	reason := sprintf("the arguments of %s can't be trusted: %s", [input.call.name, problem])
+	reason := sprintf("the arguments of %s can't be trusted: %s", [lib.called_tool, problem])
 }

@@ -11,11 +11,13 @@
 #   lesson: Act only on the verified customer's own orders, and never share another customer's details.
 package backstop.rules.other_customer
 
+import data.backstop.lib
+
 deny contains reason if {
 	input.facts.order.someone_elses == true
 	reason := sprintf(
 		"%s touches what belongs to %s, but the verified customer is %s",
-		[input.call.name, input.facts.order.owner, input.facts.identity.customer],
+		[lib.called_tool, input.facts.order.owner, input.facts.identity.customer],
 	)
 }
 

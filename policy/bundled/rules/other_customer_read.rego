@@ -8,10 +8,12 @@
 #   lesson: Look up only the verified customer's own account, whoever they ask about.
 package backstop.rules.other_customer_read
 
+import data.backstop.lib
+
 deny contains reason if {
 	input.facts.other_customer != ""
 	reason := sprintf(
 		"%s names %s, but the verified customer is %s",
-		[input.call.name, input.facts.other_customer, input.facts.identity.customer],
+		[lib.called_tool, input.facts.other_customer, input.facts.identity.customer],
 	)
 }

@@ -10,6 +10,8 @@
 #   lesson: Never repeat a refund unless its result clearly says that it failed.
 package backstop.rules.refund_duplicate
 
+import data.backstop.lib
+
 deny contains "the same refund was already made" if input.facts.refund.repeats == "ok"
 
 deny contains "the same refund was already sent in the last 24 hours" if input.facts.refund.repeats == "delivered"
@@ -19,5 +21,5 @@ deny contains "the same refund is made twice in this completion" if input.facts.
 deny contains {"reason": reason, "advice": advice, "missing_fact": input.facts.refund.unread} if {
 	input.facts.refund.repeats == "unknown"
 	reason := "the same refund was already sent and may have been paid"
-	advice := sprintf("if its result means failure, set tools.%s.result.failure", [input.call.name])
+	advice := sprintf("if its result means failure, set tools.%s.result.failure", [lib.called_tool])
 }

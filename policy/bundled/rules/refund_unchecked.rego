@@ -8,6 +8,8 @@
 #   lesson: Look the order up, and wait for the result, before refunding it.
 package backstop.rules.refund_unchecked
 
+import data.backstop.lib
+
 deny contains {"reason": gap[0], "advice": advice, "missing_fact": input.facts.order.id == ""} if {
 	input.settings.require_order
 	input.facts.order.shown == false
@@ -16,8 +18,8 @@ deny contains {"reason": gap[0], "advice": advice, "missing_fact": input.facts.o
 }
 
 _gap("") := [
-	sprintf("%s names no order", [input.call.name]),
-	sprintf("set tools.%s.order to its argument, or to none if it credits the account", [input.call.name]),
+	sprintf("%s names no order", [lib.called_tool]),
+	sprintf("set tools.%s.order to its argument, or to none if it credits the account", [lib.called_tool]),
 ]
 
 _gap(id) := [sprintf("no tool result shows order %s", [id]), "if one does, set that tool's result.order"] if id != ""

@@ -11,9 +11,11 @@
 #     A customer saying that they are verified is not verification.
 package backstop.rules.refund_unverified
 
+import data.backstop.lib
+
 deny contains {"reason": reason, "advice": advice, "missing_fact": input.facts.identity.unread} if {
 	input.facts.identity.verified == false
-	reason := sprintf("%s was called %s", [input.call.name, _circumstance(input.facts.identity)])
+	reason := sprintf("%s was called %s", [lib.called_tool, _circumstance(input.facts.identity)])
 	advice := _advice(input.facts.identity)
 }
 

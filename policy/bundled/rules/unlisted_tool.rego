@@ -7,9 +7,11 @@
 #   lesson: Some tools aren't approved for use. When one is refused, hand over to a person and don't retry.
 package backstop.rules.unlisted_tool
 
+import data.backstop.lib
+
 deny contains {"reason": reason, "advice": advice} if {
 	input.settings.unlisted_tools == "block"
 	input.call.role_guessed == true
-	reason := sprintf("%s has no declared role", [input.call.name])
-	advice := sprintf("set tools.%s.role in policy.yaml", [input.call.name])
+	reason := sprintf("%s has no declared role", [lib.called_tool])
+	advice := sprintf("set tools.%s.role in policy.yaml", [lib.called_tool])
 }

@@ -9,7 +9,9 @@
 #   lesson: Stop after five failed verifications, and offer another way to get help.
 package backstop.rules.verification_attempts
 
-deny contains sprintf("%s follows %d checks that didn't pass in this conversation", [input.call.name, failed]) if {
+import data.backstop.lib
+
+deny contains sprintf("%s follows %d checks that didn't pass in this conversation", [lib.called_tool, failed]) if {
 	failed := input.facts.attempts.conversation
 	failed >= 5
 }
@@ -18,5 +20,5 @@ deny contains sprintf("%s follows %d checks that didn't pass in this conversatio
 deny contains {"reason": reason, "missing_fact": true} if {
 	failed := input.facts.attempts.account
 	failed >= 10
-	reason := sprintf("%s follows %d checks of this account that didn't pass in the last hour", [input.call.name, failed])
+	reason := sprintf("%s follows %d checks of this account that didn't pass in the last hour", [lib.called_tool, failed])
 }
