@@ -101,7 +101,7 @@ func (c *Conversation) readNext(item jsondoc.Value, list messageList) (message, 
 		return m, err
 	}
 	// LangChain JS writes a tool's name as the role of its result.
-	if _, called := c.openCall(string(m.Role)); called {
+	if _, called := openCall(c.Whole.Messages, string(m.Role)); called {
 		m.Role, m.ToolName = turn.Tool, string(m.Role)
 	} else if !list.anyRole {
 		err = fmt.Errorf("has the unknown role %.40q; %s", m.Role, names.Suggest(string(m.Role), roles))
@@ -112,7 +112,7 @@ func (c *Conversation) readNext(item jsondoc.Value, list messageList) (message, 
 func (c *Conversation) addHistory(messages ...turn.Message) {
 	for _, m := range messages {
 		if m.CallID == "" && m.ToolName != "" {
-			m.CallID, _ = c.openCall(m.ToolName)
+			m.CallID, _ = openCall(c.Whole.Messages, m.ToolName)
 		}
 		c.Whole.Messages = append(c.Whole.Messages, m)
 	}
@@ -142,12 +142,12 @@ func (c *Conversation) extendAnswer(m message) {
 }
 
 // openCall finds the call that a result with only a name answers. Gemini may give a call an id, which its SDKs' results needn't repeat.
-func (c *Conversation) openCall(name string) (id string, found bool) {
+func openCall(earlier []turn.Message, name string) (id string, found bool) {
 	const mostCalls = 256
-	earlier, answered := c.Whole.Messages, map[string]bool{}
+	answered := map[string]bool{}
 	for _, message := range slices.Backward(earlier[max(0, len(earlier)-mostCalls):]) {
 		for _, call := range message.Calls {
-			if call.Name == cmp.Or(c.fullNames[name], name) && !answered[call.ID] {
+			if isNamed(call, name) && !answered[call.ID] {
 				return call.ID, true
 			}
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
 	"github.com/backstop-gateway/backstop/internal/rules/settings"
 	"github.com/backstop-gateway/backstop/internal/turn"
+	"github.com/backstop-gateway/backstop/internal/wire"
 )
 
 // Defaults stand in for what an entry doesn't say.
@@ -27,19 +28,31 @@ type Defaults struct {
 type Decoder struct {
 	defaults Defaults
 	started  time.Time
+	// fullNames are those of the default tools.
+	fullNames wire.FullNames
 }
 
 // NewDecoder returns a Decoder.
-func NewDecoder(defaults Defaults) *Decoder { return &Decoder{defaults: defaults, started: time.Now()} }
+func NewDecoder(defaults Defaults) *Decoder {
+	return &Decoder{defaults: defaults, started: time.Now(), fullNames: wire.FullNamesOf(defaults.Tools.All())}
+}
 
 // Decode reads an entry. An error begins with the entry's place.
-func (d *Decoder) Decode(entry Entry) (*Conversation, error) {
+func (d *Decoder) Decode(entry Entry) (c *Conversation, err error) {
 	if entry.rows != nil {
-		return d.decodeRows(entry.rows)
+		c, err = d.decodeRows(entry.rows)
+	} else if c, err = d.decode(entry.parsed()); err != nil {
+		err = fmt.Errorf("%s: %w", entry.Where(), err)
 	}
-	c, err := d.decode(entry.parsed())
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", entry.Where(), err)
+		return nil, err
+	}
+	for _, t := range c.Turns {
+		for _, output := range t.Outputs {
+			if t.Tools == d.defaults.Tools {
+				d.fullNames.Restore(output.Calls)
+			}
+		}
 	}
 	c.ID = cmp.Or(c.ID, entry.Where())
 	return c, nil
@@ -154,6 +167,9 @@ func (d *Decoder) complete(t *turn.Turn, writtenTime string) error {
 	t.Agent, t.Now = cmp.Or(t.Agent, d.defaults.Agent, feedback.DefaultAgent), cmp.Or(d.defaults.Now, d.started)
 	if len(t.Tools.All()) == 0 {
 		t.Tools = d.defaults.Tools
+		for _, m := range t.Messages {
+			d.fullNames.Restore(m.Calls)
+		}
 	}
 	if writtenTime == "" {
 		return nil

@@ -2,12 +2,17 @@ package recording_test
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/backstop-gateway/backstop/internal/replay/recording"
 )
 
 // generation is a Langfuse observation, which keeps its input and output in strings.
@@ -90,6 +95,23 @@ func TestALostNamespaceIsRestoredIfOnlyOneToolFits(t *testing.T) {
 		generation("a", "", `{"tools":[`+both+`],"input":"q"}`, `{"role":"assistant","content":[{"namespace":"notes",`+create[1:]+`],`+listed+`}`): "notes.create{}",
 	} {
 		assert.Equal(t, want, answersIn(t, log), log)
+	}
+}
+
+func TestDefaultToolsRestoreANamespaceOnlyWhereTheyApply(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "tools.json")
+	require.NoError(t, os.WriteFile(path, []byte(`[{"type":"namespace","name":"refunds","tools":[{"type":"function","name":"pay"}]}]`), 0o600))
+	tools, err := recording.ReadTools(path)
+	require.NoError(t, err)
+	for log, want := range map[string]string{
+		"[" + pays + "]": "refunds.pay", generation("a", "", "q", pays): "refunds.pay",
+		`{"tools":[{"type":"function","name":"pay"}],"input":[` + pays + `]}`: "pay",
+	} {
+		entries := slices.Collect(recording.Files{Paths: []string{"-"}, Stdin: strings.NewReader(log)}.Entries())
+		c, err := recording.NewDecoder(recording.Defaults{Tools: tools}).Decode(entries[0])
+		require.NoError(t, err)
+		assert.Equal(t, want, c.Turns[0].Outputs[0].Calls[0].Name, log)
+		assert.Equal(t, want, c.Whole.Messages[len(c.Whole.Messages)-1].Calls[0].Name, log)
 	}
 }
 

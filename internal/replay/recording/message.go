@@ -176,7 +176,7 @@ func (m *message) readListedCalls(body jsondoc.Value) error {
 	}
 	m.Calls = append(slices.DeleteFunc(m.Calls, func(part turn.Call) bool {
 		same := slices.IndexFunc(calls, func(call turn.Call) bool {
-			return call.ID == part.ID && (call.Name == part.Name || strings.HasSuffix(part.Name, "."+call.Name))
+			return call.ID == part.ID && isNamed(part, call.Name)
 		})
 		if same >= 0 {
 			calls[same].Name = part.Name // only the part has the namespace
@@ -184,6 +184,11 @@ func (m *message) readListedCalls(body jsondoc.Value) error {
 		return same >= 0
 	}), calls...)
 	return body.Err()
+}
+
+// isNamed reports whether name is the call's, with or without its namespace.
+func isNamed(call turn.Call, name string) bool {
+	return call.Name == name || strings.HasSuffix(call.Name, "."+name)
 }
 
 func readCall(call jsondoc.Value) turn.Call {
