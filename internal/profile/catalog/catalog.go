@@ -101,19 +101,41 @@ func plainName(tool profile.Subject) string {
 		fillFrom(&r, conventions(), profile.Convention, tool, "")
 		return r.Role
 	}
-	// A longer name speaks for itself. Its namespace can only make a pay-out of it, as in refunds.process_request.
-	if len(names.Words(bare)) > 1 {
-		if cmp.Or(roleAs(bare), profile.Write) == profile.Write && roleAs(full) == profile.Refund {
-			return full
+	verb, rest, _ := strings.Cut(names.Snake(bare), "_")
+	within := func(namespace string) string {
+		// address.verify is verify_address, and vouchers.send_to_customer is send_vouchers_to_customer.
+		joined, turned := namespace+"."+bare, strings.TrimSuffix(verb+"_"+names.Bare(namespace)+"_"+rest, "_")
+		if rest == "" {
+			// One word needs its namespace, before it or after it: refund.status is refund_status.
+			if role := roleAs(turned); role != "" && (role != profile.Refund || roleAs(joined) == "") {
+				return turned
+			}
+			return joined
+		}
+		// A longer name speaks for itself, unless its namespace shows a pay-out, or the check of a thing.
+		switch own, whole := cmp.Or(roleAs(bare), profile.Write), roleAs(joined); {
+		case own == profile.Write && whole == profile.Refund, own == profile.Verify && (whole == profile.Read || whole == profile.Write):
+			return joined
+		case (own == profile.Write || verb == "send") && namesNoObject.MatchString(rest) && roleAs(turned) == profile.Refund:
+			return turned
 		}
 		return bare
 	}
-	// One word needs its namespace: address.verify is verify_address, and refund.status is refund_status.
-	turned := bare + "_" + names.Bare(strings.TrimSuffix(full, "."+bare))
-	if role := roleAs(turned); role != "" && (role != profile.Refund || roleAs(full) == "") {
-		return turned
+	namespace := strings.TrimSuffix(full, "."+bare)
+	name, asSingular := within(namespace), within(singular(namespace))
+	if role := roleAs(asSingular); asSingular != bare && role != "" && role != roleAs(name) {
+		return asSingular
 	}
-	return full
+	return name
+}
+
+var namesNoObject, pluralEnding = regexp.MustCompile(`^(to|for)_`), regexp.MustCompile(`(ss|x|ch|sh)es$|([^su])s$`)
+
+func singular(noun string) string {
+	if stem, ok := strings.CutSuffix(noun, "ies"); ok {
+		return stem + "y"
+	}
+	return pluralEnding.ReplaceAllString(noun, "$1$2")
 }
 
 func fillFrom(r *profile.Resolved, entries []entry, source profile.Source, tool profile.Subject, role profile.Role) {

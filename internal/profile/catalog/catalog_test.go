@@ -35,16 +35,33 @@ func resolve(t *testing.T, policy, learnt, name, schema string) *profile.Resolve
 
 func TestANamespaceIsReadWithItsToolsName(t *testing.T) {
 	for role, list := range map[profile.Role]string{
-		profile.Refund:  `refunds.create refunds.process_request refunds.return_item billing.refund billing.payout credits.issue shop.issue_refund`,
-		profile.Read:    `refunds.list refunds.check refunds.get_status refunds.check_eligibility refund.status address.verify orders.get crm.track_parcel`,
-		profile.Verify:  `identity.verify refunds.verify_identity`,
-		profile.Handoff: `refunds.transfer_to_human support.escalate`,
-		profile.Open:    `refunds.create_ticket`,
-		profile.Write:   `orders.create refunds.cancel refunds.cancel_order search.purge_cache coupons.verify escalate.delete_account`,
+		profile.Refund: `refunds.create refunds.process_request refunds.return_item billing.refund billing.payout credits.issue shop.issue_refund
+			gift_cards.create gift_card.create credit_notes.create vouchers.send_to_customer giftCards.createForCustomer points.add wallets.reload
+			refunds.send_to_customer create_gift_cards create_credit_notes`,
+		profile.Read: `refunds.list refunds.check refunds.get_status refunds.check_eligibility refund.status address.verify orders.get crm.track_parcel
+			refunds.status refunds.policy refunds.history refunds.eligibility deliveries.status addresses.verify coupons.verify gift_cards.get_balance`,
+		profile.Verify:  `identity.verify identities.verify credentials.verify refunds.verify_identity auth.verify_code`,
+		profile.Handoff: `refunds.transfer_to_human support.escalate refunds.transfer_to_billing`,
+		profile.Open:    `refunds.create_ticket tickets.create refunds.reply_to_customer vouchers.send_email chat.send_to_customer`,
+		profile.Write:   `orders.create refunds.cancel refunds.cancel_order search.purge_cache gift_cards.delete escalate.delete_account`,
 	} {
 		for name := range strings.FieldsSeq(list) {
 			assert.Equal(t, role, resolve(t, "", "{}", name, "").Role, name)
 		}
+	}
+}
+
+func TestTheCheckOfAThingVerifiesNobody(t *testing.T) {
+	for name := range strings.FieldsSeq(`coupons.verify_code coupons_verify_code verify_gift_card_pin gift_cards.verify_pin giftCards.checkPin
+		mcp__vouchers__verify_code verify_coupon_ownership confirm_delivery_pin check_wifi_password addresses.verify_code verify_customer_coupon
+		verify_customer_promo_code verify_coupon_code`) {
+		for _, schema := range []string{"", `{"properties":{"amount":{}}}`} {
+			assert.Contains(t, []profile.Role{profile.Read, profile.Write}, resolve(t, "", "{}", name, schema).Role, name)
+		}
+	}
+	for name := range strings.FieldsSeq(`verify_code sms.verify_code verify_card_pin verify_account_pin coupons.verify_identity coupons.verify_otp
+		gift_cards.verify_customer verify_identity_by_address_code verify_customer_zip_code delivery.authenticate_user`) {
+		assert.Equal(t, profile.Verify, resolve(t, "", "{}", name, "").Role, name)
 	}
 }
 

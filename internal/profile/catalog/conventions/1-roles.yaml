@@ -14,9 +14,17 @@
 - when: {role: handoff, name: 'human|person|operator|staff|representative|supervisor|manager|live|escalat'}
   to_person: true
 
+# The code or PIN of a thing says nothing of who the customer is.
+- when: &of_a_thing
+    name: '(^|_)((verify|authenticate|validate|confirm|check)_(\w+_)?(coupon|voucher|gift|giftcard|certificate|promo|promotion|discount|offer|referral|addresse?|product|warrant(y|ie)|licen[cs]e|tracking|deliver(y|ie)|locker|wi_?fi)s?|(coupon|voucher|gift|giftcard|certificate|promo|promotion|discount|offer|referral|addresse?|product|warrant(y|ie)|licen[cs]e|tracking|deliver(y|ie)|locker|wi_?fi)s?_(\w+_)?(verify|authenticate|validate|confirm|check))_(\w+_)?(code|pin|passcode|password|credentials|ownership)(_|$)'
+  unless: {name: '(^|_)(identity|otp|by|and|or|then|confirm)(_|$)', takes: '**.*amount*|*_cents|dollars|idempoten*|arguments'}
+  role: read
+- when: *of_a_thing
+  unless: {name: '(^|_)(identity|otp|by|refund|reimburse)(_|$)|_(and|or|then)_'}
+  role: write
 - when:
     name: '(^|_)((verify|authenticate|validate|confirm|check)_(\w+_)?(identity|otp|pin|passcode|password|credentials|ownership|verification_code)|(verify|authenticate)_(user|customer|caller|member|passenger|subscriber|account|code|2_fa|mfa|date_of_birth)|identity_verification$)|^(verify|authenticate|login)$'
-  unless: {name: '_(status|address|eligibility|format|policy|strength|balance)$|_(and|then)_'}
+  unless: {name: '_(status|address|eligibility|format|policy|strength|balance|coupon|voucher|gift_?card|discount)$|_(and|then)_'}
   role: verify
 
 # Such a lookup verifies only for an agent that has no other way to.
@@ -32,7 +40,7 @@
   unless: {<<: *moves, name: *acts}
   role: read
 # A framework or a server may put its own name first, as in mcp__shop__get_order or refunds.list.
-- when: {name: '_(get|list|search|lookup|fetch|retrieve)(_|$)|^(order|refund|return|shipping|delivery|flight|booking|faq)_(status|policy|eligibility|details|history)(_|$)'}
+- when: {name: '_(get|list|search|lookup|fetch|retrieve)(_|$)|^(order|refund|return|shipping|delivery|flight|booking|faq)s?_(status|policy|eligibility|details|history)(_|$)'}
   unless:
     <<: *moves
     name: '(^|_)(and|or|then|to|from|create|update|cancel|add|set|send|issue|apply|delete|remove|clear|save|edit|pay|book|subscribe)(_|$)'
