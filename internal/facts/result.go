@@ -194,13 +194,26 @@ func (p *parsedResult) unwrap(form *profile.Result) bool {
 			}
 		}
 	}
-	if joined, ok := blockText(blocks, form); ok {
-		if p.read(joined, form); structured.Kind() == jsondoc.Object && !structured.Empty() {
-			p.preferStructured(structured)
-		}
+	joined, hasText := blockText(blocks, form)
+	if hasText {
+		p.read(joined, form)
+	}
+	if structured.Kind() == jsondoc.Object && !structured.Empty() && (hasText || onlyMCP(value)) {
+		p.preferStructured(structured, hasText)
 		return true
 	}
-	return p.decodeMember(form)
+	return hasText || p.decodeMember(form)
+}
+
+// onlyMCP reports whether an object has nothing but what MCP's results have, so that unwrapping it loses no verdict.
+func onlyMCP(value jsondoc.Value) bool {
+	for key, member := range jsonpath.Children(value) {
+		isBlocks := key == "content" && member.Kind() == jsondoc.Array
+		if member.Exists() && !isBlocks && key != "structured_content" && key != "is_error" && key != "meta" {
+			return false
+		}
+	}
+	return true
 }
 
 // decodeMember reads JSON that an envelope holds in a string, as in {"statusCode": 200, "body": "{…}"}.
@@ -219,12 +232,12 @@ func (p *parsedResult) decodeMember(form *profile.Result) bool {
 	return false
 }
 
-func (p *parsedResult) preferStructured(structured jsondoc.Value) {
+func (p *parsedResult) preferStructured(structured jsondoc.Value, hasText bool) {
 	// MCP servers wrap what isn't an object in one.
 	if only := onlyMember(structured); only.Name() == "result" && only.Kind() != jsondoc.Object {
 		structured = only
 	}
-	if string(structured.Raw()) != string(p.result.Raw()) {
+	if hasText && string(structured.Raw()) != string(p.result.Raw()) {
 		p.summary = p.result
 	}
 	p.result = structured

@@ -3,6 +3,8 @@ package rules_test
 import (
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+
 	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
@@ -64,6 +66,17 @@ func TestStructuredContentIsTheResult(t *testing.T) {
 		"another's":            {history: mcp("Order A1, total $120.00", `{"order_id":"A1","customer_id":"C2","total":120}`), output: refund("50"), want: "other_customer"},
 		"a total in text only": {history: mcp("Order A1, total $120.00", `{"order_id":"A1"}`), output: refund("120")},
 	})
+	policy := load(t, "own.rego", "package backstop.rules.own\ndeny if input.history[0].result.total == 5")
+	for result, want := range map[string]string{
+		`{"content":[],"structuredContent":{"total":5}}`:                             "own",
+		`{"structuredContent":{"total":5},"isError":false,"_meta":{"a":1}}`:          "own",
+		`{"content":[{"type":"image","data":"AA"}],"structuredContent":{"total":5}}`: "own",
+		`{"total":5,"content":[],"structuredContent":{"total":6}}`:                   "own",
+		`{"content":[],"structuredContent":{"total":6}}`:                             "",
+	} {
+		fired, _ := check(t, policy, example{history: then(said("A1?"), used("get_order", `{"order_id":"A1"}`, result)), output: calls("get_plan", "{}")})
+		assert.Equal(t, want, fired, result)
+	}
 }
 
 func TestEarlierRefundsInEveryShape(t *testing.T) {
