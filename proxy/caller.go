@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"net/http"
-	"regexp"
 	"strings"
 
 	"github.com/backstop-gateway/backstop/feedback"
@@ -27,8 +26,6 @@ const (
 )
 
 const longestHeaderID = 256
-
-var noCustomer = regexp.MustCompile(`(?i)^(none|null|nil|undefined|anonymous|guest|unknown|false|0|-|[$]?[{<].*[}>])$`)
 
 // identify reads what the agent's own code says about the request, and picks its policy. The headers
 // must agree with what a body has stated.
@@ -55,10 +52,7 @@ func (x *exchange) identify(caller turn.Caller) error {
 		return invalidHeader("%s %v", headerContext, err)
 	}
 	caller.Languages = strings.Join(x.outward.header["Accept-Language"], ",")
-	// A template that had no customer to fill in must not count as a signed-in one.
-	if caller.Customer != "" && noCustomer.MatchString(caller.Customer) {
-		caller.Customer = ""
-	}
+	caller.Customer = turn.SignedIn(caller.Customer)
 	x.caller, x.policy = caller, x.policies.Current().For(caller.Agent)
 	return nil
 }

@@ -123,6 +123,7 @@ func (r *Replay) check(ctx context.Context, entry recording.Entry) Result {
 }
 
 func (r *Replay) decide(ctx context.Context, agent *rules.Agent, t *recording.Turn) Verdict {
+	t.Customer = turn.SignedIn(t.Customer)
 	c := guard.Case{Policy: r.Learnt.Inform(ctx, agent, &t.Turn), Turn: &t.Turn}
 	if r.Model != nil {
 		c.Judge = func() (judge.Model, string) { return r.Model, "replay" }

@@ -38,6 +38,16 @@ var agentName = regexp.MustCompile(`^\w[\w.-]{0,63}$`)
 // ValidAgent reports whether an agent's name is fit for a Redis key, a label and a URL.
 func ValidAgent(name string) bool { return agentName.MatchString(name) }
 
+var noCustomer = regexp.MustCompile(`(?i)^(none|null|nil|undefined|anonymous|guest|unknown|false|0|-|[$]?[{<].*[}>])$`)
+
+// SignedIn returns a customer's id, or "" for what a template leaves when it has no customer to fill in.
+func SignedIn(customer string) string {
+	if customer = strings.TrimSpace(customer); customer == "" || noCustomer.MatchString(customer) {
+		return ""
+	}
+	return customer
+}
+
 // Prompt is what the model was given.
 type Prompt struct {
 	Model    string

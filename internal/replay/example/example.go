@@ -138,7 +138,7 @@ func (l *layout) example(where string) (Example, error) {
 		return Example{}, errors.New(`"conversation" is missing`)
 	}
 	t := &turn.Turn{Now: l.Now.Time}
-	t.Agent, t.Customer, t.Model = cmp.Or(l.Agent, feedback.DefaultAgent), l.Customer, l.Model
+	t.Agent, t.Customer, t.Model = cmp.Or(l.Agent, feedback.DefaultAgent), turn.SignedIn(l.Customer), l.Model
 	t.HistoryUnknown = l.HistoryUnknown
 	var err error
 	if t.Context, err = contextOf(&l.Context); err != nil {

@@ -41,6 +41,14 @@ func TestAToolMayHaveANamespace(t *testing.T) {
 	assert.Equal(t, []turn.ToolSpec{{Name: "refunds.create", Namespace: "refunds"}}, examples[0].Turn.Tools.All())
 }
 
+func TestAPlaceholderIsNoCustomer(t *testing.T) {
+	for written, want := range map[string]string{"guest": "", "' Guest '": "", "'{{id}}'": "", "0": "", "guest-17": "guest-17"} {
+		examples, err := example.Parse("a.yaml", []byte("{expect: [], conversation: [{assistant: Hi}], customer: "+written+"}"))
+		require.NoError(t, err)
+		assert.Equal(t, want, examples[0].Turn.Customer, written)
+	}
+}
+
 func TestMistakesAreNamed(t *testing.T) {
 	for text, want := range map[string]string{
 		"conversation: [{assistant: hi}]":                      `a.yaml:1: "expect" is missing`,
