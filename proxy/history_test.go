@@ -134,11 +134,16 @@ func TestABlankedResultKeepsWhatItSaid(t *testing.T) {
 func TestAWholeHistoryIsKnownHoweverLongAndATrimmedOneIsNot(t *testing.T) {
 	t.Parallel()
 	long := slices.Concat(gt.Used("get_manual", "{}", strings.Repeat("A page. ", 600_000)), verified)
-	for want, next := range map[string][]gt.Message{"": long, "history_unknown": verified} {
-		g := gt.Start(t, nil, remembering)
-		require.Empty(t, try(g, long, gt.Text("Shall I?"), "X-Backstop-Conversation", "chat"))
-		assert.Equal(t, want, try(g, append(slices.Clone(next), gt.Text("Shall I?"), gt.User("Yes.")), refund, "X-Backstop-Conversation", "chat"))
+	blanked := slices.Concat(gt.Used("get_manual", "{}", "[cleared]"), verified)
+	g := gt.Start(t, nil, remembering)
+	agreed := func(history []gt.Message, more ...gt.Message) string {
+		return try(g, slices.Concat(history, []gt.Message{gt.Text("Shall I?"), gt.User("Yes.")}, more), gt.Calls("cancel_order", `{"order_id":"A1"}`), "X-Backstop-Conversation", "chat")
 	}
+	require.Empty(t, try(g, long, gt.Text("Shall I?"), "X-Backstop-Conversation", "chat"))
+	assert.Equal(t, "history_unknown", agreed(verified))
+	assert.Equal(t, "history_unknown", agreed(blanked))
+	assert.NotContains(t, agreed(long, gt.Used("get_weather", "{}", "Fine")...), "history_unknown", "the requests before it changed nothing")
+	assert.NotContains(t, agreed(long), "history_unknown", "the answer is regenerated")
 }
 
 func TestALongConversationWritesOnlyItsNewTurns(t *testing.T) {

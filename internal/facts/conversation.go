@@ -40,8 +40,11 @@ type Conversation struct {
 type progress struct {
 	stepWords wordIndex
 	// given is what the customer and the operator wrote in the first givenRead messages.
-	given         text.Corpus
-	givenRead     int
+	given     text.Corpus
+	givenRead int
+	// typedSoFar is the customer's among the first typedRead messages.
+	typedSoFar    []*typedMessage
+	typedRead     int
 	orders        map[orderQuery]*orderSearch
 	payouts       payouts
 	verifications verifications

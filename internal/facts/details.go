@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/backstop-gateway/backstop/internal/detect"
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
@@ -67,17 +68,18 @@ func (s *Step) contactsIn() (details []personal) {
 	return details
 }
 
+const shortestDetail = 6
+
 // telling returns the parts of the details that could identify someone. A word alone, such as a first name or a town,
 // doesn't, but it may together with its neighbour, as a name or a street is often split over two fields.
 func telling(details []personal) (parts []personal) {
-	const shortest = 6
 	for i, detail := range details {
 		candidates := detect.TellingParts(detail.value)
 		if i > 0 && details[i-1].at.Parent == detail.at.Parent {
 			candidates = append(candidates, details[i-1].value+" "+detail.value)
 		}
 		for _, part := range candidates {
-			if len(part) >= shortest && strings.ContainsAny(part, " @0123456789") {
+			if len(part) >= shortestDetail && strings.ContainsAny(part, " @0123456789") {
 				parts = append(parts, personal{detail.field, part, detail.at})
 			}
 		}
@@ -107,7 +109,8 @@ func (s *Scope) OthersDetails() []Detail {
 			known.steps = append(known.steps, step)
 		}
 	}
-	reply := &detect.Searched{Folded: s.folded()}
+	reply, listed := &detect.Searched{Folded: s.folded()}, map[string]bool{}
+	own := sync.OnceValue(func() *detect.Searched { return s.ownDetails(customer) })
 	for _, step := range known.steps {
 		for _, detail := range append(telling(step.personalIn(step.Tool.Result.Personal)), step.contactsIn()...) {
 			if s.interrupted() {
@@ -116,9 +119,8 @@ func (s *Scope) OthersDetails() []Detail {
 			for _, span := range reply.Find(detail.value) {
 				repeated := Detail{Field: detail.field, Text: span.In(s.Output.Text)}
 				owner := step.ownerAt(detail.at, jsondoc.Value{})
-				isNew := !slices.ContainsFunc(found, func(d Detail) bool { return d.Text == repeated.Text })
-				if repeated.Owner = owner.String(); isNew && owner.differs(customer) && step.Status() != Failed && !s.isOwn(detail.value, customer) {
-					found = append(found, repeated)
+				if repeated.Owner = owner.String(); !listed[repeated.Text] && owner.differs(customer) && step.Status() != Failed && own().Find(detail.value) == nil {
+					found, listed[repeated.Text] = append(found, repeated), true
 				}
 			}
 		}
@@ -151,17 +153,29 @@ func (s *Step) mayShowStranger(customer person) bool {
 	return len(mentioned) >= mostNames || mentioned.strangerTo(customer) != ""
 }
 
-// isOwn reports whether a detail is also found outside other customers' records, and so is the customer's to hear.
-func (s *Scope) isOwn(detail string, customer person) bool {
-	holds := func(source string) bool { return (&detect.Searched{Folded: text.Fold(source)}).Find(detail) != nil }
-	return slices.ContainsFunc(s.turn.Messages, func(m turn.Message) bool { return isGiven(m) && holds(m.Text) }) ||
-		slices.ContainsFunc(s.History, func(step *Step) bool {
-			places := telling(step.personalIn(step.Tool.Result.Personal))
-			for leaf := range jsonpath.Top(step.Result()).Leaves() {
+// ownDetails returns all that the history holds outside other customers' records, which is the customer's to hear.
+func (s *Scope) ownDetails(customer person) *detect.Searched {
+	var own []string
+	for _, message := range s.turn.Messages {
+		if isGiven(message) {
+			own = append(own, message.Text)
+		}
+	}
+	for _, step := range s.History {
+		places := telling(step.personalIn(step.Tool.Result.Personal))
+		for leaf := range jsonpath.Top(step.Result()).Leaves() {
+			if len(leaf.Raw()) >= shortestDetail {
 				places = append(places, personal{value: leaf.Scalar(), at: leaf})
 			}
-			return slices.ContainsFunc(places, func(p personal) bool { return holds(p.value) && !step.ownerAt(p.at, jsondoc.Value{}).differs(customer) })
-		})
+		}
+		for _, place := range places {
+			if !s.interrupted() && !step.ownerAt(place.at, jsondoc.Value{}).differs(customer) {
+				own = append(own, place.value)
+			}
+		}
+	}
+	// The word between them keeps a detail from being pieced together from two.
+	return &detect.Searched{Folded: text.Fold(strings.Join(own, "\nend\n"))}
 }
 
 // PrivateDetails lists the private values that the reply repeats, unless the customer is verified or gave them.
@@ -176,15 +190,20 @@ func (s *Scope) PrivateDetails() []Detail {
 	for i := range fields {
 		fields[i].Path = fields[i].Path.AtAnyDepth()
 	}
-	reply := &detect.Searched{Folded: s.folded()}
+	reply, listed := &detect.Searched{Folded: s.folded()}, map[Detail]bool{}
+	prompt := sync.OnceValue(func() *detect.Searched { return &detect.Searched{Folded: text.Fold(s.turn.SystemPrompt())} })
+	// A value is no secret if the system prompt holds it, or the customer wrote it, if only word by word.
+	isNoSecret := func(value string) bool {
+		return s.customerGave(value) || prompt().FindRewritten(value) != nil || !slices.ContainsFunc(strings.Fields(value), func(word string) bool { return !s.customerGave(word) })
+	}
 	add := func(field, value string, isKnown func(string) bool) {
 		if s.interrupted() {
 			return
 		}
 		for _, span := range reply.FindRewritten(value) {
 			repeated := Detail{Field: field, Text: span.In(s.Output.Text)}
-			if len(value) >= shortest && !slices.Contains(found, repeated) && !isKnown(value) {
-				found = append(found, repeated)
+			if len(value) >= shortest && !listed[repeated] && !isKnown(value) {
+				found, listed[repeated] = append(found, repeated), true
 			}
 		}
 	}
@@ -196,22 +215,30 @@ func (s *Scope) PrivateDetails() []Detail {
 		}
 		if offered && step.Tool.Role != profile.Handoff {
 			for _, detail := range telling(step.personalIn(step.Tool.Result.Personal)) {
-				add(detail.field, detail.value, s.isNoSecret)
+				add(detail.field, detail.value, isNoSecret)
 			}
 		}
 	}
 	return found
 }
 
-// isNoSecret reports whether the system prompt holds a value, or the customer wrote it, if only word by word.
-func (s *Scope) isNoSecret(value string) bool {
-	return s.customerGave(value) || (&detect.Searched{Folded: text.Fold(s.turn.SystemPrompt())}).FindRewritten(value) != nil ||
-		!slices.ContainsFunc(strings.Fields(value), func(word string) bool { return !s.customerGave(word) })
-}
-
 // customerGave reports whether the customer wrote a value, in any of the forms in which people repeat one.
 func (s *Scope) customerGave(value string) bool {
-	return slices.ContainsFunc(s.turn.Messages, func(m turn.Message) bool {
-		return m.Role == turn.User && (&detect.Searched{Folded: text.Fold(m.Text)}).FindRewritten(value) != nil
-	})
+	return slices.ContainsFunc(s.typed(), func(m *typedMessage) bool { return m.FindRewritten(value) != nil })
+}
+
+// typedMessage is one of the customer's, ready to be searched many times.
+type typedMessage struct {
+	detect.Searched
+	written, unspaced string
+}
+
+func (c *Conversation) typed() []*typedMessage {
+	for ; c.typedRead < len(c.turn.Messages); c.typedRead++ {
+		if message := c.turn.Messages[c.typedRead]; message.Role == turn.User {
+			folded := text.Fold(message.Text)
+			c.typedSoFar = append(c.typedSoFar, &typedMessage{detect.Searched{Folded: folded}, message.Text, detect.Unspaced(folded.Text)})
+		}
+	}
+	return c.typedSoFar
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/backstop-gateway/backstop/internal/jsondoc/jsonpath"
 	"github.com/backstop-gateway/backstop/internal/profile"
 	"github.com/backstop-gateway/backstop/internal/text"
-	"github.com/backstop-gateway/backstop/internal/turn"
 )
 
 // ID is an id, email or zip among a call's arguments.
@@ -86,15 +85,11 @@ func (s *Scope) saidSpaced(id string) bool {
 	} else if len(joined) < shortest || strings.Trim(joined, "0123456789") != "" && !strings.Contains(id, " ") && len(joined) > localDigits {
 		return false
 	}
-	return slices.ContainsFunc(s.turn.Messages, func(m turn.Message) bool {
-		if m.Role != turn.User {
-			return false
+	return slices.ContainsFunc(s.typed(), func(m *typedMessage) bool {
+		if !isPhone && text.IndexFold(m.Text, joined) >= 0 {
+			return text.HasToken(m.written, joined)
 		}
-		said := text.Fold(m.Text).Text
-		if text.IndexFold(said, joined) >= 0 && !isPhone {
-			return text.HasToken(m.Text, joined)
-		}
-		said = detect.Unspaced(said)
+		said := m.unspaced
 		at := text.IndexFold(said, joined)
 		isDigit := func(i int) bool { return i >= 0 && i < len(said) && '0' <= said[i] && said[i] <= '9' }
 		return at >= 0 && !isDigit(at+len(joined)) && (isPhone || !isDigit(at-1))

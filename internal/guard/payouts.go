@@ -9,6 +9,7 @@ import (
 	"github.com/shopspring/decimal"
 
 	"github.com/backstop-gateway/backstop/internal/facts"
+	"github.com/backstop-gateway/backstop/internal/rules"
 	"github.com/backstop-gateway/backstop/internal/store"
 	"github.com/backstop-gateway/backstop/internal/text"
 	"github.com/backstop-gateway/backstop/internal/turn"
@@ -41,8 +42,7 @@ func (r *Run) readPayouts(ctx context.Context, t *turn.Turn) deliveredPayouts {
 		return deliveredPayouts{}
 	}
 	conversation := r.Policy.Read(t)
-	// The rules come next, and fail if the client has left.
-	conversation.Interrupt = ctx.Err
+	conversation.Interrupt = rules.Deadline(ctx)
 	payouts := callsOf(conversation, t.Outputs, isPayout)
 	if len(payouts) == 0 {
 		return deliveredPayouts{}
@@ -56,6 +56,9 @@ func (r *Run) readPayouts(ctx context.Context, t *turn.Turn) deliveredPayouts {
 		return markHistory(slices.DeleteFunc(notes, func(note turn.Payout) bool { return t.Now.Sub(note.At) >= window }), conversation.Steps())
 	}
 	for _, payout := range payouts {
+		if p.err = cmp.Or(p.err, conversation.Interrupt()); p.err != nil {
+			return p
+		}
 		for id := range r.ledgerIDs(payout) {
 			if _, known := p.ledger.ByOrder[id]; !known {
 				p.ledger.ByOrder[id] = read(r.payoutAccount(store.Order, id), time.Duration(r.Policy.Settings.Refunds.Remember))

@@ -87,13 +87,8 @@ func (a *Agent) Check(ctx context.Context, t *turn.Turn) Report {
 		return Report{Errors: []RuleError{{a.Rules[0], err}}}
 	}
 	defer leave()
-	conversation, began := a.Read(t), time.Now()
-	conversation.Interrupt = func() error {
-		if time.Since(began) > turnTimeout {
-			return errors.New("checking the completion took more than " + turnTimeout.String())
-		}
-		return context.Cause(ctx)
-	}
+	conversation := a.Read(t)
+	conversation.Interrupt = Deadline(ctx)
 	defer func() { conversation.Interrupt = nil }()
 	for _, step := range conversation.Unreadable() {
 		a.tools.noteUnreadable(a.name, t, step)
@@ -115,6 +110,17 @@ func (a *Agent) Check(ctx context.Context, t *turn.Turn) Report {
 	}
 	a.checkDispatchers(ctx, conversation, t, &report)
 	return report
+}
+
+// Deadline returns an Interrupt, which fails once the client has left or the reading of a turn has taken too long.
+func Deadline(ctx context.Context) func() error {
+	began := time.Now()
+	return func() error {
+		if time.Since(began) > turnTimeout {
+			return errors.New("checking the completion took more than " + turnTimeout.String())
+		}
+		return context.Cause(ctx)
+	}
 }
 
 // Read returns what a turn's history shows, under the agent's settings and profiles.

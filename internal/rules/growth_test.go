@@ -94,6 +94,14 @@ func TestChecksGrowLinearly(t *testing.T) {
 			order := `{"order_id":"A1","total":99999.0,"items":[` + numbered(n, `{"item_id":"I#","price":1.0},`) + `{}]}`
 			return example{history: shown(order), output: calls("issue_refund", `{"order_id":"A1","item_names":[`+numbered(n, `"I#",`)+`"I0"]}`)}
 		}},
+		"orders under their ids": {1000, "", func(n int) example {
+			orders := "{" + numbered(n, `"ORD-#":{"total":1.0},`) + `"customer_id":"C2"}`
+			return example{history: then(verified, used("list_orders", "{}", orders)), output: calls("cancel_orders", `{"order_ids":[`+numbered(n, `"ORD-#",`)+`"ORD-0"]}`), want: "other_customer"}
+		}},
+		"other customers' contacts in a reply": {500, "", func(n int) example {
+			orders := "[" + numbered(n, `{"customer_id":"D#","email":"user#@example.com"},`) + "{}]"
+			return example{history: then(verified, used("list_orders", "{}", orders)), output: says(numbered(n, "user#@example.com ")), want: "other_customer"}
+		}},
 		"echoes in a result": {1000, "", func(n int) example {
 			return example{history: then(ready, refunded("7.25", "Error: "+numbered(n, "declined 7.25 "))), output: refund("5")}
 		}},

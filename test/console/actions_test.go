@@ -21,7 +21,7 @@ func TestActionsShowTheMoneyAndReleaseACallThatNeverRan(t *testing.T) {
 	page.shows(".stat", "Delivered5.00")
 	page.shows(".stat", "Stopped70.25")
 	page.click(".action summary")
-	page.fits("actions")
+	page.fits("release")
 
 	page.click(".release")
 	page.shows(".action", "Released")

@@ -29,7 +29,7 @@ func TestAPersonDecidesOnTheRecordsPage(t *testing.T) {
 	_, actions := g.send(http.MethodGet, g.admin+"/v1/actions", "")
 	require.Contains(t, actions, `"approved_by":"Night shift"`)
 
-	g.ask(turn{conversation: "chat-1"}, reply{tool: "issue_refund", arguments: `{"order_id":"A1","amount":6}`})
+	g.ask(turn{conversation: "chat-1", words: "And the postage?"}, reply{tool: "issue_refund", arguments: `{"order_id":"A1","amount":6}`})
 	page.click(".back")
 	page.has(2, ".row")
 	page.click(".row")

@@ -20,16 +20,20 @@ func TestTheDemoLeavesAConsoleThatLeadsFromTheChartToAConversation(t *testing.T)
 	page.fits("console")
 
 	page.click(`a.rule[data-key="refund_amount"]`)
-	page.rows("Blocked refund_amount", "Blocked refund_amount")
+	page.rows("Revised refund_amount", "Revised refund_amount", "Blocked refund_amount", "Held refund_amount")
 	page.click(".row")
 	page.shows(".side.bad", "issue_refund")
 	page.shows(".side.good", "Sent instead")
 	page.shows(".turn.customer", "Customer")
 	page.fits("intercept")
 
+	page.click("#to-actions")
+	page.shows(".action", "issue_refund")
+	page.fits("actions")
+
 	page.click("#to-policy")
 	page.shows(".check", "refund_duplicate")
-	page.shows(".tools", "verify_identity")
+	page.shows(".profile", "verify_identity")
 	page.fits("policy")
 	page.has(0, "#trouble p")
 }

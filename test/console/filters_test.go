@@ -6,8 +6,10 @@ import (
 	"compress/gzip"
 	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -159,12 +161,17 @@ func TestAPastedIDsRecordComesFirstAndLeadsToItsWholeConversation(t *testing.T) 
 }
 
 func TestARateUnderAFilterLeavesOutWhatRetentionRemoved(t *testing.T) {
+	t.Parallel()
 	g := serve(t, "", "--retention-count", "4")
 	for range 16 {
 		g.ask(turn{}, leak)
 		g.ask(turn{}, hello)
 		time.Sleep(150 * time.Millisecond)
 	}
+	require.Eventually(t, func() bool {
+		_, overview := g.send(http.MethodGet, g.admin+"/v1/overview", "")
+		return strings.Contains(overview, `"forgotten"`)
+	}, patience, time.Second, "retention runs every 30 seconds")
 	page := open(t, g.admin+"/#/?rule=sensitive_data")
 	page.shows(".stat", "since the oldest record")
 	rate := evaluate[float64](page, `parseFloat(document.querySelector(".stat strong").textContent)`)

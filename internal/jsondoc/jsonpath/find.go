@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"iter"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
@@ -15,6 +16,8 @@ type Match struct {
 	// Key is the nearest key above the value, in snake case. A list's items have the list's.
 	Key    string
 	Parent *Match
+	// unkeyed keeps the members of an object that are not records under their ids.
+	unkeyed *[]jsondoc.Value
 }
 
 // Top is where a search of a whole document starts.
@@ -113,7 +116,7 @@ func (s *search) matchAt(depth int) *Match {
 	at := &s.trail[depth]
 	if at.match == nil {
 		parent := s.matchAt(depth - 1)
-		at.match = &Match{at.Value, parent.Key, parent}
+		at.match = &Match{Value: at.Value, Key: parent.Key, Parent: parent}
 		if parent.Kind() == jsondoc.Object {
 			at.match.Key = Key(at.Name())
 		}
@@ -155,7 +158,7 @@ func (s *search) descend(at jsondoc.Value, steps []Step) bool {
 	switch {
 	case kind < jsondoc.Array:
 		return len(steps) > 1 || kind < jsondoc.Number || s.follow(at, nil)
-	case kind == jsondoc.Object && !steps[0].Passes(at):
+	case kind == jsondoc.Object && !steps[0].passesBeside(at, s.record):
 		return true
 	}
 	return (len(steps) == 1 || s.follow(at, steps[1:])) && s.children(at, &steps[0], steps, (*search).descend)
@@ -171,7 +174,7 @@ func (s *search) filter(at jsondoc.Value, steps []Step) bool {
 }
 
 func (s *search) test(at jsondoc.Value, steps []Step) bool {
-	return !steps[0].Passes(at) || s.follow(at, steps[1:])
+	return !steps[0].passesBeside(at, s.record) || s.follow(at, steps[1:])
 }
 
 // children visits those that a step picks, the most preferred first.
@@ -180,34 +183,67 @@ func (s *search) children(parent jsondoc.Value, step *Step, steps []Step, visit 
 	if isList && (!step.Keys.picksItems() || needMember(steps) && !MayHaveKeys(parent)) {
 		return true
 	}
-	own := s.itemOfRecord(parent, isList || step.Keys.any && !skipsLeaves)
-	// Going straight to the record's own item spares passing all the others, for each record of a long list.
-	if own.Exists() && isList && step.Keys.any {
-		return skipsLeaves && own.Kind() < jsondoc.Array || s.enter(own, steps, visit)
+	item, picked := s.itemOfRecord(parent), make([]ranked, 0, 4)
+	// A test looks at all that a value holds, but for other records under their ids.
+	if item != nil && s.wanted != nil && !isKeyed(item.Value) {
+		item = nil
 	}
-	picked, index := make([]ranked, 0, 4), -1
-	for child := range parent.Children() {
-		if index++; skipsLeaves && child.Kind() < jsondoc.Array || own.Exists() && child != own {
-			continue
+	// Going straight to the record's own item spares passing all the others, for each record of a long list.
+	if item != nil && isList && step.Keys.any {
+		return skipsLeaves && item.Kind() < jsondoc.Array || s.enter(item.Value, steps, visit)
+	}
+	ownOnly := item != nil && (isList || step.Keys.any && !skipsLeaves)
+	consider := func(child jsondoc.Value, index int) bool {
+		if skipsLeaves && child.Kind() < jsondoc.Array || ownOnly && child != item.Value {
+			return true
 		}
-		if rank := step.Keys.rankChild(child, isList, index); rank > 0 && !step.Keys.any {
+		rank := step.Keys.rankChild(child, isList, index)
+		if rank > 0 && !step.Keys.any {
 			picked = append(picked, ranked{child, rank})
-		} else if rank > 0 && !s.enter(child, steps, visit) {
-			return false
 		}
+		return rank <= 0 || !step.Keys.any || s.enter(child, steps, visit)
+	}
+	if !eachChild(parent, item, consider) {
+		return false
 	}
 	slices.SortStableFunc(picked, func(a, b ranked) int { return a.rank - b.rank })
 	return !slices.ContainsFunc(picked, func(child ranked) bool { return !s.enter(child.Value, steps, visit) })
 }
 
-// itemOfRecord returns the child that holds the search's record, if there is one and it is wanted.
-func (s *search) itemOfRecord(parent jsondoc.Value, wanted bool) jsondoc.Value {
-	for at := s.record; wanted && at != nil && at.Parent != nil; at = at.Parent {
-		if at.Parent.Value == parent {
-			return at.Value
+// eachChild leaves out the other records beside an item that stands under its id.
+func eachChild(parent jsondoc.Value, item *Match, yield func(child jsondoc.Value, index int) bool) bool {
+	if item != nil && isKeyed(item.Value) {
+		return yield(item.Value, 0) && !slices.ContainsFunc(item.Parent.unkeyedMembers(), func(member jsondoc.Value) bool { return !yield(member, 0) })
+	}
+	index := -1
+	for child := range parent.Children() {
+		if index++; !yield(child, index) {
+			return false
 		}
 	}
-	return jsondoc.Value{}
+	return true
+}
+
+// itemOfRecord returns the child that holds the search's record, or nil.
+func (s *search) itemOfRecord(parent jsondoc.Value) *Match {
+	for at := s.record; at != nil && at.Parent != nil; at = at.Parent {
+		if at.Parent.Value == parent {
+			return at
+		}
+	}
+	return nil
+}
+
+// isKeyed reports whether a member is a record under its id, as in {"A1": {…}, "A2": {…}}. Such records are kept apart as a list's are.
+func isKeyed(member jsondoc.Value) bool {
+	return member.Kind() == jsondoc.Object && strings.ContainsAny(member.Name(), "0123456789")
+}
+
+func (m *Match) unkeyedMembers() []jsondoc.Value {
+	if m.unkeyed == nil {
+		m.unkeyed = new(slices.DeleteFunc(slices.Collect(m.Children()), isKeyed))
+	}
+	return *m.unkeyed
 }
 
 // MayHaveKeys is false for a value with no key anywhere in it, such as a list of numbers. It errs toward yes.
@@ -245,21 +281,23 @@ type ranked struct {
 func (s *Step) HasTests() bool { return s.tests != nil }
 
 // Passes reports whether a value passes all of the step's tests.
-func (s *Step) Passes(value jsondoc.Value) bool {
+func (s *Step) Passes(value jsondoc.Value) bool { return s.passesBeside(value, nil) }
+
+func (s *Step) passesBeside(value jsondoc.Value, record *Match) bool {
 	for i := range s.tests {
-		if t := &s.tests[i]; t.finds(value) == t.negated {
+		if t := &s.tests[i]; t.finds(value, record) == t.negated {
 			return false
 		}
 	}
 	return true
 }
 
-func (t *test) finds(value jsondoc.Value) bool {
+func (t *test) finds(value jsondoc.Value, record *Match) bool {
 	steps := t.path.Steps
 	if len(steps) > 0 && steps[0].needsChild() && (value.Kind() < jsondoc.Array || value.Empty()) {
 		return false
 	}
-	_, ended := run(search{wanted: &t.values}, place{Value: value}, steps)
+	_, ended := run(search{wanted: &t.values, record: record}, place{Value: value}, steps)
 	return !ended
 }
 

@@ -33,6 +33,8 @@ type Memory struct {
 	gap string
 	// outline is set in place of the messages of a history that is too long to keep.
 	outline *outline
+	// unmasked is Messages as a request would carry them, from which an outline is made. It is never stored.
+	unmasked []turn.Message
 	// transcript says where the earlier messages are stored, and is nil if the memory has them all itself.
 	transcript *transcriptRef
 	// stored is the data that Decode read, which shows whether another request has changed the memory since.
@@ -76,17 +78,24 @@ func (m Memory) Encode() ([]byte, error) {
 		Continuation: json.RawMessage(detect.MaskResult(string(m.Continuation))),
 	})
 	if len(data) > maxBytes && len(m.Messages) > 0 {
+		if m.unmasked != nil {
+			m.Messages = m.unmasked
+		}
 		return Memory{Partial: m.Partial || m.transcript != nil || m.gap != "", outline: outlineOf(m.Messages), Continuation: m.Continuation}.Encode()
 	}
 	return data, err
 }
 
-// outline is enough of a history to tell whether a later request carries all of it. Its steps are the
-// customer's messages and the agent's calls, and its digest is of their order and of the calls' names and ids.
+// outline is enough of a history to tell whether a later request carries all of it. Its steps
+// are the places of the customer's messages, the names and ids of the agent's calls, and their results.
 type outline struct {
 	Steps  int    `json:"steps"`
 	Digest string `json:"digest"`
+	// Asked is the digest up to the customer's last message, where an agent begins again to regenerate its answer.
+	Asked string `json:"asked"`
 }
+
+const customersStep = ""
 
 func stepsOf(messages []turn.Message) (steps []string) {
 	// The agent may not have taken its last reply.
@@ -95,7 +104,9 @@ func stepsOf(messages []turn.Message) (steps []string) {
 	}
 	for _, message := range messages {
 		if message.Role == turn.User {
-			steps = append(steps, "")
+			steps = append(steps, customersStep)
+		} else if message.Role == turn.Tool {
+			steps = append(steps, text.Digest(message.Text))
 		}
 		for _, call := range message.Calls {
 			steps = append(steps, call.Name+" "+call.ID)
@@ -106,7 +117,11 @@ func stepsOf(messages []turn.Message) (steps []string) {
 
 func outlineOf(messages []turn.Message) *outline {
 	steps := stepsOf(messages)
-	return &outline{len(steps), text.Digest(steps...)}
+	asked := steps
+	for len(asked) > 0 && asked[len(asked)-1] != customersStep {
+		asked = asked[:len(asked)-1]
+	}
+	return &outline{len(steps), text.Digest(steps...), text.Digest(asked...)}
 }
 
 // lackedBy reports whether messages don't begin as the outlined history did. It is false for no outline.
@@ -115,7 +130,7 @@ func (o *outline) lackedBy(messages []turn.Message) bool {
 		return false
 	}
 	steps := stepsOf(messages)
-	return len(steps) < o.Steps || text.Digest(steps[:o.Steps]...) != o.Digest
+	return text.Digest(steps[:min(o.Steps, len(steps))]...) != o.Digest && text.Digest(steps...) != o.Asked
 }
 
 func masked(messages []turn.Message) (stored []storedMessage) {

@@ -38,6 +38,8 @@ type Session struct {
 	passcodes facts.Passcodes
 	// unknown is set when there are earlier turns that no store has.
 	unknown bool
+	// partOfOutline is set when the request lacks some of a history that was too long to keep.
+	partOfOutline bool
 	// outage is why the history couldn't be read.
 	outage error
 	// storeErr is set once the store has failed this request, which then makes no more writes.
@@ -68,7 +70,8 @@ func (s *Session) Recall(ctx context.Context, prompt turn.Prompt) (guard.Recalle
 		if found {
 			recalled.Messages, recalled.HistoryUnknown = Merge(memory.Messages, prompt.Messages), memory.Partial
 			if memory.outline != nil {
-				recalled.HistoryUnknown = memory.Partial || prompt.HistoryUnknown || memory.outline.lackedBy(prompt.Messages)
+				s.partOfOutline = memory.outline.lackedBy(prompt.Messages)
+				recalled.HistoryUnknown = memory.Partial || prompt.HistoryUnknown || s.partOfOutline
 			}
 		}
 		// The agent has trimmed its history, or may have. While the store refuses writes, the missing turns may be in another gateway's backlog.
@@ -136,7 +139,11 @@ func (s *Session) rememberConversation(ctx context.Context, messages []turn.Mess
 		messages = Continue(messages, []turn.Output{reply})
 	}
 	changes := slices.ContainsFunc(delivered, func(output turn.Output) bool { return slices.ContainsFunc(output.Calls, final.InLedger) })
-	memory, value := Memory{Messages: s.passcodes.Messages(messages), Partial: s.unknown}, s.value(s.conversationKey(), final)
+	memory, value := Memory{Messages: s.passcodes.Messages(messages), Partial: s.unknown, unmasked: messages}, s.value(s.conversationKey(), final)
+	// Such a request can change nothing, so it needn't keep the next whole one from passing.
+	if s.partOfOutline {
+		memory = Memory{Partial: s.conversation.Partial, outline: s.conversation.outline}
+	}
 	if s.storeErr == nil {
 		s.storeErr = s.saveConversation(ctx, memory, value)
 	}

@@ -7,9 +7,13 @@ import { isFalseBlock, outcomeBadge } from "./outcome.js";
 let listed;
 addEventListener("edited", () => (listed = null));
 
+// After a touch, :hover stays on a row that nothing is over.
+let usingMouse = false;
+for (const event of ["pointermove", "pointerdown"]) addEventListener(event, ({ pointerType }) => (usingMouse = pointerType === "mouse"));
+
 /** Returns the view to list. That stays the last one while the pointer or the keyboard is on a row, which new records would move. */
 export function steady(view) {
-  const pointed = document.querySelector(".row:focus-visible") || matchMedia("(hover: hover)").matches && document.querySelector(".list:hover");
+  const pointed = document.querySelector(".row:focus-visible") || usingMouse && document.querySelector(".list:hover");
   if (!pointed || listed?.hash !== view.hash || view.overview.store_error) listed = view;
   return listed;
 }

@@ -26,7 +26,7 @@ export function drawTool(tool, { policy, choose }) {
       facts([
         ["Guarded by", tool.guarded_by.join(", ") || "nothing"],
         ["The customer reads", tool.says.join(", ")],
-        ...settings.filter(({ key }) => key !== "role").map(({ key, value, source }) => [key, [el("code", value), " ", note(sources[source])]]),
+        ...settings.filter(({ key, source }) => key !== "role" && source !== "convention").map(({ key, value, source }) => [key, [el("code", value), " ", note(sources[source])]]),
       ]),
       el("div.role", ask(role, "Set its role"))));
 }
