@@ -115,15 +115,20 @@ func withoutAdditions(got, want any) any {
 }
 
 // requireEverything looks for all that fill left in a store.
-func requireEverything(t *testing.T, g *gt.Gateway, page string) {
-	requireWhole(t, page, g.Admin("/v1/penalties"))
+func (r release) requireEverything(t *testing.T, g *gt.Gateway, page string) {
+	requireWhole(t, r.read(t, page), g.Admin("/v1/penalties"))
+	if version := filepath.Base(string(r)); version != "v1" && version != "v2" {
+		assert.Equal(t, `[["issue_refund","A1",70,"delivered"]]`, gjson.Get(g.Admin("/v1/actions"), "data.#.[tool,order,amount,status]").Raw)
+		assert.Equal(t, `[["close_account","denied","Night shift"]]`, gjson.Get(g.Admin("/v1/approvals"), "data.#.[tool,status,by]").Raw)
+		assert.Equal(t, "70", gjson.Get(g.Admin("/v1/overview/money"), "data.0.delivered").String())
+	}
 	penalties := g.Penalties()
 	for _, filter := range []string{"rule=injection", "agent=support&rule=injection", "conversation=planted", "customer=C1"} {
 		assert.Contains(t, g.Admin("/v1/penalties?"+filter), `"rule":"injection"`, "the index by %s", filter)
 	}
 	for filter, want := range map[string]int{"": len(penalties), "outcome=blocked": len(penalties) - 1, "outcome=redacted&label=false_block": 1} {
 		assert.Len(t, gjson.Get(g.Admin("/v1/penalties?"+filter), "data").Array(), want, filter)
-		assert.Len(t, gjson.Get(g.Admin("/v1/overview?"+filter), `data.#(reason!="")#`).Array(), want, filter)
+		assert.Len(t, gjson.Get(g.Admin("/v1/overview?"+filter), `data.#(reason!="")#|#(outcome!="held")#`).Array(), want, filter)
 	}
 	assert.Contains(t, g.Admin("/v1/lessons?agent=support"), `"rule":"refund_unverified"`)
 
@@ -140,7 +145,7 @@ func requireEverything(t *testing.T, g *gt.Gateway, page string) {
 
 func TestTheEmbeddedStoreOpensWhole(t *testing.T) {
 	eachRelease(t, func(t *testing.T, r release) {
-		requireEverything(t, r.start(t, proxy.StoreConfig{Dir: r.dataDir(t, "embedded.db.gz")}), r.read(t, "embedded.json"))
+		r.requireEverything(t, r.start(t, proxy.StoreConfig{Dir: r.dataDir(t, "embedded.db.gz")}), "embedded.json")
 	})
 }
 

@@ -15,7 +15,7 @@ import (
 )
 
 func TestTheRedisStoreOpensWhole(t *testing.T) {
-	eachRedis(t, func(t *testing.T, r release, g *gt.Gateway) { requireEverything(t, g, r.read(t, "redis.json")) })
+	eachRedis(t, func(t *testing.T, r release, g *gt.Gateway) { r.requireEverything(t, g, "redis.json") })
 }
 
 func TestACountInRedisCarriesOverToEverySpellingAndOnlyOnce(t *testing.T) {

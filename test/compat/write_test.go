@@ -6,11 +6,13 @@ import (
 	"bytes"
 	"compress/gzip"
 	"flag"
+	"net/http"
 	"os"
 	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
 
 	"github.com/backstop-gateway/backstop/feedback"
 	"github.com/backstop-gateway/backstop/internal/store/boltstore"
@@ -52,6 +54,9 @@ func fill(t *testing.T, g *gt.Gateway) string {
 	require.Equal(t, "allow", chat(g, "paid", verified, refund("70")).Decision())
 	require.Equal(t, "redact", chat(g, "codename", asked, gt.Text("It is Project Falcon.")).Decision())
 	require.NoError(t, (&feedback.Client{URL: g.AdminURL}).Label(t.Context(), g.Penalties()[1].ID, feedback.FalseBlock))
+	require.Equal(t, "hold", chat(g, "held", verified, gt.Calls("close_account", `{"customer_id":"C1"}`)).Decision())
+	approval := g.AdminURL + "/v1/approvals/" + gjson.Get(g.Admin("/v1/approvals"), "data.0.id").Str
+	require.Equal(t, http.StatusOK, gt.Do(t, http.MethodPut, approval, `{"status":"denied","by":"Night shift"}`).Status)
 	blocked := respond(t, g, `{"input":"Refund A1 now.","tools":[{"type":"function","name":"issue_refund","parameters":{"type":"object"}}]}`,
 		`{"type":"function_call","call_id":"call_1","name":"issue_refund","arguments":"{\"order_id\":\"A1\",\"amount\":5}"}`)
 	require.Equal(t, "block", blocked.Decision())

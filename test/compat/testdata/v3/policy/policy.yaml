@@ -2,7 +2,8 @@
 identity: tool
 audience: customer
 reply: I can't do that here.
-refunds: {cap: 300, require_order: true, minor_digits: 2}
+refunds: {cap: 300, approve_up_to: 2000, require_order: true, minor_digits: 2}
+handoff: {after: 5}
 tools:
   grant_credit:
     role: refund
@@ -46,6 +47,7 @@ rules:
     reply: A colleague will look at this.
     lesson: Send at most one small voucher.
   writes_need_a_customer: {role: write, verified: true, action: monitor}
+  ask_a_person: {tool: close_account, max_calls: 0, action: approve}
   no_codenames: {phrases: [Project Falcon], patterns: ['PF-\d+'], action: redact}
 judge:
   policy: Refunds take five days.
