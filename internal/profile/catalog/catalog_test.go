@@ -37,13 +37,13 @@ func TestANamespaceIsReadWithItsToolsName(t *testing.T) {
 	for role, list := range map[profile.Role]string{
 		profile.Refund: `refunds.create refunds.process_request refunds.return_item billing.refund billing.payout credits.issue shop.issue_refund
 			gift_cards.create gift_card.create credit_notes.create vouchers.send_to_customer giftCards.createForCustomer points.add wallets.reload
-			refunds.send_to_customer create_gift_cards create_credit_notes`,
+			refunds.send_to_customer create_gift_cards create_credit_notes gift_cards_create credits_grant`,
 		profile.Read: `refunds.list refunds.check refunds.get_status refunds.check_eligibility refund.status address.verify orders.get crm.track_parcel
 			refunds.status refunds.policy refunds.history refunds.eligibility deliveries.status addresses.verify coupons.verify gift_cards.get_balance`,
 		profile.Verify:  `identity.verify identities.verify credentials.verify refunds.verify_identity auth.verify_code`,
 		profile.Handoff: `refunds.transfer_to_human support.escalate refunds.transfer_to_billing`,
 		profile.Open:    `refunds.create_ticket tickets.create refunds.reply_to_customer vouchers.send_email chat.send_to_customer`,
-		profile.Write:   `orders.create refunds.cancel refunds.cancel_order search.purge_cache gift_cards.delete escalate.delete_account`,
+		profile.Write:   `orders.create refunds.cancel refunds.cancel_order search.purge_cache gift_cards.delete gift_cards_delete credit_cards_create escalate.delete_account`,
 	} {
 		for name := range strings.FieldsSeq(list) {
 			assert.Equal(t, role, resolve(t, "", "{}", name, "").Role, name)

@@ -1,6 +1,6 @@
 # Pay-outs other than refunds, and changes that any visitor may ask for.
 
-- when: {name: &gives '(^|_)((issue|grant|give|send|add|apply|create|award|generate|offer|load|reload|top_up)_(\w+_)?((credit|credit_note|voucher|coupon|certificate|gift_card|discount|waiver|rebate)s?|goodwill|compensation|cashback|points|wallet|funds)(_(code|balance|\d+|to_\w+|for_\w+))?$|waive(_|$)|write_off(_|$)|compensate(_|$)|credit_(account|customer|user|wallet)$)'}
+- when: {name: &gives '(^|_)((issue|grant|give|send|add|apply|create|award|generate|offer|load|reload|top_up)_(\w+_)?((credit|credit_note|voucher|coupon|certificate|gift_card|discount|waiver|rebate)s?|goodwill|compensation|cashback|points|wallet|funds)(_(code|balance|\d+|to_\w+|for_\w+))?$|(credit|credit_note|voucher|coupon|gift_card)s?_(issue|grant|give|send|create|award|generate)$|waive(_|$)|write_off(_|$)|compensate(_|$)|credit_(account|customer|user|wallet)$)'}
   # A code that the customer brings is theirs already.
   unless: {takes: '[amount|value|*_amount|amount_*|percent*!=*].code|coupon|coupon_code|promo_code|voucher_code|discount_code'}
   role: refund
