@@ -79,12 +79,14 @@ type Report struct {
 	Scopes [][]*facts.Scope
 }
 
+// unfinished stands for all of the rules, when checking was given up.
+var unfinished = &Rule{Name: "check_unfinished"}
+
 // Check runs every rule that applies, on each output's words and on each of its calls.
 func (a *Agent) Check(ctx context.Context, t *turn.Turn) Report {
 	leave, err := enterLane(ctx, t)
 	if err != nil {
-		// It would have stopped the first rule. There always is one, since the bundled rules stay when they are off.
-		return Report{Errors: []RuleError{{a.Rules[0], err}}}
+		return Report{Errors: []RuleError{{unfinished, err}}}
 	}
 	defer leave()
 	conversation := a.Read(t)
@@ -104,7 +106,7 @@ func (a *Agent) Check(ctx context.Context, t *turn.Turn) Report {
 			a.tools.noteOwner(a.name, t, scope)
 			if err := conversation.Interrupt(); err != nil {
 				// The facts may be incomplete, so nothing that was found is the model's fault.
-				return Report{Errors: []RuleError{{a.Rules[0], err}}}
+				return Report{Errors: []RuleError{{unfinished, err}}}
 			}
 		}
 	}

@@ -5,11 +5,13 @@
 package rules_test
 
 import (
+	"context"
 	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/backstop-gateway/backstop/internal/testkit"
 	"github.com/backstop-gateway/backstop/internal/turn"
@@ -160,4 +162,13 @@ func TestProseCostsAboutWhatJSONDoes(t *testing.T) {
 	data := cost(`{"order_id":"A1","customer_id":"C1","total":120.0,"events":[` + numbered(2000, `{"parcel":#,"left":"the depot","state":"on its way"},`) + `{}]}`)
 	t.Log(prose.Time, "for prose, and", data.Time, "for JSON")
 	assert.Less(t, prose.Time, 4*data.Time)
+}
+
+func TestACheckThatIsGivenUpBlamesNoRule(t *testing.T) {
+	left, leave := context.WithCancel(t.Context())
+	leave()
+	report := load(t).For("").Check(left, &turn.Turn{Prompt: turn.Prompt{Messages: ready}, Outputs: []turn.Output{refund("5")}})
+	require.Len(t, report.Errors, 1)
+	assert.Equal(t, "check_unfinished", report.Errors[0].Rule.Name)
+	assert.Empty(t, report.Findings)
 }
