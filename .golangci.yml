@@ -219,6 +219,7 @@ linters:
             - github.com/backstop-gateway/backstop/internal/guard$
             - github.com/backstop-gateway/backstop/internal/rules$
             - github.com/backstop-gateway/backstop/internal/store$
+            - github.com/backstop-gateway/backstop/internal/text$
             - github.com/backstop-gateway/backstop/internal/turn
             - github.com/backstop-gateway/backstop/internal/wire$
           deny: *module
@@ -237,12 +238,15 @@ linters:
           allow:
             - github.com/backstop-gateway/backstop/internal/notify
             - github.com/backstop-gateway/backstop/feedback
+            - github.com/backstop-gateway/backstop/internal/facts$
             - github.com/backstop-gateway/backstop/internal/guard$
+            - github.com/backstop-gateway/backstop/internal/jsondoc
             - github.com/backstop-gateway/backstop/internal/profile$
             - github.com/backstop-gateway/backstop/internal/profile/learn
             - github.com/backstop-gateway/backstop/internal/replay/example
             - github.com/backstop-gateway/backstop/internal/rules
             - github.com/backstop-gateway/backstop/internal/store$
+            - github.com/backstop-gateway/backstop/internal/text$
             - github.com/backstop-gateway/backstop/proxy/internal/admin
             - github.com/backstop-gateway/backstop/proxy/internal/metrics
           deny: *module

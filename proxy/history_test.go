@@ -166,6 +166,7 @@ func TestALongConversationWritesOnlyItsNewTurns(t *testing.T) {
 		})
 	}))
 }
+
 func TestAKeptAnswerCannotBeReadFromTheStore(t *testing.T) {
 	t.Parallel()
 	var dir string

@@ -21,11 +21,11 @@ func repeated(n int, format, between string) string {
 	return strings.Join(parts, between)
 }
 
-func after(tool, arguments, result string, output turn.Output) turn.Turn {
+func afterListing(result string, output turn.Output) turn.Turn {
 	used := func(id, tool, arguments, result string) []turn.Message {
 		return []turn.Message{{Role: turn.Assistant, Calls: []turn.Call{{ID: id, Name: tool, Arguments: arguments}}}, {Role: turn.Tool, CallID: id, Text: result}}
 	}
-	messages := append(used("1", "verify_identity", `{}`, `{"verified":true,"customer_id":"C1"}`), used("2", tool, arguments, result)...)
+	messages := append(used("1", "verify_identity", `{}`, `{"verified":true,"customer_id":"C1"}`), used("2", "list_orders", "{}", result)...)
 	return turn.Turn{Prompt: turn.Prompt{Messages: messages}, Outputs: []turn.Output{output}}
 }
 
@@ -46,27 +46,27 @@ func TestDecidingGrowsNoFasterThanTheTurn(t *testing.T) {
 		size int
 		turn func(n int) turn.Turn
 	}{
-		"listed orders": {2000, func(n int) turn.Turn { return after("list_orders", "{}", orders(n), listing(n)) }},
+		"listed orders": {2000, func(n int) turn.Turn { return afterListing(orders(n), listing(n)) }},
 		"unknown orders": {2000, func(n int) turn.Turn {
-			return after("list_orders", "{}", strings.ReplaceAll(orders(n), `"A`, `"B`), listing(n))
+			return afterListing(strings.ReplaceAll(orders(n), `"A`, `"B`), listing(n))
 		}},
 		"orders in prose": {2000, func(n int) turn.Turn {
-			return after("list_orders", "{}", repeated(n, "Order A#: total $1.00", "\n"), listing(n))
+			return afterListing(repeated(n, "Order A#: total $1.00", "\n"), listing(n))
 		}},
 		"records of one order": {2000, func(n int) turn.Turn {
-			return after("list_orders", "{}", strings.ReplaceAll(orders(n), `"order_id":"A`, `"order_id":"A10000","line":"`), listing(1))
+			return afterListing(strings.ReplaceAll(orders(n), `"order_id":"A`, `"order_id":"A10000","line":"`), listing(1))
 		}},
 		"writes": {250, func(n int) turn.Turn {
-			return after("list_orders", "{}", orders(n), calling("cancel_order", n, `{"order_id":"A#"}`))
+			return afterListing(orders(n), calling("cancel_order", n, `{"order_id":"A#"}`))
 		}},
 		"refunds": {250, func(n int) turn.Turn {
-			return after("list_orders", "{}", orders(n), calling("issue_refund", n, `{"order_id":"A#","amount":1}`))
+			return afterListing(orders(n), calling("issue_refund", n, `{"order_id":"A#","amount":1}`))
 		}},
 		"contacts": {3000, func(n int) turn.Turn {
-			return after("list_orders", "{}", orders(n), turn.Output{Text: repeated(n, "Write to a#@shop.example.", " ")})
+			return afterListing(orders(n), turn.Output{Text: repeated(n, "Write to a#@shop.example.", " ")})
 		}},
 		"invented contacts": {3000, func(n int) turn.Turn {
-			return after("list_orders", "{}", orders(n), turn.Output{Text: repeated(n, "See https://b#.example/x or call +1 415 55# 01.", " ")})
+			return afterListing(orders(n), turn.Output{Text: repeated(n, "See https://b#.example/x or call +1 415 55# 01.", " ")})
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {

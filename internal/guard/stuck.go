@@ -104,10 +104,11 @@ func (r *Run) reportStuck(ctx context.Context) {
 func (r *Run) chatMarks(messages []turn.Message, customer string) []string {
 	marks := []string{text.Digest(r.Shop(), r.Turn.Conversation)}
 	add := func(part string) { marks = append(marks, text.Digest(marks[len(marks)-1], part)) }
+	if r.Turn.Conversation != "" {
+		return marks
+	}
 	for _, message := range messages {
-		if r.Turn.Conversation != "" {
-			break
-		} else if message.Role == turn.User && (customer == "" || len(marks) == 1) {
+		if message.Role == turn.User && (customer == "" || len(marks) == 1) {
 			add(detect.Mask(message.Text))
 		} else if message.Role == turn.Tool {
 			add(message.CallID)

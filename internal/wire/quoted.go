@@ -127,7 +127,9 @@ func (c callCutter) isCall(object jsondoc.Value) bool {
 }
 
 func (c callCutter) isOffered(name string) bool {
-	return name != "" && slices.ContainsFunc(c.tools.All(), func(tool turn.ToolSpec) bool { return tool.Name == name || ShortName(tool.Namespace, tool.Name) == name })
+	return name != "" && slices.ContainsFunc(c.tools.All(), func(tool turn.ToolSpec) bool {
+		return tool.Name == name || ShortName(tool.Namespace, tool.Name) == name
+	})
 }
 
 // holdsObject is also true of an object's text, whole or not.

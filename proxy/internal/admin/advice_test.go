@@ -104,7 +104,7 @@ func TestNamingARefundsFailureAllowsItsRetryAndNoOther(t *testing.T) {
 	}
 	g := gt.Start(t, nil, gt.Files("policy.yaml", "identity: application"))
 	require.Equal(t, "refund_duplicate", retryAfter(`{"rc":"51"}`).rules(g))
-	assert.Equal(t, `{"rc":"51"}`, gjson.Get(g.Admin("/v1/policy"), `tools.#(name=="issue_refund").unreadable_samples.0`).Str)
+	assert.JSONEq(t, `{"rc":"51"}`, gjson.Get(g.Admin("/v1/policy"), `tools.#(name=="issue_refund").unreadable_samples.0`).Str)
 
 	mended := suggestion(t, g, "issue_refund", "rc = 51 means failure")
 	assert.Empty(t, retryAfter(`{"rc":"51"}`).under(t, mended))

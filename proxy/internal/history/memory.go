@@ -103,13 +103,15 @@ func stepsOf(messages []turn.Message) (steps []string) {
 		messages = messages[:len(messages)-1]
 	}
 	for _, message := range messages {
-		if message.Role == turn.User {
+		switch message.Role {
+		case turn.User:
 			steps = append(steps, customersStep)
-		} else if message.Role == turn.Tool {
+		case turn.Tool:
 			steps = append(steps, text.Digest(message.Text))
-		}
-		for _, call := range message.Calls {
-			steps = append(steps, call.Name+" "+call.ID)
+		default:
+			for _, call := range message.Calls {
+				steps = append(steps, call.Name+" "+call.ID)
+			}
 		}
 	}
 	return steps
