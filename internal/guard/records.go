@@ -193,7 +193,7 @@ func (o *Outcome) sharedRecord() feedback.Penalty {
 		record.AppContext = masked
 	}
 	var sum decimal.Decimal
-	for _, a := range o.Stopped() {
+	for _, a := range slices.CompactFunc(o.Stopped(), func(a, b feedback.Action) bool { return a.Order == b.Order && a.Amount == b.Amount }) {
 		if amount, err := decimal.NewFromString(a.Amount.String()); err == nil && (sum.IsZero() || a.Currency == record.Currency) {
 			sum, record.Order, record.Currency = sum.Add(amount), cmp.Or(record.Order, a.Order), a.Currency
 			record.Amount = json.Number(sum.String())

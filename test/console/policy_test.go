@@ -53,7 +53,7 @@ agents: {notes: {audience: internal}, trial: {mode: shadow}}`)
 
 	page.visit("#/policy")
 	g.write("policy.yaml", pasted)
-	page.shows(`.profile[data-key="issue_refund"]`, "set in policy.yaml")
+	page.shows(`.profile[data-key="verify_identity"]`, "set in policy.yaml")
 	page.has(0, ".unreadable, .sample, .removed")
 	page.inForce(map[string]string{"no_rivals": "block", "daily": "block"})
 

@@ -106,6 +106,7 @@ func (p tab) visit(hash string) {
 // sets fills in a field that takes no typing.
 func (p tab) sets(selector, value string) {
 	p.t.Helper()
+	p.shows(selector, "")
 	evaluate[bool](p, fmt.Sprintf(`Object.assign(document.querySelector(%s), {value: %s}).dispatchEvent(new Event("change"))`, quote(selector), quote(value)))
 }
 

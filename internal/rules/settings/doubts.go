@@ -3,6 +3,7 @@ package settings
 import (
 	"cmp"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -15,12 +16,18 @@ import (
 var (
 	textLists = []string{"phrases", "signals", "agree", "refuse", "equals"}
 	nameLists = []string{"tool", "tools", "per", "new_ids", "private", "from_customer"}
+	thousands = regexp.MustCompile(`\b,(\d{3})\b`)
 )
 
 // doubtAbout finds how a value that loads would silently protect less than it seems to. Otherwise its Slip is zero.
 func doubtAbout(key string, value *yaml.Node, t reflect.Type, topLevel bool) Warning {
 	isGroup := (t.Kind() == reflect.Map || t.Kind() == reflect.Struct || t.Kind() == reflect.Slice && t.Elem().Kind() == reflect.Struct) &&
 		!reflect.PointerTo(t).Implements(reflect.TypeFor[yaml.Unmarshaler]())
+	// In a phrase, the comma of 1,000 separates nothing.
+	unsplit := value.Value
+	if key == "phrases" {
+		unsplit = thousands.ReplaceAllString(unsplit, "\x00$1")
+	}
 	switch {
 	// A heading whose entries are all commented out is no slip, unless it is one of a rule's checks.
 	case isGroup && (topLevel || key == "kinds"):
@@ -29,12 +36,12 @@ func doubtAbout(key string, value *yaml.Node, t reflect.Type, topLevel bool) War
 	case value.Kind != yaml.ScalarNode:
 	case slices.Contains(nameLists, key) && strings.ContainsAny(value.Value, ",; ") && !strings.Contains(value.Value, "["),
 		t == reflect.TypeFor[names.List]() && slices.Contains(nameLists, key) && strings.Contains(value.Value, "|"),
-		(slices.Contains(textLists, key) || key == "one_of" || key == "none_of" || key == "same") && value.Style == 0 && strings.Contains(value.Value, ","):
-		items := strings.FieldsFunc(value.Value, func(r rune) bool {
+		(slices.Contains(textLists, key) || key == "one_of" || key == "none_of" || key == "same") && value.Style == 0 && strings.Contains(unsplit, ","):
+		items := strings.FieldsFunc(unsplit, func(r rune) bool {
 			return strings.ContainsRune(",;|", r) || r == ' ' && slices.Contains(nameLists, key)
 		})
 		for i := range items {
-			items[i] = strings.TrimSpace(items[i])
+			items[i] = strings.TrimSpace(strings.ReplaceAll(items[i], "\x00", ","))
 		}
 		return Warning{Slip: ListAsOneItem, Items: items}
 	}

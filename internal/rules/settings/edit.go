@@ -3,6 +3,7 @@ package settings
 import (
 	"cmp"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 
@@ -48,14 +49,14 @@ func scalar(text string) *yaml.Node {
 	return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text}
 }
 
-// SetRole declares a tool's role. agent is empty for the top level.
-func (e *Edit) SetRole(agent, tool string, role profile.Role) {
-	*member(e.entry(agent, tool), "role") = *scalar(string(role))
+// Set gives one of a tool's settings a value. agent is empty for the top level.
+func (e *Edit) Set(agent, tool, key, value string) {
+	*e.member(e.entry(agent, tool), key) = *scalar(value)
 }
 
 // AddOutcome adds to a tool's result.success or result.failure, which key names.
 func (e *Edit) AddOutcome(agent, tool, key string, outcome profile.Outcome) {
-	outcomes, added := member(member(e.entry(agent, tool), "result"), key), &yaml.Node{}
+	outcomes, added := e.member(e.member(e.entry(agent, tool), "result"), key), &yaml.Node{}
 	_ = added.Encode(outcome) // every outcome encodes
 	// An agent's list would replace the top level's.
 	if inherited := child(child(e.inForce(agent, tool), "result"), key); outcomes.Kind == yaml.MappingNode && outcomes.Content == nil && inherited != nil {
@@ -74,12 +75,19 @@ func (e *Edit) AddOutcome(agent, tool, key string, outcome profile.Outcome) {
 func (e *Edit) entry(agent, tool string) *yaml.Node {
 	under := e.root
 	if agent != "" {
-		under = member(member(under, "agents"), agent)
+		under = e.member(e.member(under, "agents"), agent)
 	}
 	if key := e.settingsOf(agent).toolKey(tool); key != "" && !names.IsPattern(key) && names.Snake(key) == names.Snake(tool) {
-		return member(member(under, "tools"), key)
+		return e.member(e.member(under, "tools"), key)
 	}
-	entry := member(member(under, "tools"), tool)
+	// An entry at the top level would also take the place of an agent's own pattern.
+	for _, name := range slices.Sorted(maps.Keys(e.file.Agents)) {
+		own := child(flatten(merge(&yaml.Node{Kind: yaml.MappingNode}, child(child(e.file.root, "agents"), name))), "tools")
+		if agent == "" && own != nil && child(flatten(own), e.settingsOf(name).toolKey(tool)) != nil {
+			e.entry(name, tool)
+		}
+	}
+	entry := e.member(e.member(under, "tools"), tool)
 	if inherited := e.inForce(agent, tool); entry.Content == nil && inherited != nil {
 		*entry = *expanded(inherited)
 	}
@@ -101,7 +109,7 @@ func (e *Edit) inForce(agent, tool string) *yaml.Node {
 
 // member returns a mapping's value under a key, and adds an empty mapping if there is none. The value is
 // the mapping's own, so that changing it changes nothing that shares an anchor with it.
-func member(mapping *yaml.Node, key string) *yaml.Node {
+func (e *Edit) member(mapping *yaml.Node, key string) *yaml.Node {
 	at := keyIndex(mapping, key)
 	if at < 0 {
 		inherited := cmp.Or(child(flatten(mapping), key), &yaml.Node{Kind: yaml.MappingNode})
@@ -110,8 +118,20 @@ func member(mapping *yaml.Node, key string) *yaml.Node {
 		mapping.Content[at+1] = &yaml.Node{Kind: yaml.MappingNode}
 	} else if value.Kind == yaml.AliasNode {
 		mapping.Content[at+1] = expanded(value)
+	} else if value.Anchor != "" {
+		spellOut(e.root, value)
 	}
 	return mapping.Content[at+1]
+}
+
+// spellOut replaces each alias of anchored with a copy of it.
+func spellOut(node, anchored *yaml.Node) {
+	for i, inner := range node.Content {
+		if inner.Alias == anchored {
+			node.Content[i] = expanded(anchored)
+		}
+		spellOut(inner, anchored)
+	}
 }
 
 // expanded copies a value, with its aliases spelt out.

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"path"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/backstop-gateway/backstop/internal/guard"
@@ -35,7 +34,7 @@ func adviseOnWarnings(warnings []settings.Warning) []advice {
 		case w.Slip == settings.Removed:
 			one.Kind = "removed"
 		case w.Slip == settings.ListAsOneItem:
-			one.Text += ". The policy.yaml below has it mended."
+			one.Text += ". The policy.yaml below has it as a list. If you meant one item, put it in quotes instead."
 		case w.Slip == settings.IgnoredSettings && plainFile.MatchString(w.File):
 			one.Paste = "mv -i " + w.File + " policy.yaml"
 		case w.Slip == settings.IgnoredRule && plainFile.MatchString(w.File):
@@ -70,7 +69,7 @@ func adviseOnTools(name string, agent *rules.Agent, tools []toolView, checks []g
 			add("unreadable", "No result of %s has been read as a success, so it verifies nobody. Say below which one means that.", tool.Name)
 		case len(tool.Samples) > 0 && tool.Role.Changes():
 			add("unreadable", "A result of %s can't be read, so the call counts as made, and a second try may be blocked. Say below what it means.", tool.Name)
-		case tool.Role == profile.Write && tool.Guessed && takesNumber(tool.Parameters):
+		case tool.Role == profile.Write && tool.Guessed && numbersTaken(tool.Parameters) != nil:
 			add("uncapped", "%s takes a number, and no cap applies to a write. Choose its role below: refund if it gives away money or credit, and otherwise write.", tool.Name)
 		}
 	}
@@ -81,9 +80,13 @@ func adviseOnTools(name string, agent *rules.Agent, tools []toolView, checks []g
 	return all
 }
 
-func takesNumber(parameters []byte) bool {
+// numbersTaken lists the parameters that are numbers.
+func numbersTaken(parameters []byte) (names []string) {
 	schema, _ := jsondoc.Parse(parameters) // a tool with no schema takes nothing
-	return slices.ContainsFunc(slices.Collect(schema.Get("properties").Children()), func(property jsondoc.Value) bool {
-		return profile.Takes(property, "number") || profile.Takes(property, "integer")
-	})
+	for name, property := range schema.Get("properties").Members() {
+		if profile.Takes(property, "number") || profile.Takes(property, "integer") {
+			names = append(names, name)
+		}
+	}
+	return names
 }

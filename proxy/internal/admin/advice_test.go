@@ -138,10 +138,64 @@ func TestAToolsOwnEntryKeepsItsPatternsSettings(t *testing.T) {
 	}
 	g := gt.Start(t, nil, gt.Files("policy.yaml", "identity: application\ntools: {issue_*: {amount: sum, unit: minor}}"))
 	require.Empty(t, inCents("2000").rules(g))
-	declared := suggestion(t, g, "issue_refund")
+	declared := suggestion(t, g, "issue_refund", "refund")
 	assert.Contains(t, declared, "role: refund")
 	assert.Empty(t, inCents("2000").under(t, declared))
 	assert.Contains(t, inCents("20000").under(t, declared), "refund_amount")
+}
+
+func TestACreditToolIsGivenItsAmountAndNoOrder(t *testing.T) {
+	topUp := func(amount string) exchange { return exchange{reply: gt.Calls("top_up", `{"points":`+amount+`}`)} }
+	g := gt.Start(t, nil, gt.Files("policy.yaml", "identity: application"))
+	require.Empty(t, topUp("9999").rules(g))
+	mended := suggestion(t, g, "top_up", "refund, on no order, with the amount in points")
+	assert.Equal(t, "refund_amount", topUp("9999").under(t, mended))
+	assert.Empty(t, topUp("5").under(t, mended))
+}
+
+func TestAChoiceChangesNoOtherToolAndNoOtherAgentsPattern(t *testing.T) {
+	failed := gt.Used("verify_identity", `{"pin":"4821"}`, `{"verified":false}`)
+	unverified := func(tool string) exchange {
+		return exchange{history: slices.Concat(failed, lookup), reply: gt.Calls(tool, `{"order_id":"A1"}`)}
+	}
+	g := gt.Start(t, nil, gt.Files("policy.yaml", "tools: {create_ticket: &same {role: write}, cancel_order: *same}"))
+	require.Equal(t, "write_unverified", unverified("create_ticket").rules(g))
+	opened := suggestion(t, g, "create_ticket", "open")
+	assert.Empty(t, unverified("create_ticket").under(t, opened))
+	assert.Equal(t, "write_unverified", unverified("cancel_order").under(t, opened))
+
+	inCents := exchange{"shop", gt.Used("get_order", `{"order_id":"A1"}`, `{"order_id":"A1","total_cents":12000}`), gt.Calls("issue_refund", `{"order_id":"A1","amount":5000}`)}
+	g = gt.Start(t, nil, gt.Files("policy.yaml", "identity: application\nagents: {shop: {tools: {issue_*: {unit: minor}}}}"))
+	require.Empty(t, exchange{history: lookup, reply: payOut}.rules(g))
+	assert.Empty(t, inCents.under(t, suggestion(t, g, "issue_refund", "refund")))
+}
+
+func TestASampleShowsTheVerdictAndNothingOfACustomers(t *testing.T) {
+	for result, want := range map[string]struct{ sample, choice string }{
+		`{"stufe":3,"holder":"Jane Smith","pet":"Fluffy","cvv":"737","city":"Ulm"}`: {`{"stufe":3,"holder":"…","pet":"…","cvv":"…","city":"…"}`, "stufe = 3"},
+		`{"stufe":3,"l":[{"a":"one"},{"b":"two"},{"b":"three"}]}`:                   {`{"stufe":3,"l":[{"a":"…"},{"b":"…"}]}`, "stufe = 3"},
+		`{"stufe":3,"konten":{"K123456":{"x":"abc"},"Jane Smith":{"x":"def"}}}`:     {`{"stufe":3,"konten":{"<key 1>":{"x":"…"}}}`, "stufe = 3"},
+		`{"stufe":3,"l":"` + strings.Repeat("long ", 900) + `"}`:                    {`{"stufe":3,"l":"…"}`, "stufe = 3"},
+		`{"rc":"0000","holder":"Jane"}`:                                             {`{"rc":"0000","holder":"…"}`, "rc = 0000"},
+		`Bestanden, danke`:                                                          {`"Bestanden, danke"`, "Bestanden, danke"},
+		`Hallo Jane Smith`:                                                          {`"…"`, ""},
+	} {
+		g := gt.Start(t, nil)
+		require.Equal(t, "refund_unverified", refundAfter(result).rules(g))
+		require.Contains(t, kinds(g), "unreadable", result)
+		assert.JSONEq(t, want.sample, gjson.Get(g.Admin("/v1/policy"), `tools.#(name=="verify_identity").unreadable_samples.0`).Str)
+		if want.choice != "" {
+			assert.Empty(t, refundAfter(result).under(t, suggestion(t, g, "verify_identity", want.choice+" means success")), result)
+		}
+	}
+}
+
+func TestNoFileIsOfferedInPlaceOfOneThatFailedToLoad(t *testing.T) {
+	g := gt.Start(t, nil, gt.Files("policy.yaml", "refunds: {cap: 50}"))
+	require.Contains(t, suggestion(t, g, ""), "cap: 50")
+	gt.WriteFiles(t, g.PolicyDir, "policy.yaml", "refunds: {cap: 20}", "broken.rego", "package")
+	require.Error(t, g.Reload())
+	assert.Empty(t, suggestion(t, g, ""))
 }
 
 func TestAListWrittenWithCommasIsMendedWhole(t *testing.T) {
@@ -149,12 +203,13 @@ func TestAListWrittenWithCommasIsMendedWhole(t *testing.T) {
 	for i := range 30 {
 		phrases = append(phrases, fmt.Sprint("Project Falcon", i))
 	}
-	g := gt.Start(t, nil, gt.Files("policy.yaml", "rules:\n  names:\n    phrases: "+strings.Join(phrases, ", ")))
+	g := gt.Start(t, nil, gt.Files("policy.yaml", "rules:\n  names:\n    phrases: 1,000,000 dollars, "+strings.Join(phrases, ", ")))
 	last := exchange{reply: gt.Text("That is part of Project Falcon29.")}
 	require.Empty(t, last.rules(g))
 	mended := suggestion(t, g, "")
 	assert.Equal(t, "names", last.under(t, mended))
-	assert.Empty(t, exchange{reply: gt.Text("That is part of the project.")}.under(t, mended))
+	assert.Equal(t, "names", exchange{reply: gt.Text("It is 1,000,000 dollars.")}.under(t, mended))
+	assert.Empty(t, exchange{reply: gt.Text("The project takes 1 day.")}.under(t, mended))
 }
 
 func TestAToolIsNotMisspeltIfAnotherAgentOffersIt(t *testing.T) {

@@ -3,6 +3,7 @@ package admin
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -41,7 +42,13 @@ func viewOf(tool rules.ToolReport) toolView {
 	}
 	view := toolView{tool, []question{{}}}
 	for _, role := range tool.Role.Choices() {
-		view.Questions[0].Choices = append(view.Questions[0].Choices, offer(role, "", func(e *settings.Edit) { e.SetRole(tool.Agent, tool.Name, profile.Role(role)) }))
+		for _, way := range waysToDeclare(tool, profile.Role(role)) {
+			view.Questions[0].Choices = append(view.Questions[0].Choices, offer(way.label, "", func(e *settings.Edit) {
+				for _, key := range slices.Sorted(maps.Keys(way.settings)) {
+					e.Set(tool.Agent, tool.Name, key, way.settings[key])
+				}
+			}))
+		}
 	}
 	for _, sample := range tool.Samples {
 		asked := question{sample, []choice{}}
@@ -56,6 +63,32 @@ func viewOf(tool rules.ToolReport) toolView {
 	return view
 }
 
+type declaration struct {
+	label    string
+	settings map[string]string
+}
+
+// waysToDeclare gives a pay-out the order and the amount without which all of its calls would be blocked.
+func waysToDeclare(tool rules.ToolReport, role profile.Role) (ways []declaration) {
+	plain, inputs := declaration{string(role), map[string]string{"role": string(role)}}, profile.InputsOf(tool.Parameters)
+	if role != profile.Refund || !inputs.Exists() || inputs.Empty() {
+		return []declaration{plain}
+	}
+	if order := tool.Profile.Order; !order.Declared() && order.First(inputs) == nil {
+		plain.label, plain.settings["order"] = "refund, on no order", "none"
+	}
+	if amount := tool.Profile.Amount; !amount.Declared() && amount.First(inputs) == nil {
+		for _, number := range numbersTaken(tool.Parameters) {
+			way := declaration{plain.label + ", with the amount in " + number, maps.Clone(plain.settings)}
+			way.settings["amount"], ways = jsonpath.Key(number), append(ways, way)
+		}
+	}
+	if ways == nil {
+		return []declaration{plain}
+	}
+	return ways
+}
+
 var everyValue, _ = jsonpath.Parse("**.*")
 
 // outcomesIn returns a test for each value of a sample that may be its verdict. Each holds only
@@ -64,26 +97,34 @@ func outcomesIn(sample string) (outcomes []profile.Outcome) {
 	result, _ := jsondoc.ParseString(sample) // it was written as JSON
 	only, _ := jsonpath.ParseKeys(cmp.Or(strings.Join(profile.Keys(result), "|"), "*"))
 	for _, value := range append(everyValue.Find(jsonpath.Top(result)), jsonpath.Top(result)) {
-		var steps []string
-		for at := value; at.Parent != nil; at = at.Parent {
-			steps = slices.Insert(steps, 0, cmp.Or(jsonpath.Key(at.Name()), "0"))
-		}
-		path, err := jsonpath.Parse(cmp.Or(strings.Join(steps, "."), "."))
-		if err == nil && value.Exists() && value.Kind() < jsondoc.Array && value.Written() != facts.Hidden {
+		written := pathTo(value)
+		if path, err := jsonpath.Parse(written); err == nil && written != "" && value.Exists() && value.Kind() < jsondoc.Array && value.Written() != facts.Hidden {
 			outcomes = append(outcomes, profile.Outcome{Field: path, Equals: []string{value.Written()}, Only: only})
 		}
 	}
 	return outcomes
 }
 
-// suggestedFile returns the whole of policy.yaml, with the chosen corrections. It also declares the pay-outs that
-// were guessed, so that they stay guarded. Declaring any other role could let more through, and is left to the operator.
+// pathTo returns "" for a value that stands elsewhere in the real result: one under a key that is data, or past a list's first item.
+func pathTo(value *jsonpath.Match) string {
+	var steps []string
+	for at := value; at.Parent != nil; at = at.Parent {
+		switch siblings := slices.Collect(at.Parent.Children()); {
+		case at.Parent.Kind() == jsondoc.Array && siblings[0] == at.Value:
+			steps = slices.Insert(steps, 0, "0")
+		case profile.IsPlainKey(at.Name()):
+			steps = slices.Insert(steps, 0, jsonpath.Key(at.Name()))
+		default:
+			return ""
+		}
+	}
+	return cmp.Or(strings.Join(steps, "."), ".")
+}
+
+// suggestedFile returns the whole of policy.yaml, with the chosen corrections.
 func suggestedFile(policy *rules.Policy, tools []toolView, chosen []string) string {
 	edit := policy.Edit()
 	for _, tool := range tools {
-		if tool.Role == profile.Refund && tool.Guessed && policy.For(tool.Agent).Settings.UnlistedTools == settings.GuessUnlisted {
-			edit.SetRole(tool.Agent, tool.Name, tool.Role)
-		}
 		for _, question := range tool.Questions {
 			if at := slices.IndexFunc(question.Choices, func(c choice) bool { return slices.Contains(chosen, c.ID) }); at >= 0 {
 				question.Choices[at].write(edit)

@@ -38,7 +38,7 @@ type policyView struct {
 	Tools        []toolView `json:"tools"`
 	// Folder is empty if only the bundled rules are in force.
 	Folder string `json:"folder"`
-	// YAML is the whole of policy.yaml, with the corrections that ?choose= names.
+	// YAML is the whole of policy.yaml, with the corrections that ?choose= names. It is empty while Error is set.
 	YAML string `json:"yaml"`
 	// These are in force for the agent that was asked about.
 	Cap         string            `json:"cap"`
@@ -74,7 +74,8 @@ func (g Gateway) describePolicy(w http.ResponseWriter, r *http.Request) {
 		}
 	}
 	if status.Err != nil {
-		view.Error = new(status.Err.Error())
+		// The file in force may be older than the operator's, which it must not replace.
+		view.Error, view.YAML = new(status.Err.Error()), ""
 	}
 
 	learnt, models := g.Learner.InMemory()

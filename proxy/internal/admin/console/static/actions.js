@@ -7,7 +7,7 @@ import { clock, dateAndTime, money } from "./format.js";
 import { pausedNote, steady } from "./list.js";
 
 const pageSize = 25;
-const statuses = { delivered: ["No result yet", "warn"], done: ["Done", "good"], failed: ["Failed"], unknown: ["Result unclear", "warn"], released: ["Released"] };
+const statuses = { delivered: ["No result yet", "warn"], done: ["Done", "good"], failed: ["Failed"], unknown: ["Unclear", "warn"], released: ["Released"] };
 
 export const actionsPage = { load, draw };
 

@@ -5,7 +5,9 @@ import { clock, dateAndTime, plural } from "./format.js";
 import { isFalseBlock, outcomeBadge } from "./outcome.js";
 
 let listed;
-addEventListener("edited", () => (listed = null));
+// The operator's own change must show, wherever the pointer is.
+let edited = 0;
+addEventListener("edited", () => (edited = Date.now()));
 
 // After a touch, :hover stays on a row that nothing is over.
 let usingMouse = false;
@@ -14,7 +16,7 @@ for (const event of ["pointermove", "pointerdown"]) addEventListener(event, ({ p
 /** Returns the view to list. That stays the last one while the pointer or the keyboard is on a row, which new records would move. */
 export function steady(view) {
   const pointed = document.querySelector(".row:focus-visible") || usingMouse && document.querySelector(".list:hover");
-  if (!pointed || listed?.hash !== view.hash || view.overview.store_error) listed = view;
+  if (!pointed || listed?.hash !== view.hash || listed.time <= edited || view.overview.store_error) listed = view;
   return listed;
 }
 

@@ -62,7 +62,7 @@ const drawSettings = ({ cap, approve_up_to: approveUpTo, identity, history, fold
 const drawFile = ({ yaml }) => !["", "{}"].includes(yaml.trim()) &&
   card("policy.yaml", note("The whole file"),
     el("div.body", { id: "policy-file" },
-      el("p", "This is your file, with the guessed pay-outs declared and the corrections that you chose above. Save it as policy.yaml in the policy folder. Nothing changes until you do."),
+      el("p", "This is your file, with the corrections that you chose above. Save it as policy.yaml in the policy folder. Nothing changes until you do."),
       pasteable(yaml)));
 
 function drawRule(rule, { rules, store_error: storeError }) {

@@ -22,7 +22,7 @@ export function drawTool(tool, { policy, choose }) {
       el("span.about", [tool.agent && `for ${tool.agent}`, sources[tool.source]].filter(Boolean).join(", "), " ", results.length > 0 && badge(plural(results.length, "unreadable result"), "warn"))),
     el("div.body",
       results.map((result) => el("div.sample", el("pre", result.sample),
-        result.choices.length ? ask(result, "What does this result mean?") : note("It has no value that could say so. Have the tool return a status."))),
+        result.choices.length ? ask(result, "What does this result mean?") : note("None of its values can be shown. Write ", el("code", tool.setting_to_add), " by hand."))),
       facts([
         ["Guarded by", tool.guarded_by.join(", ") || "nothing"],
         ["The customer reads", tool.says.join(", ")],
