@@ -2,6 +2,7 @@
 package penaltyexport
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -109,7 +110,7 @@ const maxCell = 80
 // Table writes one row for each record, for a terminal.
 func Table(w io.Writer, penalties []feedback.Penalty) error {
 	return table(w, "TIME (UTC)\tID\tAGENT\tRULE\tSEVERITY\tOUTCOME\tREASON", penalties, func(p feedback.Penalty) []string {
-		return []string{p.Time.UTC().Format(time.DateTime), p.ID, p.Agent, p.Rule, string(p.Severity), outcome(p), p.Reason}
+		return []string{p.Time.UTC().Format(time.DateTime), p.ID, p.Agent, p.Rule, string(p.Severity), cmp.Or(string(p.Label), string(p.Outcome)), p.Reason}
 	})
 }
 
@@ -124,17 +125,4 @@ func table[Record any](w io.Writer, heading string, records []Record, row func(R
 		fmt.Fprintln(table, strings.Join(cells, "\t"))
 	}
 	return table.Flush()
-}
-
-func outcome(p feedback.Penalty) string {
-	switch {
-	case p.Label != "":
-		return string(p.Label)
-	case p.Repaired:
-		return "repaired"
-	case !p.Enforced:
-		return "delivered"
-	default:
-		return p.Action
-	}
 }
