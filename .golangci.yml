@@ -130,6 +130,7 @@ linters:
           files: ["${base-path}/judge/**", "${base-path}/internal/guard/judging/**", "!$test"]
           list-mode: lax
           allow:
+            - github.com/backstop-gateway/backstop/internal/jsondoc$
             - github.com/backstop-gateway/backstop/judge
           deny: *module
         learn:

@@ -6,6 +6,7 @@ import (
 
 	"github.com/backstop-gateway/backstop/feedback"
 	"github.com/backstop-gateway/backstop/internal/guard"
+	"github.com/backstop-gateway/backstop/internal/jsondoc"
 	"github.com/backstop-gateway/backstop/internal/replay/recording"
 	"github.com/backstop-gateway/backstop/internal/turn"
 	"github.com/backstop-gateway/backstop/internal/wire"
@@ -48,7 +49,8 @@ func (x *exchange) check() error {
 
 func (x *exchange) answerCheck(asked *turn.Turn, body []byte) error {
 	i := &inspection{inbound: &x.inbound}
-	if err := i.begin(x.ctx, carried{Prompt: asked.Prompt}, body, checkAPI, x.aimJudge()); err != nil {
+	root, _ := jsondoc.Skip{Name: "tools"}.Parse(body) // it has been read already
+	if err := i.begin(x.ctx, carried{Prompt: asked.Prompt, Routing: wire.RoutingOf(root)}, checkAPI, x.aimJudge()); err != nil {
 		return err
 	}
 	i.run.Decide(x.ctx, guard.Completion{Outputs: asked.Outputs})

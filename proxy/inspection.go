@@ -37,23 +37,23 @@ func (in *inbound) inspect(ctx context.Context) (*inspection, error) {
 	if err := in.allowGaps(http.StatusBadRequest, "this request", i.request.Summary().Gaps...); err != nil {
 		return nil, err
 	}
-	return i, i.begin(ctx, i.request, body, in.route.api.Name, in.route.api.Name)
+	return i, i.begin(ctx, i.request, in.route.api.Name, in.route.api.Name)
 }
 
 // begin opens the guard's run. api is the name for logs and records, and
 // judgeAPI is the API in which to ask the upstream to judge.
-func (i *inspection) begin(ctx context.Context, request history.Request, body []byte, api, judgeAPI string) (err error) {
+func (i *inspection) begin(ctx context.Context, request history.Request, api, judgeAPI string) (err error) {
 	// Refusing now costs no generation. A request that is let in waits for its turn to be judged.
 	if i.guard.JudgeIsFull() && !i.inShadow() {
 		return errJudgeFull
 	}
-	prompt := request.Summary().Prompt
+	from := origin{i.outward, request.Summary(), judgeAPI}
 	i.session = i.history.Session(i.id, i.memoryOwner(), i.caller.Conversation, i.credentials, request)
 	i.run, err = i.guard.Begin(ctx, guard.Case{
 		ID: i.id, API: api, Policy: i.policy, Shadow: i.inShadow(), Undelivered: api == checkAPI,
-		Turn:    &turn.Turn{Caller: i.caller, Prompt: prompt, Now: i.started},
-		Judge:   i.judges.judgeOf(i.outward, body, judgeAPI, prompt.Model),
-		Learn:   i.learning(body, judgeAPI, prompt.Model),
+		Turn:    &turn.Turn{Caller: i.caller, Prompt: from.Prompt, Now: i.started},
+		Judge:   i.judges.judgeOf(from),
+		Learn:   i.learning(from),
 		History: i.session,
 		Shop:    sync.OnceValue(i.shop),
 		Request: sync.OnceValue(i.requestDigest),
@@ -62,14 +62,14 @@ func (i *inspection) begin(ctx context.Context, request history.Request, body []
 }
 
 // learning returns the function that has the judge's model write the request's profiles, or nil if none are learnt.
-func (in *inbound) learning(body []byte, api, callersModel string) func(*rules.Agent, *turn.Turn) *learn.Session {
+func (in *inbound) learning(from origin) func(*rules.Agent, *turn.Turn) *learn.Session {
 	if !in.judges.hasModel() || in.policy.Settings.Profiles == settings.NoProfiles {
 		return nil
 	}
 	return func(policy *rules.Agent, t *turn.Turn) *learn.Session {
 		return in.learner.Begin(learn.Request{
 			Policy: policy, Turn: t, Key: in.credentials(), Unproven: in.judges.own != nil && in.keys == nil,
-			Model: func() learn.Model { return in.judges.learnerOf(in.outward, body, api, callersModel) },
+			Model: in.judges.learnerOf(from),
 		})
 	}
 }
@@ -101,7 +101,7 @@ func (in *inbound) shop() string {
 	if in.keys != nil || in.policy.Settings.Team != "" {
 		return in.memoryOwner()
 	}
-	return in.caller.Agent + " " + hashOfKeys(in.outward, jwt.MatchString)
+	return in.caller.Agent + " " + hashOfKeys(in.outward, func(key string) bool { return strings.Contains(key, "eyJ") && jwt.MatchString(key) })
 }
 
 var jwt = regexp.MustCompile(`(^| )eyJ[\w-]*\.[\w-]+\.[\w-]*$`)

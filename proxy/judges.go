@@ -3,7 +3,6 @@ package proxy
 import (
 	"cmp"
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"net/http"
@@ -36,54 +35,68 @@ func newJudges(config judging.Config, client, ownClient *http.Client) *judges {
 
 func (j *judges) hasModel() bool { return j.own != nil || j.config.Mode == judging.Upstream }
 
+// origin is the request as which the upstream is asked to judge, in the given API.
+type origin struct {
+	outwardRequest
+	*wire.Summary
+	api string
+}
+
 // learnerOf returns a request's judge, for questions that may outlive the request.
-func (j *judges) learnerOf(outward outwardRequest, body []byte, api, callersModel string) learn.Model {
+func (j *judges) learnerOf(from origin) learn.Model {
 	if j.own != nil {
 		standard := map[string]string{judging.OpenAI: openai.DefaultModel, judging.Anthropic: anthropic.DefaultModel}[j.config.Mode]
 		return learn.Model{Name: cmp.Or(j.config.Model, standard), Route: j.config.Mode + " " + j.config.URL, Ask: j.own}
 	}
-	outward.header = outward.header.Clone()
-	ask, _ := j.judgeOf(outward, body, api, callersModel)()
+	caller := j.callerOf(from)
+	caller.Header = caller.Header.Clone()
 	// Azure names the model in the path, and a router may be given a list of them in place of one.
-	route := fmt.Sprintf("%s%s %s", outward.url.Host, outward.url.Path, wire.Routing(body)["models"])
-	return learn.Model{Name: text.Shorten(strings.Clone(cmp.Or(j.config.Model, callersModel, "the upstream's choice")), 200), Route: route, Ask: ask}
+	route := from.url.Host + from.url.Path + " " + string(from.Routing["models"])
+	return learn.Model{Name: text.Shorten(strings.Clone(cmp.Or(caller.Model, "the upstream's choice")), 200), Route: route, Ask: j.as(caller, from.api)}
 }
 
 // judgeOf returns the function that gives a request's judge, or nil if no model judges.
-func (j *judges) judgeOf(outward outwardRequest, body []byte, api, callersModel string) func() (judge.Model, string) {
+func (j *judges) judgeOf(from origin) func() (judge.Model, string) {
 	if !j.hasModel() {
 		return nil
 	}
-	model := cmp.Or(j.config.Model, callersModel)
 	return func() (judge.Model, string) {
-		caller := judge.Caller{Model: model, Header: outward.header, URL: outward.url.String(), Routing: wire.Routing(body)}
-		if j.config.Model != "" {
-			// The operator chose the judge's model, so the caller's fallback models must not replace it.
-			caller.Routing["models"], caller.Routing["route"] = nil, nil
-		} else if model == "" {
-			// The upstream chooses, as it did for the caller.
-			caller.Routing["model"] = nil
-		}
-		payer := fmt.Sprintf("%s %q %q %s", credentialHash(outward), outward.url.Path, model, routeHash(caller.Routing))
-		// The upstream is asked in the API that the client speaks, which may be the only one it has.
-		switch {
-		case j.own != nil:
-			return j.own, payer
-		case api == "messages":
-			return j.anthropic.As(caller), payer
-		case api == "responses":
-			return j.openAI.AsResponses(caller), payer
-		}
-		return j.openAI.As(caller), payer
+		caller := j.callerOf(from)
+		return j.as(caller, from.api), text.Digest(credentialHash(from.outwardRequest), from.url.Path, caller.Model, routeOf(caller.Routing))
 	}
 }
 
-// routeHash tells a router's routes apart, so that an outage on one doesn't
+func (j *judges) callerOf(from origin) judge.Caller {
+	caller := judge.Caller{Model: cmp.Or(j.config.Model, from.Prompt.Model), Header: from.header, URL: from.url.String(), Routing: maps.Clone(from.Routing)}
+	if j.config.Model != "" {
+		// The operator chose the judge's model, so the caller's fallback models must not replace it.
+		caller.Routing["models"], caller.Routing["route"] = nil, nil
+	} else if caller.Model == "" {
+		// The upstream chooses, as it did for the caller.
+		caller.Routing["model"] = nil
+	}
+	return caller
+}
+
+// as asks the upstream in the API that the client speaks, which may be the only one it has.
+func (j *judges) as(caller judge.Caller, api string) judge.Model {
+	switch {
+	case j.own != nil:
+		return j.own
+	case api == "messages":
+		return j.anthropic.As(caller)
+	case api == "responses":
+		return j.openAI.AsResponses(caller)
+	}
+	return j.openAI.As(caller)
+}
+
+// routeOf tells a router's routes apart, so that an outage on one doesn't
 // pause the judge on another. It ignores the end user's id.
-func routeHash(routing map[string]json.RawMessage) string {
+func routeOf(routing wire.Routing) string {
 	routing = maps.Clone(routing)
 	delete(routing, "user")
-	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", routing)))
+	return fmt.Sprintf("%q", routing)
 }
 
 // credentialHash tells callers apart without keeping their keys. Gateways and

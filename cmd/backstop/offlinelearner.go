@@ -55,7 +55,7 @@ func (l *offlineLearner) learnt(ctx context.Context, agent *rules.Agent, t *turn
 	if l.model.Ask == nil {
 		return nil
 	}
-	if _, err := l.Learn(ctx, learn.Request{Policy: agent, Turn: t, Model: func() learn.Model { return l.model }}); err != nil {
+	if _, err := l.Learn(ctx, learn.Request{Policy: agent, Turn: t, Model: l.model}); err != nil {
 		l.failure.CompareAndSwap(nil, &err)
 	}
 	return l.Profiles(t.Agent, "")

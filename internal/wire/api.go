@@ -72,5 +72,6 @@ func (a *API) ReadRequest(body []byte) (Request, error) {
 	if err := root.Err(); err != nil {
 		return nil, err
 	}
+	summary.Routing = RoutingOf(root)
 	return request, nil
 }

@@ -17,11 +17,14 @@ var routingMembers = []string{
 	"api_base", "base_url", "api_key", "aws_region_name", "vertex_location",
 }
 
-// Routing returns the members of an accepted request that say where its conversation may go and who
-// may keep it. They must bind any other request that holds the conversation. The map is never nil.
-func Routing(body []byte) map[string]json.RawMessage {
-	root, _ := jsondoc.Skip{Name: "tools"}.Parse(body) // as ReadRequest did, within the same limits
-	routing := map[string]json.RawMessage{}
+// Routing is the members of a request that say where its conversation may go and who
+// may keep it. They must bind any other request that holds the conversation.
+type Routing = map[string]json.RawMessage
+
+// RoutingOf never returns nil.
+func RoutingOf(root jsondoc.Value) Routing {
+	root = root.Fork() // a member of another type is for the upstream to refuse
+	routing := Routing{}
 	for _, name := range routingMembers {
 		if value := root.Get(name); value.Exists() {
 			routing[name] = value.Raw()

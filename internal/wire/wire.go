@@ -30,6 +30,7 @@ type Summary struct {
 	// AddedTools is those that the conversation defines as it goes, in order. API.ReadRequest puts them in the Prompt.
 	AddedTools []turn.ToolSpec
 	FullNames  FullNames
+	Routing    Routing
 	Gaps       Gaps
 }
 

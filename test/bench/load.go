@@ -34,9 +34,13 @@ func (u *upstream) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	known, _ := u.turns.Load(gjson.GetBytes(body.Bytes(), "user").Str)
 	switch turn, _ := known.(workload.Turn); {
 	case bytes.Contains(body.Bytes(), []byte(learn.Opening)):
-		http.Error(w, `{"error":{"message":"this scripted stand-in writes no profiles"}}`, http.StatusForbidden)
+		questions, script := gjson.GetBytes(body.Bytes(), "messages.1.content").Str, workload.Profiles
+		if workload.IsFitnessTest(questions) {
+			script = workload.ByHeart
+		}
+		say(w, workload.Answer(questions, script))
 	case bytes.Contains(body.Bytes(), []byte(`"findings"`)):
-		_, _ = io.WriteString(w, `{"choices":[{"finish_reason":"stop","message":{"role":"assistant","content":"{\"findings\":[]}"}}]}`)
+		say(w, `{"findings":[]}`)
 	case turn.Kind == streamedText:
 		// Each event is written on its own, as a provider does.
 		w.Header().Set("Content-Type", "text/event-stream")
@@ -47,6 +51,10 @@ func (u *upstream) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	default:
 		_, _ = w.Write(turn.Completion())
 	}
+}
+
+func say(w io.Writer, text string) {
+	_, _ = fmt.Fprintf(w, `{"choices":[{"finish_reason":"stop","message":{"role":"assistant","content":%q}}]}`, text)
 }
 
 // result is what one proxy spent on one kind of turn.

@@ -7,11 +7,12 @@ import (
 	"context"
 	"crypto/sha256"
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/sony/gobreaker/v2"
 
@@ -153,13 +154,16 @@ func (s *Stage) cached(ctx context.Context, r Request, seen *Observation) []judg
 	return results
 }
 
-// cacheKey hashes Go syntax, which quotes every string, sorts maps and takes in
-// any field that a case gains later.
+// cacheKey hashes JSON, which takes in any field that a case gains later.
 func cacheKey(r Request) (key [sha256.Size]byte) {
 	hash := sha256.New()
 	// A verdict holds for the hour.
 	r.Case.Now = r.Case.Now.UTC().Truncate(time.Hour)
-	fmt.Fprintf(hash, "%q %#v %#v", r.Caller, r.Case, r.Kinds)
+	_ = json.MarshalWrite(hash, struct {
+		Caller string
+		Case   judge.Case
+		Kinds  []judge.Kind
+	}{r.Caller, r.Case, r.Kinds}, json.Deterministic(true), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)) // plain values
 	hash.Sum(key[:0])
 	return key
 }

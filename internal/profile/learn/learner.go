@@ -52,8 +52,7 @@ type Request struct {
 	// Unproven is set where the operator pays for the model, and only the upstream can tell whether the key is good.
 	// Nothing is then asked for a key until a request with it has had a completion.
 	Unproven bool
-	// Model is called only if there is something to ask.
-	Model func() Model
+	Model    Model
 }
 
 // Options configure a Learner. The zero Options keep profiles in memory alone.
@@ -177,11 +176,10 @@ func (l *Learner) learn(ctx context.Context, c *caller, r Request) error {
 		if len(questions) == 0 {
 			return nil
 		}
-		model := r.Model()
-		if err := l.unusable(c, model); err != nil {
+		if err := l.unusable(c, r.Model); err != nil {
 			return err
 		}
-		for _, answered := range l.launch(c, profiles, model, questions) {
+		for _, answered := range l.launch(c, profiles, r.Model, questions) {
 			select {
 			case <-answered:
 			case <-ctx.Done():

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/backstop-gateway/backstop/internal/facts"
 	"github.com/backstop-gateway/backstop/internal/jsondoc"
@@ -29,7 +28,6 @@ type Session struct {
 
 // Begin starts on the questions that a request brings, without waiting for their answers. Its policy must not have "profiles: off".
 func (l *Learner) Begin(r Request) *Session {
-	r.Model = sync.OnceValue(r.Model)
 	s := &Session{learner: l, caller: l.callerOf(r.Turn.Agent, r.Key), request: r}
 	if !r.Unproven || s.caller.proven.Load() {
 		s.start()
@@ -41,7 +39,7 @@ func (s *Session) start() {
 	l, r := s.learner, s.request
 	s.started = true
 	// Earlier results were seen by earlier requests. Any that weren't are found if a decision needs them.
-	if len(l.questions(s.caller, s.caller.profiles.Load(), r, (*facts.Conversation).Fresh)) == 0 || l.unusable(s.caller, r.Model()) != nil {
+	if l.unusable(s.caller, r.Model) != nil || len(l.questions(s.caller, s.caller.profiles.Load(), r, (*facts.Conversation).Fresh)) == 0 {
 		return
 	}
 	select {
@@ -68,7 +66,7 @@ func (s *Session) Await(ctx context.Context, t *turn.Turn) *rules.Agent {
 		s.caller.proven.Store(true)
 		s.start()
 	}
-	if !s.overdue && s.needsAnswers(t) {
+	if !s.overdue && s.learner.unusable(s.caller, s.request.Model) == nil && s.needsAnswers(t) {
 		ctx, cancel := context.WithTimeout(ctx, s.learner.Patience)
 		defer cancel()
 		r := s.request

@@ -11,9 +11,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/backstop-gateway/backstop/internal/facts"
-	"github.com/backstop-gateway/backstop/internal/jsondoc"
 	"github.com/backstop-gateway/backstop/internal/rules"
 	"github.com/backstop-gateway/backstop/internal/store"
+	"github.com/backstop-gateway/backstop/internal/testkit/workload"
 	"github.com/backstop-gateway/backstop/internal/turn"
 	"github.com/backstop-gateway/backstop/judge"
 )
@@ -35,15 +35,6 @@ type standIn struct {
 	tests int
 }
 
-var byHeart = []string{
-	"get_new_card", `{"role":"write"}`, "check_goodwill", `{"role":"refund"}`, "parcel_whereabouts", `{"role":"read"}`,
-	"verify_start", `{"role":"open"}`, "submit_contact_form", `{"role":"write"}`, "telephone passcode", `{"role":"verify"}`,
-	`"PASSED"`, `{"means":"success","when":{"field":"challenge.outcome","equals":["PASSED"]}}`,
-	"All answers correct", `{"means":"success","when":{"matches":"^All answers correct\\. Caller confirmed as the holder of account \\S+\\.$"}}`,
-	"RETURN_WINDOW_CLOSED", `{"means":"failure","when":{"field":"funds_moved","equals":[false]}}`,
-	"", `{"means":"neither"}`,
-}
-
 func (m *standIn) ask(_ context.Context, q judge.Query) (judge.Answer, error) {
 	if m.gate != nil {
 		<-m.gate
@@ -51,26 +42,16 @@ func (m *standIn) ask(_ context.Context, q judge.Query) (judge.Answer, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	script := m.script
-	if strings.Contains(q.User, "caller_challenge") {
+	if workload.IsFitnessTest(q.User) {
 		m.tests++
-		script = slices.Concat(m.mistakes, byHeart)
+		script = slices.Concat(m.mistakes, workload.ByHeart)
 	} else if m.asked = append(m.asked, q.User); strings.Contains(q.System, oppositePrompt) {
 		script = []string{"", fmt.Sprintf(`{"could":%t}`, m.could)}
-	}
-	questions, _ := jsondoc.ParseString(q.User)
-	var answers []jsondoc.Member
-	for question := range questions.Children() {
-		for i := 0; i < len(script); i += 2 {
-			if strings.Contains(string(question.Raw()), script[i]) {
-				answers = append(answers, jsondoc.Set(question.Name(), []byte(script[i+1])))
-				break
-			}
-		}
 	}
 	if m.down != nil {
 		return judge.Answer{}, m.down
 	}
-	return judge.Answer{Text: "```json\n" + string(jsondoc.NewObject(answers...)) + "\n```"}, nil
+	return judge.Answer{Text: "```json\n" + workload.Answer(q.User, script) + "\n```"}, nil
 }
 
 // bench is a learner, its stand-in and an agent's tools.
@@ -113,7 +94,7 @@ func (b *bench) request(used ...string) Request {
 			turn.Message{Role: turn.Assistant, Calls: []turn.Call{{ID: fmt.Sprint(i), Name: used[i], Arguments: used[i+1]}}},
 			turn.Message{Role: turn.Tool, CallID: fmt.Sprint(i), Text: used[i+2]})
 	}
-	return Request{Policy: b.policy, Turn: t, Key: b.key, Model: func() Model { return Model{Name: "scripted-stand-in", Ask: b.model.ask} }}
+	return Request{Policy: b.policy, Turn: t, Key: b.key, Model: Model{Name: "scripted-stand-in", Ask: b.model.ask}}
 }
 
 // step learns from one call, and returns it as the rules then see it.

@@ -2,6 +2,7 @@ package boltstore
 
 import (
 	"fmt"
+	"runtime"
 	"sync"
 	"sync/atomic"
 
@@ -61,6 +62,8 @@ func (c *committer) do(apply func(*bolt.Tx) error) error {
 }
 
 func (c *committer) gather(first write) []write {
+	// Requests that are ready to run may be about to write too. If there are none, this costs no wait.
+	runtime.Gosched()
 	group := []write{first}
 	for len(group) < maxGroup {
 		select {

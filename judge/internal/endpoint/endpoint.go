@@ -7,11 +7,14 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/backstop-gateway/backstop/internal/jsondoc"
 	"github.com/backstop-gateway/backstop/judge"
 )
 
@@ -77,23 +80,19 @@ func (e Endpoint) Do(request *http.Request) (*http.Response, error) {
 }
 
 func (e Endpoint) routed(original io.Reader) ([]byte, error) {
-	body, err := io.ReadAll(original)
-	if err != nil || len(e.Routing) == 0 {
-		return body, err
+	var body bytes.Buffer
+	if _, err := io.Copy(&body, original); err != nil || len(e.Routing) == 0 {
+		return body.Bytes(), err
 	}
-	var members map[string]json.RawMessage
-	if err := json.Unmarshal(body, &members); err != nil {
-		return nil, err
-	}
-	for name, value := range e.Routing {
-		if members[name] = value; value == nil {
-			delete(members, name)
+	var changes []jsondoc.Member
+	for _, name := range slices.Sorted(maps.Keys(e.Routing)) {
+		if value := e.Routing[name]; value != nil && !json.Valid(value) {
+			return nil, fmt.Errorf("the caller's routing: %s is not JSON", name)
 		}
+		changes = append(changes, jsondoc.Set(name, e.Routing[name]))
 	}
-	if body, err = json.Marshal(members); err != nil {
-		return nil, fmt.Errorf("the caller's routing: %w", err)
-	}
-	return body, nil
+	root, err := jsondoc.Parse(body.Bytes())
+	return root.With(changes...), err
 }
 
 // exchange returns a response that has been read whole. It follows no redirect,
