@@ -140,7 +140,9 @@ func listQuestions(kinds []Kind) string {
 // fence escapes every "<", so the text can neither close its tag, open another,
 // nor spell a chat template's control token such as <|im_end|>.
 func fence(b *strings.Builder, tag, text string) {
-	fmt.Fprintf(b, "<%s>%s</%[1]s>\n", tag, strings.ReplaceAll(text, "<", "&lt;"))
+	b.WriteString("<" + tag + ">")
+	b.WriteString(strings.ReplaceAll(text, "<", "&lt;"))
+	b.WriteString("</" + tag + ">\n")
 }
 
 func namesOf(kinds []Kind) string {

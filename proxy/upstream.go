@@ -5,12 +5,10 @@ import (
 	"context"
 	"errors"
 	"io"
-	"net"
 	"net/http"
 	"net/textproto"
 	"net/url"
 	"strings"
-	"sync"
 	"time"
 
 	"go.opentelemetry.io/otel/trace"
@@ -50,34 +48,14 @@ func newUpstream(base *url.URL, config Config) *upstream {
 	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = 1024, 1024
 	transport.IdleConnTimeout = 30 * time.Second
 	transport.DisableCompression = true
-	// The write buffer is small because each open stream keeps one, and a body of any usual size bypasses it.
-	transport.WriteBufferSize = 1 << 10
-	dial := transport.DialContext
-	transport.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
-		conn, err := dial(ctx, network, address)
-		if err != nil {
-			return nil, err
-		}
-		return copyingConn{conn}, nil
-	}
+	// A request of the usual size then takes one write.
+	transport.WriteBufferSize = 32 << 10
 	transport.HTTP2 = &http.HTTP2Config{SendPingTimeout: 30 * time.Second}
 	client := &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	if config.Traces != nil {
 		client.Transport = propagating{transport, config.Propagator}
 	}
 	return &upstream{base: base, idle: config.UpstreamTimeout, client: client}
-}
-
-// copyingConn spares net/http a new buffer, as large as the body, for every request.
-// It helps plain HTTP, as to a local model. Over HTTPS, HTTP/2 pools its own.
-type copyingConn struct{ net.Conn }
-
-var copyBuffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
-
-func (c copyingConn) ReadFrom(body io.Reader) (int64, error) {
-	buffer := copyBuffers.Get().(*[32 << 10]byte)
-	defer copyBuffers.Put(buffer)
-	return io.CopyBuffer(struct{ io.Writer }{c.Conn}, body, buffer[:])
 }
 
 // url puts a route under the operator's base URL.

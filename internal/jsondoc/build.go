@@ -50,7 +50,11 @@ func NewArray(items ...[]byte) []byte {
 
 // NewObject encodes an object.
 func NewObject(members ...Member) []byte {
-	object := []byte{'{'}
+	size := len("{}")
+	for _, member := range members {
+		size += len(member.name) + len(member.raw) + len(`"":,`)
+	}
+	object := append(make([]byte, 0, size), '{')
 	for _, member := range members {
 		if member.raw == nil {
 			continue

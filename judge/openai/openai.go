@@ -12,6 +12,7 @@ import (
 
 	sdk "github.com/sashabaranov/go-openai"
 
+	"github.com/backstop-gateway/backstop/internal/jsondoc"
 	"github.com/backstop-gateway/backstop/judge"
 	"github.com/backstop-gateway/backstop/judge/internal/endpoint"
 )
@@ -58,9 +59,9 @@ func (c *Client) As(caller judge.Caller) judge.Model {
 }
 
 func (c *Client) ask(ctx context.Context, server endpoint.Endpoint, model string, q judge.Query) (judge.Answer, error) {
-	client := c.sdkClient(server)
 	return c.habits.Ask(ctx, server, model, q, func(a attempt) (endpoint.Reply, error) {
-		response, err := client.CreateChatCompletion(ctx, chatRequest(model, a))
+		server.Prompt = []jsondoc.Member{chatMessages(a)}
+		response, err := c.sdkClient(server).CreateChatCompletion(ctx, chatRequest(model, a))
 		if err != nil {
 			return endpoint.Reply{}, asRefusal(err)
 		}

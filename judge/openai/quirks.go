@@ -3,6 +3,7 @@ package openai
 import (
 	sdk "github.com/sashabaranov/go-openai"
 
+	"github.com/backstop-gateway/backstop/internal/jsondoc"
 	"github.com/backstop-gateway/backstop/judge/internal/endpoint"
 )
 
@@ -28,16 +29,21 @@ type quirks struct {
 
 type attempt = endpoint.Attempt[quirks]
 
+// chatMessages stands in for the SDK's encoding, which goes over each message three times.
+func chatMessages(a attempt) jsondoc.Member {
+	message := func(role, content string) []byte {
+		return jsondoc.NewObject(jsondoc.SetText("role", role), jsondoc.SetText("content", content))
+	}
+	if a.Quirks.noSystemRole {
+		return jsondoc.Set("messages", jsondoc.NewArray(message(sdk.ChatMessageRoleUser, a.System+"\n\n"+a.User)))
+	}
+	return jsondoc.Set("messages", jsondoc.NewArray(message(sdk.ChatMessageRoleSystem, a.System), message(sdk.ChatMessageRoleUser, a.User)))
+}
+
+// chatRequest has all but the messages.
 func chatRequest(model string, a attempt) sdk.ChatCompletionRequest {
 	k, q := a.Quirks, a.Query
-	request := sdk.ChatCompletionRequest{Model: model, Messages: []sdk.ChatCompletionMessage{
-		{Role: sdk.ChatMessageRoleSystem, Content: q.System},
-		{Role: sdk.ChatMessageRoleUser, Content: q.User},
-	}}
-	if k.noSystemRole {
-		request.Messages = []sdk.ChatCompletionMessage{{Role: sdk.ChatMessageRoleUser, Content: q.System + "\n\n" + q.User}}
-	}
-
+	request := sdk.ChatCompletionRequest{Model: model}
 	if k.completionTokens {
 		request.MaxCompletionTokens = q.MaxTokens
 	} else {

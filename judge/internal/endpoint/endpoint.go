@@ -32,6 +32,8 @@ type Endpoint struct {
 	Key string
 	// Routing is laid over the request's body, as [judge.Caller] describes.
 	Routing map[string]json.RawMessage
+	// Prompt is laid over the body too. It is for a member that an SDK would be slow to encode.
+	Prompt []jsondoc.Member
 }
 
 // As returns the endpoint through which a caller's model is asked.
@@ -81,10 +83,10 @@ func (e Endpoint) Do(request *http.Request) (*http.Response, error) {
 
 func (e Endpoint) routed(original io.Reader) ([]byte, error) {
 	var body bytes.Buffer
-	if _, err := io.Copy(&body, original); err != nil || len(e.Routing) == 0 {
+	if _, err := io.Copy(&body, original); err != nil || len(e.Routing)+len(e.Prompt) == 0 {
 		return body.Bytes(), err
 	}
-	var changes []jsondoc.Member
+	changes := slices.Clip(e.Prompt)
 	for _, name := range slices.Sorted(maps.Keys(e.Routing)) {
 		if value := e.Routing[name]; value != nil && !json.Valid(value) {
 			return nil, fmt.Errorf("the caller's routing: %s is not JSON", name)
