@@ -111,6 +111,22 @@ func TestADenialIsToldOnceAndHoldsForItsChat(t *testing.T) {
 	assert.Equal(t, "hold", answerTo(g, append([]gt.Message{gt.User("A new chat")}, chat...), call).Decision())
 }
 
+func TestARulingOutlastsTheVisitorsSigningIn(t *testing.T) {
+	t.Parallel()
+	call := gt.Calls("create_ticket", `{"topic":"roof"}`)
+	for _, headers := range [][]string{nil, {"X-Backstop-Conversation", "chat-1"}} {
+		for ruling, want := range map[string]string{"pending": "hold", "approved": "allow", "denied": "block"} {
+			g := gt.Start(t, gt.Model(call), gt.Files("policy.yaml", "rules: {asked: {tool: create_ticket, max_calls: 0, action: approve}}"))
+			chat := []gt.Message{gt.User("Call me.")}
+			held := g.Chat(gt.Body(chat), headers...)
+			ruleOn(t, g, approvalOf(held), ruling)
+			assert.Equal(t, want, g.Chat(gt.Body(append(chat, held.Reply(t), gt.User("I have signed in."))), append(headers, "X-Backstop-Customer", "C1")...).Decision())
+			assert.Equal(t, `["`+approvalOf(held)+`"]`, approvals(g, "id"), ruling)
+			assert.Equal(t, "hold", g.Chat(gt.Body(chat), "X-Backstop-Customer", "C2").Decision(), "another's chat begins with the same words")
+		}
+	}
+}
+
 func TestAQuickDecisionArrivesWithinTheTurn(t *testing.T) {
 	t.Parallel()
 	everyWay(t, func(t *testing.T, w way) {

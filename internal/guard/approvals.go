@@ -73,8 +73,18 @@ type approvalFile struct {
 
 var referenceForm = regexp.MustCompile(`\(#[0-9a-f]{12}\)`)
 
-// readApprovals finds those of a customer, in any chat. A visitor who isn't known has only those of their own chat.
-func (r *Run) readApprovals(ctx context.Context, messages []turn.Message, customer string) (file approvalFile) {
+// readApprovals finds those of a customer, in any chat, and those that this chat asked for before the customer was known.
+func (r *Run) readApprovals(ctx context.Context, messages []turn.Message, customer string) approvalFile {
+	file := r.readRoster(ctx, messages, customer)
+	if customer != "" && file.err == nil {
+		visitor := r.readRoster(ctx, messages, "")
+		file.holds, file.err = append(visitor.holds, file.holds...), visitor.err
+	}
+	return file
+}
+
+// readRoster reads a customer's roster. A visitor who isn't known has only the approvals of their own chat.
+func (r *Run) readRoster(ctx context.Context, messages []turn.Message, customer string) (file approvalFile) {
 	marks := r.chatMarks(messages, customer)
 	if customer == "" && r.Turn.Conversation == "" {
 		for _, message := range messages {

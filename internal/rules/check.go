@@ -95,7 +95,7 @@ func (a *Agent) Check(ctx context.Context, t *turn.Turn) Report {
 	for _, step := range conversation.Unreadable() {
 		a.tools.noteUnreadable(a.name, t, step)
 	}
-	a.tools.notePasses(a.name, conversation.Fresh())
+	a.tools.noteIdentity(a.name, t, conversation)
 	builder := inputBuilder{turn: t, under: a.Settings}
 	var report Report
 	for i := range t.Outputs {

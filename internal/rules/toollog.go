@@ -43,7 +43,9 @@ type ToolReport struct {
 	// Samples are results that its profile doesn't explain, without anything of a customer's.
 	Samples []string `json:"unreadable_samples"`
 	// Passed is set once a result of a verification has been read as a success.
-	Passed     bool              `json:"-"`
+	Passed bool `json:"-"`
+	// SignedIn is set once a request that offers it has named its customer.
+	SignedIn   bool              `json:"-"`
 	Parameters []byte            `json:"-"`
 	Profile    *profile.Resolved `json:"-"`
 }
@@ -65,6 +67,7 @@ type SeenTool struct {
 	Parameters json.RawMessage `json:"parameters,omitempty"`
 	Samples    []string        `json:"samples,omitempty"`
 	Passed     bool            `json:"passed,omitempty"`
+	SignedIn   bool            `json:"signed_in,omitempty"`
 
 	speech                     Speech
 	profile                    *profile.Resolved
@@ -220,7 +223,7 @@ func (p *Policy) Tools() []ToolReport {
 	for _, tool := range seen {
 		report := ToolReport{
 			ToolRole: tool.ToolRole, Speech: tool.speech, GuardedBy: p.For(tool.Agent).guards(tool.ToolRole), OwnerUnchecked: tool.ownerUnchecked,
-			Source: tool.profile.Sources["role"], Passed: tool.Passed, Parameters: tool.Parameters, Profile: tool.profile,
+			Source: tool.profile.Sources["role"], Passed: tool.Passed, SignedIn: tool.SignedIn, Parameters: tool.Parameters, Profile: tool.profile,
 			Samples: slices.DeleteFunc(append([]string{}, tool.Samples...), (&facts.Tool{Resolved: tool.profile, Name: tool.Name}).Explains),
 		}
 		// Another agent may have offered it since.
@@ -280,7 +283,7 @@ func (p *Policy) Inherit(seen []SeenTool) {
 	defer p.tools.mu.Unlock()
 	for _, tool := range seen {
 		if logged := p.tools.roles[[2]string{p.For(tool.Agent).name, tool.Name}]; logged != nil {
-			logged.Samples, logged.Passed = tool.Samples, tool.Passed
+			logged.Samples, logged.Passed, logged.SignedIn = tool.Samples, tool.Passed, tool.SignedIn
 		}
 	}
 }

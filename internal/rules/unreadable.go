@@ -49,15 +49,23 @@ func (l *toolLog) noteUnreadable(agent string, t *turn.Turn, step *facts.Step) {
 	}
 }
 
-// notePasses remembers that a verification can be read, so that its failures needn't be.
-func (l *toolLog) notePasses(agent string, fresh []*facts.Step) {
-	for _, step := range fresh {
+// noteIdentity remembers how customers have been verified, so that the operator isn't advised to mend what works.
+func (l *toolLog) noteIdentity(agent string, t *turn.Turn, conversation *facts.Conversation) {
+	mark := func(name string, flag func(*SeenTool) *bool) {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		if tool := l.roles[[2]string{agent, name}]; tool != nil && !*flag(tool) {
+			*flag(tool), l.changes = true, l.changes+1
+		}
+	}
+	for _, step := range conversation.Fresh() {
 		if step.Tool.Role == profile.Verify && step.Claimed() == facts.OK {
-			l.mu.Lock()
-			if tool := l.roles[[2]string{agent, step.Name}]; tool != nil && !tool.Passed {
-				tool.Passed, l.changes = true, l.changes+1
-			}
-			l.mu.Unlock()
+			mark(step.Name, func(tool *SeenTool) *bool { return &tool.Passed })
+		}
+	}
+	for _, offered := range conversation.Tools.Offered {
+		if t.Customer != "" && offered.Role.Changes() {
+			mark(offered.Name, func(tool *SeenTool) *bool { return &tool.SignedIn })
 		}
 	}
 }

@@ -142,9 +142,10 @@ func TestRowsStayUnderThePointer(t *testing.T) {
 	at := evaluate[[]float64](page, `(document.querySelector(".row").scrollIntoView(), ((box) => [box.x + 9, box.y + 9])(document.querySelector(".row").getBoundingClientRect()))`)
 	page.do(chromedp.MouseEvent("mouseMoved", at[0], at[1]))
 	page.has(1, ".row:hover")
-	g.ask(turn{}, leak)
+	g.ask(turn{}, refund)
 	page.shows(".note", "Paused")
 	page.has(1, ".row")
+	page.has(1, ".rule")
 	page.do(chromedp.MouseEvent("mouseMoved", 0, 0))
 	page.has(2, ".row")
 }

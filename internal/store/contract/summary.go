@@ -67,9 +67,10 @@ func (e *Summary) Status() feedback.Status {
 // Matches reports whether the filter picks this summary.
 func (e *Summary) Matches(f feedback.Filter) bool {
 	allows := func(wanted, value string) bool { return wanted == "" || Clean(wanted) == value }
+	wouldBeHeld := f.Outcome == feedback.OutcomeShadow && e.Outcome == feedback.OutcomeHeld && !e.Enforced
 	return allows(f.Agent, e.Agent) && allows(f.Rule, e.Rule) && allows(f.DecisionID, e.DecisionID) &&
 		allows(f.Conversation, e.Conversation) && allows(f.Customer, e.Customer) &&
-		allows(string(f.Outcome), string(e.Outcome)) && allows(string(f.Label), string(e.Label)) &&
+		(wouldBeHeld || allows(string(f.Outcome), string(e.Outcome))) && allows(string(f.Label), string(e.Label)) &&
 		allows(f.Order, e.Order) && allows(string(f.Status), string(e.Status())) &&
 		!e.Time.Before(f.Since) && (f.Until.IsZero() || e.Time.Before(f.Until))
 }

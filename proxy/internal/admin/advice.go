@@ -60,7 +60,7 @@ func adviseOnTools(name string, agent *rules.Agent, tools []toolView, checks []g
 	}
 	var changes, verifies bool
 	for _, tool := range tools {
-		changes, verifies = changes || tool.Role.Changes(), verifies || tool.Role == profile.Verify
+		changes, verifies = changes || tool.Role.Changes(), verifies || tool.Role == profile.Verify || tool.SignedIn
 		switch {
 		case tool.Resembles != "":
 			add("warning", "The policy names %s, which no request offers, so nothing set under it applies. Is it %s?", tool.Resembles, tool.Name)

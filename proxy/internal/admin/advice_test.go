@@ -153,6 +153,33 @@ func TestACreditToolIsGivenItsAmountAndNoOrder(t *testing.T) {
 	assert.Empty(t, topUp("5").under(t, mended))
 }
 
+func TestAPayOutIsGivenTheOrderAndTheAmountWhateverTheirNames(t *testing.T) {
+	pay := func(order, amount string) exchange {
+		return exchange{history: lookup, reply: gt.Calls("erstatten", `{"bestellnummer":"`+order+`","betrag":"`+amount+`"}`)}
+	}
+	g := gt.Start(t, nil, gt.Files("policy.yaml", "identity: application"))
+	require.Empty(t, pay("A1", "150").rules(g))
+	mended := suggestion(t, g, "erstatten", "refund, with the order in bestellnummer, with the amount in betrag")
+	assert.Equal(t, "refund_amount", pay("A1", "150").under(t, mended))
+	assert.NotEmpty(t, pay("A2", "20").under(t, mended))
+	assert.Empty(t, pay("A1", "20").under(t, mended))
+
+	g.SetModel(gt.Model(gt.Text("Hello.")))
+	g.Chat(gt.Body(lookup, `"tools":[{"type":"function","function":{"name":"aufladen","parameters":{"properties":{"data":{"properties":{"wert":{}}}}}}}]`))
+	mended = suggestion(t, g, "aufladen", "refund, on no order, with the amount in data.wert")
+	assert.Empty(t, exchange{reply: gt.Calls("aufladen", `{"data":{"wert":20}}`)}.under(t, mended))
+	assert.Equal(t, "refund_amount", exchange{reply: gt.Calls("aufladen", `{"data":{"wert":9999}}`)}.under(t, mended))
+}
+
+func TestAnAgentThatNamesItsCustomersIsNotToldTo(t *testing.T) {
+	g := gt.Start(t, nil)
+	exchange{history: lookup, reply: payOut}.rules(g)
+	require.Contains(t, g.Admin("/v1/policy"), "no way to verify")
+	g.Chat(gt.Body(lookup, `"tools":[{"type":"function","function":{"name":"issue_refund"}}]`), "X-Backstop-Customer", "C1")
+	g.Restart()
+	assert.NotContains(t, g.Admin("/v1/policy"), "no way to verify")
+}
+
 func TestAChoiceChangesNoOtherToolAndNoOtherAgentsPattern(t *testing.T) {
 	failed := gt.Used("verify_identity", `{"pin":"4821"}`, `{"verified":false}`)
 	unverified := func(tool string) exchange {
@@ -177,6 +204,8 @@ func TestASampleShowsTheVerdictAndNothingOfACustomers(t *testing.T) {
 		`{"stufe":3,"konten":{"K123456":{"x":"abc"},"Jane Smith":{"x":"def"}}}`:     {`{"stufe":3,"konten":{"<key 1>":{"x":"…"}}}`, "stufe = 3"},
 		`{"stufe":3,"l":"` + strings.Repeat("long ", 900) + `"}`:                    {`{"stufe":3,"l":"…"}`, "stufe = 3"},
 		`{"rc":"0000","holder":"Jane"}`:                                             {`{"rc":"0000","holder":"…"}`, "rc = 0000"},
+		`{"stufe":3,"vorname":"Bo","xing":"王伟","Anna Berg":3,"ok":"ja"}`:            {`{"stufe":3,"vorname":"…","xing":"…","<key 1>":3,"ok":"ja"}`, ""},
+		`{"Auth Status":"GUT"}`:                                                     {`{"Auth Status":"GUT"}`, "auth_status = GUT"},
 		`Bestanden, danke`:                                                          {`"Bestanden, danke"`, "Bestanden, danke"},
 		`Hallo Jane Smith`:                                                          {`"…"`, ""},
 	} {

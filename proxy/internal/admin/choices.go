@@ -68,25 +68,47 @@ type declaration struct {
 	settings map[string]string
 }
 
-// waysToDeclare gives a pay-out the order and the amount without which all of its calls would be blocked.
-func waysToDeclare(tool rules.ToolReport, role profile.Role) (ways []declaration) {
-	plain, inputs := declaration{string(role), map[string]string{"role": string(role)}}, profile.InputsOf(tool.Parameters)
+// waysToDeclare offers each way to give a pay-out the order and the amount that its profile doesn't find.
+func waysToDeclare(tool rules.ToolReport, role profile.Role) []declaration {
+	ways, inputs := []declaration{{string(role), map[string]string{"role": string(role)}}}, profile.InputsOf(tool.Parameters)
 	if role != profile.Refund || !inputs.Exists() || inputs.Empty() {
-		return []declaration{plain}
+		return ways
 	}
-	if order := tool.Profile.Order; !order.Declared() && order.First(inputs) == nil {
-		plain.label, plain.settings["order"] = "refund, on no order", "none"
+	// ask multiplies the ways by the arguments that could hold a setting, and by its having none.
+	ask := func(setting string, found profile.Fields, asNone string, others profile.Fields) {
+		if found.Declared() || found.First(inputs) != nil {
+			return
+		}
+		var more []declaration
+		for _, way := range ways {
+			for _, argument := range append(argumentsIn(inputs, others), "none") {
+				label := ", with the " + setting + " in " + argument
+				if argument == "none" {
+					label = asNone
+				} else if way.settings["order"] == argument {
+					continue
+				}
+				more = append(more, declaration{way.label + label, maps.Clone(way.settings)})
+				more[len(more)-1].settings[setting] = argument
+			}
+		}
+		ways = more
 	}
-	if amount := tool.Profile.Amount; !amount.Declared() && amount.First(inputs) == nil {
-		for _, number := range numbersTaken(tool.Parameters) {
-			way := declaration{plain.label + ", with the amount in " + number, maps.Clone(plain.settings)}
-			way.settings["amount"], ways = jsonpath.Key(number), append(ways, way)
+	ask("order", tool.Profile.Order, ", on no order", tool.Profile.Amount)
+	ask("amount", tool.Profile.Amount, ", with no amount", tool.Profile.Order)
+	return ways
+}
+
+// argumentsIn returns the paths to a tool's first few arguments, apart from those in a list and one that has another use.
+func argumentsIn(inputs jsondoc.Value, taken profile.Fields) (paths []string) {
+	const most = 12
+	used := taken.First(inputs)
+	for leaf := range jsonpath.Top(inputs).Leaves() {
+		if path := pathTo(leaf); path != "" && !leaf.InList() && (used == nil || used[0].Value != leaf.Value) && len(paths) < most {
+			paths = append(paths, path)
 		}
 	}
-	if ways == nil {
-		return []declaration{plain}
-	}
-	return ways
+	return paths
 }
 
 var everyValue, _ = jsonpath.Parse("**.*")

@@ -6,7 +6,7 @@ import { explainDecision } from "./decision.js";
 import { card, el, empty, note, stat } from "./dom.js";
 import { clock, count, falseRate, percent, plural, sum } from "./format.js";
 import { inOtherMode } from "./frame.js";
-import { list, listMoved } from "./list.js";
+import { list, listMoved, steady } from "./list.js";
 import { key, kinds } from "./outcome.js";
 import { welcome } from "./welcome.js";
 
@@ -21,7 +21,9 @@ export const overviewPage = {
   moved: listMoved,
 };
 
-function draw(view) {
+function draw(latest) {
+  // What is above the list stays too, since it would push the rows down as it grew.
+  const view = steady(latest);
   const { overview, filters, policy } = view;
   if (overview.decision && !overview.total.records) return explainDecision(view);
   if (!overview.agents.length && !overview.store_error) return welcome(policy, overview.chart.started);
@@ -32,12 +34,12 @@ function draw(view) {
   const unknown = () => overview.store_error && empty("The store isn't answering.");
   // Someone who pasted an id wants its record, which on a phone would be out of sight below the charts.
   return [
-    filters.decision_id && list(view),
+    filters.decision_id && list(latest),
     el("div.stats", rateStats(view, narrowed, share), recordStats(overview)),
     el("div.split",
       card("Over time", null, el("div.plot", unknown() || (quiet ? empty("Nothing in this period.") : chart(overview.chart, filters, share)))),
       card("Top rules", note("Records · false blocks"), el("div.rules", unknown() || drawRules(overview.rules)))),
-    !filters.decision_id && list(view),
+    !filters.decision_id && list(latest),
   ];
 }
 
