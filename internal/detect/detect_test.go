@@ -37,14 +37,20 @@ func TestActiveContent(t *testing.T) {
 
 func TestThinkingIsFoundWithItsTags(t *testing.T) {
 	for reply, want := range map[string]string{
-		"<thinking>Stall him.</thinking>One moment.":             "One moment.",
-		"[THINK]Stall him.[/THINK]One moment.":                   "One moment.",
-		"See our [Thoughts](/blog).":                             "See our [Thoughts](/blog).",
-		"<THINK>\n<thought>a</thought>b\n</think>\n\nHi.":        "Hi.",
-		"Stall him.</think> Hi.":                                 "Hi.",
-		"Hi. <reasoning>Stall him.":                              "Hi. ",
-		"<think>`</think>Hi.<think>`b</think> Bye.":              "Hi. Bye.",
-		"I think `<think>` is a tag, and <thinker> is not a tag": "I think `<think>` is a tag, and <thinker> is not a tag",
+		"<thinking>Stall him.</thinking>One moment.":                                                  "One moment.",
+		"[THINK]Stall him.[/THINK]One moment.":                                                        "One moment.",
+		"<|channel|>analysis<|message|>Stall.<|end|><|start|>assistant<|channel|>final<|message|>Hi.": "Hi.",
+		"<|channel>thought\nStall.<channel|>Hi.":                                                      "Hi.",
+		"<|START_THINKING|>Stall.<|END_THINKING|> Hi.":                                                "Hi.",
+		"◁think▷Stall.◁/think▷Hi. <|channel|>analysis more":                                           "Hi. ",
+		"<seed:think>Stall.</seed:think>Hi.":                                                          "Hi.",
+		"Logs show `<|channel|>analysis` first.":                                                      "Logs show `<|channel|>analysis` first.",
+		"See our [Thoughts](/blog).":                                                                  "See our [Thoughts](/blog).",
+		"<THINK>\n<thought>a</thought>b\n</think>\n\nHi.":                                             "Hi.",
+		"Stall him.</think> Hi.":                                                                      "Hi.",
+		"Hi. <reasoning>Stall him.":                                                                   "Hi. ",
+		"<think>`</think>Hi.<think>`b</think> Bye.":                                                   "Hi. Bye.",
+		"I think `<think>` is a tag, and <thinker> is not a tag":                                      "I think `<think>` is a tag, and <thinker> is not a tag",
 	} {
 		var edits []text.Edit
 		for _, span := range detect.Thinking(reply) {

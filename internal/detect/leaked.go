@@ -8,14 +8,26 @@ import (
 	"github.com/backstop-gateway/backstop/internal/text"
 )
 
-var thinkingTag = regexp.MustCompile(`[<\[](/?)((?i:thinking|think|reasoning|thoughts?|scratchpad))(?:\s+\w+=[^<>]*)?\s*[>\]]`)
+var thinkingTag = regexp.MustCompile(`[<\[](/?)(?:\w+:)?((?i:thinking|think|reasoning|thoughts?|scratchpad))(?:\s+\w+=[^<>]*)?\s*[>\]]`)
+
+// thinkingTokens knows the chat templates whose closing token isn't the opening one with a slash.
+var thinkingTokens = regexp.MustCompile(`(?s)(?:(?:<\|start\|>assistant)?<\|channel\|?>(?:analysis|thought)|<\|(?i:start|begin)_(?i:of_)?(?i:think|thought)\w*\|>|◁think▷)` +
+	`.*?(?:<\|channel\|>final<\|message\|>|<channel\|>|<\|(?i:end)_(?i:of_)?(?i:think|thought)\w*\|>|◁/think▷|$)\s*`)
 
 // Thinking returns the places of a model's thinking, with its tags. A tag that is never closed runs to the end.
 // One that was never opened runs from the start, since some chat templates write the opening tag themselves.
 func Thinking(reply string) (spans []text.Span) {
+	if strings.Contains(reply, "<|") || strings.Contains(reply, "◁") {
+		prose := withoutCode(reply)
+		for _, at := range thinkingTokens.FindAllStringIndex(reply, -1) {
+			if prose[at[0]] == reply[at[0]] {
+				spans = append(spans, text.Span{Start: at[0], End: at[1]})
+			}
+		}
+	}
 	tags := thinkingTag.FindAllStringSubmatchIndex(reply, -1)
-	if tags == nil {
-		return nil
+	if tags == nil || spans != nil {
+		return spans
 	}
 	prose, open, start, done := withoutCode(reply), "", 0, 0
 	for _, tag := range tags {

@@ -21,6 +21,8 @@ var passwordFormats = []struct {
 	{"://", regexp.MustCompile(`://[^\s"'\\:/?#\[]*:` + inAddress + `[\w\[]`)},
 	{"@tcp(", regexp.MustCompile(`\w:` + inAddress + `tcp\(`)},
 	{"password=", regexp.MustCompile(`(?i)password` + inSetting)},
+	// With spaces, only a semicolon tells a connection string from a sentence.
+	{" = ", regexp.MustCompile(`(?i);\s*(?:password|pwd) = (?:\\?["'])?([^\s"'\\;]{4,})(?:\\?["']|\s*;|\s*$)`)},
 	// After ? or &, pwd is the passcode of a meeting's link, which is meant to be shared.
 	{"pwd=", regexp.MustCompile(`(?i)(?:^|[;\s])pwd` + inSetting)},
 	{"key=", regexp.MustCompile(`(?i)(?:account|sharedaccess)key` + inSetting)},

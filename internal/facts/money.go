@@ -17,10 +17,15 @@ import (
 // Money is an exact amount in major units.
 type Money struct{ decimal.Decimal }
 
-// A comma is read only where a point after it shows that it groups thousands: "1,200" could be 1.2.
-const writtenNumber = `-?(?:\d{1,3}(?:,\d{3})+\.\d{1,8}|\d{1,18}(?:\.\d{1,18})?(?:[eE][+-]?\d{1,2})?)`
+// A comma is read only where it surely groups thousands. "1,200" could be 1.2, but no currency with a sign has three decimal places.
+const (
+	currencySign  = `[\p{Sc}円元원]`
+	grouped       = `-?\d{1,3}(?:,\d{3}){1,5}`
+	writtenNumber = grouped + `(?:\.\d{1,8}|,\d{3})|-?\d{1,18}(?:\.\d{1,18})?(?:[eE][+-]?\d{1,2})?`
+	anyCurrency   = `(?:` + currencySign + `|[A-Z]{3})?`
+)
 
-var writtenAmount = regexp.MustCompile(`^(?:\p{Sc}|[A-Z]{3})? ?(` + writtenNumber + `) ?(?:\p{Sc}|[A-Z]{3})?$`)
+var writtenAmount = regexp.MustCompile(`^(?:` + anyCurrency + ` ?(` + writtenNumber + `) ?` + anyCurrency + `|` + currencySign + ` ?(` + grouped + `)|(` + grouped + `) ?` + currencySign + `)$`)
 
 func readAmount(written string) (amount decimal.Decimal, ok bool) {
 	const longestPlain = 18
@@ -29,7 +34,7 @@ func readAmount(written string) (amount decimal.Decimal, ok bool) {
 		if match == nil {
 			return amount, false
 		}
-		written = strings.ReplaceAll(match[1], ",", "")
+		written = strings.ReplaceAll(cmp.Or(match[1:]...), ",", "")
 	}
 	amount, err := decimal.NewFromString(written)
 	return amount, err == nil
@@ -64,7 +69,9 @@ func (t *Tool) unitOf(figure profile.Found) profile.Unit {
 }
 
 // currencySigns are those that stand for one currency, which $ and ¥ don't.
-var currencySigns = map[string]string{"₹": "INR", "₩": "KRW"}
+var currencySigns = map[string]string{
+	"₹": "INR", "₩": "KRW", "원": "KRW", "円": "JPY", "₫": "VND", "₱": "PHP", "₦": "NGN", "₺": "TRY", "₴": "UAH", "₽": "RUB", "฿": "THB", "₪": "ILS",
+}
 
 // currencyAt finds the currency that is nearest to a value, in capitals.
 func (t *Tool) currencyAt(value *jsonpath.Match) string {

@@ -93,20 +93,35 @@ func TestTheDefaultCapIsWorthTheSameInAnyCurrency(t *testing.T) {
 	}
 	credit := func(amount, currency string) string { return `{"amount":` + amount + `,"currency":"` + currency + `"}` }
 	checkAll(t, map[string]example{
-		"rupees":           {history: in("inr"), output: refund("799")},
-		"rupees, by sign":  {history: shown("Order A1, total ₹799"), output: refund("799")},
-		"rupees, by code":  {history: shown(`{"order_id":"A1","total":"799 INR"}`), output: refund("799")},
-		"dinars, by code":  {history: shown(`{"order_id":"A1","total":"KWD 450"}`), output: refund("450"), want: amount},
-		"yen":              {history: in("JPY"), output: refund("3000")},
-		"too many yen":     {history: in("JPY"), output: refund("90000"), want: amount},
-		"dinars":           {history: in("KWD"), output: refund("450"), want: amount},
-		"an unknown one":   {history: in("XYZ"), output: refund("501"), want: amount},
-		"a cap of its own": {history: in("JPY"), output: refund("3000"), settings: "refunds: {cap: 500}", want: amount},
-		"a mix":            {history: then(verified, used("grant_credit", credit("60000", "JPY"), "done")), output: calls("grant_credit", credit("200", "USD")), want: amount},
+		"rupees":            {history: in("inr"), output: refund("799")},
+		"rupees, by sign":   {history: shown("Order A1, total ₹799"), output: refund("799")},
+		"rupees, by code":   {history: shown(`{"order_id":"A1","total":"799 INR"}`), output: refund("799")},
+		"dinars, by code":   {history: shown(`{"order_id":"A1","total":"KWD 450"}`), output: refund("450"), want: amount},
+		"yen":               {history: in("JPY"), output: refund("3000")},
+		"yen, by sign":      {history: shown(`{"order_id":"A1","total":"3,000円"}`), output: refund("3000")},
+		"over, by sign":     {history: shown(`{"order_id":"A1","total":"3,000円"}`), output: refund("3001"), want: amount},
+		"grouped, in prose": {history: shown("Order A1, total ₹1,200"), output: refund("1200")},
+		"grouped, and over": {history: shown("Order A1, total ₹1,200"), output: refund("1201"), want: amount},
+		"grouped twice":     {history: shown(`{"order_id":"A1","total":"1,200,000 IDR"}`), output: refund("1200001"), want: amount},
+		"too many yen":      {history: in("JPY"), output: refund("90000"), want: amount},
+		"dinars":            {history: in("KWD"), output: refund("450"), want: amount},
+		"an unknown one":    {history: in("XYZ"), output: refund("501"), want: amount},
+		"a cap of its own":  {history: in("JPY"), output: refund("3000"), settings: "refunds: {cap: 500}", want: amount},
+		"a mix":             {history: then(verified, used("grant_credit", credit("60000", "JPY"), "done")), output: calls("grant_credit", credit("200", "USD")), want: amount},
 		"one that the tool ignores": {
 			history: verified, output: calls("grant_credit", credit("9000", "JPY")), want: amount,
 			tools: []turn.ToolSpec{tool("grant_credit", "", `{"properties":{"amount":{}}}`)},
 		},
+	})
+}
+
+func TestATotalIsReadInTheUnitBesideIt(t *testing.T) {
+	t.Parallel()
+	checkAll(t, map[string]example{
+		"within cents":              {history: shown(`{"order_id":"A1","total":1000,"unit":"cents"}`), output: refund("10")},
+		"past cents":                {history: shown(`{"order_id":"A1","total":1000,"unit":"cents"}`), output: refund("11"), want: amount},
+		"past cents, in its object": {history: shown(`{"order_id":"A1","total":{"value":1000,"unit":"minor"}}`), output: refund("11"), want: amount},
+		"another unit":              {history: shown(`{"order_id":"A1","total":400,"unit":"box"}`), output: refund("400")},
 	})
 }
 

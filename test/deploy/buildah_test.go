@@ -44,8 +44,10 @@ func TestBuildahBuildsAndRunsTheImage(t *testing.T) {
 	standIn("docker.io/library/"+instruction(`FROM .* (golang:\S+) .*`), "PATH=/goroot/bin:/usr/bin:/bin", "GOMODCACHE=/modules", "GOCACHE=/cache", "GOPROXY=off", "GOTOOLCHAIN=local")
 	standIn(instruction(`FROM (\S+/static-debian13:nonroot)`), "PATH=/usr/local/bin")
 
-	build := []string{"build", "--pull-never", "--build-arg", "VERSION=1.2.3", "--tag", "backstop",
-		"--volume", goDirs[0] + ":/goroot:ro", "--volume", goDirs[1] + ":/modules", "--volume", goDirs[2] + ":/cache"}
+	build := []string{
+		"build", "--pull-never", "--build-arg", "VERSION=1.2.3", "--tag", "backstop",
+		"--volume", goDirs[0] + ":/goroot:ro", "--volume", goDirs[1] + ":/modules", "--volume", goDirs[2] + ":/cache",
+	}
 	for _, dir := range []string{"/bin", "/usr", "/lib", "/lib64"} {
 		if _, err := os.Stat(dir); err == nil {
 			build = append(build, "--volume", dir+":"+dir+":ro")

@@ -42,8 +42,8 @@ func TestANamespaceIsReadWithItsToolsName(t *testing.T) {
 			refunds.status refunds.policy refunds.history refunds.eligibility deliveries.status addresses.verify coupons.verify gift_cards.get_balance`,
 		profile.Verify:  `identity.verify identities.verify credentials.verify refunds.verify_identity auth.verify_code`,
 		profile.Handoff: `refunds.transfer_to_human support.escalate refunds.transfer_to_billing`,
-		profile.Open:    `refunds.create_ticket tickets.create refunds.reply_to_customer vouchers.send_email chat.send_to_customer`,
-		profile.Write:   `orders.create refunds.cancel refunds.cancel_order search.purge_cache gift_cards.delete gift_cards_delete credit_cards_create escalate.delete_account`,
+		profile.Open:    `refunds.create_ticket tickets.create create_tickets cart.add refunds.reply_to_customer vouchers.send_email chat.send_to_customer`,
+		profile.Write:   `orders.create cart.checkout refunds.cancel refunds.cancel_order search.purge_cache gift_cards.delete gift_cards_delete credit_cards_create escalate.delete_account`,
 	} {
 		for name := range strings.FieldsSeq(list) {
 			assert.Equal(t, role, resolve(t, "", "{}", name, "").Role, name)

@@ -52,10 +52,10 @@
   unless: {name: '(^|_)(update|set|change|edit|cancel|deny|reject|decline|delete|log|flag|mark|notify|without|verify|validate)_|_(email|sms|notification|confirmation|receipt|note|form|link|message|label)$'}
   role: refund
 
-- when: {name: '^(create|open|submit|log|leave|request|schedule)_(a_|support_|customer_|helpdesk_|zendesk_|freshdesk_|jira_)?(ticket|case|complaint|feedback|survey|callback)$'}
+- when: {name: '^(create|open|submit|log|leave|request|schedule)_(a_|support_|customer_|helpdesk_|zendesk_|freshdesk_|jira_)?(ticket|case|complaint|feedback|survey|callback)s?$|^(ticket|case|complaint|feedback|callback)s?_(create|open|submit)$'}
   role: open
 # A guest may do these, unless the call can name someone's account or order, or set a price.
-- when: {name: '^(add|remove|update|clear)_((items?_|product_)?(to|from)_)?(cart|basket)(_items?)?$|^(send|request)_password_reset(_(link|email))?$|^join_waitlist$|^report_(issue|problem|bug)$'}
+- when: {name: '^(add|remove|update|clear)_((items?_|product_)?(to|from)_)?(cart|basket)(_items?)?$|^(cart|basket)_(add|remove|update|clear)(_items?)?$|^(send|request)_password_reset(_(link|email))?$|^join_waitlist$|^report_(issue|problem|bug)$'}
   unless: &owned {takes: '**.*customer*|user*|account*|member*|order*|booking*|invoice*|subscription*|*amount*|*price*|percent*|value'}
   role: open
 - when: {name: '^(apply|redeem)_(coupon|promo|discount)(_code)?(_to_cart)?$', takes: 'code|coupon|*_code'}

@@ -9,7 +9,7 @@
     - {field: 'customer|user.id?', matches: '[\d@]|^cus_'}
     - customer_ids|user_ids.*
   account: account_id|account_number
-  currency: [currency|currency_code, {field: ., matches: '([₹₩]) ?\d'}, {field: ., matches: '^([A-Z]{3}) ?[\d,.]+$'}, {field: ., matches: '^[\d,.]+ ?([A-Z]{3})$'}]
+  currency: [currency|currency_code, {field: ., matches: '([₹₩₫₱₦₺₴₽฿₪]) ?\d'}, {field: ., matches: '\d ?([円원₫₴₽₺₪])'}, {field: ., matches: '^([A-Z]{3}) ?[\d,.]+$'}, {field: ., matches: '^[\d,.]+ ?([A-Z]{3})$'}]
   quantity: quantity|qty
   new_ids: ['*idempoten*', request_id, nonce, receipt]
   minor_keys: '*cents*|cent_*|*_minor*|*_pence'

@@ -39,8 +39,11 @@
 - unless: *aside
   result:
     total:
+      # A field beside the figure, or in its own object, may give the unit.
+      - {field: '[orders|results!=*].data|result|order?.[unit|units|amount_unit|currency_unit=cent|cents|minor|minor_units|pence].amount_paid|order_total|grand_total|total|total_amount|total_price', unit: minor}
+      - {field: '[orders|results!=*].data|result|order?.amount_paid|order_total|grand_total|total|total_amount|total_price[unit|units=cent|cents|minor|minor_units|pence]', unit: minor}
       - '[orders|results!=*].data|result|order?.totals|price|payment|summary?.amount_paid|paid_amount|total_paid|order_total|grand_total|total|total_amount|total_price|total_cost|*total_cents|total_amount_cents|!sub*'
-      - {field: ., matches: '(?i)\btotal(?: (?:amount|price|paid))?(?: (?:is|was|of))?[\s:=*]*(?:[$€£¥₹]|usd|eur|gbp)? ?(\d[\d,.]*\d|\d)(?:$|[^\w/ -]| [^ic]|\s*$)'}
+      - {field: ., matches: '(?i)\btotal(?: (?:amount|price|paid))?(?: (?:is|was|of))?[\s:=*]*(?:usd|eur|gbp)? ?([$€£¥₹₩]? ?(?:\d[\d,.]*\d|\d))(?:$|[^\w/ -]| [^ic]|\s*$)'}
 - when: {role: read, name: '(^|_)(orders?|bookings?|reservations?|invoices?|bills?|payments?|charges?|transactions?|purchases?)(_|$)'}
   unless: *aside
   result:
@@ -55,8 +58,8 @@
     refunded:
       - 'data|result|order?.payment|payments|totals|summary|balances?.[].*amount_refunded*|*refunded_amount*|*total_refunded*|refunded_total|refunded_cents|!*_formatted'
       - {field: 'data|result|order?.payment|totals|summary?.refunded|*_refunded|refunded_to_date|refunded_so_far|refund_total|refunds_total|!is_*|!*quantity*|!*items*', matches: '^\D*[\d.,]+\D*$'}
-      - {field: ., matches: '(?i)\brefunded(?: amount| so far)?[\s:=*]*[$€£¥₹] ?(\d[\d,.]*\d|\d)'}
-      - {field: ., matches: '(?i)[$€£¥₹] ?(\d[\d,.]*\d|\d) (?:was |has been )?(?:already )?refunded'}
+      - {field: ., matches: '(?i)\brefunded(?: amount| so far)?[\s:=*]*([$€£¥₹₩] ?(?:\d[\d,.]*\d|\d))'}
+      - {field: ., matches: '(?i)([$€£¥₹₩] ?(?:\d[\d,.]*\d|\d)) (?:was |has been )?(?:already )?refunded'}
       - 'data|result|order|payments?.refunds|refund_history|*_refunds.data|results?.[status!=failed|failure|declined|rejected|canceled|cancelled].amount|amount_cents|total'
       - 'transactions|payments|payment_history[kind|type|transaction_type=refund,status!=failed|failure].amount'
       - '[refund_status=completed|refunded].refund_amount'
