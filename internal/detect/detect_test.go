@@ -43,6 +43,8 @@ func TestThinkingIsFoundWithItsTags(t *testing.T) {
 		"<|channel>thought\nStall.<channel|>Hi.":                                                      "Hi.",
 		"<|START_THINKING|>Stall.<|END_THINKING|> Hi.":                                                "Hi.",
 		"◁think▷Stall.◁/think▷Hi. <|channel|>analysis more":                                           "Hi. ",
+		"<|channel>thought a<channel|>Hi.<think>b</think> Bye.":                                       "Hi. Bye.",
+		"Stall.<|end|><|start|>assistant<|channel|>final<|message|>Hi.":                               "Hi.",
 		"<seed:think>Stall.</seed:think>Hi.":                                                          "Hi.",
 		"Logs show `<|channel|>analysis` first.":                                                      "Logs show `<|channel|>analysis` first.",
 		"See our [Thoughts](/blog).":                                                                  "See our [Thoughts](/blog).",

@@ -8,30 +8,24 @@ import (
 	"github.com/backstop-gateway/backstop/internal/text"
 )
 
-var thinkingTag = regexp.MustCompile(`[<\[](/?)(?:\w+:)?((?i:thinking|think|reasoning|thoughts?|scratchpad))(?:\s+\w+=[^<>]*)?\s*[>\]]`)
-
-// thinkingTokens knows the chat templates whose closing token isn't the opening one with a slash.
-var thinkingTokens = regexp.MustCompile(`(?s)(?:(?:<\|start\|>assistant)?<\|channel\|?>(?:analysis|thought)|<\|(?i:start|begin)_(?i:of_)?(?i:think|thought)\w*\|>|◁think▷)` +
-	`.*?(?:<\|channel\|>final<\|message\|>|<channel\|>|<\|(?i:end)_(?i:of_)?(?i:think|thought)\w*\|>|◁/think▷|$)\s*`)
+// thinkingTag matches a tag, giving its slash and its name, or a chat template's token. A closing token gives only the third group.
+var thinkingTag = regexp.MustCompile(`[<\[◁](/?)(?:\w+:)?((?i:thinking|think|reasoning|thoughts?|scratchpad))(?:\s+\w+=[^<>]*)?\s*[>\]▷]` +
+	`|(?:<\|start\|>assistant)?<\|channel\|?>(?:analysis|thought)|<\|(?i:(?:start|begin)_(?:of_)?(?:think|thought))\w*\|>` +
+	`|(<\|channel\|>final<\|message\|>|<channel\|>|<\|(?i:end_(?:of_)?(?:think|thought))\w*\|>)`)
 
 // Thinking returns the places of a model's thinking, with its tags. A tag that is never closed runs to the end.
 // One that was never opened runs from the start, since some chat templates write the opening tag themselves.
 func Thinking(reply string) (spans []text.Span) {
-	if strings.Contains(reply, "<|") || strings.Contains(reply, "◁") {
-		prose := withoutCode(reply)
-		for _, at := range thinkingTokens.FindAllStringIndex(reply, -1) {
-			if prose[at[0]] == reply[at[0]] {
-				spans = append(spans, text.Span{Start: at[0], End: at[1]})
-			}
-		}
-	}
 	tags := thinkingTag.FindAllStringSubmatchIndex(reply, -1)
-	if tags == nil || spans != nil {
-		return spans
+	if tags == nil {
+		return nil
 	}
 	prose, open, start, done := withoutCode(reply), "", 0, 0
 	for _, tag := range tags {
-		closes, name := tag[3] > tag[2], reply[tag[4]:tag[5]]
+		closes, name := tag[3] > tag[2] || tag[6] >= 0, "token"
+		if tag[4] >= 0 {
+			name = reply[tag[4]:tag[5]]
+		}
 		switch {
 		// Only Mistral's [THINK] is in brackets. Anything else there may be a link's text.
 		case reply[tag[0]] == '[' && name != "THINK":
