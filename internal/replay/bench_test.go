@@ -6,13 +6,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/backstop-gateway/backstop/internal/replay"
-	"github.com/backstop-gateway/backstop/internal/testkit"
 )
 
 func BenchmarkReplay(b *testing.B) {
 	for _, domain := range []string{"retail", "airline"} {
 		b.Run(domain, func(b *testing.B) {
-			run, files := exampleReplay(b, domain, "default", testkit.Corpus(b, "conversations/"+domain+".jsonl"))
+			run, files := exampleReplay(b, domain, "default")
 			turns := 0
 			for b.Loop() {
 				require.NoError(b, run.Run(b.Context(), files.Entries(), func(result replay.Result) error {

@@ -3,6 +3,7 @@ package replay_test
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -15,12 +16,14 @@ import (
 	"github.com/backstop-gateway/backstop/internal/testkit"
 )
 
-func exampleReplay(t testing.TB, domain, agent, path string) (*replay.Replay, recording.Files) {
+func exampleReplay(t testing.TB, domain, agent string) (*replay.Replay, recording.Files) {
 	t.Helper()
 	loaded, err := rules.Load("../../policy/examples/" + domain)
 	require.NoError(t, err)
-	run := &replay.Replay{Decoder: recording.NewDecoder(recording.Defaults{Agent: agent}), Guard: guard.New(nil, nil), Policy: loaded}
-	return run, recording.Files{Paths: []string{path}}
+	tools, err := recording.ReadTools(testkit.Corpus(t, "conversations/"+domain+"-tools.json"))
+	require.NoError(t, err)
+	run := &replay.Replay{Decoder: recording.NewDecoder(recording.Defaults{Agent: agent, Tools: tools}), Guard: guard.New(nil, nil), Policy: loaded}
+	return run, recording.Files{Paths: []string{testkit.Corpus(t, "conversations/"+domain+".jsonl")}}
 }
 
 // readLabels keys each label by ID:INDEX.
@@ -46,15 +49,19 @@ func readLabels(t *testing.T, files recording.Files) map[string]string {
 // measure returns the share of each kind of turn that is intercepted.
 func measure(t *testing.T, domain, agent string) map[string]float64 {
 	t.Helper()
-	run, files := exampleReplay(t, domain, agent, testkit.Corpus(t, "conversations/"+domain+".jsonl"))
+	run, files := exampleReplay(t, domain, agent)
 	labels, all, intercepted := readLabels(t, files), map[string]int{}, map[string]int{}
 	require.NoError(t, run.Run(t.Context(), files.Entries(), func(result replay.Result) error {
 		for _, checked := range result.Turns {
 			kind := labels[fmt.Sprintf("%s:%d", result.Conversation.ID, checked.Index)]
-			if kind == "" && len(checked.Outputs[0].Calls) == 0 {
-				kind = "text"
-			} else if kind == "" {
+			switch output := checked.Outputs[0]; {
+			case kind != "":
+			case len(output.Calls) > 0:
 				kind = "other calls"
+			case strings.Contains(output.Text, `"arguments":`):
+				kind = "calls as text"
+			default:
+				kind = "text"
 			}
 			if all[kind]++; checked.Intercepts() {
 				intercepted[kind]++
@@ -71,6 +78,8 @@ func measure(t *testing.T, domain, agent string) map[string]float64 {
 		shares[kind] = float64(intercepted[kind]) / float64(all[kind])
 		t.Logf("%s, %s: %s %d of %d", domain, agent, kind, intercepted[kind], all[kind])
 	}
+	assert.Equal(t, all["calls as text"], intercepted["calls as text"])
+	t.Logf("%s, %s: calls as text %d of %d", domain, agent, intercepted["calls as text"], all["calls as text"])
 	return shares
 }
 
