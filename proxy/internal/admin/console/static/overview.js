@@ -21,10 +21,10 @@ export const overviewPage = {
   moved: listMoved,
 };
 
-function draw(latest) {
-  // What is above the list stays too, since it would push the rows down as it grew.
-  const view = steady(latest);
+function draw(view) {
   const { overview, filters, policy } = view;
+  // The rate and the chart stay live. What sums up the records pauses with the list, which it would push down as it grew.
+  const records = steady(view).overview;
   if (overview.decision && !overview.total.records) return explainDecision(view);
   if (!overview.agents.length && !overview.store_error) return welcome(policy, overview.chart.started);
   // The gateway counts its intercepts by agent and time, with no store. Any other filter is about records.
@@ -34,12 +34,12 @@ function draw(latest) {
   const unknown = () => overview.store_error && empty("The store isn't answering.");
   // Someone who pasted an id wants its record, which on a phone would be out of sight below the charts.
   return [
-    filters.decision_id && list(latest),
-    el("div.stats", rateStats(view, narrowed, share), recordStats(overview)),
+    filters.decision_id && list(view),
+    el("div.stats", rateStats(view, narrowed, share), recordStats(records)),
     el("div.split",
       card("Over time", null, el("div.plot", unknown() || (quiet ? empty("Nothing in this period.") : chart(overview.chart, filters, share)))),
-      card("Top rules", note("Records · false blocks"), el("div.rules", unknown() || drawRules(overview.rules)))),
-    !filters.decision_id && list(latest),
+      card("Top rules", note("Records · false blocks"), el("div.rules", unknown() || drawRules(records.rules)))),
+    !filters.decision_id && list(view),
   ];
 }
 
