@@ -17,7 +17,7 @@ import (
 // A reading is small, shares no memory with a request, and is safe for concurrent use.
 type reading struct {
 	ending              once[ending]
-	maskedKey           once[string]
+	key, maskedKey      once[string]
 	callDigest, result  once[string]
 	nationalID          once[bool]
 	verified, mentioned once[person]
@@ -68,14 +68,21 @@ func (s *Step) known() *reading {
 	return s.reading
 }
 
+func (s *Step) outerKey() string { return s.known().key.get(s.Outer.Key) }
+
 // MaskedKey is the Key of the call as the model made it, with secrets masked as they are in memory.
 func (s *Step) MaskedKey() string {
-	return s.known().maskedKey.get(func() string { return detect.Mask(s.MaskedCall().Key()) })
+	return s.known().maskedKey.get(func() string {
+		if masked := s.MaskedCall(); masked.Arguments != s.Outer.Arguments {
+			return detect.Mask(masked.Key())
+		}
+		return detect.Mask(s.outerKey())
+	})
 }
 
 // CallDigest is the same for the call as the model made it, however a framework has rewritten its JSON.
 func (s *Step) CallDigest() string {
-	return s.known().callDigest.get(func() string { return text.Digest(s.Outer.Key()) })
+	return s.known().callDigest.get(func() string { return text.Digest(s.outerKey()) })
 }
 
 // ResultDigest is the same for a result however a framework has wrapped it or rewritten its JSON.
